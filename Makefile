@@ -1,0 +1,43 @@
+# `make check` and `make test` need only Python, make and a C/C++ compiler.
+# The targets in mk/ also need Mesa's source (MESA_SRC) or a corpus of shaders (CORPUS).
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+SHARED ?= ../shared
+CORPUS ?= $(SHARED)/corpus
+export SHARED CORPUS MESA_SRC
+
+.PHONY: check test test-shared test-mesa lint
+
+check: $(VENV)/.ready
+	$(BIN)/rewrite check rules/
+
+test: $(VENV)/.ready
+	$(BIN)/pytest -q -n auto -m "not shared and not mesa"
+
+test-shared: $(VENV)/.ready
+	$(BIN)/pytest -q -n auto -m "shared and not mesa"
+
+test-mesa: $(VENV)/.dev need-mesa
+	$(BIN)/pytest -q -n auto -m mesa
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV)/.ready: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e ".[test]"
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.ready
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+.PHONY: need-mesa
+need-mesa:
+	@test -d "$(MESA_SRC)" || { echo "Set MESA_SRC to a checkout of Mesa 26.1." >&2; exit 2; }
+
+include $(wildcard mk/*.mk)

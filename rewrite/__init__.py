@@ -1,0 +1,1 @@
+"""Prove peephole rules for GPU shader compilers, and compile them into matchers."""

@@ -1,0 +1,48 @@
+"""Literals and their bits."""
+
+import math
+import struct
+
+_FLOAT_CODES = {16: "<e", 32: "<f", 64: "<d"}
+QUIET_NAN = {16: 0x7E00, 32: 0x7FC00000, 64: 0x7FF8000000000000}
+
+
+def parse(text: str) -> int | float:
+    """The value of a literal: a float if it is spelled as one. `true` is all ones."""
+    if text in ("true", "false"):
+        return -(text == "true")
+    digits = text.lstrip("-").lower()
+    if digits.startswith("0x"):
+        return int(text, 16)
+    return int(text) if digits.isdigit() else float(text)
+
+
+def encode(value: int | float, bits: int) -> int:
+    """An integer is masked to the size, and a float is rounded to nearest."""
+    if isinstance(value, int):
+        return value & ((1 << bits) - 1)
+    if math.isnan(value):
+        return QUIET_NAN[bits]
+    try:
+        return int.from_bytes(struct.pack(_FLOAT_CODES[bits], value), "little")
+    except OverflowError:
+        return encode(math.copysign(math.inf, value), bits)
+
+
+def as_float(pattern: int, bits: int) -> float:
+    value: float = struct.unpack(_FLOAT_CODES[bits], pattern.to_bytes(bits // 8, "little"))[0]
+    return value
+
+
+def as_signed(pattern: int, bits: int) -> int:
+    return pattern - (pattern >> (bits - 1) << bits)
+
+
+def fits(value: int | float, bits: int) -> bool:
+    """An integer fits as signed or as unsigned. A float must not become zero or infinite."""
+    if isinstance(value, int):
+        return -(1 << (bits - 1)) <= value < 1 << bits
+    if bits not in _FLOAT_CODES:
+        return False
+    rounded = as_float(encode(value, bits), bits)
+    return (rounded == 0) == (value == 0) and math.isinf(rounded) == math.isinf(value)

@@ -1,0 +1,69 @@
+"""Rules, ready to prove and to match."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from rewrite.errors import Span
+from rewrite.lang.guards import Guard, Option
+from rewrite.lang.syntax import RuleDecl
+from rewrite.lang.terms import Call, Op, Sizing, Term
+
+LAYERS = ("nir", "vop3")
+MODES = ("ieee", "ftz", "rtz", "ftz+rtz")
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Form:
+    """A rule on one layer, in that layer's own opcodes. This is what is proved and matched.
+
+    A matcher that finds the pattern at one of `sizings`, with `guard` true, may fire. Nothing
+    else is implied: conditions in brackets, and root modifiers that the replacement cannot carry,
+    are already part of the guard.
+    """
+
+    layer: str
+    pattern: Call
+    replacement: Term
+    guard: Guard
+    sizings: tuple[Sizing, ...]
+    approximate: bool
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Rule:
+    """One rule, after loops are expanded."""
+
+    name: str  # as written; empty if it has none
+    span: Span
+    pass_name: str
+    layers: tuple[str, ...]
+    forms: tuple[Form, ...]
+    decl: RuleDecl  # with loop variables filled in
+    modes: tuple[str, ...] = MODES  # what to prove it in, unless the user names the modes
+    bindings: tuple[str, ...] = ()  # the loop values that made it
+    source_line: str = ""
+    problem: str = ""  # why an imported rule has no forms; its verdict is `unknown`
+    marks: frozenset[str] = frozenset()  # from a Mesa table: `XFAIL`, `UNSUPPORTED`
+
+    @property
+    def label(self) -> str:
+        """How reports know it: `fuse`, `invert[ilt,ige]` or `float.rw:12`."""
+        base = self.name or f"{self.span.file.rpartition('/')[2]}:{self.span.line}"
+        return f"{base}[{','.join(self.bindings)}]" if self.bindings else base
+
+
+@dataclass(eq=False)
+class Scope:
+    """The names that a file can use."""
+
+    ops: dict[str, Op] = field(default_factory=dict)  # with aliases, preds, facts and uses
+    options: dict[str, Option] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class RuleSet:
+    """What a list of paths holds."""
+
+    rules: list[Rule] = field(default_factory=list)  # in matching order
+    scopes: dict[str, Scope] = field(default_factory=dict)  # for every file read, imports too

@@ -1,0 +1,142 @@
+"""A rule file as it was written: no names resolved and no loops expanded.
+
+The parser and the Mesa importer both build these. `printer` turns them back into text.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rewrite.errors import Span
+
+
+class Attribute(NamedTuple):
+    """One item in square brackets: `nsz`, `omod=2.0`."""
+
+    name: str
+    value: str
+    span: Span
+
+
+class Name(NamedTuple):
+    """A variable, or a bare word in a guard. `...` stands for all of an opcode's operands."""
+
+    text: str
+    span: Span
+    const: bool = False
+    bits: int | str = 0  # 0 if not written; a str is a loop variable
+
+
+class Number(NamedTuple):
+    """A literal as spelled: `-1`, `0xff`, `1e-3`, `-inf`, `nan`, `true`."""
+
+    text: str
+    span: Span
+    bits: int | str = 0
+
+
+class Apply(NamedTuple):
+    """`name@bits[attributes](args)`."""
+
+    name: str
+    args: tuple[Expr, ...]
+    span: Span
+    bits: int | str = 0
+    attributes: tuple[Attribute, ...] = ()
+
+
+class Member(NamedTuple):
+    """`a.zyx`, `m.clamp` or `option.name`."""
+
+    value: Expr
+    name: str
+    span: Span
+
+
+class Named(NamedTuple):
+    """`value as name`."""
+
+    value: Expr
+    name: str
+    span: Span
+
+
+class Operator(NamedTuple):
+    """`-` and `|` (input modifiers), `not`, `and`, `or`, or a comparison such as `>=`."""
+
+    symbol: str
+    args: tuple[Expr, ...]
+    span: Span
+
+
+Expr = Name | Number | Apply | Member | Named | Operator
+
+
+class RuleDecl(NamedTuple):
+    name: str  # empty if the rule has none
+    pattern: Expr
+    replacement: Expr
+    guard: Expr | None
+    approximate: bool  # `~>`
+    span: Span
+
+
+class Param(NamedTuple):
+    name: str
+    const: bool
+    type: str  # `float`, `uint32`, `float32x3`, `floatx3`; empty if it is to be inferred
+    span: Span
+
+
+class Definition(NamedTuple):
+    """`op`, `pred`, `fact` or `use`: `kind name(params): result [attributes] = body`."""
+
+    kind: str
+    name: str
+    params: tuple[Param, ...]
+    result: str
+    attributes: tuple[Attribute, ...]
+    body: Expr | None
+    span: Span
+    doc: str = ""  # the comment lines directly above
+
+
+class Alias(NamedTuple):
+    """`alias old = new`."""
+
+    name: str
+    target: str
+    span: Span
+
+
+class OptionDecl(NamedTuple):
+    """`option name`, or `option name = "C condition"`."""
+
+    name: str
+    condition: str
+    span: Span
+
+
+class Import(NamedTuple):
+    path: str
+    span: Span
+
+
+class Setting(NamedTuple):
+    """`layer`, `pass` or `modes`, for the rules below."""
+
+    kind: str
+    values: tuple[str, ...]
+    span: Span
+
+
+class Loop(NamedTuple):
+    """`for names in rows { body }`. The single row `ops(omod, float32)` lists opcodes."""
+
+    names: tuple[str, ...]
+    rows: tuple[tuple[Expr, ...], ...]
+    body: tuple[Statement, ...]
+    span: Span
+
+
+Statement = RuleDecl | Definition | Alias | OptionDecl | Import | Setting | Loop

@@ -1,0 +1,194 @@
+"""Opcodes and typed terms.
+
+A term's `size` is not a number of bits but an index into a *sizing*: a tuple that gives the bits
+of every size class of a rule. `sizing[term.size]` is the term's bit size in that instance.
+
+A term's `lanes` is its number of components. 0 means "as many as the matched root has": such a
+rule works lane by lane, on vectors of any width. In one rule either all terms have 0, or none has.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from rewrite.errors import Span
+
+Sizing = tuple[int, ...]
+
+INT_SIZES = frozenset({8, 16, 32, 64})
+FLOAT_SIZES = frozenset({16, 32, 64})
+BOOL_SIZES = frozenset({1, 8, 16, 32})
+ALL_SIZES = INT_SIZES | {1}
+LANE_NAMES = "xyzwefghijklmnop"
+
+
+class Type(NamedTuple):
+    """An operand or result of an opcode."""
+
+    base: str  # int, uint, float or bool
+    sizes: frozenset[int]
+    group: int = 0  # Types of one opcode with several sizes and the same group share a size.
+    lanes: int = 0  # 0: the opcode works lane by lane
+
+    @property
+    def bits(self) -> int:
+        """The size if there is only one, else 0."""
+        return next(iter(self.sizes)) if len(self.sizes) == 1 else 0
+
+
+class Body(NamedTuple):
+    """What an opcode computes. Its variables are the parameters, and `clamp` and `omod`."""
+
+    term: Term
+    # For each size class: its bits if positive, else `~i` for the size of operand i, where the
+    # result counts as the last operand.
+    classes: tuple[int, ...]
+
+
+@dataclass(eq=False)
+class Op:
+    """An opcode, or a `pred`, `fact` or `use`. `docs/language.md` lists the attributes."""
+
+    name: str
+    kind: str  # op, pred, fact or use
+    params: tuple[str, ...]
+    sources: tuple[Type, ...]
+    result: Type
+    attributes: Mapping[str, str]
+    layer: str
+    span: Span
+    doc: str
+    # Both are callbacks so that start-up pays only for the opcodes that a run uses.
+    make_text: Callable[[], str] = field(repr=False)
+    make_body: Callable[[], Body | None] = field(repr=False)
+    # Set for built-in opcodes, which reach other processes by name.
+    finder: Callable[[str], Op] | None = field(default=None, repr=False)
+
+    @cached_property
+    def text(self) -> str:
+        """The declaration, in the rule language."""
+        return self.make_text()
+
+    @cached_property
+    def body(self) -> Body | None:
+        """None for a primitive, an opaque opcode, or a name with no meaning."""
+        return self.make_body()
+
+    @property
+    def commutative(self) -> bool:
+        """The first two operands may be swapped."""
+        return "commutative" in self.attributes
+
+    @cached_property
+    def is_float(self) -> bool:
+        """It reads or gives a float, so float licences apply to it."""
+        return any(t.base == "float" for t in (*self.sources, self.result))
+
+    def sized_name(self, bits: int) -> str:
+        """The instruction's name for a result size: `u2u` at 16 bits is `u2u16`."""
+        return f"{self.name}{bits}" if "convert" in self.attributes else self.name
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if self.finder:
+            return self.finder, (self.name,)
+        state = {**vars(self), "text": self.text, "body": self.body}
+        return object.__new__, (Op,), {**state, "make_text": None, "make_body": None}
+
+
+@dataclass(eq=False, slots=True)
+class Var:
+    """One use of a variable. A use with fewer lanes than the variable reads its first lanes."""
+
+    name: str
+    const: bool  # the same on every use
+    size: int
+    lanes: int
+    span: Span
+
+
+@dataclass(eq=False, slots=True)
+class Literal:
+    """The same value in every lane. `literals.encode(value, bits)` gives its bits.
+
+    In a pattern it matches exactly those bits.
+    """
+
+    value: int | float  # `true` is -1
+    text: str
+    size: int
+    lanes: int
+    span: Span
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """An instruction, or a VOP3 input modifier: `neg`, `abs` and `hi`, with attribute `modifier`.
+
+    In a pattern `flags` is empty, because conditions in brackets are moved to the guard.
+    In a replacement it holds what to set on the new instruction: `exact`, `preserve_sz`,
+    `preserve_inf`, `preserve_nan`, `nuw`, `nsw` and `clamp`; and on its root `keep_clamp` and
+    `keep_omod`, which copy that modifier from the matched root.
+    """
+
+    op: Op
+    args: tuple[Term, ...]
+    size: int
+    lanes: int
+    span: Span
+    name: str = ""  # from `as`
+    flags: frozenset[str] = frozenset()
+    omod: float = 1.0
+
+
+@dataclass(eq=False, slots=True)
+class Swizzle:
+    """Lane i is lane `indices[i]` of `value`. There are `lanes` indices."""
+
+    value: Term
+    indices: tuple[int, ...]
+    size: int
+    lanes: int
+    span: Span
+
+
+@dataclass(eq=False, slots=True)
+class Ref:
+    """The result of a matched instruction, used by name in a replacement or a fact."""
+
+    call: Call
+    size: int
+    lanes: int
+    span: Span
+
+
+@dataclass(eq=False, slots=True)
+class SizeOf:
+    """`bits(a)` as an integer constant: `sizing[of]`."""
+
+    of: int
+    size: int
+    lanes: int
+    span: Span
+
+
+Term = Var | Literal | Call | Swizzle | Ref | SizeOf
+
+
+def walk(term: Term) -> Iterator[Term]:
+    """The term and all below it, parents first. It does not follow a `Ref`."""
+    stack = [term]
+    while stack:
+        term = stack.pop()
+        yield term
+        if isinstance(term, Call):
+            stack.extend(reversed(term.args))
+        elif isinstance(term, Swizzle):
+            stack.append(term.value)
+
+
+def instructions(term: Term) -> list[Call]:
+    """The instructions in a term, parents first. Input modifiers are not instructions."""
+    return [t for t in walk(term) if isinstance(t, Call) and "modifier" not in t.op.attributes]
