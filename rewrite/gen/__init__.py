@@ -1,0 +1,1 @@
+"""Spells a plan from `rewrite.match` in Python, C or C++."""

@@ -1,0 +1,238 @@
+"""Places in the code being matched, and the questions that a matcher asks about them.
+
+A *value* is what an instruction reads: a definition, the lanes picked from it and, on VOP3, its
+input modifiers. A modifier looks like an instruction with one operand. `-|hi(x)|` has the opcode
+`neg`, its operand has the opcode `abs`, and so on, so a variable takes its modifiers along.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from rewrite.lang.guards import GfxIs, OptionIs
+from rewrite.lang.terms import LANE_NAMES, Op
+from rewrite.ops.graph import Node
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A value, known by the way to it from the root. `name` is an identifier in C and Python.
+
+    | `step`    | The value                                                                      |
+    |-----------|--------------------------------------------------------------------------------|
+    | `root`    | The result of the instruction being visited, with all its lanes in order.      |
+    | `operand` | Operand `index` of `parent`; with `swapped`, operand `index ^ parent's swap`.  |
+    | `select`  | Lane i is lane `indices[i]` of `parent`.                                       |
+    | `whole`   | Lanes `indices`, always 0, 1, ..., of the definition that `parent` reads.      |
+    """
+
+    name: str
+    step: str = field(default="root", compare=False)
+    parent: Place | None = field(default=None, compare=False, repr=False)
+    index: int = field(default=0, compare=False)
+    swapped: bool = field(default=False, compare=False)
+    indices: tuple[int, ...] = field(default=(), compare=False)
+
+    @property
+    def swap(self) -> str:
+        """The name of the variable, 0 or 1, that says whether its operands are swapped."""
+        return f"swap_{self.name}"
+
+    def operand(self, index: int, swapped: bool = False) -> Place:
+        suffix = "lr"[index] if swapped else f"{index:x}"
+        return Place(self.name + suffix, "operand", self, index, swapped)
+
+    def select(self, indices: tuple[int, ...]) -> Place:
+        lanes = "".join(LANE_NAMES[i] for i in indices)
+        return Place(f"{self.name}_{lanes}_", "select", self, indices=indices)
+
+    def whole(self, lanes: int) -> Place:
+        return Place(f"{self.name}_all{lanes}_", "whole", self, indices=tuple(range(lanes)))
+
+
+ROOT = Place("x")
+
+# A number of bits, or the place that has it.
+Size = int | Place
+
+# What a value is: the result of an opcode, or a constant. A `convert` opcode stands for every size.
+CONSTANT = None
+Kind = Op | None
+
+
+@dataclass(frozen=True, slots=True)
+class IsKind:
+    place: Place
+    kind: Kind
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Equals:
+    """Every lane of a value, already known to be constant, has the bits given for its size."""
+
+    place: Place
+    values: tuple[tuple[int, int], ...]  # (size, bits); at any other size the test fails
+    text: str = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Same:
+    """Both read the same lanes of one definition, with the same modifiers."""
+
+    place: Place
+    other: Place
+
+
+@dataclass(frozen=True, slots=True)
+class Reads:
+    """The value is exactly these lanes of its definition."""
+
+    place: Place
+    indices: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class HasLanes:
+    """The value's definition has this many lanes, or with `or_more` at least this many."""
+
+    place: Place
+    lanes: int
+    or_more: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class BitsIn:
+    place: Place
+    allowed: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class HasFlag:
+    """The instruction has a licence (`nsz`, ...), `nuw`, `nsw`, `clamp`, or any `omod`."""
+
+    place: Place
+    name: str
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class HasOmod:
+    place: Place
+    factor: float
+
+
+@dataclass(frozen=True, slots=True)
+class SingleUse:
+    place: Place
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class InMode:
+    name: str  # ftz or rtz
+    size: Size
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """A test of options and the generation alone, which a target may work out once for a run."""
+
+    test: Test  # Both, Either, OptionIs or GfxIs. The last two appear nowhere else.
+
+
+@dataclass(frozen=True, slots=True)
+class Formula:
+    """A guard over constants as graphs of primitives: a 1-bit node for each tuple of sizes.
+
+    Inputs named `c0`, `c1`, ... are the constants' bits, zero-extended. The 1-bit inputs listed
+    in `modes`, such as `ftz32`, are the float mode. Equal formulas can share one function, and
+    `formulas.statements` puts a node in the order in which to compute it.
+    """
+
+    constants: int
+    modes: tuple[tuple[str, int], ...]  # ("ftz", 32) is the input `ftz32`
+    cases: tuple[tuple[tuple[int, ...], Node], ...]
+    text: str = field(compare=False)  # as one of the rules wrote it
+
+
+@dataclass(frozen=True, slots=True)
+class Computes:
+    """The formula is true in every lane. The places are already known to be constant."""
+
+    formula: Formula
+    constants: tuple[Place, ...]  # for c0, c1, ...; all have the same number of lanes
+    sizes: tuple[Place, ...]  # their sizes pick the case; with no such case the test fails
+
+
+@dataclass(frozen=True, slots=True)
+class Fact:
+    """The backend vouches for a `fact` in every lane, or for a `use` of an instruction."""
+
+    op: Op
+    args: tuple[Place, ...]
+    negated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Both:
+    """All parts hold. Test them in order: a later one may rely on an earlier one."""
+
+    parts: tuple[Test, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Either:
+    parts: tuple[Test, ...]
+
+
+Test = (
+    IsKind
+    | Equals
+    | Same
+    | Reads
+    | HasLanes
+    | BitsIn
+    | HasFlag
+    | HasOmod
+    | SingleUse
+    | InMode
+    | Setting
+    | OptionIs
+    | GfxIs
+    | Computes
+    | Fact
+    | Both
+    | Either
+)
+
+
+def leaves(test: Test) -> Iterator[Test]:
+    """The tests inside `Both`, `Either` and `Setting`."""
+    if isinstance(test, Both | Either):
+        for part in test.parts:
+            yield from leaves(part)
+    elif isinstance(test, Setting):
+        yield from leaves(test.test)
+    else:
+        yield test
+
+
+def places(test: Test) -> Iterator[Place]:
+    """The places that a test reads."""
+    for leaf in leaves(test):
+        match leaf:
+            case Same():
+                yield from (leaf.place, leaf.other)
+            case Computes():
+                yield from (*leaf.constants, *leaf.sizes)
+            case Fact():
+                yield from leaf.args
+            case InMode(size=Place() as place):
+                yield place
+            case InMode() | OptionIs() | GfxIs() | Setting() | Both() | Either():
+                pass
+            case _:
+                yield leaf.place

@@ -1,0 +1,122 @@
+"""The plan for one pass on one layer. A template only spells it.
+
+A matcher works in two stages.
+
+1. One decision tree, shared by all rules, makes the cheap tests. It changes nothing and never
+   stops early: it visits every branch that fits, and notes each `(entry, order)` that it reaches.
+   Commutative operands are loops in the tree, so each rule is in it once, however many it has.
+2. The noted candidates, usually none, are tried in ascending order of `(entry.number, order)`.
+   Each makes its remaining tests and offers its replacement. The first to be accepted wins.
+
+Sorting is what lets the tree share tests between any two rules and still keep "first rule wins".
+`order` counts operand swaps as Mesa's `nir_search` does, so both pick the same match.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rewrite.lang.rules import Form, Rule
+from rewrite.lang.terms import Call
+from rewrite.match.checks import Formula, Kind, Place, Setting, Size, Test
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    """Gives `place` its value, for the rest of the block.
+
+    For an operand, `lanes` is 0 if the opcode reads it lane by lane: then it is seen through the
+    lanes of its parent. Otherwise it is the number of lanes that the opcode always reads.
+    """
+
+    place: Place
+    lanes: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Pick:
+    """Sets `place.swap` where only one order can match: 0 if operand 0 is of `kind`, else 1."""
+
+    place: Place
+    kind: Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """The entry fails unless the test holds."""
+
+    test: Test
+    text: str  # what it asks, in the rule's own words
+    in_tree: bool  # the tree has made this test, so there is no need to repeat it
+
+
+@dataclass(frozen=True, slots=True)
+class OrderBit:
+    """Bit i of an entry's `order`, for its i-th `OrderBit`, is `place.swap ^ inverted`."""
+
+    place: Place
+    inverted: bool
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Entry:
+    """One form of a rule, at some or all of its sizes.
+
+    Given the root and an `order`, `steps` is the whole match as straight-line code. So a target
+    may weaken a test in the tree, say to one lane, if it repeats that test here.
+    """
+
+    number: int  # its index in `Plan.entries`
+    label: str  # the rule's name, made unique; a rule may have several entries
+    rule: Rule
+    form: Form  # build `form.replacement`, with the three tables below
+    order: tuple[OrderBit, ...]  # fewer than 32
+    steps: tuple[Load | Pick | Check, ...]
+    variables: Mapping[str, Place]
+    calls: Mapping[Call, Place]  # for a `Ref`
+    sizes: tuple[Size, ...]  # for each size class
+    matched: tuple[Place, ...]  # the instructions, root first; new ones inherit their float flags
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    """Runs the block for the value's kind, if there is one, and then goes on."""
+
+    place: Place
+    cases: tuple[tuple[Kind, Block], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    test: Test  # never holds a `Computes` or a `Fact`
+    body: Block
+
+
+@dataclass(frozen=True, slots=True)
+class EitherWay:
+    """Runs the body twice, with `place.swap` 0 and 1."""
+
+    place: Place
+    body: Block
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """Notes a candidate. The loops around it give its order: see `OrderBit`."""
+
+    entry: Entry
+
+
+Step = Load | Switch | If | EitherWay | Found
+Block = tuple[Step, ...]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Plan:
+    layer: str
+    pass_name: str
+    tree: Switch  # on the root
+    entries: tuple[Entry, ...]
+    formulas: tuple[Formula, ...]  # each that the entries use, once
+    settings: tuple[Setting, ...]  # likewise
