@@ -1,0 +1,101 @@
+"""What a kind of program implements, so that the driver, the verifier and `apply` can use it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self
+
+from rewrite.ir.flow import Flow
+from rewrite.lang.rules import Rule
+from rewrite.ops.modes import Mode
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a dump may leave out."""
+
+    options: frozenset[str] = frozenset()
+    gfx: int | None = None  # ten times the AMD generation
+    mode: Mode | None = None  # None: what the dump says, or else the layer's default
+
+
+class Firing(Protocol):
+    """One use of a rule. It is asked only during `Run.fired`, and only if the answer is needed."""
+
+    def line(self) -> int:
+        """The line of the dump that the matched root came from."""
+
+    def texts(self) -> tuple[str, str]:
+        """The matched instructions and their replacement, each on one line."""
+
+    def describe(self, flow: Flow) -> tuple[Sequence[int], Sequence[int]]:
+        """Add the matched and the new instructions to `flow`, and return both results.
+
+        Other values are inputs, or constants. If the rule relied on a `use`, both results are
+        narrowed by it.
+        """
+
+
+class Run(Protocol):
+    """The driver, as a program sees it during one pass."""
+
+    @property
+    def matcher(self) -> Callable[..., Any]:
+        """The pass's function in the generated Python matcher."""
+
+    @property
+    def rules(self) -> Sequence[Rule]:
+        """The rules that the matcher was generated from."""
+
+    def fired(self, rule: Rule, firing: Firing) -> None:
+        """Call this for every rewrite. It counts, traces and verifies, and raises on a loop."""
+
+    def undone(self, rule: Rule) -> None:
+        """Take back the count of a rewrite that did not pay."""
+
+
+class Program(ABC):
+    """One shader of a dump."""
+
+    layer: ClassVar[str]
+    unit: ClassVar[str]  # what `cost` counts, such as "VALU instructions"
+    mode: Mode
+
+    @staticmethod
+    @abstractmethod
+    def starts(lines: Sequence[str], index: int) -> bool:
+        """Whether a shader of this kind starts at `lines[index]`."""
+
+    @classmethod
+    @abstractmethod
+    def read(cls, lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Self, int]:
+        """The shader that starts at `lines[start]`, and the index of the first line after it.
+
+        Lines have no line ends or colour codes. A damaged or cut-off shader raises `InputError`.
+        """
+
+    @abstractmethod
+    def write(self) -> list[str]:
+        """The shader's lines, in the format that was read."""
+
+    @abstractmethod
+    def size(self) -> int:
+        """The number of instructions of all kinds. It bounds how often rules may fire."""
+
+    @abstractmethod
+    def cost(self) -> int:
+        """What reports count, before and after."""
+
+    @abstractmethod
+    def sweep(self, run: Run) -> bool:
+        """Rewrite, fold and remove dead code. The driver repeats this while it returns True."""
+
+    @abstractmethod
+    def describe(self, flow: Flow) -> None:
+        """Add the whole shader. Inputs are named by what stays the same in the written text."""
+
+    def merged(self) -> dict[str, str]:
+        """Inputs and observed operands that value numbering removed, and what stands for each."""
+        return {}
