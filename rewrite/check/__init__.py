@@ -1,0 +1,1 @@
+"""Proving many rules: worker processes, the cache and the project's settings."""

@@ -1,0 +1,116 @@
+"""`rewrite check`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+
+import click
+
+from rewrite.check.config import FORMATS
+from rewrite.cli.options import Proving, echo, proving_options
+from rewrite.errors import did_you_mean, error
+from rewrite.files import write_text
+from rewrite.lang.rules import Rule
+from rewrite.report.baseline import entries_of, mark_known, read_baseline, write_baseline
+from rewrite.report.results import Result
+from rewrite.report.text import text_report
+from rewrite.sources import load
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="PATH...")
+@click.option("--format", "form", type=click.Choice(FORMATS), help="[default: text]")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the report to this file, and print the text report too.",
+)
+@click.option("-k", "names", multiple=True, metavar="NAME", help="Check only these rules.")
+@click.option("--baseline", metavar="FILE", help="Fail only on findings that FILE does not list.")
+@click.option("--update-baseline", is_flag=True, help="Write this run's findings to the baseline.")
+@click.option(
+    "--repairs/--no-repairs",
+    default=None,
+    help="Search for a repair of each refuted rule. [default: the first 100 in .rw files]",
+)
+@proving_options
+def command(
+    paths: tuple[str, ...],
+    form: str | None,
+    output: Path | None,
+    names: tuple[str, ...],
+    baseline: str | None,
+    update_baseline: bool,
+    repairs: bool | None,
+    proving: Proving,
+) -> None:
+    """Prove rules, or show why they are wrong.
+
+    Each PATH is a .rw file, a folder of them, or a Mesa table (.py), which is run as a program.
+    """
+    config = proving.config
+    baseline = baseline or config.baseline
+    if update_baseline and not baseline:
+        raise click.UsageError("--update-baseline needs --baseline FILE")
+    if update_baseline and names:
+        raise click.UsageError("--update-baseline with -k would drop the other rules' findings")
+    accepted = []
+    # Read even to update it, so that a slip in the path does not overwrite some other file.
+    if baseline and (not update_baseline or _has_content(Path(baseline))):
+        accepted = read_baseline(Path(baseline))
+
+    rule_set = load(proving.paths(paths))
+    if output and output.resolve() in {Path(f).resolve() for f in (*rule_set.scopes, *paths)}:
+        raise error(f"the report would overwrite its input, {output}")
+    rules = _select(rule_set.rules, names)
+    results = [Result(*pair) for pair in zip(rules, proving.check(rules), strict=True)]
+
+    if baseline and update_baseline:
+        accepted = entries_of(results)
+        write_baseline(Path(baseline), accepted)
+        echo(f"wrote {baseline}", err=True)
+    checked = {PurePath(file).name for file in {rule.span.file for rule in rules}}
+    stale = [entry for entry in mark_known(results, accepted) if entry.file in checked]
+    if stale and not names:
+        echo(f"note: {len(stale)} of the baseline's findings are gone; update it", err=True)
+
+    # REPAIRS
+    report = _render(form or config.format, results)
+    if output:
+        write_text(output, click.unstyle(report) + "\n")
+    echo(text_report(results) if output else report)
+    if any(result.fails for result in results):
+        raise click.exceptions.Exit(1)
+
+
+def _has_content(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > 0
+
+
+def _select(rules: list[Rule], names: Sequence[str]) -> list[Rule]:
+    """For each name, the rules of just that name, or else those whose labels contain it."""
+    chosen: set[Rule] = set()
+    for name in names:
+        found = [rule for rule in rules if name in (rule.name, rule.label)]
+        found = found or [r for r in rules if name in r.label or fnmatchcase(r.label, name)]
+        if not found:
+            hint = did_you_mean(name, (rule.name for rule in rules))
+            raise error(f"no rule matches `-k {name}`", hint=hint)
+        chosen.update(found)
+    return [rule for rule in rules if rule in chosen or not names]
+
+
+def _render(form: str, results: Sequence[Result]) -> str:
+    match form:
+        case "json":
+            from rewrite.report.json_report import json_report as render
+        case "sarif":
+            from rewrite.report.sarif import sarif_report as render
+        case "junit":
+            from rewrite.report.junit import junit_report as render
+        case _:
+            render = text_report
+    return render(results)

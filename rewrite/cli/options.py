@@ -1,0 +1,145 @@
+"""The options of every command that proves rules. They override `[tool.rewrite]`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import Any
+
+import click
+
+from rewrite.check.config import Config, find_config, is_timeout, parse_modes
+from rewrite.check.jobs import Resources
+from rewrite.check.runner import NotProved, check_rules, require_proved
+from rewrite.errors import error
+from rewrite.lang.rules import Rule
+from rewrite.prove.verdict import Settings, Verdict
+
+
+@dataclass(frozen=True)
+class Proving:
+    """The user's choices, and the prover run with them."""
+
+    config: Config
+    resources: Resources
+
+    @property
+    def settings(self) -> Settings:
+        return self.config.settings
+
+    def paths(self, given: Sequence[str | os.PathLike[str]]) -> list[str]:
+        return rule_paths(given, self.config)
+
+    def check(self, rules: Sequence[Rule]) -> list[Verdict]:
+        with self.progress("proving") as resources:
+            return check_rules(rules, self.settings, resources)
+
+    def require(self, rules: Sequence[Rule]) -> list[Rule]:
+        """As `require_proved`, but it reports the rules that it refuses and exits with 1."""
+        try:
+            with self.progress("proving") as resources:
+                return require_proved(rules, self.settings, resources)
+        except NotProved as refusal:
+            from rewrite.report.results import Result
+            from rewrite.report.text import findings_text
+
+            echo(findings_text([Result(*finding) for finding in refusal.findings]), err=True)
+            count = len(refusal.findings)
+            echo(
+                f"error: {count} of {len(rules)} rules {'is' if count == 1 else 'are'} not proved\n"
+                "  = `rewrite check` suggests repairs; `--no-check` uses the rules as they are",
+                err=True,
+            )
+            raise click.exceptions.Exit(1) from None
+
+    @contextmanager
+    def progress(self, doing: str) -> Iterator[Resources]:
+        """The resources, with a progress bar if there is a terminal and anything to do."""
+        if not sys.stderr.isatty():
+            yield self.resources
+            return
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        # No refresh thread: the pool forks only while this process has a single thread.
+        columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
+        bar = Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True)
+        row = bar.add_task(doing, visible=False)
+        drawn = 0.0
+
+        def show(finished: int, total: int) -> None:
+            nonlocal drawn
+            if bar.get_time() - drawn > 0.1:
+                drawn = bar.get_time()
+                bar.update(row, completed=finished, total=total, visible=True, refresh=True)
+
+        with bar:
+            yield replace(self.resources, progress=show)
+
+
+def rule_paths(given: Sequence[str | os.PathLike[str]], config: Config) -> list[str]:
+    """The paths on the command line, or else the project's."""
+    if not given and not config.paths:
+        hint = "name files or folders, or set `paths` under [tool.rewrite] in pyproject.toml"
+        raise error("no rules were named", hint=hint)
+    return [os.fspath(path) for path in given or config.paths]
+
+
+def echo(text: str, err: bool = False) -> None:
+    """Print styled text. The colours are dropped unless a terminal wants them."""
+    click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def _check_timeout(_context: click.Context, _option: click.Parameter, value: Any) -> Any:
+    if value is not None and not is_timeout(value):
+        raise click.BadParameter("it must be a positive number of seconds, at most a million")
+    return value
+
+
+_OPTIONS = (
+    click.option(
+        "--modes",
+        multiple=True,
+        metavar="LIST",
+        help="Float modes to prove in: ieee, ftz, rtz, ftz+rtz or all. "
+        "[default: all; ieee for Mesa's tables]",
+    ),
+    click.option(
+        "--timeout",
+        type=float,
+        callback=_check_timeout,
+        metavar="SECONDS",
+        help=f"CPU time for each instance of a rule. [default: {Settings.timeout:g}]",
+    ),
+    click.option(
+        "-j",
+        "--jobs",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help="Worker processes. [default: one for each core]",
+    ),
+    click.option("--cache/--no-cache", default=None, help="Reuse and store verdicts."),
+    click.option("--bitwuzla/--no-bitwuzla", default=None, help="Ask Bitwuzla when z3 gives up."),
+    click.option("--scheduler", default="", metavar="ADDRESS", help="Prove on a Dask cluster."),
+)
+
+
+def proving_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options to a command, which gets them as one argument, `proving: Proving`."""
+
+    @wraps(command)
+    def with_proving(modes: tuple[str, ...], scheduler: str, **arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in ("timeout", "jobs", "cache", "bitwuzla")}
+        given["modes"] = parse_modes(modes) or None
+        config = replace(find_config(), **{k: v for k, v in given.items() if v is not None})
+        resources = replace(config.resources, scheduler=scheduler)
+        command(proving=Proving(config, resources), **arguments)
+
+    decorated: Callable[..., None] = with_proving
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated

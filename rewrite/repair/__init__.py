@@ -1,0 +1,1 @@
+"""For a refuted rule, the smallest change that the prover accepts."""

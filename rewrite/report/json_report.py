@@ -1,0 +1,54 @@
+"""The report as JSON: one entry for each rule, in the order of the rules."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from rewrite.prove.verdict import Counterexample, Status
+from rewrite.report.results import Result
+
+
+def json_report(results: Sequence[Result]) -> str:
+    counts = {s: sum(r.verdict.status == s for r in results) for s in get_args(Status)}
+    counts["new"] = sum(result.fails for result in results)
+    # A line for each rule suits grep and diff, and `indent` would turn off the fast encoder.
+    rules = ",\n".join(json.dumps(_entry(result)) for result in results)
+    return f'{{"summary": {json.dumps(counts)}, "rules": [\n{rules}\n]}}'
+
+
+def _entry(result: Result) -> dict[str, Any]:
+    rule, verdict = result.rule, result.verdict
+    return {
+        "name": rule.label,
+        "file": rule.span.file,
+        "line": rule.span.line,
+        "verdict": verdict.status,
+        "basis": verdict.basis,
+        "kind": verdict.kind,
+        "counterexample": verdict.counterexample and _counterexample(verdict.counterexample),
+        "reason": verdict.reason or None,
+        "repair": result.repair and vars(result.repair),
+        "warnings": result.warnings,
+        "rule": result.text,
+        "pass": rule.pass_name,
+        "instances": verdict.instances,
+        "xfail": "XFAIL" in rule.marks,
+        "marks": sorted(rule.marks),
+        "in_baseline": result.known,
+    }
+
+
+def _counterexample(example: Counterexample) -> dict[str, Any]:
+    return {
+        "inputs": {shown.label: shown.hex for shown in example.inputs},
+        "mode": example.mode,
+        "layer": example.layer,
+        "bits": example.bits,
+        "modifiers": [{"instruction": i, "set": setting} for i, setting in example.modifiers],
+        "steps": [{"term": s.label, "value": s.text, "hex": s.hex} for s in example.steps],
+        "pattern": {"value": example.pattern.text, "hex": example.pattern.hex},
+        "replacement": {"value": example.replacement.text, "hex": example.replacement.hex},
+        "notes": example.notes,
+    }

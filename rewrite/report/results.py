@@ -1,0 +1,79 @@
+"""A rule with everything that a report says about it, and the order of findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rewrite.errors import Span
+from rewrite.lang.printer import statement_text
+from rewrite.lang.rules import Rule
+from rewrite.lang.terms import instructions
+from rewrite.prove.verdict import Verdict
+from rewrite.repair.repair import Repair
+
+# What can be wrong with a rule, worst first, and how a headline says it.
+FINDINGS = {
+    "value": "changes the result",
+    "rounding": "rounds differently",
+    "special": "differs at NaN, infinity or signed zero",
+    "undefined": "makes a defined result undefined",
+    "vacuous": "can never fire",
+    "unknown": "was not decided",
+}
+_RANKS = {finding: rank for rank, finding in enumerate(FINDINGS)}
+
+
+@dataclass
+class Result:
+    rule: Rule
+    verdict: Verdict
+    repair: Repair | None = None
+    known: bool = False  # the baseline lists it
+
+    @property
+    def finding(self) -> str:
+        """A key of `FINDINGS`, or empty if the rule is proved."""
+        return "" if self.verdict.status == "proved" else self.verdict.kind or self.verdict.status
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.finding) and not self.known
+
+    @property
+    def headline(self) -> str:
+        return f"{self.rule.label} {FINDINGS[self.finding]}"
+
+    @property
+    def text(self) -> str:
+        """The rule on one line, without its name and with loop variables filled in."""
+        return " ".join(statement_text(self.rule.decl._replace(name="")).split())
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        if not self.finding and "XFAIL" in self.rule.marks:
+            return (*self.verdict.warnings, "it is proved, but Mesa marks it XFAIL")
+        return self.verdict.warnings
+
+    def modifiers(self) -> list[tuple[Span, str]]:
+        """The instructions on which the counterexample sets modifiers, each with a caption."""
+        example = self.verdict.counterexample
+        if not example or not example.modifiers:
+            return []
+        calls = instructions(self.rule.forms[example.form].pattern)
+        settings: dict[int, list[str]] = {}
+        for index, setting in example.modifiers:
+            settings.setdefault(index, []).append(setting)
+        return [(calls[i].span, f"with {' and '.join(s)} set") for i, s in settings.items()]
+
+
+def rank(finding: str) -> int:
+    return _RANKS[finding]
+
+
+def by_line(results: Iterable[Result]) -> list[list[Result]]:
+    """Findings grouped by source line. Within and between groups, the worst comes first."""
+    groups: dict[tuple[str, int], list[Result]] = {}
+    for result in sorted((r for r in results if r.finding), key=lambda r: rank(r.finding)):
+        groups.setdefault((result.rule.span.file, result.rule.span.line), []).append(result)
+    return list(groups.values())

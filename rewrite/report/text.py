@@ -1,0 +1,155 @@
+"""The report for a terminal. It holds colour codes, which `click.echo` drops where unwanted."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from click import style
+
+from rewrite.errors import InputError, Span, excerpt
+from rewrite.files import read_text
+from rewrite.prove.verdict import Counterexample, Shown
+from rewrite.report.results import FINDINGS, Result, by_line
+
+_WIDTH = 96
+_OTHERS_SHOWN = 4  # further findings of one line; the JSON report has them all
+_COLOURS = {"proved": "green", "refuted": "red", "vacuous": "yellow", "unknown": "yellow"}
+
+
+def text_report(results: Sequence[Result]) -> str:
+    parts = [findings_text(results), _warnings_text(results), summary(results)]
+    return "\n".join(part for part in parts if part)
+
+
+def findings_text(results: Sequence[Result]) -> str:
+    """A block for each source line with a finding that is not in the baseline."""
+    lines_of = cache(_lines_of)
+    groups = by_line(result for result in results if result.fails)
+    return "\n".join("\n".join(_block(group, lines_of)) + "\n" for group in groups)
+
+
+def explanation(result: Result) -> str:
+    """One finding without its source excerpt, for tools that show the place themselves."""
+    captions = "".join(f", {caption}" for _, caption in result.modifiers())
+    lines = [f"{result.verdict.status}: {result.headline}{captions}", *_notes(result)]
+    return "\n".join(map(printable, lines))
+
+
+def summary(results: Sequence[Result]) -> str:
+    statuses: Counter[str] = Counter(result.verdict.status for result in results)
+    kinds = Counter(result.verdict.kind or "" for result in results)
+    counts = []
+    for status, colour in _COLOURS.items():
+        if count := statuses[status]:
+            counts.append(style(f"{count} {status}", fg=colour))
+            if status == "refuted":
+                counts[-1] += f" ({', '.join(f'{kinds[k]} {k}' for k in FINDINGS if kinds[k])})"
+    line = f"{len(results)} rule{'' if len(results) == 1 else 's'}"
+    line += f": {', '.join(counts)}" if counts else ""
+    if marked := sum("XFAIL" in r.rule.marks for r in results if r.finding):
+        line += f"; Mesa marks {marked} of the findings XFAIL"
+    if known := sum(result.known for result in results):
+        line += f"; {known} in the baseline, {sum(r.fails for r in results)} new"
+    return line
+
+
+def printable(line: str) -> str:
+    """Users' text, without codes that a terminal would obey or XML cannot hold."""
+    return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
+
+
+def _block(group: list[Result], lines_of: Callable[[str], list[str]]) -> list[str]:
+    first, *others = group
+    rule, status = first.rule, first.verdict.status
+    places = first.modifiers() or [(rule.span, "")]
+    body: list[str] = []
+    for span, caption in places:
+        source = rule.source_line
+        if span.line != rule.span.line:
+            source = "".join(lines_of(span.file)[span.line - 1 : span.line])
+        shown = excerpt(_without_comment(span, source), source, caption)
+        body += shown[2:] if body else shown
+    notes = _notes(first)
+    if others:
+        notes.append(f"= {len(others)} more from this line:")
+        notes += [f"  {_brief(other)}" for other in others[:_OTHERS_SHOWN]]
+        notes += ["  ..."] if len(others) > _OTHERS_SHOWN else []
+    margin = " " * (len(str(places[0][0].line)) + 1)
+    body += [f"{margin}|", *(margin + note for note in notes)]
+    title = style(status, fg=_COLOURS[status], bold=True)
+    return [title + style(f": {printable(first.headline)}", bold=True), *map(printable, body)]
+
+
+def _without_comment(span: Span, source: str) -> Span:
+    """Carets under a rule that goes on to the next line stop before a comment."""
+    if span.end_line > span.line:
+        code = source.partition("//")[0].rstrip()
+        return span._replace(end_line=span.line, end_column=len(code) + 1)
+    return span
+
+
+def _lines_of(file: str) -> list[str]:
+    try:
+        return read_text(Path(file), 1 << 26).split("\n") if Path(file).is_file() else []
+    except InputError:
+        return []
+
+
+def _brief(result: Result) -> str:
+    marks = "".join(f" [{mark}]" for mark in sorted(result.rule.marks))
+    name = f"{result.rule.label}: " if result.rule.name else ""
+    return f"{result.finding}{marks}: {name}{result.text}"
+
+
+def _notes(result: Result) -> list[str]:
+    rule, verdict = result.rule, result.verdict
+    from_table = rule.span.file.endswith(".py")
+    notes = [f"= {result.text}"] if from_table or rule.bindings else []
+    if verdict.counterexample:
+        notes += _counterexample(verdict.counterexample)
+    if verdict.reason:
+        notes.append(f"= {verdict.reason}")
+    if rule.marks:
+        notes.append(f"= Mesa marks this rule {' and '.join(sorted(rule.marks))}")
+    elif from_table:
+        notes.append("= Mesa expects this rule to pass")
+    if result.repair:
+        notes.append(f"= proved if you {result.repair.advice}")
+    return notes
+
+
+def _counterexample(example: Counterexample) -> list[str]:
+    bits = f"{example.bits} bit{'' if example.bits == 1 else 's'}"
+    inputs: list[str] = []
+    for shown in example.inputs:
+        item = f"{shown.label} = {_value(shown)}"
+        if inputs and len(inputs[-1]) + len(item) < _WIDTH:
+            inputs[-1] += f"   {item}"
+        else:
+            inputs.append(item)
+    rows = [(step.label, step.text) for step in example.steps]
+    rows += [("pattern", _value(example.pattern)), ("replacement", _value(example.replacement))]
+    width = max(len(label) for label, _ in rows if len(label) < _WIDTH // 2)
+    table = [f"{label:{width}} = {value}" for label, value in rows]
+    return [
+        f"= {example.layer}, {bits}, {example.mode}",
+        *(f"  {line}" for line in inputs + table),
+        *(f"= {note}" for note in example.notes),
+    ]
+
+
+def _value(shown: Shown) -> str:
+    return f"{shown.text} ({shown.hex})" if shown.hex not in ("", shown.text) else shown.text
+
+
+def _warnings_text(results: Sequence[Result]) -> str:
+    """One line for each warning of a source line, however many rules the line makes."""
+    lines = dict.fromkeys(
+        printable(f"{r.rule.span.file}:{r.rule.span.line}: {r.rule.name or 'the rule'}: {warning}")
+        for r in results
+        for warning in r.warnings
+    )
+    return "".join(f"{style('warning', fg='yellow')}: {line}\n" for line in lines)
