@@ -61,7 +61,8 @@ void open_device(const char* path) {
    uint32_t count = 1;
    VkPhysicalDevice gpu;
    if (VK(EnumeratePhysicalDevices)(instance, &count, &gpu) < 0 || !count)
-      fail("found no device; is the DRM shim preloaded?");
+      fail("found no device. The DRM shim must be preloaded, and it works only with a libdrm that "
+           "was built for this system's C library, such as the distribution's.");
 
    VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR};
