@@ -7,11 +7,11 @@ pattern's own `Call` objects.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from rewrite.errors import Span
-from rewrite.lang.terms import Call, Op, Term, Var
+from rewrite.lang.terms import Call, Op, Sizing, Term, Var
 
 LICENCES = ("nsz", "nnan", "ninf", "contract", "inexact")
 
@@ -143,3 +143,21 @@ def atoms(guard: Guard) -> Iterator[Atom]:
             yield from atoms(part)
     else:
         yield guard
+
+
+def map_atoms(guard: Guard, change: Callable[[Atom], Guard]) -> Guard:
+    if isinstance(guard, AllOf | AnyOf):
+        join = all_of if isinstance(guard, AllOf) else any_of
+        return join([map_atoms(part, change) for part in guard.parts])
+    return change(guard)
+
+
+def at_sizing(guard: Guard, sizing: Sizing) -> Guard:
+    """The guard with its tests of sizes decided."""
+
+    def decide(atom: Atom) -> Guard:
+        if isinstance(atom, SizeIn):
+            return ALWAYS if sizing[atom.size] in atom.allowed else NEVER
+        return atom
+
+    return map_atoms(guard, decide)

@@ -46,3 +46,8 @@ def fits(value: int | float, bits: int) -> bool:
         return False
     rounded = as_float(encode(value, bits), bits)
     return (rounded == 0) == (value == 0) and math.isinf(rounded) == math.isinf(value)
+
+
+def survives_wrapping(value: int | float, bits: int) -> bool:
+    """Under `literals wrap`, a pattern's integer is masked, but its float must be exact."""
+    return isinstance(value, int) or as_float(encode(value, bits), bits) == value

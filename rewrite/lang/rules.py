@@ -45,6 +45,7 @@ class Rule:
     source_line: str = ""
     problem: str = ""  # why an imported rule has no forms; its verdict is `unknown`
     marks: frozenset[str] = frozenset()  # from a Mesa table: `XFAIL`, `UNSUPPORTED`
+    wrap_literals: bool = False  # `literals wrap`
 
     @property
     def label(self) -> str:
@@ -67,3 +68,5 @@ class RuleSet:
 
     rules: list[Rule] = field(default_factory=list)  # in matching order
     scopes: dict[str, Scope] = field(default_factory=dict)  # for every file read, imports too
+    # From a Mesa table: the C type and name of each extra parameter of a pass.
+    pass_params: dict[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)

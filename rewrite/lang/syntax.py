@@ -140,3 +140,17 @@ class Loop(NamedTuple):
 
 
 Statement = RuleDecl | Definition | Alias | OptionDecl | Import | Setting | Loop
+
+
+def children(node: Statement | Expr) -> tuple[Statement | Expr, ...]:
+    if isinstance(node, Apply | Operator):
+        return node.args
+    if isinstance(node, Member | Named):
+        return (node.value,)
+    if isinstance(node, RuleDecl):
+        return (node.pattern, node.replacement, *([node.guard] if node.guard else []))
+    if isinstance(node, Definition):
+        return (node.body,) if node.body else ()
+    if isinstance(node, Loop):
+        return (*(item for row in node.rows for item in row), *node.body)
+    return ()

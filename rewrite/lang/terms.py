@@ -85,7 +85,8 @@ class Op:
     @cached_property
     def is_float(self) -> bool:
         """It reads or gives a float, so float licences apply to it."""
-        return any(t.base == "float" for t in (*self.sources, self.result))
+        packed = self.attributes.get("packed") == "float"
+        return packed or any(t.base == "float" for t in (*self.sources, self.result))
 
     def sized_name(self, bits: int) -> str:
         """The instruction's name for a result size: `u2u` at 16 bits is `u2u16`."""

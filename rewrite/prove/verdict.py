@@ -14,6 +14,7 @@ class Settings:
     modes: tuple[str, ...] | None = None  # None: each rule's own, which is all of them by default
     timeout: float = 10.0  # CPU seconds of solving for each instance of a rule
     bitwuzla: bool = False  # also ask Bitwuzla when z3 gives up
+    explain: bool = True  # False: any counterexample will do, and warnings are not looked for
 
 
 @dataclass(frozen=True)

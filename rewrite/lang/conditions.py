@@ -1,0 +1,223 @@
+"""`syntax` guards to `guards`."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import cache
+
+from rewrite.errors import Span, did_you_mean
+from rewrite.lang import guards as g
+from rewrite.lang import syntax as s
+from rewrite.lang.terms import ALL_SIZES, FLOAT_SIZES, Call, Op, Ref, Term, Var, instructions, walk
+from rewrite.lang.typer import ONE_BIT, Typer, describe
+
+COMPARE: dict[str, Callable[[float, float], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+_OPPOSITE = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
+_MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
+_FLAGS = (*g.LICENCES, "nuw", "nsw", "clamp", "omod")
+_MODE_WORDS = {f"{m}{n or ''}": (m, n) for m in ("ftz", "rtz") for n in (0, *sorted(FLOAT_SIZES))}
+
+
+class Conditions:
+    """Builds a rule's guard, once `typer` has built its pattern and replacement."""
+
+    def __init__(self, typer: Typer, pattern: Call) -> None:
+        self.typer = typer
+        self.pattern = pattern
+        self.rule_calls = list(typer.calls)
+
+    def bracket(self, call: Call, attribute: s.Attribute) -> g.Guard:
+        """A condition in square brackets on an instruction of the pattern."""
+        self.typer.check_has(call, attribute)
+        if attribute.name == "omod" and attribute.value:
+            factor = self.typer.omod_factor(attribute)
+            if factor == 1.0:
+                return self.flag(call, "omod", True, attribute.span)
+            return g.OmodIs(call, factor)
+        if attribute.value:
+            self.typer.complain(f"`{attribute.name}` takes no value", attribute.span)
+        return self.flag(call, attribute.name, False, attribute.span)
+
+    def flag(self, call: Call, name: str, negated: bool, span: Span) -> g.Guard:
+        if name not in _FLAGS:
+            hint = did_you_mean(name, _FLAGS) or f"the flags are {', '.join(_FLAGS)}"
+            self.typer.complain(f"`{name}` is not a flag that can be tested", span, hint)
+            return g.ALWAYS
+        if name in g.LICENCES:
+            below = name in ("contract", "inexact")
+            return _licence(instructions(call) if below else [call], name, negated)
+        if name not in call.op.attributes:
+            return g.ALWAYS if negated else g.NEVER
+        return g.Flag(call, name, negated)
+
+    def guard(self, expr: s.Expr, negated: bool = False) -> g.Guard:
+        found: g.Guard | None = None
+        if isinstance(expr, s.Operator):
+            if expr.symbol == "not":
+                return self.guard(expr.args[0], not negated)
+            if expr.symbol in ("and", "or"):
+                join = g.all_of if (expr.symbol == "and") != negated else g.any_of
+                return join([self.guard(arg, negated) for arg in expr.args])
+            found = self._comparison(expr, negated)
+        elif isinstance(expr, s.Name):
+            found = self._word(expr, negated)
+        elif isinstance(expr, s.Member):
+            found = self._member(expr, negated)
+        elif isinstance(expr, s.Apply):
+            found = self._question(expr, negated)
+        elif isinstance(expr, s.Number) and expr.text in ("true", "false"):
+            found = g.ALWAYS if (expr.text == "true") != negated else g.NEVER
+        if found is not None:
+            return found
+        term = self.typer.term(expr)
+        self.typer.require(term, ONE_BIT, "a guard")
+        if negated:
+            term = self.typer.call(self.typer.scope.ops["inot"], [term], expr.span)
+        return g.Holds(term)
+
+    def _word(self, expr: s.Name, negated: bool) -> g.Guard | None:
+        typer, word = self.typer, expr.text
+        if word in g.LICENCES:
+            return _licence(instructions(self.pattern), word, negated)
+        if word in _MODE_WORDS:
+            name, bits = _MODE_WORDS[word]
+            sizes = [self._fixed(bits)] if bits else self._float_sizes()
+            # `not ftz` says that no size flushes, not that some size does not.
+            return g.all_of(g.ModeIs(name, size, negated) for size in sizes)
+        if word in typer.variables or word in typer.named:
+            return None
+        hint = did_you_mean(word, [*g.LICENCES, *_MODE_WORDS, *typer.variables])
+        if word in typer.scope.options:
+            hint = f"did you mean `option.{word}`?"
+        typer.complain(
+            f"`{word}` is not a condition, and the pattern does not bind it", expr.span, hint
+        )
+        return g.ALWAYS
+
+    def _fixed(self, bits: int) -> int:
+        return self.typer.classes.new(frozenset({bits}))
+
+    def _float_sizes(self) -> list[int]:
+        sizes = [size for call in self.rule_calls for size in _float_classes(call)]
+        hidden = {bits for call in self.rule_calls for bits in _inner_float_sizes(call.op)}
+        return sizes + [self._fixed(bits) for bits in sorted(hidden)] or [self._fixed(32)]
+
+    def _member(self, expr: s.Member, negated: bool) -> g.Guard | None:
+        typer = self.typer
+        owner = expr.value.text if isinstance(expr.value, s.Name) else ""
+        if owner == "option":
+            option = typer.scope.options.get(expr.name)
+            if option:
+                return g.OptionIs(option, negated)
+            hint = did_you_mean(expr.name, typer.scope.options) or f"write `option {expr.name}`"
+            typer.complain(f"the option `{expr.name}` is not declared", expr.span, hint)
+            return g.ALWAYS
+        if owner in typer.named:
+            return self.flag(typer.named[owner], expr.name, negated, expr.span)
+        if expr.name in _FLAGS:
+            self._instruction(expr.value)
+            return g.ALWAYS
+        return None
+
+    def _instruction(self, expr: s.Expr) -> Call | None:
+        name = expr.text if isinstance(expr, s.Name) else ""
+        if name not in self.typer.named:
+            hint = did_you_mean(name, self.typer.named) or "name one with `as`: `fmul(a, b) as m`"
+            self.typer.complain(f"{describe(expr)} is not a named instruction", expr.span, hint)
+        return self.typer.named.get(name)
+
+    def _comparison(self, expr: s.Operator, negated: bool) -> g.Guard | None:
+        if expr.symbol not in COMPARE:
+            return None
+        (left, right), symbol = expr.args, _OPPOSITE[expr.symbol] if negated else expr.symbol
+        if isinstance(left, s.Number):
+            left, right, symbol = right, left, _MIRRORED[symbol]
+        if not isinstance(right, s.Number) or not right.text.replace(".", "").isdigit():
+            return None
+        number = float(right.text)
+        if isinstance(left, s.Apply) and left.name == "bits":
+            allowed = frozenset(n for n in ALL_SIZES if COMPARE[symbol](n, number))
+            return g.SizeIn(self.typer.size_of(left), allowed)
+        if isinstance(left, s.Name) and left.text == "gfx":
+            if not 1 <= number <= 25 or round(number, 1) != number:
+                hint = "write it as 9, 10.3 or 11"
+                self.typer.complain(f"{right.text} is not a generation", right.span, hint)
+                return g.ALWAYS
+            return g.GfxIs(symbol, round(number * 10))
+        return None
+
+    def _question(self, expr: s.Apply, negated: bool) -> g.Guard | None:
+        typer = self.typer
+        if expr.name in ("used_once", "is_const"):
+            if len(expr.args) != 1:
+                typer.complain(f"`{expr.name}` takes 1 operand, not {len(expr.args)}", expr.span)
+            elif expr.name == "used_once":
+                if call := self._instruction(expr.args[0]):
+                    return g.UsedOnce(call, negated)
+            elif isinstance(value := self._value(expr.args[0]), Var):
+                return g.IsConst(value, negated)
+            elif value:
+                typer.complain("`is_const` takes a variable", expr.span)
+            return g.ALWAYS
+        op = typer.scope.ops.get(expr.name)
+        if op is None or op.kind not in ("fact", "use"):
+            return None
+        if typer.find_op(expr) is None or (
+            op.kind == "use" and not self._instruction(expr.args[0])
+        ):
+            return g.ALWAYS
+        args = [value for arg in expr.args if (value := self._value(arg))]
+        if len(args) < len(expr.args):
+            return g.ALWAYS
+        return g.Asks(op, typer.call(op, args, expr.span).args, negated)
+
+    def _value(self, expr: s.Expr) -> Term | None:
+        """A matched value, which need not be a constant."""
+        typer = self.typer
+        if isinstance(expr, s.Member):
+            value = self._value(expr.value)
+            return value and typer.swizzle(value, expr)
+        name = expr.text if isinstance(expr, s.Name) else ""
+        term: Term
+        if name in typer.named:
+            term = Ref(typer.named[name], typer.named[name].size, 0, expr.span)
+        elif name in typer.variables:
+            term = Var(name, False, typer.variables[name], 0, expr.span)
+        else:
+            hint = did_you_mean(name, [*typer.variables, *typer.named])
+            message = f"{describe(expr)} is not a variable or a named instruction of the pattern"
+            typer.complain(message, expr.span, hint)
+            return None
+        typer.terms.append(term)
+        return term
+
+
+def _licence(calls: list[Call], name: str, negated: bool) -> g.Guard:
+    flags = [g.Flag(call, name, negated) for call in calls if call.op.is_float]
+    return g.any_of(flags) if negated else g.all_of(flags)
+
+
+def _float_classes(call: Call) -> list[int]:
+    pairs = zip((*call.args, call), (*call.op.sources, call.op.result), strict=True)
+    return [term.size for term, type_ in pairs if type_.base == "float"]
+
+
+@cache
+def _inner_float_sizes(op: Op) -> frozenset[int]:
+    """Float sizes that the definition uses, such as the 16 of `pack_half_2x16`."""
+    if op.body is None:
+        return frozenset()
+    sizes: set[int] = set()
+    for call in walk(op.body.term):
+        if isinstance(call, Call) and not call.op.name.startswith("ieee_"):
+            sizes |= _inner_float_sizes(call.op)
+            sizes |= {op.body.classes[size] for size in _float_classes(call)}
+    return frozenset(sizes & FLOAT_SIZES)

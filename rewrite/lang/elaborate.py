@@ -1,0 +1,132 @@
+"""A rule as written to a `Rule`, with one form for each layer and choice of hardware opcodes."""
+
+from __future__ import annotations
+
+import math
+from itertools import product
+from typing import NamedTuple
+
+from rewrite.errors import InputError, error
+from rewrite.lang import limits
+from rewrite.lang import syntax as s
+from rewrite.lang.forms import make_form
+from rewrite.lang.rules import MODES, Form, Rule, Scope
+from rewrite.lang.terms import Call, Op, Sizing, instructions
+
+
+class Context(NamedTuple):
+    """What `layer`, `pass`, `modes` and `literals` have set."""
+
+    layers: tuple[str, ...] = ("nir",)
+    pass_name: str = "main"
+    modes: tuple[str, ...] = MODES
+    wrap_literals: bool = False
+
+
+def make_rule(
+    decl: s.RuleDecl,
+    scope: Scope,
+    context: Context = Context(),  # noqa: B008 (it is immutable)
+    bindings: tuple[str, ...] = (),
+    source_line: str = "",
+) -> Rule:
+    """Raises `InputError` with every problem of the rule."""
+    if "vop3" in context.layers or bindings:
+        decl = _spell_out_operands(decl, scope)
+    forms: list[Form] = []
+    for layer in context.layers:
+        form, calls = make_form(decl, scope, layer, context.wrap_literals)
+        if layer == "vop3" and any(call.op.layer != "vop3" for call in calls):
+            forms += _hardware_forms(decl, scope, context, form, calls)
+        else:
+            forms.append(form)
+    return Rule(
+        decl.name,
+        decl.span,
+        context.pass_name,
+        context.layers,
+        tuple(forms),
+        decl,
+        context.modes,
+        bindings,
+        source_line,
+        wrap_literals=context.wrap_literals,
+    )
+
+
+def revise(rule: Rule, decl: s.RuleDecl, scope: Scope) -> Rule:
+    """Another rule in the place of `rule`."""
+    context = Context(rule.layers, rule.pass_name, rule.modes, rule.wrap_literals)
+    return make_rule(decl, scope, context, rule.bindings, rule.source_line)
+
+
+def _hardware_forms(
+    decl: s.RuleDecl, scope: Scope, context: Context, generic: Form, calls: list[Call]
+) -> list[Form]:
+    """Every hardware opcode for a NIR opcode of the pattern, and the first in the replacement."""
+    matched = set(instructions(generic.pattern))
+    candidates = {
+        index: _standing_for(call, scope)
+        for index, call in enumerate(calls)
+        if call.op.layer != "vop3"
+    }
+    choices: dict[tuple[Op, ...], None] = {}
+    for sizing in generic.sizings:
+        fitting = [
+            [op for op in ops if _fits(op, calls[i], sizing)][: None if calls[i] in matched else 1]
+            for i, ops in candidates.items()
+        ]
+        if math.prod(map(len, fitting)) + len(choices) > limits.SIZINGS:
+            message = f"this stands for more than {limits.SIZINGS} hardware rules, the limit"
+            raise error(message, decl.span, "name some hardware opcodes")
+        choices.update(dict.fromkeys(product(*fitting)))
+    forms: list[Form] = []
+    failure = error("no hardware opcodes have the sizes of this rule", decl.span)
+    for choice in choices:
+        hardware = dict(zip(candidates, choice, strict=True))
+        try:
+            forms.append(make_form(decl, scope, "vop3", context.wrap_literals, hardware)[0])
+        except InputError as problem:  # This choice lacks a modifier that the rule uses.
+            failure = problem
+    if not forms and generic.sizings and context.layers == ("vop3",):
+        raise failure
+    return forms
+
+
+def _standing_for(call: Call, scope: Scope) -> list[Op]:
+    name = call.op.name
+    names = {name, *(call.op.sized_name(bits) for bits in call.op.result.sizes)}
+    ops = [op for op in dict.fromkeys(scope.ops.values()) if op.attributes.get("nir") in names]
+    if not ops:
+        hint = "name a hardware opcode; `rewrite ops` lists them"
+        raise error(f"no VOP3 opcode stands for `{name}`", call.span, hint)
+    return ops
+
+
+def _fits(op: Op, call: Call, sizing: Sizing) -> bool:
+    args = call.args[::-1] if "reversed" in op.attributes else call.args
+    if len(args) != len(op.sources):
+        return False
+    pairs = zip((*args, call), (*op.sources, op.result), strict=True)
+    return all(sizing[term.size] in type_.sizes for term, type_ in pairs)
+
+
+def _spell_out_operands(decl: s.RuleDecl, scope: Scope) -> s.RuleDecl:
+    """`op(...)` becomes `op(src0, src1)`."""
+
+    def spell(expr: s.Expr) -> s.Expr:
+        if isinstance(expr, s.Member | s.Named):
+            return expr._replace(value=spell(expr.value))
+        if not isinstance(expr, s.Apply | s.Operator):
+            return expr
+        args: list[s.Expr] = []
+        for arg in expr.args:
+            op = scope.ops.get(expr.name) if isinstance(expr, s.Apply) else None
+            if op and isinstance(arg, s.Name) and arg.text == "...":
+                count = len(op.sources) - len(expr.args) + 1
+                args += [s.Name(f"src{i}", arg.span) for i in range(count)]
+            else:
+                args.append(spell(arg))
+        return expr._replace(args=tuple(args))
+
+    return decl._replace(pattern=spell(decl.pattern), replacement=spell(decl.replacement))

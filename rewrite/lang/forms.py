@@ -1,0 +1,161 @@
+"""One rule on one layer: typing it, and listing its sizes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import product
+
+from rewrite.errors import error
+from rewrite.lang import guards as g
+from rewrite.lang import limits, literals
+from rewrite.lang import syntax as s
+from rewrite.lang.conditions import Conditions
+from rewrite.lang.lanes import Lanes
+from rewrite.lang.rules import Form, Scope
+from rewrite.lang.sizes import default_size
+from rewrite.lang.terms import Call, Literal, Op, SizeOf, Sizing, Term, Var
+from rewrite.lang.typer import Place, Typer
+
+
+def make_form(
+    decl: s.RuleDecl, scope: Scope, layer: str, wrap: bool, hardware: Mapping[int, Op] | None = None
+) -> tuple[Form, list[Call]]:
+    """The form, and the calls of its two sides in the order that `hardware` counts them."""
+    typer = Typer(scope, layer, hardware)
+    pattern = typer.term(decl.pattern)
+    matched = len(typer.terms)
+    if not isinstance(pattern, Call) or "modifier" in pattern.op.attributes:
+        if not typer.problems:
+            hint = "start it with an opcode, as in `iadd(a, 0)`"
+            typer.complain("a pattern must be an instruction", decl.pattern.span, hint)
+        pattern = Call(scope.ops["iadd"], (), typer.classes.new(), 0, decl.pattern.span)
+
+    typer.place = Place.REPLACEMENT
+    replacement = typer.term(decl.replacement, pattern.op.result.base == "float")
+    typer.unify(replacement, pattern.size, "the pattern")
+
+    typer.place = Place.GUARD
+    conditions = Conditions(typer, pattern)
+    parts = [conditions.bracket(call, attribute) for call, attribute in typer.conditions]
+    if decl.guard:
+        parts.append(conditions.guard(decl.guard))
+    if layer == "vop3":
+        parts += _carry_modifiers(pattern, replacement, g.all_of(parts))
+    guard = g.all_of(parts)
+    typer.tie_halves()
+    typer.raise_problems()
+
+    if typer.constants:
+        for term in typer.terms:
+            if isinstance(term, Var):
+                term.const = term.name in typer.constants
+    if not typer.lane_by_lane:
+        replacement, guard = _assign_lanes(typer, pattern, replacement, guard)
+    guard, sizings = _list_sizings(typer, matched, guard, wrap, decl)
+    form = Form(layer, pattern, replacement, guard, sizings, decl.approximate)
+    return form, conditions.rule_calls
+
+
+def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
+    """Move the root's modifiers to the new root. Where they cannot go, require them to be off."""
+    new = replacement if isinstance(replacement, Call) else None
+    pinned = {
+        "omod" if isinstance(part, g.OmodIs) else part.name
+        for part in g.conjuncts(guard)
+        if isinstance(part, g.OmodIs) or (isinstance(part, g.Flag) and not part.negated)
+        if part.call is root
+    }
+    pinned &= {"clamp", "omod"}
+    needed: list[g.Guard] = []
+    for name in ("clamp", "omod"):
+        off = g.Flag(root, name, negated=True)
+        if name not in root.op.attributes or off in g.conjuncts(guard):
+            continue
+        # An instruction has one omod, and scales before it clamps.
+        taken = new and (new.omod != 1.0 or ("clamp" in new.flags and not pinned))
+        if new and name in new.op.attributes and not (name == "omod" and taken):
+            new.flags |= {f"keep_{name}"}
+        elif name not in pinned:  # A rule that spells the modifier out also accounts for it.
+            needed.append(off)
+    return needed
+
+
+def _assign_lanes(
+    typer: Typer, pattern: Call, replacement: Term, guard: g.Guard
+) -> tuple[Term, g.Guard]:
+    lanes = Lanes()
+    lanes.binding = True
+    width = lanes.natural(pattern) or lanes.natural(replacement) or 1
+    lanes.assign(pattern, width)
+    lanes.binding = False
+
+    def assign(atom: g.Atom) -> g.Guard:
+        if isinstance(atom, g.Holds):
+            return g.Holds(lanes.assign(atom.term, lanes.natural(atom.term) or 1))
+        if isinstance(atom, g.Asks):
+            common = max(map(lanes.natural, atom.args), default=1)
+            pairs = zip(atom.args, atom.op.sources, strict=True)
+            return replace(atom, args=tuple(lanes.assign(a, t.lanes or common) for a, t in pairs))
+        if isinstance(atom, g.IsConst):
+            atom.var.lanes = lanes.natural(atom.var)
+        return atom
+
+    replacement, guard = lanes.assign(replacement, width), g.map_atoms(guard, assign)
+    typer.terms += lanes.added
+    return replacement, guard
+
+
+def _list_sizings(
+    typer: Typer, matched: int, guard: g.Guard, wrap: bool, decl: s.RuleDecl
+) -> tuple[g.Guard, tuple[Sizing, ...]]:
+    """Renumber the size classes from 0, and list the ways to give each one a size."""
+    classes = typer.classes
+    find = classes.find
+    choices: dict[int, frozenset[int]] = {}
+    for index, term in enumerate(typer.terms):
+        root = find(term.size)
+        if root not in choices:
+            choices[root] = classes.free(root)
+        if isinstance(term, Literal) and (not wrap or index < matched):
+            fits = literals.survives_wrapping if wrap else literals.fits
+            choices[root] = frozenset(n for n in choices[root] if fits(term.value, n))
+    seen = {find(term.size) for term in typer.terms[:matched]}
+    columns: list[frozenset[int]] = []
+    numbers: dict[int | frozenset[int], int] = {}
+
+    def number(size: int) -> int:
+        root = find(size)
+        if root not in numbers:
+            sizes = choices[root] if root in choices else classes.free(root)
+            if root not in seen and sizes:
+                sizes = frozenset({default_size(sizes)})
+            key = sizes if len(sizes) == 1 else root  # Classes of one fixed size are one class.
+            if key not in numbers:
+                numbers[key] = len(columns)
+                columns.append(sizes)
+            numbers[root] = numbers[key]
+        return numbers[root]
+
+    for term in typer.terms:
+        term.size = number(term.size)
+        if isinstance(term, SizeOf):
+            term.of = number(term.of)
+    guard = g.map_atoms(guard, _renumbering(number))
+    if math.prod(map(len, columns)) > limits.SIZINGS:
+        message = f"this rule has more than {limits.SIZINGS} combinations of sizes, the limit"
+        raise error(message, decl.span, "fix some sizes, as in `a@32`")
+    sizings = tuple(product(*map(sorted, columns)))
+    if any(isinstance(atom, g.SizeIn) for atom in g.atoms(guard)):
+        sizings = tuple(sizing for sizing in sizings if g.at_sizing(guard, sizing) != g.NEVER)
+    return guard, sizings
+
+
+def _renumbering(number: Callable[[int], int]) -> Callable[[g.Atom], g.Guard]:
+    def renumber(atom: g.Atom) -> g.Guard:
+        return (
+            replace(atom, size=number(atom.size)) if isinstance(atom, g.ModeIs | g.SizeIn) else atom
+        )
+
+    return renumber

@@ -1,0 +1,62 @@
+"""Lane inference: how many components each term has."""
+
+from __future__ import annotations
+
+from rewrite.errors import error
+from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var
+
+
+class Lanes:
+    def __init__(self, variables: dict[str, int] | None = None) -> None:
+        self.variables = variables or {}
+        self.binding = False  # In a pattern, a use widens its variable.
+        self.added: list[Term] = []
+
+    def natural(self, term: Term) -> int:
+        """The width that the term has by itself; 0 if it takes any."""
+        if isinstance(term, Var):
+            return 0 if self.binding else self.variables.get(term.name, 0)
+        if isinstance(term, Swizzle):
+            return len(term.indices)
+        if isinstance(term, Ref):
+            return term.call.lanes
+        if not isinstance(term, Call):
+            return 0
+        pairs = zip(term.args, term.op.sources, strict=True)
+        return term.op.result.lanes or max(
+            (self.natural(arg) for arg, source in pairs if not source.lanes), default=0
+        )
+
+    def assign(self, term: Term, wanted: int) -> Term:
+        """Give the term `wanted` lanes. A single lane is repeated as needed."""
+        has = wanted
+        if isinstance(term, Var):
+            if self.binding:
+                self.variables[term.name] = max(wanted, self.variables.get(term.name, 0))
+            has = min(wanted, self.variables.get(term.name, wanted))
+        elif isinstance(term, Ref):
+            has = min(wanted, term.call.lanes)
+        elif isinstance(term, Swizzle):
+            if len(term.indices) == 1:
+                term.indices *= wanted
+            term.indices = term.indices[:wanted]
+            has = len(term.indices)
+            needed = max(term.indices) + 1
+            inner = self.natural(term.value) or needed
+            if inner < needed:
+                raise error(f"this reads lane {needed} of a value with {inner}", term.span)
+            term.value = self.assign(term.value, inner)
+        elif isinstance(term, Call):
+            has = term.op.result.lanes or wanted
+            term.args = tuple(
+                self.assign(arg, source.lanes or has)
+                for arg, source in zip(term.args, term.op.sources, strict=True)
+            )
+        term.lanes = has
+        if has == wanted:
+            return term
+        if has == 1:
+            self.added.append(Swizzle(term, (0,) * wanted, term.size, wanted, term.span))
+            return self.added[-1]
+        hint = "pick lanes with a swizzle, such as `.x`"
+        raise error(f"this has {has} lanes, where {wanted} are needed", term.span, hint)

@@ -1,0 +1,8 @@
+"""Limits on rule files. Each is far above what Mesa's tables need."""
+
+FILE_BYTES = 8 << 20
+NESTING = 100  # of terms, loops and imports
+STATEMENTS = 100_000  # in one file, after loops are expanded
+SIZINGS = 4096  # of one rule
+TERM_NODES = 100_000  # in one statement, after loops and declared opcodes are expanded
+SYNTAX_ERRORS = 100  # reported for one file

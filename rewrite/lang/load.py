@@ -1,0 +1,264 @@
+"""Rule files to `Rule`s: imports, declarations, loops and settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rewrite.errors import Diagnostic, InputError, Span, did_you_mean, error
+from rewrite.lang import limits, loops
+from rewrite.lang import syntax as s
+from rewrite.lang.definitions import users_op
+from rewrite.lang.elaborate import Context, make_rule
+from rewrite.lang.guards import Option
+from rewrite.lang.parser import parse
+from rewrite.lang.printer import expr_text
+from rewrite.lang.rules import LAYERS, MODES, Rule, Scope
+from rewrite.lang.terms import Op
+
+# Generated C holds an option's condition as it is, so it must be a plain expression.
+_CONDITION = re.compile(r"(?:[A-Za-z0-9_ ().,&|!<>~^+-]|[=!<>]=)*")
+_SIDE_EFFECT = re.compile(r"\+\+|--|<<=|>>=")
+_IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+# The language itself is spelled with these.
+_RESERVED = ("bits", "used_once", "is_const", "ops", "neg", "abs", "hi", "lo", "uge", "ine")
+
+
+class Loader:
+    """Reads files, each once, and gathers the errors of all of them in `problems`."""
+
+    def __init__(
+        self, builtins: Scope, read: Callable[[Path], str], library: Sequence[Path] = ()
+    ) -> None:
+        self.builtins = builtins
+        self.read = read
+        self.library = library  # where an import is looked for, after its own folder
+        self.problems: list[Diagnostic] = []
+        self.scopes: dict[str, Scope] = {}
+        self._done: dict[Path, tuple[Scope, list[Rule]]] = {}
+        self._open: list[Path] = []
+
+    def raise_problems(self) -> None:
+        if self.problems:
+            raise InputError(*dict.fromkeys(self.problems))
+
+    def read_file(self, path: Path) -> list[Rule]:
+        return self._file(path)[1]
+
+    def read_text(self, text: str, file: str) -> list[Rule]:
+        statements, problems = parse(text, file)
+        return self.read_statements(statements, file, text.split("\n"), problems)
+
+    def read_statements(
+        self,
+        statements: Sequence[s.Statement],
+        file: str,
+        lines: Sequence[str] = (),
+        problems: Sequence[Diagnostic] = (),
+    ) -> list[Rule]:
+        self._open.append(Path(file).resolve())
+        reader = _FileReader(self, file, lines)
+        reader.problems += problems
+        rules = reader.run(statements)
+        self._open.pop()
+        self.scopes[file] = reader.scope
+        reader.problems.sort(key=lambda p: p.span or Span(""))
+        self.problems += [reader.with_source(problem) for problem in reader.problems]
+        return rules
+
+    def _file(self, path: Path) -> tuple[Scope, list[Rule]]:
+        key = path.resolve()
+        if key not in self._done:
+            try:
+                rules = self.read_text(self.read(path), str(path))
+                self._done[key] = self.scopes[str(path)], rules
+            except InputError as problem:
+                self.problems += problem.diagnostics
+                self._done[key] = self.builtins, []
+        return self._done[key]
+
+    def imported(self, statement: s.Import, file: str) -> Scope:
+        folders = [Path(file).parent, *self.library]
+        try:
+            path = next(p for folder in folders if (p := folder / statement.path).is_file())
+        except (StopIteration, OSError, ValueError):
+            near = (p.name for folder in folders for p in folder.glob("*.rw"))
+            hint = did_you_mean(statement.path, near)
+            raise error(f"cannot find `{statement.path}`", statement.span, hint) from None
+        if path.resolve() in self._open:
+            cycle = [*self._open[self._open.index(path.resolve()) :], path]
+            message = "import cycle: " + " -> ".join(p.name for p in cycle)
+            raise error(message, statement.span, "move what they share to a file of its own")
+        if len(self._open) > limits.NESTING:
+            raise error(f"imports nest more than {limits.NESTING} deep, the limit", statement.span)
+        return self._file(path)[0]
+
+
+def expand(
+    statements: Sequence[s.Statement], scope: Scope, problems: list[Diagnostic]
+) -> Iterator[tuple[s.Statement, Context, loops.Bindings]]:
+    """Each statement but loops and settings, with its loop variables filled in."""
+    context, count = Context(), 0
+
+    def run(
+        block: Sequence[s.Statement], bindings: loops.Bindings
+    ) -> Iterator[tuple[s.Statement, Context, loops.Bindings]]:
+        nonlocal context, count
+        for statement in block:
+            if count + loops.least_count(statement) > limits.STATEMENTS:
+                message = f"the file expands to more than {limits.STATEMENTS} statements, the limit"
+                raise _TooMany(Diagnostic(message, statement.span))
+            try:
+                if isinstance(statement, s.Loop):
+                    for inner in loops.iterations(statement, bindings, scope, context.layers[-1]):
+                        count += not statement.body
+                        yield from run(statement.body, inner)
+                    continue
+                count += 1
+                statement = loops.fill(statement, bindings)
+                if isinstance(statement, s.Setting):
+                    context = _apply_setting(statement, context)
+                else:
+                    yield statement, context, bindings
+            except InputError as problem:
+                problems.extend(problem.diagnostics)
+
+    try:
+        yield from run(statements, {})
+    except _TooMany as stop:
+        raise InputError(stop.args[0]) from None
+
+
+class _TooMany(Exception):
+    """Ends the whole expansion, where an `InputError` ends one statement."""
+
+
+def _apply_setting(setting: s.Setting, context: Context) -> Context:
+    kind, values = setting.kind, tuple(dict.fromkeys(setting.values))
+    known = {"layer": LAYERS, "modes": MODES, "literals": ("fit", "wrap")}.get(kind)
+    for value in values:
+        if known and value not in known:
+            hint = did_you_mean(value, known) or f"the choices are {', '.join(known)}"
+            raise error(f"`{kind}` cannot be `{value}`", setting.span, hint)
+    if kind == "layer":
+        return context._replace(layers=tuple(layer for layer in LAYERS if layer in values))
+    if kind == "modes":
+        return context._replace(modes=values)
+    if len(values) > 1:
+        raise error(f"`{kind}` takes one name", setting.span)
+    if kind == "pass":
+        return context._replace(pass_name=_identifier(values[0], setting.span))
+    return context._replace(wrap_literals=values[0] == "wrap")
+
+
+def _identifier(name: str, span: Span) -> str:
+    if not _IDENTIFIER.fullmatch(name):
+        raise error(f"`{name}` is not a name", span, "use letters, digits and `_`")
+    return name
+
+
+class _FileReader:
+    def __init__(self, loader: Loader, file: str, lines: Sequence[str]) -> None:
+        self.loader = loader
+        self.file = file
+        self.lines = lines
+        self.scope = Scope(dict(loader.builtins.ops))
+        self.problems: list[Diagnostic] = []
+        self.declared: dict[tuple[str, str], Span] = {}
+        self.failed: set[str] = set()  # declarations with errors, whose uses are no new error
+
+    def line(self, span: Span | None) -> str:
+        here = span and span.file == self.file and 0 < span.line <= len(self.lines)
+        return self.lines[span.line - 1] if span and here else ""
+
+    def with_source(self, problem: Diagnostic) -> Diagnostic:
+        return replace(problem, source_line=problem.source_line or self.line(problem.span))
+
+    def run(self, statements: Sequence[s.Statement]) -> list[Rule]:
+        """Declarations first, in order, so that a rule may use one from further down."""
+        waiting: list[tuple[s.RuleDecl, Context, loops.Bindings]] = []
+        try:
+            for statement, context, bindings in expand(statements, self.scope, self.problems):
+                if isinstance(statement, s.RuleDecl):
+                    waiting.append((statement, context, bindings))
+                    continue
+                try:
+                    self._declare(statement, context)
+                except InputError as problem:
+                    self._note(problem)
+                    self.failed.add(getattr(statement, "name", ""))
+        except InputError as problem:
+            self._note(problem)
+            return []
+        rules = []
+        for decl, context, bindings in waiting:
+            values = tuple(expr_text(value) for value in bindings.values())
+            try:
+                if decl.name:
+                    self._claim("rule", decl.name, decl.span, again=True)
+                rules.append(make_rule(decl, self.scope, context, values, self.line(decl.span)))
+            except InputError as problem:
+                self._note(problem)
+        return rules
+
+    def _note(self, problem: InputError) -> None:
+        echoes = {f"unknown opcode `{name}`" for name in self.failed}
+        self.problems += [p for p in problem.diagnostics if p.message not in echoes]
+
+    def _claim(self, kind: str, name: str, span: Span, again: bool = False) -> None:
+        """`again` lets the rules of one loop share a name."""
+        first = self.declared.get((kind, _identifier(name, span)))
+        if first and not (again and first == span):
+            message = f"the name `{name}` is already used on line {first.line}"
+            raise error(message, span, "a name is unique within its file")
+        self.declared[kind, name] = span
+
+    def _declare(self, statement: s.Statement, context: Context) -> None:
+        span = statement.span
+        if isinstance(statement, s.Import):
+            self._merge(self.loader.imported(statement, self.file), span)
+        elif isinstance(statement, s.OptionDecl):
+            self._claim("option", statement.name, span)
+            _check_condition(statement.condition, span)
+            self.scope.options[statement.name] = Option(statement.name, statement.condition, span)
+        elif isinstance(statement, s.Definition | s.Alias):
+            self._claim("op", statement.name, span)
+            builtin = self.loader.builtins.ops.get(statement.name)
+            if statement.name in _RESERVED or (builtin and "primitive" in builtin.attributes):
+                raise error(f"`{statement.name}` cannot be redefined", span, "use another name")
+            if isinstance(statement, s.Alias):
+                self.scope.ops[statement.name] = alias_target(statement, self.scope)
+            else:
+                self.scope.ops[statement.name] = users_op(statement, self.scope, context.layers[-1])
+
+    def _merge(self, other: Scope, span: Span) -> None:
+        builtins = self.loader.builtins.ops
+        for name, op in other.ops.items():
+            if op is not builtins.get(name):
+                mine = self.scope.ops.get(name)
+                if mine is not None and mine is not op and mine is not builtins.get(name):
+                    raise error(f"`{name}` is declared both at {mine.span} and at {op.span}", span)
+                self.scope.ops[name] = op
+        for name, option in other.options.items():
+            if self.scope.options.setdefault(name, option).condition != option.condition:
+                raise error(f"the option `{name}` is declared with two conditions", span)
+
+
+def alias_target(alias: s.Alias, scope: Scope) -> Op:
+    if alias.target not in scope.ops:
+        hint = did_you_mean(alias.target, scope.ops)
+        raise error(f"unknown opcode `{alias.target}`", alias.span, hint)
+    return scope.ops[alias.target]
+
+
+def _check_condition(text: str, span: Span) -> None:
+    depth = 0
+    for character in text:
+        depth += (character == "(") - (character == ")")
+        if depth < 0:
+            break
+    if depth or not _CONDITION.fullmatch(text) or _SIDE_EFFECT.search(text):
+        hint = "use names, numbers, calls, comparisons and logic, with balanced parentheses"
+        raise error("this is not a plain C condition", span, hint)

@@ -1,0 +1,192 @@
+"""Text to `syntax`."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+
+from rewrite.errors import Diagnostic, InputError, Span, error
+from rewrite.lang import limits, recovery
+from rewrite.lang import syntax as s
+
+_WORD_LITERALS = ("inf", "nan", "true", "false")
+
+
+def parse(text: str, file: str) -> tuple[list[s.Statement], list[Diagnostic]]:
+    """The statements that parse, and an error for each one that does not."""
+    problems: list[Diagnostic] = []
+    try:
+        statements = _parse(text, file)
+    except UnexpectedInput as failure:
+        statements, problems = recovery.recover(text, file, failure, lambda t: _parse(t, file))
+    for statement in list(statements):
+        if _too_deep(statement):
+            statements.remove(statement)
+            message = f"this is nested more than {limits.NESTING} deep, which is the limit"
+            problems.append(Diagnostic(message, statement.span))
+    return statements, problems
+
+
+def parse_term(text: str, file: str = "<term>") -> s.Expr:
+    try:
+        term: s.Expr = _run(_term_parser, text, file)
+    except UnexpectedInput as failure:
+        raise InputError(recovery.explain(failure, text, file)) from None
+    if _too_deep(term):
+        raise error(f"this is nested more than {limits.NESTING} deep, which is the limit")
+    return term
+
+
+def _parse(text: str, file: str) -> list[s.Statement]:
+    statements: list[s.Statement] = _run(_file_parser, text, file)
+    return statements
+
+
+def _run(parser: Callable[[], Lark], text: str, file: str) -> Any:
+    _source.file, _source.lines = file, text.split("\n")
+    return parser().parse(text)
+
+
+def _make_parser(start: str) -> Lark:
+    return Lark.open("grammar.lark", __file__, parser="lalr", start=start, transformer=_Builder())
+
+
+_file_parser = cache(lambda: _make_parser("start"))
+_term_parser = cache(lambda: _make_parser("expr"))
+# Lark calls one builder for every parse, and the language server parses on several threads.
+_source = threading.local()
+
+
+def _too_deep(node: s.Statement | s.Expr) -> bool:
+    level: Iterable[s.Statement | s.Expr] = [node]
+    for _ in range(limits.NESTING + 1):
+        level = [child for parent in level for child in s.children(parent)]
+        if not level:
+            return False
+    return True
+
+
+def _span(first: Any, *rest: Any) -> Span:
+    """From the start of the first token or node to the end of the last one that is present."""
+    last = next((part for part in reversed(rest) if part is not None), first)
+    start = first if isinstance(first, Token) else first.span
+    end = last if isinstance(last, Token) else last.span
+    return Span(_source.file, start.line, start.column, end.end_line, end.end_column)
+
+
+def _bits(token: Token | None) -> int | str:
+    if token is None:
+        return 0
+    # `@0` stays text, so that it is reported and not taken for no size at all.
+    return (token[1:].isdigit() and int(token[1:])) or token[1:]
+
+
+def _comment_above(line: int) -> str:
+    lines: list[str] = []
+    while line > 1 and (above := _source.lines[line - 2].strip()).startswith("//"):
+        lines.insert(0, above[2:].strip())
+        line -= 1
+    return " ".join(lines)
+
+
+@v_args(inline=True)
+class _Builder(Transformer[Token, Any]):
+    def start(self, *statements: s.Statement) -> list[s.Statement]:
+        return list(statements)
+
+    def params(self, *items: Any) -> tuple[Any, ...]:
+        return items
+
+    names = rows = arguments = attributes = params
+
+    def rule(
+        self, name: Token | None, left: s.Expr, arrow: Token, right: s.Expr, guard: s.Expr | None
+    ) -> s.RuleDecl:
+        span = _span(name or left, right, guard)
+        return s.RuleDecl(str(name or ""), left, right, guard, arrow == "~>", span)
+
+    def definition(self, kind: Token, name: Token, params: Any, *rest: Any) -> s.Definition:
+        close, result, attributes, body = rest
+        span = _span(kind, close, result, attributes and attributes[-1], body)
+        listed = attributes[:-1] if attributes else ()
+        doc = _comment_above(span.line)
+        return s.Definition(
+            str(kind), str(name), params or (), str(result or ""), listed, body, span, doc
+        )
+
+    def param(self, const: Token | None, name: Token, type_: Token | None) -> s.Param:
+        return s.Param(str(name), bool(const), str(type_ or ""), _span(const or name, name, type_))
+
+    def alias(self, keyword: Token, name: Token, target: Token) -> s.Alias:
+        return s.Alias(str(name), str(target), _span(keyword, target))
+
+    def option(self, keyword: Token, name: Token, condition: Token | None) -> s.OptionDecl:
+        text = condition[1:-1] if condition else ""
+        return s.OptionDecl(str(name), text, _span(keyword, name, condition))
+
+    def import_(self, keyword: Token, path: Token) -> s.Import:
+        return s.Import(path[1:-1], _span(keyword, path))
+
+    def setting(self, keyword: Token, *words: s.Name) -> s.Setting:
+        return s.Setting(str(keyword), tuple(w.text for w in words), _span(keyword, *words))
+
+    def word(self, *parts: Token) -> s.Name:
+        return s.Name("+".join(parts), _span(*parts))
+
+    def loop(self, keyword: Token, names: Any, rows: Any, *body: Any) -> s.Loop:
+        return s.Loop(tuple(map(str, names)), rows, body[:-1], _span(keyword, body[-1]))
+
+    def row(self, *items: Any) -> tuple[s.Expr, ...]:
+        return items[:-1] if len(items) > 1 else items
+
+    def any_of(self, *parts: s.Expr) -> s.Operator:
+        return s.Operator("or", parts, _span(*parts))
+
+    def all_of(self, *parts: s.Expr) -> s.Operator:
+        return s.Operator("and", parts, _span(*parts))
+
+    def prefix(self, symbol: Token, value: s.Expr) -> s.Expr:
+        span = _span(symbol, value)
+        if symbol == "-" and isinstance(value, s.Number) and value.text == "inf":
+            return s.Number("-inf", span, value.bits)
+        return s.Operator(str(symbol), (value,), span)
+
+    def compare(self, left: s.Expr, symbol: Token, right: s.Expr) -> s.Operator:
+        return s.Operator(str(symbol), (left, right), _span(left, right))
+
+    def group(self, value: s.Expr, close: Token) -> s.Expr:
+        # The statement's span must reach the closing parenthesis.
+        return value._replace(span=_span(value, close))
+
+    def member(self, value: s.Expr, name: Token) -> s.Member:
+        return s.Member(value, str(name), _span(value, name))
+
+    def named(self, value: s.Expr, name: Token) -> s.Named:
+        return s.Named(value, str(name), _span(value, name))
+
+    def name(self, const: Token | None, name: Token, bits: Token | None) -> s.Expr:
+        span = _span(const or name, name, bits)
+        if name in _WORD_LITERALS:
+            return s.Number(str(name), span, _bits(bits))
+        return s.Name(str(name), span, bool(const), _bits(bits))
+
+    def number(self, text: Token, bits: Token | None) -> s.Number:
+        return s.Number(str(text), _span(text, bits), _bits(bits))
+
+    def apply(self, name: Token, bits: Token | None, attributes: Any, *rest: Any) -> s.Apply:
+        args, close = rest
+        listed = attributes[:-1] if attributes else ()
+        return s.Apply(str(name), args or (), _span(name, close), _bits(bits), listed)
+
+    def absolute(self, open_: Token, value: s.Expr, close: Token) -> s.Operator:
+        return s.Operator("|", (value,), _span(open_, close))
+
+    def ellipsis(self, token: Token) -> s.Name:
+        return s.Name("...", _span(token))
+
+    def attribute(self, name: Token, value: Token | None) -> s.Attribute:
+        return s.Attribute(str(name), str(value or ""), _span(name, value))

@@ -1,0 +1,78 @@
+"""Typed terms and guards as text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rewrite.lang import guards as g
+from rewrite.lang.rules import Form
+from rewrite.lang.terms import LANE_NAMES, Call, Literal, Ref, Swizzle, Term, Var, instructions
+
+Flags = Callable[[Call], list[str]]
+
+
+def own_flags(call: Call) -> list[str]:
+    omod = [f"omod={call.omod}"] if call.omod != 1.0 else []
+    return omod + sorted(flag for flag in call.flags if not flag.startswith("keep_"))
+
+
+def term_text(term: Term, flags: Flags = own_flags) -> str:
+    if isinstance(term, Var):
+        return term.name
+    if isinstance(term, Literal):
+        return term.text
+    if isinstance(term, Swizzle):
+        return term_text(term.value, flags) + "." + "".join(LANE_NAMES[i] for i in term.indices)
+    if isinstance(term, Ref):
+        return term.call.name
+    if not isinstance(term, Call):
+        return f"bits(size {term.of})"
+    args = ", ".join(term_text(arg, flags) for arg in term.args)
+    if "modifier" in term.op.attributes and term.op.name in ("neg", "abs"):
+        return f"-{args}" if term.op.name == "neg" else f"|{args}|"
+    listed = ", ".join(flags(term))
+    return f"{term.op.name}[{listed}]({args})" if listed else f"{term.op.name}({args})"
+
+
+def guard_text(guard: g.Guard, pattern: Call) -> str:
+    """An instruction without a name is `%N`, the Nth of the pattern counting from its root."""
+    names = {call: call.name or f"%{i}" for i, call in enumerate(instructions(pattern))}
+
+    def text(guard: g.Guard) -> str:
+        return "not " * getattr(guard, "negated", False) + positive(guard)
+
+    def positive(guard: g.Guard) -> str:
+        match guard:
+            case g.AllOf(parts):
+                each = [f"({text(p)})" if isinstance(p, g.AnyOf) else text(p) for p in parts]
+                return " and ".join(each) or "true"
+            case g.AnyOf(parts):
+                return " or ".join(map(text, parts)) or "false"
+            case g.Holds(term):
+                return term_text(term)
+            case g.Flag(call, name):
+                return f"{names[call]}.{name}"
+            case g.OmodIs(call, factor):
+                return f"{names[call]}.omod == {factor}"
+            case g.UsedOnce(call):
+                return f"used_once({names[call]})"
+            case g.IsConst(var):
+                return f"is_const({var.name})"
+            case g.ModeIs(name):
+                return name
+            case g.SizeIn(size, allowed):
+                return f"bits(size {size}) in {sorted(allowed)}"
+            case g.GfxIs(comparison, version):
+                return f"gfx {comparison} {version / 10:g}"
+            case g.OptionIs(option):
+                return f"option.{option.name}"
+            case g.Asks(op, args):
+                return f"{op.name}({', '.join(map(term_text, args))})"
+
+    return text(guard)
+
+
+def form_text(form: Form) -> str:
+    arrow = "~>" if form.approximate else "=>"
+    text = f"{term_text(form.pattern)} {arrow} {term_text(form.replacement)}"
+    return text if form.guard == g.ALWAYS else f"{text} if {guard_text(form.guard, form.pattern)}"

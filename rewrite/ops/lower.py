@@ -1,0 +1,159 @@
+"""Terms to graphs of primitives, by writing out the opcodes' definitions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from rewrite.lang.literals import encode
+from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Swizzle, Term, Var
+from rewrite.lang.typer import OMOD_FACTORS
+from rewrite.ops.graph import Graph, Node
+from rewrite.ops.modes import Mode
+from rewrite.ops.primitives import ROUNDING
+
+GENERATION = "gfx"  # the input that `generation()` reads
+READING = "reading:"  # what the inputs for `[reading]` opcodes start with
+_DIRECTIONS = frozenset({"rne", "rtz", "ru", "rd"})
+
+
+class Value(NamedTuple):
+    """One lane."""
+
+    node: Node
+    undefined: Node  # one bit
+
+
+Lanes = Sequence[Value]
+Variables = Mapping[str, Lanes]
+
+
+class NoMeaning(Exception):
+    """An opcode has no value that could be computed."""
+
+    def __init__(self, op: Op) -> None:
+        why = (
+            "is opaque: it has no value of its own"
+            if "opaque" in op.attributes
+            else "has no meaning"
+        )
+        super().__init__(f"`{op.name}` {why}")
+
+
+class Lowering:
+    def __init__(self, graph: Graph, mode: Mode) -> None:
+        self.graph = graph
+        self.mode = mode
+        # The parts of the mode that mattered, such as ("ftz", 32).
+        self.consulted: set[tuple[str, int]] = set()
+        self._applied: dict[tuple[object, ...], Lanes] = {}
+
+    def defined(self, node: Node) -> Value:
+        return Value(node, self.graph.false)
+
+    def term(self, term: Term, sizing: Sizing, variables: Variables) -> Lanes:
+        """A rule that works lane by lane is lowered for one lane."""
+        if isinstance(term, Var):
+            return variables[term.name][: term.lanes or 1]
+        if isinstance(term, Call):
+            operands = [self.term(arg, sizing, variables) for arg in term.args]
+            return self.call(term, operands, sizing[term.size])
+        if isinstance(term, Swizzle):
+            lanes = self.term(term.value, sizing, variables)
+            return [lanes[index] for index in term.indices]
+        if isinstance(term, Ref):
+            return self.term(term.call, sizing, variables)[: term.lanes or 1]
+        bits = sizing[term.size]
+        if isinstance(term, Literal):
+            # A NaN stays plain bits, so that a pattern matches and proves the same payload.
+            is_float = isinstance(term.value, float) and term.value == term.value
+            node = self.graph.const(encode(term.value, bits), bits, is_float)
+        else:
+            node = self.graph.const(sizing[term.of], bits)
+        return [self.defined(node)] * (term.lanes or 1)
+
+    def call(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
+        if "primitive" in call.op.attributes:
+            return self._primitive(call.op, operands, bits, call.flags)
+        lanes = self.apply(call.op, operands, bits, "clamp" in call.flags, call.omod)
+        return lanes if len(lanes) >= call.lanes else [lanes[0]] * call.lanes
+
+    def apply(
+        self, op: Op, operands: Sequence[Lanes], bits: int, clamp: bool = False, omod: float = 1.0
+    ) -> Lanes:
+        """An opcode with a result of `bits` bits. A `*_replicated` one gives a single lane."""
+        if "primitive" in op.attributes:
+            return self._primitive(op, operands, bits, frozenset())
+        if not op.result.lanes:
+            pairs = list(zip(operands, op.sources, strict=True))
+            width = max([len(lanes) for lanes, source in pairs if not source.lanes], default=1)
+            if width > 1:
+                each = [[ls if s.lanes else [ls[i]] for ls, s in pairs] for i in range(width)]
+                return [self.apply(op, lane, bits, clamp, omod)[0] for lane in each]
+        key = (op, bits, clamp, omod, *map(tuple, operands))
+        if key not in self._applied:
+            self._applied[key] = self._write_out(op, operands, bits, clamp, omod)
+        return self._applied[key]
+
+    def _write_out(
+        self, op: Op, operands: Sequence[Lanes], bits: int, clamp: bool, omod: float
+    ) -> Lanes:
+        graph, body = self.graph, op.body
+        if body is None:
+            if "reading" not in op.attributes:
+                raise NoMeaning(op)
+            return [self.defined(graph.input(READING + op.name, 1))]
+        ends = [*(lanes[0].node.bits for lanes in operands), bits]
+        sizing = tuple([size if size > 0 else ends[~size] for size in body.classes])
+        variables = dict(zip(op.params, operands, strict=True))
+        if "clamp" in op.attributes:
+            variables["clamp"] = [self.defined(graph.const(clamp, 1))]
+        if "omod" in op.attributes:
+            variables["omod"] = [self.defined(graph.const(OMOD_FACTORS.index(omod), 8))]
+        return self.inside_definition(body.term, sizing, variables)
+
+    def inside_definition(self, term: Term, sizing: Sizing, variables: Variables) -> Lanes:
+        """Subclasses that treat a rule's own instructions specially must leave these alone."""
+        return self.term(term, sizing, variables)
+
+    def _primitive(
+        self, op: Op, operands: Sequence[Lanes], bits: int, flags: frozenset[str]
+    ) -> Lanes:
+        if op.result.lanes:  # vecN
+            return [lanes[0] for lanes in operands]
+        if not operands:
+            return [self.defined(self.graph.input(GENERATION, bits))]
+        return [self._lane(op.name, lane, bits, flags) for lane in zip(*operands, strict=True)]
+
+    def _lane(self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]) -> Value:
+        graph, first = self.graph, args[0]
+        undefined = first.undefined
+        detail = ""
+        if name == "bcsel":
+            a, b = args[1].undefined, args[2].undefined
+            undefined = graph.any(
+                undefined, a if a is b else graph.apply(name, 1, first.node, a, b)
+            )
+        elif len(args) > 1:
+            undefined = graph.any(*[arg.undefined for arg in args])
+        if name == "flush":
+            if "always" not in flags and not self._in_mode("ftz", bits):
+                return Value(graph.to_float(first.node), undefined)
+        elif name == "flushing":
+            return self.defined(graph.const(self._in_mode("ftz", first.node.bits), 1))
+        elif name == "undefined_if":
+            return Value(args[1].node, graph.any(undefined, first.node))
+        elif name == "ieee_convert" and first.node.bits == bits:
+            return Value(graph.to_float(first.node), undefined)
+        elif name in ROUNDING or name == "ieee_round":
+            if flags & _DIRECTIONS:
+                detail = min(flags & _DIRECTIONS)
+            elif name == "ieee_round" or (name == "ieee_convert" and first.node.bits < bits):
+                detail = "rne"
+            else:
+                detail = "rtz" if self._in_mode("rtz", bits) else "rne"
+        return Value(graph.apply(name, bits, *[a.node for a in args], detail=detail), undefined)
+
+    def _in_mode(self, name: str, bits: int) -> bool:
+        self.consulted.add((name, bits))
+        return bits in (self.mode.ftz if name == "ftz" else self.mode.rtz)
