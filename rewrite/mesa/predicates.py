@@ -1,0 +1,78 @@
+"""Mesa's predicates as guards. Most are one declaration in `defs/`; the others are spelled here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rewrite.lang.syntax import Apply, Expr, Member, Name
+from rewrite.lang.terms import LANE_NAMES, Type
+from rewrite.mesa.conditions import join, negate
+from rewrite.mesa.vocabulary import NEWEST, Vocabulary
+
+_WRAPS = {"no_signed_wrap": "nsw", "no_unsigned_wrap": "nuw"}
+_NUMBER = "is_a_number"
+_PARTS = {
+    _NUMBER: (_NUMBER,),
+    "is_finite": (_NUMBER, "is_not_inf"),
+    "is_finite_not_zero": (_NUMBER, "is_not_inf", "is_not_zero"),
+}
+# Mesa 26 does not ask its analysis about a value that the reading instruction need not handle.
+_WAIVED_BY = {_NUMBER: "nnan", "is_not_inf": "ninf"}
+_LANE_TESTS = {f"{lane}_is_zero": lane for lane in "xyzw"}
+
+
+class Operand(NamedTuple):
+    """Where a variable stands."""
+
+    type: Type
+    reader: Callable[[], Name]  # names the instruction that reads it
+
+
+def instruction_guard(vocabulary: Vocabulary, name: str, instruction: Name) -> Expr:
+    if name == "is_used_once":
+        return Apply("used_once", (instruction,), instruction.span)
+    if name in _WRAPS and vocabulary.helper_release(name):
+        return Member(instruction, _WRAPS[name], instruction.span)
+    return Apply(vocabulary.predicate(name).name, (instruction,), instruction.span)
+
+
+def variable_guard(
+    vocabulary: Vocabulary, name: str, value: Name, operand: Operand
+) -> tuple[Expr, bool]:
+    """The guard, and whether only a constant can meet it."""
+    span = value.span
+    if name == "is_not_const":
+        return negate(Apply("is_const", (value,), span)), False
+    release = vocabulary.helper_release(name)
+    lanes = LANE_NAMES[: operand.type.lanes]
+    # These two look across lanes, which means nothing where an instruction works lane by lane.
+    if name == "is_any_comp_nan" and release and lanes:
+        test = vocabulary.predicate("is_nan", name).name
+        return join("or", [Apply(test, (Member(value, x, span),), span) for x in lanes], span), True
+    if name in _LANE_TESTS and _LANE_TESTS[name] in lanes:
+        lane = Member(value, _LANE_TESTS[name], span)
+        return Apply(vocabulary.predicate(name).name, (lane,), span), False
+    if name in _LANE_TESTS:
+        name += "_across_lanes"
+
+    parts = _parts(name)
+    if not all(vocabulary.declares(part, name) for part in parts):
+        parts = (name,)
+    guards: list[Expr] = []
+    on_constant = False
+    for part in parts:
+        typed = f"{part}_{operand.type.base}"
+        op = vocabulary.predicate(typed if vocabulary.declares(typed, name) else part, name)
+        on_constant |= op.kind == "pred"
+        guard: Expr = Apply(op.name, (value,), span)
+        if part in _WAIVED_BY and release == NEWEST and operand.type.base == "float":
+            guard = join("or", [Member(operand.reader(), _WAIVED_BY[part], span), guard], span)
+        guards.append(guard)
+    return join("and", guards, span), on_constant
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    if name.startswith(f"{_NUMBER}_"):
+        return _NUMBER, name.replace(_NUMBER, "is")
+    return _PARTS.get(name, (name,))

@@ -1,0 +1,110 @@
+"""Runs a table in a child process, and returns what it built."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from rewrite.errors import Diagnostic, InputError, Span, error
+from rewrite.files import read_text
+
+SIZE_LIMIT = 16 << 20
+TIME_LIMIT = 120  # seconds
+
+
+class Opcode(NamedTuple):
+    """An opcode as the user's tree declares it. The result comes last."""
+
+    types: tuple[str, ...]
+    lanes: tuple[int, ...]
+    commutative: bool
+    folder_code: str
+
+
+class Entry(NamedTuple):
+    """`(search, replace, condition, status)`, of which the last two are optional."""
+
+    parts: tuple[Any, ...]
+    span: Span
+    source_line: str
+
+
+class Pass(NamedTuple):
+    name: str
+    params: tuple[tuple[str, str], ...]
+    entries: list[Entry]
+
+
+class Recording(NamedTuple):
+    passes: list[Pass]
+    folder: Path | None  # the tree's `src/compiler/nir`, if there is a tree
+    opcodes: dict[str, Opcode]
+
+
+def find_nir_folder(table: Path) -> Path | None:
+    """Beside the table, else in the tree that holds it, else in `MESA_SRC`."""
+    table = table.resolve()
+    roots = [*table.parents, *map(Path, filter(None, [os.environ.get("MESA_SRC")]))]
+    folders = [table.parent, *(root / "src/compiler/nir" for root in roots)]
+    return next((f.resolve() for f in folders if os.path.isfile(f / "nir_opcodes.py")), None)
+
+
+def run_table(path: Path) -> Recording:
+    lines = ["", *read_text(path, SIZE_LIMIT).split("\n")]
+    folder = find_nir_folder(path)
+    result = _record(path, folder)
+
+    def locate(line: int, start: int, end_line: int, end: int) -> tuple[Span, str]:
+        first, last = (lines[n] if n < len(lines) else "" for n in (line, end_line))
+        end_column = _column(last, end) if end else len(last) + 1
+        return Span(str(path), line, line and _column(first, start), end_line, end_column), first
+
+    if "failure" in result:
+        message, line = result["failure"]
+        span, text = locate(line, 0, line, 0)
+        hint = "" if folder else "no Mesa tree was found for it: set MESA_SRC if it needs one"
+        raise InputError(Diagnostic(f"the table failed with {message}", span, hint, text))
+    if not result["passes"]:
+        hint = "a Mesa table calls nir_algebraic.AlgebraicPass(name, rules)"
+        raise error("the file builds no pass", Span(str(path)), hint)
+    passes = [
+        Pass(name, params, [Entry(parts, *locate(*place)) for place, parts in rules])
+        for name, params, rules in result["passes"]
+    ]
+    return Recording(passes, folder, {n: Opcode(*op) for n, op in result["opcodes"].items()})
+
+
+def _column(line: str, offset: int) -> int:
+    """Python counts bytes from 0."""
+    return len(line.encode()[:offset].decode(errors="ignore")) + 1
+
+
+def _record(path: Path, folder: Path | None) -> Any:
+    recorder = Path(__file__).with_name("recorder.py")
+    with TemporaryDirectory(prefix="rewrite-") as scratch:
+        result = Path(scratch, "result")
+        # -B writes no __pycache__, and -P keeps this package's modules from hiding the table's.
+        command = [sys.executable, "-BP", recorder, path.resolve(), folder or "", result]
+        try:
+            done = subprocess.run(
+                list(map(str, command)),
+                cwd=scratch,
+                env={**os.environ, "PYTHONHASHSEED": "0"},  # A loop over a set keeps one order.
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                timeout=TIME_LIMIT,
+            )
+        except subprocess.TimeoutExpired:
+            message = f"the table is still running after {TIME_LIMIT} seconds"
+            raise error(message, Span(str(path))) from None
+        if done.returncode or not result.exists():
+            last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            message = f"the table stopped early, with exit status {done.returncode}"
+            raise error(message, Span(str(path)), last_words)
+        return marshal.loads(result.read_bytes())

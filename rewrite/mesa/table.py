@@ -1,0 +1,93 @@
+"""A Mesa table as rules."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from rewrite.errors import Diagnostic, InputError, error
+from rewrite.lang.elaborate import Context, make_rule
+from rewrite.lang.guards import Option
+from rewrite.lang.rules import Rule, RuleSet
+from rewrite.lang.syntax import Definition, OptionDecl
+from rewrite.mesa.conditions import Conditions
+from rewrite.mesa.script import Entry, run_table
+from rewrite.mesa.translate import Translation
+from rewrite.mesa.vocabulary import Vocabulary
+
+# Mesa's rules make no consistent claim about flushed denormals, and its literals fit every size.
+CONTEXT = Context(modes=("ieee",), wrap_literals=True)
+_MARKS = {name: frozenset({name}) for name in ("XFAIL", "UNSUPPORTED")}
+
+
+class Table(NamedTuple):
+    rules: RuleSet
+    declarations: list[Definition | OptionDecl]  # what the rules need besides built-in opcodes
+
+
+def load_table(path: Path) -> RuleSet:
+    """Runs the table, which is a program. Raises `InputError` if it fails or is malformed."""
+    return read_table(path).rules
+
+
+def read_table(path: Path) -> Table:
+    recording = run_table(path)
+    vocabulary = Vocabulary(recording, str(path))
+    conditions = Conditions(str(path))
+    result = RuleSet(scopes={str(path): vocabulary.scope})
+    problems: list[Diagnostic] = []
+    for name, params, entries in recording.passes:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise error(f"{path} names a pass {name!r:.80}, which is not a C name")
+        if params:
+            result.pass_params[name] = params
+        context = CONTEXT._replace(pass_name=name)
+        for entry in entries:
+            try:
+                result.rules.append(_rule(entry, context, vocabulary, conditions))
+            except InputError as problem:
+                place = {"span": entry.span, "source_line": entry.source_line}
+                problems += [replace(p, **place) for p in problem.diagnostics]  # type: ignore[arg-type]
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    return Table(result, [*conditions.options.values(), *vocabulary.declared.values()])
+
+
+def _rule(entry: Entry, context: Context, vocabulary: Vocabulary, conditions: Conditions) -> Rule:
+    if not 2 <= len(entry.parts) <= 4:
+        raise error("a rule is (search, replace), then perhaps a condition and a test status")
+    search, replacement, condition, status = (
+        *entry.parts,
+        *("true", "PASS")[len(entry.parts) - 2 :],
+    )
+    if not isinstance(condition, str):
+        raise error("a rule's condition must be a string of C")
+    scope = vocabulary.scope
+    guard = conditions.guard(condition)
+    for option in list(conditions.options.values())[len(scope.options) :]:
+        scope.options[option.name] = Option(*option)
+    vocabulary.problems.clear()
+    decl = Translation(vocabulary, entry.span).rule(search, replacement, guard)
+    reasons = list(dict.fromkeys(vocabulary.problems))
+    marks = _MARKS.get(str(status), frozenset())
+    if not reasons:
+        try:
+            rule = make_rule(decl, scope, context, source_line=entry.source_line)
+            return replace(rule, marks=marks) if marks else rule
+        except InputError as problem:
+            reasons = [f"the rule has no meaning: {problem.diagnostics[0].message}"]
+    return Rule(
+        "",
+        entry.span,
+        context.pass_name,
+        context.layers,
+        (),
+        decl,
+        context.modes,
+        source_line=entry.source_line,
+        problem="; ".join(reasons),
+        marks=marks,
+        wrap_literals=True,
+    )
