@@ -75,6 +75,7 @@ class Equals:
     place: Place
     values: tuple[tuple[int, int], ...]  # (size, bits); at any other size the test fails
     text: str = field(compare=False)
+    value: int | float = field(compare=False)  # `literals.encode` of it gives `values`
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,12 +14,13 @@ Sorting is what lets the tree share tests between any two rules and still keep "
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from rewrite.lang.rules import Form, Rule
-from rewrite.lang.terms import Call
-from rewrite.match.checks import Formula, Kind, Place, Setting, Size, Test
+from rewrite.lang.terms import Call, Ref, SizeOf, Var, walk
+from rewrite.match.checks import Formula, Kind, Place, Setting, Size, Test, places
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,10 +71,11 @@ class Entry:
     number: int  # its index in `Plan.entries`
     label: str  # the rule's name, made unique; a rule may have several entries
     rule: Rule
-    form: Form  # build `form.replacement`, with the three tables below
-    order: tuple[OrderBit, ...]  # fewer than 32
+    form: Form  # build `form.replacement`, with the tables below
+    order: tuple[OrderBit, ...]  # at most 64
     steps: tuple[Load | Pick | Check, ...]
     variables: Mapping[str, Place]
+    widths: Mapping[str, int]  # each variable's lanes; a use with fewer reads the first ones
     calls: Mapping[Call, Place]  # for a `Ref`
     sizes: tuple[Size, ...]  # for each size class
     matched: tuple[Place, ...]  # the instructions, root first; new ones inherit their float flags
@@ -112,11 +114,50 @@ Step = Load | Switch | If | EitherWay | Found
 Block = tuple[Step, ...]
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
     layer: str
     pass_name: str
-    tree: Switch  # on the root
     entries: tuple[Entry, ...]
     formulas: tuple[Formula, ...]  # each that the entries use, once
     settings: tuple[Setting, ...]  # likewise
+    make_tree: Callable[[Sequence[Entry]], Switch] = field(repr=False)
+
+    @cached_property
+    def tree(self) -> Switch:
+        """It switches on the root."""
+        return self.make_tree(self.entries)
+
+
+def needed_steps(
+    entry: Entry, repeat: Callable[[Test], bool] = lambda test: False
+) -> list[Load | Pick | Check]:
+    """An entry's steps without the tests that the tree made, unless `repeat` asks for one.
+
+    A load stays if a remaining test, the replacement or `entry.matched` needs it.
+    """
+    wanted = set(entry.matched)
+    for term in walk(entry.form.replacement):
+        if isinstance(size := entry.sizes[term.size], Place):
+            wanted.add(size)
+        if isinstance(term, Var):
+            wanted.add(entry.variables[term.name])
+        elif isinstance(term, Ref):
+            wanted.add(entry.calls[term.call])
+        elif isinstance(term, SizeOf) and isinstance(size := entry.sizes[term.of], Place):
+            wanted.add(size)
+    swaps: set[Place] = set()
+    kept: list[Load | Pick | Check] = []
+    for step in reversed(entry.steps):
+        if isinstance(step, Check):
+            if step.in_tree and not repeat(step.test):
+                continue
+            wanted.update(places(step.test))
+        elif step.place not in (swaps if isinstance(step, Pick) else wanted):
+            continue
+        elif isinstance(step, Load) and step.place.parent:
+            wanted.add(step.place.parent)
+            if step.place.swapped:
+                swaps.add(step.place.parent)
+        kept.append(step)
+    return kept[::-1]

@@ -1,0 +1,194 @@
+"""Turns one form of a rule into straight-line steps, cheapest first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import count
+
+from rewrite.lang import guards
+from rewrite.lang.guards import Guard
+from rewrite.lang.rules import Form, Rule
+from rewrite.lang.show import term_text
+from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var, instructions
+from rewrite.match import checks
+from rewrite.match.checks import CONSTANT, Both, Either, IsKind, Place, Test
+from rewrite.match.formulas import Formulas
+from rewrite.match.layout import Layout
+from rewrite.match.plan import Check, Entry, Load, Pick
+from rewrite.match.sizes import SizeChoice, size_choices
+
+_TRUE, _FALSE = Both(()), Either(())
+# The tree makes no test that costs more than 0.
+_COSTS: dict[type, int] = {checks.Computes: 1, checks.Fact: 2}
+
+
+def make_entries(
+    rule: Rule, form: Form, label: str, numbers: count[int], formulas: Formulas, may_decline: bool
+) -> Iterator[Entry]:
+    layout = Layout(form, may_decline)
+    for choice in size_choices(form, layout.where):
+        steps = _Guard(layout, choice, formulas).steps()
+        if steps is not None:
+            yield Entry(
+                number=next(numbers),
+                label=label,
+                rule=rule,
+                form=form,
+                order=tuple(layout.order),
+                steps=(*layout.opcodes, *layout.shape, *_size_checks(layout, choice), *steps),
+                variables=layout.variables,
+                widths=layout.widths,
+                calls=layout.calls,
+                sizes=choice.sizes,
+                matched=tuple(layout.where[call] for call in instructions(form.pattern)),
+            )
+
+
+def _size_checks(layout: Layout, choice: SizeChoice) -> Iterator[Check]:
+    names = {place: term for term, place in layout.where.items()}
+    for place, allowed in choice.allowed.items():
+        term = names[place]
+        name = term.op.name if isinstance(term, Call) else term_text(term)
+        text = f"`{name}` has {' or '.join(map(str, allowed))} bits"
+        # A test that allows three sizes almost never fails, so it waits until the rest fits.
+        yield Check(checks.BitsIn(place, allowed), text, in_tree=len(allowed) < 3)
+
+
+class _Guard:
+    """Translates a guard from the rule's names to places."""
+
+    def __init__(self, layout: Layout, choice: SizeChoice, formulas: Formulas) -> None:
+        self._layout = layout
+        self._choice = choice
+        self._formulas = formulas
+        self._steps: list[Load | Pick | Check] = []
+        self._loaded = {step.place for step in layout.shape if isinstance(step, Load)}
+
+    def steps(self) -> list[Load | Pick | Check] | None:
+        """None if the guard cannot hold at these sizes."""
+        parts = guards.conjuncts(self._layout.form.guard)
+        settings = [part for part in parts if _is_setting(part)]
+        ordered = [guards.all_of(settings), *(part for part in parts if part not in settings)]
+        tests = [(self._test(part), part) for part in ordered]
+        if any(test == _FALSE for test, _ in tests):
+            return None
+        for test, part in sorted(tests, key=lambda pair: _cost(pair[0])):
+            if test != _TRUE:
+                plain = all(place.step in ("root", "operand") for place in checks.places(test))
+                self._steps.append(Check(test, f"`{_words(part)}`", plain and not _cost(test)))
+        return self._steps
+
+    def _test(self, guard: Guard, in_setting: bool = False) -> Test:
+        if not in_setting and _is_setting(guard):
+            test = self._test(guard, in_setting=True)
+            return test if test in (_TRUE, _FALSE) else checks.Setting(test)
+        where = self._layout.where
+        match guard:
+            case guards.AllOf():
+                return _join(Both, [self._test(part, in_setting) for part in guard.parts])
+            case guards.AnyOf():
+                return _join(Either, [self._test(part, in_setting) for part in guard.parts])
+            case guards.Holds():
+                return self._holds(guard.term)
+            case guards.Flag():
+                return checks.HasFlag(where[guard.call], guard.name, guard.negated)
+            case guards.OmodIs():
+                return checks.HasOmod(where[guard.call], guard.factor)
+            case guards.UsedOnce():
+                return checks.SingleUse(where[guard.call], guard.negated)
+            case guards.IsConst():
+                return IsKind(self._layout.variables[guard.var.name], CONSTANT, guard.negated)
+            case guards.ModeIs():
+                return checks.InMode(guard.name, self._choice.sizes[guard.size], guard.negated)
+            case guards.SizeIn():
+                return self._size_in(guard)
+            case guards.Asks():
+                return checks.Fact(guard.op, tuple(map(self._value, guard.args)), guard.negated)
+        return guard
+
+    def _size_in(self, guard: guards.SizeIn) -> Test:
+        size = self._choice.sizes[guard.size]
+        possible = self._choice.allowed[size] if isinstance(size, Place) else (size,)
+        allowed = tuple(bits for bits in possible if bits in guard.allowed)
+        if isinstance(size, Place) and 0 < len(allowed) < len(possible):
+            return checks.BitsIn(size, allowed)
+        return _TRUE if allowed else _FALSE
+
+    def _holds(self, term: Term) -> Test:
+        formula, inputs, sizes = self._formulas.compile(term, self._choice, self._layout.widths)
+        if not formula.cases:
+            return _FALSE
+        variables, widths = self._layout.variables, self._layout.widths
+        constants = tuple(
+            self._select(variables[var.name], widths[var.name], lanes) for var, lanes in inputs
+        )
+        unmarked = dict.fromkeys(variables[var.name] for var, _ in inputs if not var.const)
+        computes = checks.Computes(formula, constants, sizes)
+        return Both((*(IsKind(p, CONSTANT) for p in unmarked), computes)) if unmarked else computes
+
+    def _value(self, term: Term) -> Place:
+        lanes = tuple(range(term.lanes))
+        while isinstance(term, Swizzle):
+            lanes = tuple(term.indices[i] for i in lanes)
+            term = term.value
+        if isinstance(term, Ref):
+            return self._select(self._layout.calls[term.call], term.call.lanes, lanes)
+        assert isinstance(term, Var)
+        return self._select(
+            self._layout.variables[term.name], self._layout.widths[term.name], lanes
+        )
+
+    def _select(self, place: Place, width: int, lanes: tuple[int, ...]) -> Place:
+        if lanes == tuple(range(width)):
+            return place
+        place = place.select(lanes)
+        if place not in self._loaded:
+            self._loaded.add(place)
+            self._steps.append(Load(place))
+        return place
+
+
+def _is_setting(guard: Guard) -> bool:
+    return all(isinstance(atom, guards.OptionIs | guards.GfxIs) for atom in guards.atoms(guard))
+
+
+def _cost(test: Test) -> int:
+    return max((_COSTS.get(type(leaf), 0) for leaf in checks.leaves(test)), default=0)
+
+
+def _join(kind: type[Both] | type[Either], parts: list[Test]) -> Test:
+    neutral, decisive = (_TRUE, _FALSE) if kind is Both else (_FALSE, _TRUE)
+    if decisive in parts:
+        return decisive
+    parts = sorted((part for part in parts if part != neutral), key=_cost)
+    return parts[0] if len(parts) == 1 else kind(tuple(parts))
+
+
+def _words(guard: Guard, nested: bool = False) -> str:
+    """A guard, close to how a rule would write it."""
+    match guard:
+        case guards.AllOf() | guards.AnyOf():
+            word = " and " if isinstance(guard, guards.AllOf) else " or "
+            text = word.join(_words(part, nested=True) for part in guard.parts)
+            return f"({text})" if nested else text
+        case guards.Holds():
+            return term_text(guard.term)
+        case guards.OmodIs():
+            return f"{guard.call.op.name}[omod={guard.factor}]"
+        case guards.SizeIn():
+            return f"bits in {sorted(guard.allowed)}"
+        case guards.GfxIs():
+            return f"gfx {guard.comparison} {guard.version / 10:g}"
+        case guards.Flag():
+            text = f"{guard.call.name or guard.call.op.name}.{guard.name}"
+        case guards.UsedOnce():
+            text = f"used_once({guard.call.name or guard.call.op.name})"
+        case guards.IsConst():
+            text = f"is_const({guard.var.name})"
+        case guards.ModeIs():
+            text = guard.name
+        case guards.OptionIs():
+            text = f"option.{guard.option.name}"
+        case guards.Asks():
+            text = f"{guard.op.name}({', '.join(map(term_text, guard.args))})"
+    return f"not {text}" if guard.negated else text

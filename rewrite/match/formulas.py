@@ -1,0 +1,137 @@
+"""Compiles a guard over constants from the graph that the prover read.
+
+A target spells each of a `Formula`'s nodes in its own language, in the order of `statements`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from itertools import product
+from typing import NamedTuple
+
+from rewrite.errors import error
+from rewrite.lang.show import term_text
+from rewrite.lang.terms import Call, Literal, Ref, SizeOf, Sizing, Swizzle, Term, Var, walk
+from rewrite.match.checks import Formula, Place
+from rewrite.match.sizes import SizeChoice
+from rewrite.ops.graph import Graph, Node, ordered
+from rewrite.ops.lower import GENERATION, READING, Lowering, NoMeaning, Value
+from rewrite.ops.modes import Mode
+
+_GENERATIONS = (90, 103, 110)
+_Switch = tuple[str, int]
+
+
+class Compiled(NamedTuple):
+    formula: Formula
+    constants: list[tuple[Var, tuple[int, ...]]]  # c0, c1, ...: a variable, and its lanes to read
+    sizes: tuple[Place, ...]
+
+
+def statements(node: Node) -> list[Node]:
+    """The operations that a node needs, operands first. Constants and inputs are left out."""
+    return [each for each in ordered([node]) if each.args]
+
+
+class Formulas:
+    """All formulas share one graph, so that the same guard in two rules is the same `Formula`."""
+
+    def __init__(self) -> None:
+        self._graph = Graph()
+        self._cases: dict[Hashable, Node] = {}
+
+    def compile(self, term: Term, choice: SizeChoice, widths: Mapping[str, int]) -> Compiled:
+        terms = _with_refs(term)
+        variables = {t.name: t for t in terms if isinstance(t, Var)}
+        constants: list[tuple[Var, tuple[int, ...]]] = []
+        for name, var in variables.items():
+            constants += [(var, (lane,)) for lane in range(widths[name])]
+            if not widths[name]:
+                constants.append((var, ()))
+        classes = [t.size for t in terms] + [t.of for t in terms if isinstance(t, SizeOf)]
+        sizes = tuple(dict.fromkeys(s for c in classes if isinstance(s := choice.sizes[c], Place)))
+        cases = []
+        for row in product(*(choice.allowed[place] for place in sizes)):
+            known = dict(zip(sizes, row, strict=True))
+            sizing = tuple(known.get(s, 0) if isinstance(s, Place) else s for s in choice.sizes)
+            names = list(variables)
+            key = (*(_describe(t, sizing, names) for t in terms), *(widths[n] for n in names))
+            if key not in self._cases:
+                self._cases[key] = self._case(term, sizing, [var for var, _ in constants])
+            if self._cases[key] is not self._graph.false:
+                cases.append((row, self._cases[key]))
+        inputs = {n.detail for n in ordered(node for _, node in cases) if n.op == "input"}
+        modes = tuple(s for s in product(("ftz", "rtz"), (16, 32, 64)) if _input(s) in inputs)
+        formula = Formula(len(constants), modes, tuple(cases), term_text(term))
+        return Compiled(formula, constants, sizes)
+
+    def _case(self, term: Term, sizing: Sizing, constants: list[Var]) -> Node:
+        graph = self._graph
+        variables: dict[str, list[Value]] = {}
+        for index, var in enumerate(constants):
+            value = Value(graph.input(f"c{index}", sizing[var.size]), graph.false)
+            variables.setdefault(var.name, []).append(value)
+
+        def in_modes(decided: dict[_Switch, bool]) -> Node:
+            """Lowers the term both ways for each part of the mode that it turns out to consult."""
+            on = [switch for switch, is_on in decided.items() if is_on]
+            ftz, rtz = (frozenset(bits for n, bits in on if n == name) for name in ("ftz", "rtz"))
+            lowering = Lowering(graph, Mode(ftz, rtz))
+            lanes = lowering.term(term, sizing, variables)
+            if undecided := lowering.consulted - decided.keys():
+                switch = min(undecided)
+                yes, no = (in_modes({**decided, switch: is_on}) for is_on in (True, False))
+                condition = graph.input(_input(switch), 1)
+                return yes if yes is no else graph.apply("bcsel", 1, condition, yes, no)
+            return graph.all(*(graph.all(v.node, graph.negate(v.undefined)) for v in lanes))
+
+        try:
+            return self._for_any_hardware(in_modes({}))
+        except NoMeaning as problem:
+            raise error(f"the guard cannot be compiled: {problem}", term.span) from None
+
+    def _for_any_hardware(self, node: Node) -> Node:
+        """A guard that uses hardware opcodes must hold on each generation and in each reading."""
+        graph = self._graph
+        for unknown in ordered([node]):
+            name = str(unknown.detail) if unknown.op == "input" else ""
+            if name == GENERATION or name.startswith(READING):
+                values = _GENERATIONS if name == GENERATION else (0, 1)
+                node = graph.all(*(self._substitute(node, unknown, value) for value in values))
+        return node
+
+    def _substitute(self, root: Node, unknown: Node, value: int) -> Node:
+        new = {unknown: self._graph.const(value, unknown.bits)}
+        for node in statements(root):
+            args = tuple(new.get(arg, arg) for arg in node.args)
+            new[node] = self._graph.node(node.op, node.bits, node.is_float, args, node.detail)
+        return new.get(root, root)
+
+
+def _input(switch: _Switch) -> str:
+    return f"{switch[0]}{switch[1]}"
+
+
+def _with_refs(term: Term) -> list[Term]:
+    return [
+        each
+        for outer in walk(term)
+        for each in ([outer, *_with_refs(outer.call)] if isinstance(outer, Ref) else [outer])
+    ]
+
+
+def _describe(term: Term, sizing: Sizing, names: list[str]) -> Hashable:
+    """One term without its operands, and without the names that the rule chose."""
+    detail: Hashable = None
+    match term:
+        case Var():
+            detail = names.index(term.name)
+        case Literal():
+            detail = repr(term.value)
+        case Call():
+            detail = term.op, term.flags, term.omod
+        case Swizzle():
+            detail = term.indices
+        case SizeOf():
+            detail = sizing[term.of]
+    return type(term).__name__, detail, sizing[term.size], term.lanes

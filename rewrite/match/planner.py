@@ -1,0 +1,91 @@
+"""Makes the plan for each pass."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+from pathlib import PurePath
+
+from rewrite.errors import Diagnostic, InputError
+from rewrite.lang.rules import Rule
+from rewrite.match import checks
+from rewrite.match.entries import make_entries
+from rewrite.match.formulas import Formulas
+from rewrite.match.layout import MAX_INSTRUCTIONS
+from rewrite.match.plan import Check, Entry, Plan, Switch
+from rewrite.match.tree import make_tree
+
+
+def make_plans(rules: Sequence[Rule], layer: str, may_decline: bool = True) -> list[Plan]:
+    """A plan for each pass that has rules on the layer, in the order in which they first appear.
+
+    A target whose backend accepts every replacement gets fewer swaps with `may_decline` false.
+    """
+    formulas = Formulas()
+    passes: dict[str, list[Entry]] = defaultdict(list)
+    problems: dict[Diagnostic, None] = {}
+    for rule, label in labels(rules).items():
+        for form in rule.forms:
+            if form.layer != layer:
+                continue
+            entries = passes[rule.pass_name]
+            try:
+                numbers = count(len(entries))
+                entries += make_entries(rule, form, label, numbers, formulas, may_decline)
+            except InputError as refusal:
+                for problem in refusal.diagnostics:
+                    problems[replace(problem, span=rule.span, source_line=rule.source_line)] = None
+    if problems:
+        raise InputError(*problems)
+    return [plan_of(layer, name, entries) for name, entries in passes.items()]
+
+
+def plan_of(layer: str, pass_name: str, entries: Sequence[Entry]) -> Plan:
+    formulas: dict[checks.Formula, None] = {}
+    settings: dict[checks.Setting, None] = {}
+    tests = [s.test for entry in entries for s in entry.steps if isinstance(s, Check)][::-1]
+    while tests:
+        match tests.pop():
+            case checks.Both(parts) | checks.Either(parts):
+                tests += reversed(parts)
+            case checks.Setting() as setting:
+                settings[setting] = None
+            case checks.Computes(formula):
+                formulas[formula] = None
+    return Plan(layer, pass_name, tuple(entries), tuple(formulas), tuple(settings), _deep_tree)
+
+
+def _deep_tree(entries: Sequence[Entry]) -> Switch:
+    with deep_recursion():
+        return make_tree(entries)
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Room to walk a tree, which nests a few levels for each instruction of a pattern."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + 40 * MAX_INSTRUCTIONS)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def labels(rules: Sequence[Rule]) -> dict[Rule, str]:
+    """Each rule's label, with its file's name or a number added where two would be the same."""
+    files: dict[str, set[str]] = defaultdict(set)
+    for rule in rules:
+        files[rule.label].add(rule.span.file)
+    seen: Counter[str] = Counter()
+    result = {}
+    for rule in rules:
+        label = rule.label
+        if rule.name and len(files[label]) > 1:
+            label = f"{PurePath(rule.span.file).name}:{label}"
+        seen[label] += 1
+        result[rule] = label if seen[label] == 1 else f"{label}#{seen[label]}"
+    return result

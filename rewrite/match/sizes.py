@@ -1,0 +1,101 @@
+"""Turns the sizings that were proved into tests of one place at a time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from rewrite.lang.guards import SizeIn, conjuncts
+from rewrite.lang.rules import Form
+from rewrite.lang.terms import Call, Sizing, Swizzle, Term, Var, walk
+from rewrite.match.checks import Place, Size
+
+
+@dataclass(frozen=True)
+class SizeChoice:
+    """Some of a form's sizings: every combination of the sizes in `allowed`."""
+
+    allowed: Mapping[Place, tuple[int, ...]]
+    sizes: tuple[Size, ...]  # for each size class
+
+
+def size_choices(form: Form, where: Mapping[Term, Place]) -> list[SizeChoice]:
+    """Choices that together admit exactly the form's sizings. Usually there is one."""
+    limits = [part for part in conjuncts(form.guard) if isinstance(part, SizeIn)]
+    sizings = [s for s in form.sizings if all(s[it.size] in it.allowed for it in limits)]
+    probes = _probes(form.pattern)
+
+    # The pattern may not show a size that only the replacement has. Any proved one will do.
+    rows: dict[Sizing, Sizing] = {}
+    for sizing in sorted(sizings, key=lambda s: [abs(bits - 32) for bits in s]):
+        rows.setdefault(tuple(sizing[term.size] for term in probes), sizing)
+
+    shown = {term.size for term in probes}
+    choices = []
+    for part in _products(sorted(rows), rows, shown):
+        allowed = {
+            where[term]: tuple(sorted({row[column] for row in part}))
+            for column, term in enumerate(probes)
+        }
+        sizes: list[Size] = list(rows[part[0]])
+        for term in reversed(probes):
+            if len(allowed[where[term]]) > 1:
+                sizes[term.size] = where[term]
+        choices.append(SizeChoice(allowed, tuple(sizes)))
+    return choices
+
+
+def _probes(pattern: Call) -> list[Term]:
+    """The terms whose size has to be tested: valid code gives all the others their size.
+
+    Two terms of one size class may both be here, if only the replacement ties their sizes.
+    """
+    leader: dict[object, object] = {}
+
+    def find(item: object) -> object:
+        while item in leader:
+            item = leader[item]
+        return item
+
+    def join(a: object, b: object) -> None:
+        if (a := find(a)) != (b := find(b)):
+            leader[a] = b
+
+    fixed = object()
+    terms = list(walk(pattern))
+    for term in terms:
+        if isinstance(term, Var):
+            join(term, term.name)
+        elif isinstance(term, Swizzle):
+            join(term.value, term)
+        elif isinstance(term, Call):
+            types = (term.op.result, *term.op.sources)
+            for value, kind in zip((term, *term.args), types, strict=True):
+                join(value, fixed if kind.bits else (term, kind.group))
+    first: dict[object, Term] = {}
+    for term in terms:
+        first.setdefault(find(term), term)
+    first.pop(find(fixed), None)
+    return list(first.values())
+
+
+def _products(
+    rows: list[Sizing], sizings: Mapping[Sizing, Sizing], shown: set[int]
+) -> Iterator[list[Sizing]]:
+    """Splits rows until, in each part, every column is free of the others and of hidden sizes."""
+    if not rows:
+        return
+    hidden = {r: tuple(b for i, b in enumerate(sizings[r]) if i not in shown) for r in rows}
+    for column in range(len(rows[0]) if len(rows) > 1 else 0):
+        rest: dict[int, set[Sizing]] = defaultdict(set)
+        for row in rows:
+            rest[row[column]].add(row[:column] + row[column + 1 :] + hidden[row])
+        parts: dict[frozenset[Sizing], list[Sizing]] = defaultdict(list)
+        for row in rows:
+            parts[frozenset(rest[row[column]])].append(row)
+        if len(parts) > 1:
+            for part in parts.values():
+                yield from _products(part, sizings, shown)
+            return
+    yield rows
