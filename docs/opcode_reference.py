@@ -1,0 +1,56 @@
+"""Prints `opcodes.md`, the reference of the built-in opcodes: `make docs`."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from rewrite.lang.terms import Op, Type
+from rewrite.ops.table import DEFINITIONS, builtins
+
+INTRODUCTION = """\
+# Opcodes
+
+`make docs` generates this page from `rewrite/ops/defs/`, with a section for each file there.
+`rewrite ops NAME` shows an opcode's definition, and [nir.md](nir.md) says how NIR's are tested.
+
+A type is `int`, `uint`, `float` or `bool`, then its bits if they are fixed, then `x` and its lanes
+if they are fixed. Types without bits share one size, except that the result of a `convert` opcode
+has its own.
+"""
+SHOWN_ATTRIBUTES = ("commutative", "convert", "legacy", "opaque", "clamp", "omod")
+
+
+def type_text(type_: Type) -> str:
+    return f"{type_.base}{type_.bits or ''}{f'x{type_.lanes}' if type_.lanes else ''}"
+
+
+def row(op: Op, aliases: list[str]) -> str:
+    pairs = zip(op.params, op.sources, strict=True)
+    operands = ", ".join(f"{name}: {type_text(source)}" for name, source in pairs)
+    attributes = ", ".join(name for name in SHOWN_ATTRIBUTES if name in op.attributes)
+    notes = [*op.doc.replace("|", r"\|").split(), *(f"Also `{name}`." for name in aliases)]
+    signature = f"({operands}): {type_text(op.result)}"
+    return f"| `{op.name}` | `{signature}` | {attributes} | {' '.join(notes)} |"
+
+
+def page() -> str:
+    aliases: dict[str, list[str]] = defaultdict(list)
+    files: dict[str, list[Op]] = defaultdict(list)
+    for name, op in builtins().ops.items():
+        if name != op.name:
+            aliases[op.name].append(name)
+        elif op.kind == "op" and not op.attributes.keys() & {"internal", "reading"}:
+            files[Path(op.span.file).relative_to(DEFINITIONS).as_posix()].append(op)
+    lines = [INTRODUCTION]
+    for file, ops in files.items():
+        lines += [
+            f"## {file}",
+            "",
+            "| Opcode | Signature | Attributes | Notes |",
+            "|---|---|---|---|",
+        ]
+        lines += [*(row(op, aliases[op.name]) for op in ops), ""]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(page(), end="")

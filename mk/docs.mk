@@ -1,0 +1,4 @@
+.PHONY: docs
+docs: $(VENV)/.ready
+	$(BIN)/python -m docs.opcode_reference > docs/opcodes.md.new
+	mv docs/opcodes.md.new docs/opcodes.md
