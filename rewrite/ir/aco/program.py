@@ -1,0 +1,108 @@
+"""An ACO shader, as the driver of `apply` uses it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Self
+
+from rewrite.errors import Span, error
+from rewrite.ir.aco import reader, writer
+from rewrite.ir.aco.backend import AcoBackend
+from rewrite.ir.aco.describe import AcoFiring, ProgramDescription
+from rewrite.ir.aco.editor import forward, remove_if_unused
+from rewrite.ir.aco.legal import Legaliser
+from rewrite.ir.aco.model import Instruction, Source
+from rewrite.ir.aco.sources import constant, resolved
+from rewrite.ir.flow import Flow
+from rewrite.ir.layer import Program, Run, Target
+from rewrite.ops.encoding import GENERATIONS
+from rewrite.ops.graph import Graph
+from rewrite.ops.lower import Lowering
+from rewrite.ops.modes import Mode
+
+RADV_MODE = Mode(ftz=frozenset({32}))
+
+
+class AcoProgram(Program):
+    layer = "vop3"
+    unit = "VALU instructions"
+
+    def __init__(self, listing: reader.Listing, target: Target, gfx: int) -> None:
+        self.listing = listing
+        self.target = target
+        self.mode = RADV_MODE if target.mode is None else target.mode
+        self.legaliser = Legaliser(gfx, listing.exec)
+
+    @staticmethod
+    def starts(lines: Sequence[str], index: int) -> bool:
+        return reader.starts(lines, index)
+
+    @classmethod
+    def read(cls, lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Self, int]:
+        listing, end = reader.read(lines, start, file)
+        if target.gfx not in GENERATIONS:
+            message = "an ACO dump does not say which generation it is for"
+            if target.gfx is not None:
+                message = f"gfx{target.gfx / 10:g} is not a generation that is modelled"
+            raise error(message, Span(file, start + 1), "give --gfx 9, --gfx 10.3 or --gfx 11")
+        assert target.gfx
+        return cls(listing, target, target.gfx), end
+
+    def write(self) -> list[str]:
+        return writer.write(self.listing.instructions, self.legaliser)
+
+    def size(self) -> int:
+        return sum(bool(each.opcode or each.node) for each in self.listing.instructions)
+
+    def cost(self) -> int:
+        return sum(each.is_valu for each in self.listing.instructions)
+
+    def describe(self, flow: Flow) -> None:
+        ProgramDescription(flow).add(self.listing.instructions)
+
+    def place(self, root: Source) -> tuple[int, str]:
+        assert root.temp and root.temp.producer
+        instruction = root.temp.producer
+        return instruction.place.line, writer.line(instruction, self.legaliser)[0].strip()
+
+    def sweep(self, run: Run) -> bool:
+        """Visit every node in program order. A rewrite's new instructions come next."""
+        backend = AcoBackend(self.listing, self.legaliser, run, self.target, self.mode)
+        remove_if_unused(self.listing.instructions)
+        waiting = self.listing.instructions[::-1]
+        visited = []
+        changed = False
+        while waiting:
+            instruction = waiting.pop()
+            if instruction.dead:
+                continue
+            if instruction.node and self._fold(instruction):
+                changed = True
+            elif instruction.node and (label := backend.visit(instruction)) is not None:
+                assert backend.rewrite
+                run.fired(label, AcoFiring(backend.rewrite, backend.vouched))
+                waiting += [instruction, *reversed(backend.rewrite.made)]
+                changed = True
+                continue
+            visited.append(instruction)
+        self.listing.instructions = [each for each in visited if not each.dead]
+        return changed
+
+    def _fold(self, instruction: Instruction) -> bool:
+        """Compute a node of constants, unless its value rests on something left open."""
+        node = instruction.node
+        assert node
+        op = node.encoding.op
+        if op.result.bits == 1 or node.destination or instruction.has_live_carry:
+            return False
+        sources = [resolved(source, instruction.place.block) for source in node.sources]
+        if any(source.temp for source in sources):
+            return False
+        graph = Graph()
+        lowering = Lowering(graph, self.mode)
+        operands = [[lowering.defined(graph.const(s.value, s.bits))] for s in sources]
+        [lane] = lowering.apply(op, operands, op.result.bits, node.clamp, node.omod)
+        value = graph.to_bits(lane.node)
+        if value.op != "const" or lane.undefined is not graph.false:
+            return False
+        return forward(instruction, constant(value.value, value.bits), self.legaliser)
