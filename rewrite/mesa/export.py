@@ -81,4 +81,6 @@ def _rule_lines(rule: Rule, scope: Scope) -> list[str]:
     text = statement_text(rule.decl)
     if _untranslated(rule, scope):
         return [f"// {rule.problem}", f"// {text}", f"{_STAND_IN}(a) => a"]
+    if not rule.forms and not rule.problem:
+        return ["// No instruction has these sizes:", f"// {text}", "mov(a) => a if false"]
     return [text]

@@ -170,7 +170,7 @@ def _stand_in(table: str, folder: str, places: Places, passes: list[Any]) -> typ
         def __init__(
             self, pass_name: str, transforms: Any, params: Any = (), *_: Any, **__: Any
         ) -> None:
-            line = _line_in(table, reversed(list(traceback.walk_stack(None))))
+            line = _line_in(table, reversed(list(traceback.walk_stack(sys._getframe()))))
             rules = []
             for rule in transforms:
                 listed = isinstance(rule, tuple | list)

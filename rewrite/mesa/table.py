@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from rewrite.errors import Diagnostic, InputError, error
+from rewrite.errors import Diagnostic, InputError, Span, error
 from rewrite.lang.elaborate import Context, make_rule
 from rewrite.lang.guards import Option
-from rewrite.lang.rules import Rule, RuleSet
-from rewrite.lang.syntax import Definition, OptionDecl
+from rewrite.lang.rules import Rule, RuleSet, Scope
+from rewrite.lang.syntax import Definition, OptionDecl, RuleDecl
+from rewrite.lang.typer import Typer
 from rewrite.mesa.conditions import Conditions
 from rewrite.mesa.script import Entry, run_table
 from rewrite.mesa.translate import Translation
@@ -40,7 +41,7 @@ def read_table(path: Path) -> Table:
     problems: list[Diagnostic] = []
     for name, params, entries in recording.passes:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
-            raise error(f"{path} names a pass {name!r:.80}, which is not a C name")
+            raise error(f"the pass {name!r:.80} has a name that is not a C name", Span(str(path)))
         if params:
             result.pass_params[name] = params
         context = CONTEXT._replace(pass_name=name)
@@ -48,8 +49,8 @@ def read_table(path: Path) -> Table:
             try:
                 result.rules.append(_rule(entry, context, vocabulary, conditions))
             except InputError as problem:
-                place = {"span": entry.span, "source_line": entry.source_line}
-                problems += [replace(p, **place) for p in problem.diagnostics]  # type: ignore[arg-type]
+                span, line = entry.span, entry.source_line
+                problems += [replace(p, span=span, source_line=line) for p in problem.diagnostics]
     if problems:
         raise InputError(*dict.fromkeys(problems))
     return Table(result, [*conditions.options.values(), *vocabulary.declared.values()])
@@ -77,7 +78,8 @@ def _rule(entry: Entry, context: Context, vocabulary: Vocabulary, conditions: Co
             rule = make_rule(decl, scope, context, source_line=entry.source_line)
             return replace(rule, marks=marks) if marks else rule
         except InputError as problem:
-            reasons = [f"the rule has no meaning: {problem.diagnostics[0].message}"]
+            if _can_match(decl, scope):
+                reasons = [f"the rule has no meaning: {problem.diagnostics[0].message}"]
     return Rule(
         "",
         entry.span,
@@ -91,3 +93,10 @@ def _rule(entry: Entry, context: Context, vocabulary: Vocabulary, conditions: Co
         marks=marks,
         wrap_literals=True,
     )
+
+
+def _can_match(decl: RuleDecl, scope: Scope) -> bool:
+    """Loops over sizes make patterns such as `fadd@8`. They have no forms, so they are vacuous."""
+    typer = Typer(scope)
+    typer.term(decl.pattern)
+    return not any(problem.message.startswith("size conflict") for problem in typer.problems)

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from rewrite.errors import Span, error
+from rewrite.lang import limits
 from rewrite.lang.syntax import Apply, Attribute, Expr, Member, Name, Named, Number, RuleDecl
 from rewrite.mesa.conditions import join
 from rewrite.mesa.predicates import Operand, instruction_guard, variable_guard
@@ -73,7 +74,7 @@ def _variable(text: str) -> Variable | None:
 
 
 class Translation:
-    """Translates one rule. Every term gets the span of the whole tuple."""
+    """Translates one rule. Every term gets the span of the whole tuple, and errors get none."""
 
     def __init__(self, vocabulary: Vocabulary, span: Span) -> None:
         self._vocabulary = vocabulary
@@ -84,29 +85,31 @@ class Translation:
 
     def rule(self, search: Any, replace: Any, condition: Expr) -> RuleDecl:
         if not isinstance(search, tuple | list):
-            raise error("a rule's pattern must be a tuple, such as ('iadd', 'a', 0)", self._span)
+            raise error("a rule's pattern must be a tuple, such as ('iadd', 'a', 0)")
         # Before Mesa 26, one `~` anywhere asks that no matched instruction be exact.
         self._inexact = not self._vocabulary.inexact_is_local and _has_tilde(search)
-        pattern = self._instruction(search, 0)
-        replacement = self._replacement(replace, False, 0)
+        pattern = self._instruction(search, 0, 1)
+        replacement = self._replacement(replace, False, 0, 1)
         if not (isinstance(condition, Number) and condition.text == "true"):
             self._guards.append(condition)
         guard = join("and", [*dict.fromkeys(self._guards)], self._span) if self._guards else None
         return RuleDecl("", pattern, replacement, guard, False, self._span)
 
-    def _open(self, term: Any) -> tuple[Head, Known]:
+    def _open(self, term: Any, depth: int) -> tuple[Head, Known]:
+        if depth >= limits.NESTING:
+            raise error(f"this is nested more than {limits.NESTING} deep, which is the limit")
         head = _head(term[0]) if term and isinstance(term[0], str) else None
         if head is None:
-            raise error(f"cannot read the opcode of {term!r:.80}", self._span)
+            raise error(f"cannot read the opcode of {term!r:.80}")
         known = self._vocabulary.opcode(head.opcode, len(term) - 1)
         if len(term) - 1 != (count := len(known.op.sources)):
             message = f"`{head.opcode}` takes {count} operands, not {len(term) - 1}"
-            raise error(message, self._span)
+            raise error(message)
         return head, known
 
-    def _instruction(self, term: Any, bits: int) -> Expr:
+    def _instruction(self, term: Any, bits: int, depth: int) -> Expr:
         span = self._span
-        head, (opcode, op, sizes) = self._open(term)
+        head, (opcode, op, sizes) = self._open(term, depth)
         flags = ["inexact"] if head.inexact or self._inexact else []
         self._inexact = False
         if head.conditions:
@@ -123,7 +126,7 @@ class Translation:
         args: list[Expr] = []
         for source, kind, size in zip(term[1:], op.sources, sizes, strict=False):
             if isinstance(source, tuple | list):
-                args.append(self._instruction(source, size))
+                args.append(self._instruction(source, size, depth + 1))
             elif isinstance(source, str):
                 args.append(self._operand(source, size, Operand(kind, this)))
             elif type(source) is float and source == 0 and not self._vocabulary.zero_has_sign:
@@ -158,16 +161,16 @@ class Translation:
         self._guards.append(Apply("is_either_zero", (zero,), self._span))
         return zero._replace(const=True, bits=bits)
 
-    def _replacement(self, term: Any, as_float: bool, bits: int) -> Expr:
+    def _replacement(self, term: Any, as_float: bool, bits: int, depth: int) -> Expr:
         span = self._span
         expr: Expr
         if isinstance(term, str):
             variable = self._read_variable(term)
             expr, swizzle = Name(variable.name, span, bits=variable.bits or bits), variable.swizzle
         elif isinstance(term, tuple | list):
-            head, (opcode, op, sizes) = self._open(term)
+            head, (opcode, op, sizes) = self._open(term, depth)
             args = [
-                self._replacement(source, kind.base == "float", size)
+                self._replacement(source, kind.base == "float", size, depth + 1)
                 for source, kind, size in zip(term[1:], op.sources, sizes, strict=False)
             ]
             flags = ["exact"] if head.exact else []
@@ -182,7 +185,7 @@ class Translation:
     def _read_variable(self, text: str) -> Variable:
         if variable := _variable(text):
             return variable
-        raise error(f"cannot read the variable {text!r:.80}", self._span)
+        raise error(f"cannot read the variable {text!r:.80}")
 
     def _literal(self, value: Any, as_float: bool, bits: int) -> Number:
         if isinstance(value, bool):
@@ -195,7 +198,7 @@ class Translation:
             return Number(text, self._span, bits)
         if isinstance(value, float):
             return Number(repr(value), self._span, bits)
-        raise error("an operand must be a tuple, a string or a number", self._span)
+        raise error("an operand must be a tuple, a string or a number")
 
     def _fresh_name(self, stem: str) -> str:
         """Mesa's variables have no digits."""

@@ -1,0 +1,137 @@
+"""What a tuple means, and that `rewrite import` keeps it."""
+
+import pytest
+
+from rewrite.lang.printer import expr_text, statement_text
+from rewrite.mesa.conditions import Conditions
+from rewrite.sources import load
+
+FTZ = "nir_is_denorm_flush_to_zero(info->float_controls_execution_mode, 32)"
+KEEP = "nir_is_denorm_preserve(info->float_controls_execution_mode, 32)"
+RTZ = "nir_is_rounding_mode_rtz(info->float_controls_execution_mode, 16)"
+
+SPELLINGS = {
+    "('~isub@16', '#a', 'b@16'), 300": "isub@16[inexact](#a, b@16) => 0x12c",
+    "('fmul(nsz,nnan)', a, 0), ('!fabs(preserve_sz)', 1.5)": (
+        "fmul[nsz, nnan](a, 0x0) => fabs[exact, preserve_sz](1.5)"
+    ),
+    "('ineg', ('iadd(no_signed_wrap)', 'a(is_not_const)', 'b(is_odd)')), a": (
+        "ineg(iadd(a, #b) as m1) => a if not is_const(a) and is_odd(b) and m1.nsw"
+    ),
+    "('u2u32', ('unpack_32_4x8(is_used_once).d', a)), a": (
+        "u2u32(unpack_32_4x8(a) as m1.w) => a if used_once(m1)"
+    ),
+    "('fdot2', 'a(y_is_zero)', 'nan'), ('fmul', 'a.x', 'nan.a')": (
+        "fdot2(a, nan_) => fmul(a.x, nan_.x) if y_is_zero(a.y)"
+    ),
+    "('fabs', 'a(is_a_number_gt_zero)'), a, '!options->x'": (
+        "fabs(a) as m1 => a if (m1.nnan or is_a_number(a)) and is_gt_zero(a) and not option.x"
+    ),
+}
+
+VERDICTS = {
+    # Literals are masked, and a free size is every size.
+    "('iand@8', a, 0x1ff), a": "proved",
+    "('iand', a, 0x1ff), ('iand', a, 0xff)": "refuted",
+    "('ushr', a, 32), a": "refuted",
+    "('ushr@32', a, 32), a": "proved",
+    "('fmul@32', a, 0x3f800000), a": "proved",
+    # A float in a pattern is compared as a double.
+    "('fmul@32', a, 0.1), a": "vacuous",
+    "('fadd@8', a, b), a": "vacuous",
+    "('iadd', a, 1), a, 'false'": "vacuous",
+    # Flags belong to single float instructions.
+    "('fsub(nnan,ninf)', a, a), 0.0": "proved",
+    "('fadd(nsz)', 0.0, a), a": "proved",
+    "('bcsel(nsz)', b, ('fadd', 0.0, a), a), a": "refuted",
+    "('~fsub', ('fadd', a, b), b), a": "proved",
+    # Predicates take their type from the opcode; ranges admit NaN and -0.
+    "('ilt', 0, '#a(is_pos_power_of_two)'), True": "proved",
+    "('ult', '#a@8(is_pos_power_of_two)', 128), True": "refuted",
+    "('fge', 'a(is_not_negative)', 0.0), True": "refuted",
+    "('fge', 'a(is_a_number_not_negative)', 0.0), True": "proved",
+    "('fabs', 'a(is_not_negative)'), a": "refuted",
+    "('fabs', 'a(is_gt_zero)'), a": "proved",
+    "('fabs', 'a(is_fmul)'), a": "refuted",
+    "('ior(only_lower_8_bits_used)', 'a@32', 0x100), a": "proved",
+    "('ior(only_lower_8_bits_used)', 'a@32', 0x80), a": "refuted",
+    "('fdot2@32', '#a(is_any_comp_nan)', b), float('nan')": "proved",
+    # The float mode.
+    "('fmul@32', a, 1.0), a": "proved",
+    f"('fmul@32', a, 1.0), a, '{FTZ}'": "refuted",
+    f"('fmul@32', a, 1.0), a, '{FTZ} && {KEEP}'": "vacuous",
+    f"('f2f16_rtz', 'a@32'), ('f2f16', a), '{RTZ}'": "proved",
+    f"('f2f16_rtz', 'a@32'), ('f2f16', a), '!{RTZ}'": "refuted",
+    "('iadd', a, 0), a, 'gen[0] * 2 > 3 ? x : y'": "proved",
+    # No meaning.
+    "('fwobble', a), a": "unknown",
+    "('ieee_neg', ('ieee_neg', a)), a": "unknown",
+    "('iadd', 'a(is_lucky)', 0), a": "unknown",
+    "('iadd(is_lucky_result)', a, 0), a": "unknown",
+    "('fadd', '#a(is_any_comp_nan)', b), float('nan')": "unknown",
+    "('iadd', a, 0), b": "unknown",
+}
+
+
+def rules_text(tuples):
+    return "rules = [\n" + "".join(f"({text}),\n" for text in tuples) + "]"
+
+
+def test_spellings(table):
+    rules = load(table(rules_text(SPELLINGS))).rules
+    assert [statement_text(rule.decl) for rule in rules] == list(SPELLINGS.values())
+    assert all(rule.forms for rule in rules)
+
+
+def test_verdicts_of_a_table_and_of_its_import(table, check, cli, tmp_path):
+    path = table(rules_text(VERDICTS))
+    assert cli("import", path, "-o", tmp_path / "out").exit_code == 0
+    for source in (path, tmp_path / "out"):
+        assert dict(zip(VERDICTS, (e["verdict"] for e in check(source)), strict=True)) == VERDICTS
+
+
+def test_a_finding_names_the_table_and_the_reason(table, check):
+    path = table(rules_text(["('fwobble', a), a", "('iadd', 'a(is_lucky)', 0), a"]))
+    assert [(e["file"], e["line"], e["reason"]) for e in check(path)] == [
+        (str(path), 5, "the opcode `fwobble` has no meaning"),
+        (str(path), 6, "the predicate `is_lucky` has no meaning"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("condition", "guard", "c_atoms"),
+    [
+        ("options->a || !options->b && options->c", "a or not b and c", []),
+        ("!(options->a || (options->b))", "not (a or b)", []),
+        ("(options->f & nir_lower_x) != 0", "nir_lower_x", ["(options->f & nir_lower_x) != 0"]),
+        ("!options->a & b", "a_b", ["!options->a & b"]),
+        ("!f(x || y) && n >= 7", "not f_x_y and n_ge_7", ["f(x || y)", "n >= 7"]),
+        ("x && options->x", "x and x_2", ["x", "options->x"]),
+        ("p || q ? r : s", "p_q_r_s", ["p || q ? r : s"]),
+        (f"!{KEEP}", "not (nir_is_denorm_preserve_32 and not ftz32)", [KEEP]),
+    ],
+)
+def test_conditions_split_where_c_would(condition, guard, c_atoms):
+    conditions = Conditions("table.py")
+    assert expr_text(conditions.guard(condition)).replace("option.", "") == guard
+    assert [o.condition for o in conditions.options.values() if o.condition] == c_atoms
+
+
+def test_import_keeps_the_order_of_passes(table, cli, tmp_path):
+    path = table("for n in range(11, 0, -1): AlgebraicPass(f'p{n}', [(('iadd', a, 0), a)])")
+    cli("import", path, "-o", tmp_path / "out")
+    assert [r.pass_name for r in load(tmp_path / "out").rules] == [
+        r.pass_name for r in load(path).rules
+    ]
+
+
+def test_import_replaces_an_edited_file_only_when_told(table, cli, tmp_path):
+    command = ("import", table("rules = [(('iadd', a, 0), a)]"), "-o", tmp_path / "out")
+    assert cli(*command).exit_code == cli(*command).exit_code == 0
+    edited = tmp_path / "out" / "table-1-opt.rw"
+    edited.write_text("// mine\n")
+    refused = cli(*command)
+    assert (refused.exit_code, edited.read_text()) == (2, "// mine\n")
+    assert "--force" in refused.stderr
+    assert cli(*command, "--force").exit_code == 0
+    assert "iadd(a, 0) => a" in edited.read_text()
