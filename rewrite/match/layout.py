@@ -23,7 +23,7 @@ from rewrite.match.checks import (
 )
 from rewrite.match.plan import Check, Load, OrderBit, Pick
 
-# Swaps where both orders can match one program. Each can double the candidates.
+# Swaps that no opcode, literal or repeated variable settles. Each can double the candidates.
 MAX_OPEN_SWAPS = 20
 MAX_ORDER_BITS = 64
 MAX_INSTRUCTIONS = 1024
@@ -158,7 +158,7 @@ def _counted_swaps(pattern: Call, live: list[Call]) -> set[Call]:
         limit = f"{MAX_ORDER_BITS} commutative instructions whose operands look alike"
         raise error(f"the pattern has more than {limit}", pattern.span, hint)
     if len(counted) > MAX_OPEN_SWAPS:
-        count = sum(not swaps.exclusive(*call.args[:2]) for call in counted)
+        count = sum(call in counted for call in swaps.unsettled(pattern))
         if count > MAX_OPEN_SWAPS:
             message = (
                 f"the pattern has {count} commutative instructions that can match both ways "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import fields
 
 from rewrite.lang.guards import AllOf, AnyOf, Guard
@@ -124,7 +124,20 @@ def kinds_differ(a: Term, b: Term) -> bool:
     return isinstance(b, Call) and is_constant(a)
 
 
-def exclusive(a: Term, b: Term) -> bool:
+def unsettled(pattern: Call) -> Iterator[Call]:
+    """The commutative instructions where both orders can give a match, and a different one."""
+    bound: set[str] = set()
+    for term in walk(pattern):
+        if isinstance(term, Var):
+            bound.add(term.name)
+        elif isinstance(term, Call) and term.op.commutative:
+            a, b = term.args[:2]
+            repeats = any(isinstance(arg, Var) and arg.name in bound for arg in (a, b))
+            if not repeats and not _exclusive(a, b):
+                yield term
+
+
+def _exclusive(a: Term, b: Term) -> bool:
     """No value matches both terms."""
     if kinds_differ(a, b):
         return True
@@ -133,4 +146,4 @@ def exclusive(a: Term, b: Term) -> bool:
     if not (isinstance(a, Call) and isinstance(b, Call)):
         return False
     orders = [b.args, (b.args[1], b.args[0], *b.args[2:])] if a.op.commutative else [b.args]
-    return all(any(map(exclusive, a.args, args)) for args in orders)
+    return all(any(map(_exclusive, a.args, args)) for args in orders)

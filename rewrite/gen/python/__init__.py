@@ -24,15 +24,18 @@ class Matcher:
 
 
 def render(rules: Sequence[Rule], name: str = "", explain: bool | Collection[str] = False) -> str:
-    """The module's source. `explain` names the rules that `near_miss` knows, or all of them."""
-    return Module(rules, explain).source(name)
+    """The module's source. `explain` names the rules that `near_miss` knows, or all of them.
+
+    Every target takes a `name`. A Python module gets its own from its file.
+    """
+    return Module(rules, explain).source()
 
 
 def load(rules: Sequence[Rule], explain: bool | Collection[str] = False) -> Matcher:
     """Generate the module and run it. The rules are used as they are, proved or not."""
     module = Module(rules, explain)
     with deep_recursion():
-        code = compile(module.source(""), "<generated matcher>", "exec")
+        code = compile(module.source(), "<generated matcher>", "exec")
     names: dict[str, object] = {"__name__": "generated_matcher"}
     exec(code, names)
     return Matcher(

@@ -21,7 +21,7 @@ from rewrite.match.planner import deep_recursion, make_plans, plan_of
 from rewrite.ops import primitives, scalar, softfloat
 
 # Guards compute floats with the evaluator's own code, so the two cannot drift apart.
-_LENDERS = (protocol, literals, primitives, softfloat, scalar, runtime)
+LENDERS = (protocol, literals, primitives, softfloat, scalar, runtime)
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,13 @@ class Module:
             self._explainers = [self._explainer(*item) for item in explained.items()]
         self._explains = bool(explain)
 
-    def source(self, name: str) -> str:
+    def source(self) -> str:
         formulas = [guards.function(called, it) for it, called in self.speller.formulas.items()]
         wanted = {"Backend", "_candidates", *self.speller.helpers}
         wanted.update(*map(guards.names_used, formulas))
-        imports, definitions = borrow(wanted, _LENDERS)
+        imports, definitions = borrow(wanted, LENDERS)
         return render_template(
             "python.mako",
-            title=identifier(name) if name else "",
             imports=imports,
             definitions=definitions + formulas,
             passes=self._passes,

@@ -22,6 +22,10 @@ def _candidates(ir: Backend, root: Value, trees: Trees) -> Found:
     return found
 
 
+def _ways(ir: Backend, value: Value) -> tuple[int, ...]:
+    return (0,) if ir.same(ir.operand(value, 0), ir.operand(value, 1)) else (0, 1)
+
+
 def _is_int(ir: Backend, value: Value, number: int) -> bool:
     lanes = ir.constant(value)
     return lanes.count(number & ((1 << ir.bits(value)) - 1)) == len(lanes)

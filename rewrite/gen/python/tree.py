@@ -11,6 +11,8 @@ from rewrite.match.plan import Block, EitherWay, Entry, Found, If, Load, Switch
 
 # Python allows 20 nested loops and 100 levels of indentation. Deeper blocks become functions.
 _MAX_DEPTH = 16
+# Inside this many loops, it pays to ask whether a swap would change anything.
+_PLAIN_LOOPS = 8
 
 
 @dataclass
@@ -54,7 +56,10 @@ class TreeCode:
                     lines.append(f"{indent}if {self._speller.test(step.test)}:")
                     self._block(step.body, lines, depth + 1, names)
                 case EitherWay():
-                    lines.append(f"{indent}for {step.place.swap} in (0, 1):")
+                    ways = "(0, 1)"
+                    if sum(name.startswith("swap") for name in names) >= _PLAIN_LOOPS:
+                        ways = self._speller.helper("_ways", "ir", step.place.name)
+                    lines.append(f"{indent}for {step.place.swap} in {ways}:")
                     self._block(step.body, lines, depth + 1, (*names, step.place.swap))
                 case Switch():
                     lines.append(f"{indent}opcode = ir.opcode({step.place.name})")

@@ -1,0 +1,4 @@
+.PHONY: bench-jit
+
+bench-jit: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.jit
