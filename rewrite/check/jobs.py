@@ -65,29 +65,40 @@ class Task(Generic[Item, Outcome]):
 
 
 def run_task(
-    task: Task[Item, Outcome], items: Sequence[Item], resources: Resources
+    task: Task[Item, Outcome],
+    items: Sequence[Item],
+    resources: Resources,
+    arrived: Callable[[int, Outcome], None] = lambda index, outcome: None,
 ) -> list[Outcome]:
     """One outcome for each item. Each is stored as it arrives, so an interruption loses none."""
-    keys = [task.key(item) for item in items]
-    distinct = dict(zip(keys, items, strict=True))
-    cache = Cache(task.section) if resources.cache else None
-    outcomes: dict[str, Outcome] = {}
-    for key in distinct:
-        if cache and (stored := cache.get(key)) is not None:
-            outcomes[key] = task.decode(stored)
+    alike: dict[str, list[int]] = {}
+    for index, item in enumerate(items):
+        alike.setdefault(task.key(item), []).append(index)
+    outcomes: dict[int, Outcome] = {}
 
-    missing = [key for key in distinct if key not in outcomes]
+    def settle(key: str, outcome: Outcome) -> None:
+        for index in alike[key]:
+            outcomes[index] = outcome
+            arrived(index, outcome)
+
+    cache = Cache(task.section) if resources.cache else None
+    missing = []
+    for key in alike:
+        if cache and (stored := cache.get(key)) is not None:
+            settle(key, task.decode(stored))
+        else:
+            missing.append(key)
     if missing:
-        with closing(_start(task, [distinct[key] for key in missing], resources)) as answers:
-            for finished, (index, answer) in enumerate(answers, 1):
+        with closing(_start(task, [items[alike[key][0]] for key in missing], resources)) as answers:
+            for finished, (position, answer) in enumerate(answers, 1):
                 outcome = task.failed(answer) if isinstance(answer, Failure) else answer
-                outcomes[missing[index]] = outcome
                 # Running out of time or memory would only happen again. A crash may be a fluke.
                 if cache and not (isinstance(answer, Failure) and answer.cause == "crash"):
-                    cache.put(missing[index], vars(outcome))
+                    cache.put(missing[position], vars(outcome))
+                settle(missing[position], outcome)
                 if resources.progress:
                     resources.progress(finished, len(missing))
-    return [outcomes[key] for key in keys]
+    return [outcomes[index] for index in range(len(items))]
 
 
 def _start(

@@ -28,10 +28,7 @@ def check_rules(
     rules: Sequence[Rule], settings: Settings | None = None, resources: Resources | None = None
 ) -> list[Verdict]:
     """One verdict for each rule, in order."""
-    settings = settings or Settings()
-    if settings.bitwuzla and not find_spec("bitwuzla"):
-        raise error("Bitwuzla is not installed", hint="install the `bitwuzla` extra")
-    return run_task(Prove(settings), rules, resources or Resources())
+    return run_task(Prove(settings or Settings()), rules, resources or Resources())
 
 
 def require_proved(
@@ -52,6 +49,8 @@ class Prove(Task[Rule, Verdict]):
     section = "verdicts"
 
     def __init__(self, settings: Settings) -> None:
+        if settings.bitwuzla and not find_spec("bitwuzla"):
+            raise error("Bitwuzla is not installed", hint="install the `bitwuzla` extra")
         self.settings = settings
         # The prover keeps to its own budget. This only catches a solver that ignores it.
         self.patience = 3 * settings.timeout + 5

@@ -12,7 +12,8 @@ from rewrite.check.config import FORMATS
 from rewrite.cli.options import Proving, echo, proving_options
 from rewrite.errors import did_you_mean, error
 from rewrite.files import write_text
-from rewrite.lang.rules import Rule
+from rewrite.lang.rules import Rule, RuleSet
+from rewrite.repair.repair import DEFAULT_SEARCHES
 from rewrite.report.baseline import entries_of, mark_known, read_baseline, write_baseline
 from rewrite.report.results import Result
 from rewrite.report.text import text_report
@@ -34,7 +35,7 @@ from rewrite.sources import load
 @click.option(
     "--repairs/--no-repairs",
     default=None,
-    help="Search for a repair of each refuted rule. [default: the first 100 in .rw files]",
+    help=f"Suggest repairs. [default: the first {DEFAULT_SEARCHES} in .rw files]",
 )
 @proving_options
 def command(
@@ -77,7 +78,7 @@ def command(
     if stale and not names:
         echo(f"note: {len(stale)} of the baseline's findings are gone; update it", err=True)
 
-    # REPAIRS
+    _add_repairs(results, rule_set, config.repairs if repairs is None else repairs, proving)
     report = _render(form or config.format, results)
     if output:
         write_text(output, click.unstyle(report) + "\n")
@@ -101,6 +102,23 @@ def _select(rules: list[Rule], names: Sequence[str]) -> list[Rule]:
             raise error(f"no rule matches `-k {name}`", hint=hint)
         chosen.update(found)
     return [rule for rule in rules if rule in chosen or not names]
+
+
+def _add_repairs(
+    results: list[Result], rule_set: RuleSet, wanted: bool | None, proving: Proving
+) -> None:
+    refuted = [result for result in results if result.fails and result.verdict.counterexample]
+    if wanted is None:  # A search costs far more than a verdict, and tables have many findings.
+        refuted = [r for r in refuted if not r.rule.span.file.endswith(".py")][:DEFAULT_SEARCHES]
+    if wanted is False or not refuted:
+        return
+    from rewrite.repair.suggest import suggest_repairs
+
+    with proving.progress("repairing") as resources:
+        findings = [(result.rule, result.verdict) for result in refuted]
+        repairs = suggest_repairs(findings, rule_set.scopes, proving.settings, resources)
+    for result in refuted:
+        result.repair = repairs.get(result.rule)
 
 
 def _render(form: str, results: Sequence[Result]) -> str:

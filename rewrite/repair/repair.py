@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+DEFAULT_SEARCHES = 100  # refuted rules to repair in one run, unless the user asks for all
+
 
 @dataclass(frozen=True)
 class Repair:

@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.rw setlocal filetype=rewrite

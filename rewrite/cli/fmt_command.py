@@ -1,0 +1,89 @@
+"""`rewrite fmt`."""
+
+from __future__ import annotations
+
+import sys
+from difflib import unified_diff
+from io import StringIO
+from pathlib import Path
+
+import click
+
+from rewrite.check.config import find_config
+from rewrite.cli.options import rule_paths
+from rewrite.errors import Diagnostic, InputError, error
+from rewrite.files import read_text, write_text
+from rewrite.lang import limits
+from rewrite.lang.format import format_text
+from rewrite.sources import rule_files
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="PATH...")
+@click.option("--check", is_flag=True, help="Write nothing; exit with 1 if a file would change.")
+@click.option("--diff", is_flag=True, help="As --check, and show the changes.")
+def command(paths: tuple[str, ...], check: bool, diff: bool) -> None:
+    """Format .rw files, or folders of them, in place.
+
+    With `-` as the only PATH, format standard input to standard output.
+    """
+    if paths == ("-",):
+        old = _standard_input()
+        new = format_text(old, "<stdin>")
+        if not (check or diff):
+            click.echo(new.encode(), nl=False)
+            return
+        changes = {Path("<stdin>"): (old, new)} if old != new else {}
+    elif paths:
+        changes = _changes(rule_files(paths))
+    else:
+        own = rule_paths((), find_config())
+        changes = _changes(rule_files(p for p in own if not _is_foreign(p)))
+
+    for path, (old, new) in changes.items():
+        if diff:
+            before, after = (StringIO(text).readlines() for text in (old, new))
+            for line in unified_diff(before, after, str(path), str(path)):
+                click.echo(line.removesuffix("\n"))
+                if not line.endswith("\n"):
+                    click.echo("\\ No newline at end of file")
+        if check or diff:
+            click.echo(f"would reformat {path}", err=diff)
+        else:
+            write_text(path, new)
+            click.echo(f"reformatted {path}")
+    if changes and (check or diff):
+        raise click.exceptions.Exit(1)
+
+
+def _is_foreign(path: str) -> bool:
+    """A project may check Mesa's tables and the installed library, but they are not its own."""
+    return path.endswith(".py") or path.startswith("builtin:")
+
+
+def _changes(files: list[Path]) -> dict[Path, tuple[str, str]]:
+    """The old and new text of each file that would change. One bad file stops them all."""
+    changes = {}
+    problems: list[Diagnostic] = []
+    for path in files:
+        try:
+            if path.suffix == ".py":
+                raise error(f"{path} is not a .rw file", hint="`rewrite import` converts a table")
+            old = read_text(path, limits.FILE_BYTES)
+            if (new := format_text(old, str(path))) != old:
+                changes[path] = old, new
+        except InputError as problem:
+            problems += problem.diagnostics
+    if problems:
+        raise InputError(*problems)
+    return changes
+
+
+def _standard_input() -> str:
+    data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
+    if len(data) > limits.FILE_BYTES:
+        raise error(f"standard input is larger than the limit of {limits.FILE_BYTES >> 20} MiB")
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise error("standard input is not UTF-8 text") from None

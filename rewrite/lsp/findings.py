@@ -1,0 +1,87 @@
+"""Errors, verdicts and repairs in the protocol's terms."""
+
+from __future__ import annotations
+
+import re
+
+from lsprotocol import types
+
+from rewrite.errors import Diagnostic, Span
+from rewrite.lang.format import format_text
+from rewrite.lsp.document import Document
+from rewrite.repair.repair import Repair
+from rewrite.report.results import Result, by_line
+from rewrite.report.text import explanation
+
+_Severity = types.DiagnosticSeverity
+
+
+def diagnostics(document: Document) -> list[types.Diagnostic]:
+    results = [document.results[rule] for rule in document.rules if rule in document.results]
+    found = [_problem(document, problem) for problem in document.problems]
+    found += [_finding(document, group) for group in by_line(results)]
+    warnings = dict.fromkeys((r.rule.span, warning) for r in results for warning in r.warnings)
+    found += [_note(document, span, text, _Severity.Information) for span, text in warnings]
+    return found
+
+
+def _note(
+    document: Document, span: Span, message: str, severity: _Severity, code: str | None = None
+) -> types.Diagnostic:
+    return types.Diagnostic(document.range(span), message, severity, code, source="rewrite")
+
+
+def _problem(document: Document, problem: Diagnostic) -> types.Diagnostic:
+    message = f"{problem.message}\n{problem.hint}".strip()
+    span = problem.span or Span(document.file)
+    if span.file != document.file:  # in an import, or in the project's settings
+        message, span = f"{span}: {message}", Span(document.file)
+    return _note(document, span, message, _Severity.Error)
+
+
+def _finding(document: Document, group: list[Result]) -> types.Diagnostic:
+    first = group[0]
+    message = explanation(first)
+    if len(group) > 1:
+        message += f"\n= {len(group) - 1} more from this line"
+    severity = _Severity.Error if first.verdict.status == "refuted" else _Severity.Warning
+    return _note(document, first.rule.span, message, severity, first.finding)
+
+
+def verdict_hints(document: Document, wanted: types.Range) -> list[types.InlayHint]:
+    """`proved` after each rule for which it holds, in every round of its loop."""
+    proved: dict[Span, bool] = {}
+    for rule in document.rules:
+        result = document.results.get(rule)
+        proved[rule.span] = proved.get(rule.span, True) and bool(result and not result.finding)
+    ends = (document.range(span).end for span in proved if proved[span])
+    return [
+        types.InlayHint(end, "proved", padding_left=True)
+        for end in ends
+        if wanted.start <= end <= wanted.end
+    ]
+
+
+def quick_fixes(document: Document, uri: str, wanted: types.Range) -> list[types.CodeAction]:
+    actions = []
+    for result in filter(None, map(document.results.get, document.rules)):
+        place = document.range(result.rule.span)
+        touched = place.start.line <= wanted.end.line and wanted.start.line <= place.end.line
+        # In a loop the repair is proved for one round, and the text serves them all.
+        if touched and result.repair and not result.rule.bindings:
+            edit = types.TextEdit(place, _repaired_text(document, result.rule.span, result.repair))
+            action = types.CodeAction(
+                f"Repair: {result.repair.advice}",
+                types.CodeActionKind.QuickFix,
+                diagnostics=[_finding(document, [result])],
+                is_preferred=True,
+                edit=types.WorkspaceEdit(changes={uri: [edit]}),
+            )
+            actions.append(action)
+    return actions
+
+
+def _repaired_text(document: Document, span: Span, repair: Repair) -> str:
+    """Comments from inside the old rule go above the new one."""
+    inner = "\n".join(document.lines[span.line - 1 : span.end_line - 1])[span.column - 1 :]
+    return "\n".join([*re.findall("//.*", inner), format_text(repair.rule).rstrip()])

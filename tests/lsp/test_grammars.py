@@ -1,0 +1,48 @@
+"""The syntax files for editors."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.conftest import ROOT
+
+LINE = 'fuse: fadd@32[nsz](#a, 1.5) => a if ftz32 import "x" // if 2'
+# A piece of the line, its group in Vim, and its TextMate scope.
+PIECES = [
+    ("fuse", "Name", "entity.name.section"),
+    ("fadd", "Opcode", "entity.name.function"),
+    ("@32", "Size", "support.type"),
+    ("nsz", "Condition", "support.constant"),
+    ("#a", "Constant", "variable.other.constant"),
+    ("1.5", "Literal", "constant.numeric"),
+    ("=>", "Arrow", "keyword.operator"),
+    ("if", "Keyword", "keyword.control"),
+    ("ftz32", "Condition", "support.constant"),
+    ("import", "Declaration", "storage.type"),
+    ('"x"', "String", "string.quoted.double"),
+    ("// if 2", "Comment", "comment.line.double-slash"),
+]
+
+
+def test_the_textmate_grammar():
+    folder = ROOT / "editors" / "vscode"
+    (entry,) = json.loads((folder / "package.json").read_text())["contributes"]["grammars"]
+    patterns = json.loads((folder / entry["path"]).read_text())["patterns"]
+    # As in TextMate: the leftmost match wins, and then the first pattern.
+    scanner = "|".join(f"({pattern['match']})" for pattern in patterns)
+    found = [(m[0], patterns[m.lastindex - 1]["name"]) for m in re.finditer(scanner, LINE)]
+    assert found == [(piece, f"{scope}.rewrite") for piece, _, scope in PIECES]
+
+
+@pytest.mark.skipif(not shutil.which("vim"), reason="needs Vim")
+def test_vim(tmp_path):
+    (tmp_path / "a.rw").write_text(LINE)
+    ends = [LINE.index(piece) + len(piece) for piece, _, _ in PIECES]
+    setup = f"set runtimepath^={ROOT / 'editors' / 'vim'} | filetype plugin on | syntax on"
+    probe = f"call writefile(map({ends}, 'synIDattr(synID(1, v:val, 1), \"name\")'), 'out')"
+    command = ["vim", "-Nu", "NONE", "-i", "NONE", "-nes", "--cmd", setup, "-c", probe, "-c", "q"]
+    subprocess.run([*command, "a.rw"], cwd=tmp_path, stdin=subprocess.DEVNULL, check=True)
+    assert (tmp_path / "out").read_text().split() == [f"rewrite{group}" for _, group, _ in PIECES]
