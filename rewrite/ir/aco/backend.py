@@ -121,9 +121,9 @@ class AcoBackend:
         flags: tuple[str, ...] = (),
         omod: float = 1.0,
     ) -> Built:
-        return Built(self._run.ops.get(opcode) or named(opcode), operands, flags, omod)
+        return Built(self._run.ops.get(opcode) or named(opcode), bits, operands, flags, omod)
 
     def replace(self, root: Source, new: Built | Source, matched: tuple[Source, ...]) -> bool:
         nodes = {self._producer(value): self._node(value) for value in (root, *matched)}
-        self.rewrite = Rewrite(self._listing, self._legaliser, self._root, nodes)
+        self.rewrite = Rewrite(self._listing, self._legaliser, self._mode, self._root, nodes)
         return self.rewrite.apply(new)

@@ -12,12 +12,10 @@ from rewrite.ir.aco.describe import AcoFiring, ProgramDescription
 from rewrite.ir.aco.editor import forward, remove_if_unused
 from rewrite.ir.aco.legal import Legaliser
 from rewrite.ir.aco.model import Instruction, Source
-from rewrite.ir.aco.sources import constant, resolved
+from rewrite.ir.aco.sources import folded, resolved
 from rewrite.ir.flow import Flow
 from rewrite.ir.layer import Program, Run, Target
 from rewrite.ops.encoding import GENERATIONS
-from rewrite.ops.graph import Graph
-from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import Mode
 
 RADV_MODE = Mode(ftz=frozenset({32}))
@@ -89,20 +87,12 @@ class AcoProgram(Program):
         return changed
 
     def _fold(self, instruction: Instruction) -> bool:
-        """Compute a node of constants, unless its value rests on something left open."""
+        """Replace a node of constants by its value."""
         node = instruction.node
         assert node
         op = node.encoding.op
         if op.result.bits == 1 or node.destination or instruction.has_live_carry:
             return False
         sources = [resolved(source, instruction.place.block) for source in node.sources]
-        if any(source.temp for source in sources):
-            return False
-        graph = Graph()
-        lowering = Lowering(graph, self.mode)
-        operands = [[lowering.defined(graph.const(s.value, s.bits))] for s in sources]
-        [lane] = lowering.apply(op, operands, op.result.bits, node.clamp, node.omod)
-        value = graph.to_bits(lane.node)
-        if value.op != "const" or lane.undefined is not graph.false:
-            return False
-        return forward(instruction, constant(value.value, value.bits), self.legaliser)
+        value = folded(op, sources, op.result.bits, self.mode, node.clamp, node.omod)
+        return value is not None and forward(instruction, value, self.legaliser)

@@ -12,9 +12,10 @@ from rewrite.ir.aco.editor import forward, set_node
 from rewrite.ir.aco.legal import Legaliser
 from rewrite.ir.aco.model import Instruction, Node, Source, Temp, node_of, temps_of
 from rewrite.ir.aco.reader import Listing
-from rewrite.ir.aco.sources import modified, resolved
+from rewrite.ir.aco.sources import folded, modified, resolved
 from rewrite.lang.terms import Op
 from rewrite.ops.encoding import encoding, encodings
+from rewrite.ops.modes import Mode
 
 _INHERITED = frozenset({"no-contract", "no-reassoc", "Sz", "Inf", "NaN"})
 _SET_BY_RULES = {
@@ -30,6 +31,7 @@ class Built(NamedTuple):
     """An instruction or modifier that a matcher has described."""
 
     op: Op
+    bits: int
     operands: tuple[Built | Source, ...]
     flags: tuple[str, ...]
     omod: float
@@ -45,6 +47,7 @@ class Rewrite:
 
     listing: Listing
     legaliser: Legaliser
+    mode: Mode
     root: Instruction
     matched: dict[Instruction, Node]  # as they were, the root first
     made: list[Instruction] = field(default_factory=list)  # these go in front of the root
@@ -93,7 +96,8 @@ class Rewrite:
         if isinstance(replacement, Built) and "destination" in replacement.op.attributes:
             return self._checked(self._redirected(replacement), result)
         if isinstance(replacement, Built) and "modifier" not in replacement.op.attributes:
-            return self._checked(self._node(replacement), result)
+            sources = tuple(map(self._source, replacement.operands))
+            return self._checked(self._node(replacement, sources), result)
         source = self._source(replacement)
         if source.bits == 1 and source.temp is None and self.root.is_valu:
             # Like the compare that it replaces, this is 0 in inactive lanes.
@@ -119,8 +123,11 @@ class Rewrite:
             return value
         if "modifier" in value.op.attributes:
             return modified(self._source(value.operands[0]), [value.op.name])
-        node = self._node(value)
-        bits = value.op.result.bits
+        bits, sources = value.bits, tuple(map(self._source, value.operands))
+        seen = [resolved(source, self.root.place.block) for source in sources]
+        if known := folded(value.op, seen, bits, self.mode, "clamp" in value.flags, value.omod):
+            return known
+        node = self._node(value, sources)
         kind = {1: self._mask_kind(node), 16: "v2b", 32: "v1", 64: "v2"}[bits]
         instruction = Instruction(None, "", self.root.place, node=node)
         result = self._temp(kind, instruction)
@@ -133,7 +140,7 @@ class Rewrite:
         kinds = [temp.kind for temp in temps_of(node.sources) if node.encoding.is_scalar]
         return kinds[0] if kinds else self.legaliser.exec.kind
 
-    def _node(self, built: Built) -> Node:
+    def _node(self, built: Built, sources: tuple[Source, ...]) -> Node:
         form = encoding(built.op)
         if form is None:
             raise _Declined
@@ -142,7 +149,7 @@ class Rewrite:
         flags |= {flag for name in built.flags for flag in _SET_BY_RULES.get(name, ())}
         return Node(
             form,
-            tuple(map(self._source, built.operands)),
+            sources,
             frozenset(flags | (old.flags & {"noCSE"})),
             clamp="clamp" in built.flags or ("keep_clamp" in built.flags and old.clamp),
             omod=old.omod if "keep_omod" in built.flags and built.omod == 1.0 else built.omod,

@@ -5,11 +5,15 @@ Any chain of modifiers can be built here. Whether hardware has it is for `legal`
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from rewrite.ir.aco.model import Source, Temp, node_of
+from rewrite.lang.terms import Op
 from rewrite.ops.evaluate import fold_op
+from rewrite.ops.graph import Graph
+from rewrite.ops.lower import Lowering
+from rewrite.ops.modes import Mode
 from rewrite.ops.table import named
 
 HALVES = ("lo", "hi")
@@ -97,6 +101,21 @@ def _folded(name: str, value: int, bits: int, result_bits: int) -> int:
     [result] = fold_op(named(name), [[value]], [bits], result_bits)
     assert result is not None
     return result
+
+
+def folded(
+    op: Op, sources: Sequence[Source], bits: int, mode: Mode, clamp: bool, omod: float
+) -> Source | None:
+    """The opcode's value on constants, unless it rests on something that is left open."""
+    if any(source.temp for source in sources):
+        return None
+    graph = Graph()
+    lowering = Lowering(graph, mode)
+    operands = [[lowering.defined(graph.const(each.value, each.bits))] for each in sources]
+    [lane] = lowering.apply(op, operands, bits, clamp, omod)
+    value = graph.to_bits(lane.node)
+    known = value.op == "const" and lane.undefined is graph.false
+    return constant(value.value, bits) if known else None
 
 
 def substituted(source: Source, new: Source) -> Source:
