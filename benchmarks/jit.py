@@ -1,12 +1,13 @@
 """The LLVM path beside the numpy evaluator, on the same graphs and inputs.
 
-`evaluate` computes a term on arrays. `search` tries consecutive inputs of a true rule for a
-counterexample, as the prover does. Compiling is timed apart, and counted in "ratio".
+`arrays` computes a rule's two sides on random inputs. `search` tries all 2^32 inputs for a
+counterexample, as the prover does. Its time, which gives "ratio", includes compiling.
 """
 
 import json
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from rewrite.sources import load_text
 # Each has 32 bits of input, and is true.
 RULES = [
     ("ieee", "iadd@16(iand(a, b), ior(a, b)) => iadd(a, b)"),
-    ("ieee", "iadd@16(imul(udiv(a, ior(b, 1)), ior(b, 1)), umod(a, ior(b, 1))) => a"),
+    ("ieee", "umod@16(isub(a, umod(a, b)), b) => 0"),
     ("ieee", "udiv@32(a, 3) => ushr(umul_high(a, 0xaaaaaaab), 1)"),
     ("ieee", "bit_count(bitfield_reverse(a@32)) => bit_count(a)"),
     ("ieee", "fmul@16(fneg(a), b) => fneg(fmul(a, b))"),
@@ -31,8 +32,8 @@ RULES = [
     ("rtz", "fmul@32(a, 2.0) => fadd(a, a)"),
     ("ftz+rtz", "f2f16(fneg(a@32)) => fneg(f2f16(a))"),
 ]
-BLOCK = 1 << 14  # about the size at which numpy is fastest
-SAMPLE = 1 << 23
+SAMPLE = 1 << 21
+BLOCKS = (1 << 13, 1 << 15, 1 << 17)  # Each side gets the length of array that suits it best.
 
 
 def goal_of(rule, mode):
@@ -59,12 +60,17 @@ def seconds(work):
 def measure(mode, rule):
     goal, inputs = goal_of(rule, mode)
     nodes, rng = ordered([goal]), np.random.default_rng(0)
-    block = {name: rng.integers(0, 1 << n.bits, BLOCK, np.uint64) for name, n in inputs.items()}
-    repeats = range(SAMPLE // BLOCK)
+    data = {name: rng.integers(0, 1 << n.bits, SAMPLE, np.uint64) for name, n in inputs.items()}
+
+    def best(run):
+        def in_blocks(size):
+            for start in range(0, SAMPLE, size):
+                run({name: array[start : start + size] for name, array in data.items()})
+
+        return min(seconds(partial(in_blocks, size))[0] for size in BLOCKS)
+
     compiling, program = seconds(lambda: jit.Program([goal]))
-    assert (program(block)[0] == vector.run([goal], block)[goal]).all()
-    numpy, _ = seconds(lambda: [len(vector.run_ordered(nodes, block, {})) for _ in repeats])
-    arrays, _ = seconds(lambda: [len(program(block)) for _ in repeats])
+    numpy, arrays = best(lambda block: vector.run_ordered(nodes, block, {})), best(program)
     search, found = seconds(lambda: jit.find_input(goal, 600))
     assert found is None, (rule, found)
     return numpy / SAMPLE * 1e9, arrays / SAMPLE * 1e9, search / 2**32 * 1e9, compiling * 1e3

@@ -114,48 +114,68 @@ def _min_max(out: Builder, a: Vector, b: Vector, is_min: bool) -> Vector:
 
 
 def _arithmetic(out: Builder, op: str, bits: int, args: list[Vector], direction: str) -> Vector:
-    if bits == 16 and op == "fma":
+    if direction != "rne" and bits == 64:
+        return _in_hardware_mode(out, op, args, direction)
+    # In twice the precision a product is exact, and a quotient or root only seems so if it is.
+    sums = op in ("fadd", "fma")
+    if (direction != "rne" and (sums or bits == 32)) or (bits, op) == (16, "fma"):
         args = [out.cast("fpext", arg, "double") for arg in args]
-    # In 32 bits, a product of halves is exact, and a quotient or root is a half only if exact.
-    if direction == "rne" or (bits == 16 and op not in ("fadd", "fma")):
-        result = out.intrinsic(op, *args) if op in ("fma", "sqrt") else out.binary(op, *args)
+    if direction != "rne" and sums:
+        first = out.binary("fmul", *args[:2]) if op == "fma" else args[0]
+        result = _sum_to_odd(out, first, args[-1], direction)
     else:
-        result = _directed(out, op, args, args[0].element, direction)
+        result = out.intrinsic(op, *args) if op in ("fma", "sqrt") else out.binary(op, *args)
     return _narrow(out, result, bits, direction)
 
 
-def _directed(out: Builder, op: str, args: list[Vector], element: str, direction: str) -> Vector:
-    """One operation in another rounding mode. A function of its own keeps other code out."""
-    source, result = args[0].element, vector_type(element)
-    function = f"@{op}.{direction}.{source}"
-    overloads = ".".join(map(mangled, dict.fromkeys([element, source])))
-    intrinsic = f"{result} @llvm.experimental.constrained.{op}.{overloads}"
-    parameters = ", ".join(f"{arg.type} %a{index}" for index, arg in enumerate(args))
-    types = ", ".join(arg.type for arg in args)
-    definition = (
+def _sum_to_odd(out: Builder, a: Vector, b: Vector, direction: str) -> Vector:
+    """A sum whose last bit is set if it is inexact, so that it can be rounded again."""
+    total = out.binary("fadd", a, b)
+    part = out.binary("fsub", total, a)
+    lost_of_a = out.binary("fsub", a, out.binary("fsub", total, part))
+    lost = out.binary("fadd", lost_of_a, out.binary("fsub", b, part))
+    too_large = out.binary("xor", _sign(out, total), _sign(out, lost))
+    truncated = out.binary("sub", out.as_integer(total), out.resize(too_large, 64))
+    odd = out.cast("bitcast", out.binary("or", truncated, 1), "double")
+    if direction == "rd":  # An exact zero is negative, unless both addends are +0.
+        negative = out.binary("or", _sign(out, a), _sign(out, b))
+        total = out.select(out.binary("and", out.compare("oeq", total, 0.0), negative), -0.0, total)
+    return out.select(out.compare("one", lost, 0.0), odd, total)
+
+
+def _in_hardware_mode(out: Builder, op: str, args: list[Vector], direction: str) -> Vector:
+    """Doubles have no wider format. A function of its own keeps other code out of the mode."""
+    result = vector_type("double")
+    function = f"@{op}.{direction}"
+    intrinsic = f"{result} @llvm.experimental.constrained.{op}.{mangled('double')}"
+    parameters = ", ".join(f"{result} %a{index}" for index in range(len(args)))
+    needed = [
+        "declare void @llvm.set.rounding(i32)",
+        f"declare {intrinsic}({', '.join([result] * len(args))}, metadata, metadata)",
         f"define internal {result} {function}({parameters}) noinline strictfp {{\n"
         f"  call void @llvm.set.rounding(i32 {_ROUNDING_MODES[direction]}) strictfp\n"
         f"  %r = call {intrinsic}({parameters},\n"
         '    metadata !"round.dynamic", metadata !"fpexcept.strict") strictfp\n'
         f"  call void @llvm.set.rounding(i32 {_ROUNDING_MODES['rne']}) strictfp\n"
         f"  ret {result} %r\n"
-        "}"
-    )
-    needed = (
-        "declare void @llvm.set.rounding(i32)",
-        f"declare {intrinsic}({types}, metadata, metadata)",
-        definition,
-    )
+        "}",
+    ]
     out.declarations.update(dict.fromkeys(needed))
-    return out.emit(element, f"call {result} {function}({', '.join(map(str, args))})")
+    return out.emit("double", f"call {result} {function}({', '.join(map(str, args))})")
 
 
 def _narrow(out: Builder, a: Vector, bits: int, direction: str) -> Vector:
     if bits == 16:
         return out.cast("fptrunc", _round_to_half(out, a, direction), "float")
+    nearest = out.cast("fptrunc", a, ELEMENTS[bits])
     if a.bits == bits or direction == "rne":
-        return out.cast("fptrunc", a, ELEMENTS[bits])
-    return _directed(out, "fptrunc", [a], "float", direction)
+        return nearest
+    got, wanted = (out.intrinsic("fabs", x) for x in (out.cast("fpext", nearest, "double"), a))
+    away = _away(out, _sign(out, a), direction)
+    up = out.binary("and", out.compare("olt", got, wanted), away)
+    down = out.binary("and", out.compare("ogt", got, wanted), out.binary("xor", away, 1))
+    step = out.binary("sub", out.resize(up, 32), out.resize(down, 32))
+    return out.cast("bitcast", out.binary("add", out.as_integer(nearest), step), "float")
 
 
 def _round_to_half(out: Builder, a: Vector, direction: str) -> Vector:

@@ -50,9 +50,10 @@ def _divide(out: Builder, a: Vector, b: Vector, signed: bool, remainder: bool) -
     if signed:
         lowest = out.compare("eq", a, 1 << (a.bits - 1))
         invalid = out.binary("or", invalid, out.binary("and", lowest, out.compare("eq", b, -1)))
+    by_constant = b.name.startswith("splat")  # LLVM turns that into a multiplication.
     b = out.select(invalid, 1, b)
     sign = "s" if signed else "u"
-    if a.bits == 64:
+    if a.bits == 64 or by_constant:
         result = out.binary(f"{sign}div", a, b)
     else:
         # CPUs divide vectors of floats, not of integers. With bits to spare, truncating is exact.

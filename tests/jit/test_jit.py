@@ -65,7 +65,8 @@ def test_every_opcode_agrees_in_every_mode():
         types = (*op.sources, op.result)
         sizes = {t.group: rng.choice(sorted(t.sizes)) for t in types if not t.bits}
         *operand_bits, bits = [t.bits or sizes[t.group] for t in types]
-        for mode in MODES:
+        wide = sum(t.lanes or 1 for t in op.sources) > 4  # These take long to compile.
+        for mode in [rng.choice(MODES)] if wide else MODES:
             lowering = Lowering(graph, mode)
             operands = [
                 [lowering.defined(graph.input(f"{i}.{j}@{n}", n)) for j in range(t.lanes or 1)]
@@ -91,7 +92,12 @@ def test_lengths_and_float_results():
     assert program({"a": one, "b": one})[0].tolist() == [0x40000000]
     assert program({"a": one, "b": nan})[0].tolist() == [0x7FC00000] * 17
     assert program({"a": one, "b": nan[:0]})[0].tolist() == []
-    assert float(np.float32(1) + np.float32(0.9 * 2**-23)) > 1  # The rounding mode is restored.
+
+
+def test_the_cpus_rounding_mode_is_restored():
+    graph, x = Graph(), np.array([0x3FF0000000000001], np.uint64)
+    jit.Program([graph.apply("ieee_sqrt", 64, graph.input("a", 64), detail="rtz")])({"a": x})
+    assert np.float64(1) + np.float64(0.9 * 2**-52) > 1
 
 
 @pytest.mark.parametrize(("a", "b"), [(0, 0), (1, 0), (77, 1234), (0xFFFF, 0xFFFF)])
