@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, Self
 
 from rewrite.ir.flow import Flow
 from rewrite.lang.rules import Rule
+from rewrite.lang.terms import Op
 from rewrite.ops.modes import Mode
 
 
@@ -19,6 +20,7 @@ class Target:
     options: frozenset[str] = frozenset()
     gfx: int | None = None  # ten times the AMD generation
     mode: Mode | None = None  # None: what the dump says, or else the layer's default
+    ops: Mapping[str, Op] = field(default_factory=dict)  # opcodes that the user's rules declare
 
 
 class Firing(Protocol):
@@ -42,17 +44,25 @@ class Run(Protocol):
     """The driver, as a program sees it during one pass."""
 
     @property
-    def matcher(self) -> Callable[..., Any]:
-        """The pass's function in the generated Python matcher."""
+    def matcher(self) -> Callable[[Any, Any], str | None]:
+        """Given a `Backend` and a root, tries the pass's rules. Gives the label of one that fired."""
 
     @property
-    def rules(self) -> Sequence[Rule]:
-        """The rules that the matcher was generated from."""
+    def rules(self) -> Mapping[str, Rule]:
+        """The rules, by label."""
 
-    def fired(self, rule: Rule, firing: Firing) -> None:
+    @property
+    def asked(self) -> Mapping[str, Op]:
+        """The facts and uses, by the name that the matcher asks for."""
+
+    @property
+    def ops(self) -> Mapping[str, Op]:
+        """The opcodes that the rules name."""
+
+    def fired(self, label: str, firing: Firing) -> None:
         """Call this for every rewrite. It counts, traces and verifies, and raises on a loop."""
 
-    def undone(self, rule: Rule) -> None:
+    def undone(self, label: str) -> None:
         """Take back the count of a rewrite that did not pay."""
 
 
@@ -95,6 +105,10 @@ class Program(ABC):
     @abstractmethod
     def describe(self, flow: Flow) -> None:
         """Add the whole shader. Inputs are named by what stays the same in the written text."""
+
+    def place(self, root: Any) -> tuple[int, str]:
+        """For `--why`: the line that a matcher's root came from, and its text."""
+        return 0, ""
 
     def merged(self) -> dict[str, str]:
         """Inputs and observed operands that value numbering removed, and what stands for each."""

@@ -1,0 +1,138 @@
+"""`rewrite apply`: run rules on NIR and ACO dumps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from rewrite import files, sources
+from rewrite.cli.options import Proving, proving_options
+from rewrite.errors import InputError, error
+from rewrite.ir import summary
+from rewrite.ir.driver import Outcome
+from rewrite.ir.optimiser import Optimiser
+from rewrite.ir.problems import RewriteError
+
+
+@click.command("apply")
+@click.argument("rules")
+@click.argument("inputs", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.option(
+    "-o",
+    "--output",
+    type=Path,
+    metavar="DIR",
+    help="Write each result here, under its file's name; `-` prints them.",
+)
+@click.option("--pass", "passes", multiple=True, metavar="NAME", help="[default: main, then late]")
+@click.option("--option", "options", multiple=True, metavar="NAME", help="Set an option.")
+@click.option("--gfx", metavar="VERSION", help="The AMD generation of ACO dumps, such as 10.3.")
+@click.option(
+    "--mode", metavar="MODE", help="The shaders' float mode, such as ieee or ftz32+rtz16."
+)
+@click.option("--verify", is_flag=True, help="Evaluate before and after; fail on a difference.")
+@click.option("--stats", is_flag=True, help="Show how often each rule fired, and which never did.")
+@click.option("--trace", is_flag=True, help="Show every rewrite.")
+@click.option("--why", multiple=True, metavar="RULE", help="Show where a rule nearly fired.")
+@click.option(
+    "--clean-up", is_flag=True, help="Fold, merge and remove dead code, even with no rules."
+)
+@click.option("--no-check", is_flag=True, help="Use the rules as they are, without proving them.")
+@proving_options
+def command(
+    rules: str,
+    inputs: tuple[Path, ...],
+    output: Path | None,
+    passes: tuple[str, ...],
+    options: tuple[str, ...],
+    gfx: str | None,
+    mode: str | None,
+    verify: bool,
+    stats: bool,
+    trace: bool,
+    why: tuple[str, ...],
+    clean_up: bool,
+    no_check: bool,
+    proving: Proving,
+) -> None:
+    """Rewrite NIR or ACO dumps with the rules in RULES, and report the counts.
+
+    RULES is a file, a folder, builtin:NAME or one of Mesa's tables. More .rw files may follow it.
+    """
+    inputs = tuple(dict.fromkeys(inputs))
+    more_rules = [path for path in inputs if path.suffix == ".rw"]
+    inputs = tuple(path for path in inputs if path.suffix != ".rw")
+    prints = str(output) == "-"
+    _check_paths(inputs, None if prints else output)
+    rule_set = sources.load([rules, *more_rules])
+    check = False if no_check else proving.require
+    optimiser = Optimiser(
+        rule_set, passes=passes, options=options, gfx=gfx, mode=mode, check=check, why=why
+    )
+    driver = optimiser.driver
+
+    def report(text: str) -> None:
+        click.echo(text, err=prints)
+
+    results: list[tuple[str, str]] = []
+    outcomes: list[Outcome] = []
+    failures = 0
+    for path in inputs:
+        try:
+            result = optimiser.apply(
+                path, verify=verify, trace=report if trace else None, clean_up=clean_up
+            )
+        except RewriteError as problem:
+            click.echo(problem, err=True)
+            failures += 1
+            continue
+        outcomes += result.shaders
+        report(f"{path}: {summary.counts(result.shaders, verify)}")
+        if output:
+            results.append((path.name, result.text))
+
+    if len(inputs) > 1 and outcomes:
+        report(f"total of {len(inputs) - failures} files: {summary.counts(outcomes, verify)}")
+    if stats:
+        layers = dict.fromkeys(outcome.layer for outcome in outcomes)
+        report(summary.statistics(outcomes, [r for layer in layers for r in driver.labels(layer)]))
+    if why:
+        report(summary.near_misses(outcomes, driver.why))
+    if failures:
+        unwritten = "; nothing was written" if output else ""
+        click.echo(f"error: {failures} of {len(inputs)} files failed{unwritten}", err=True)
+        raise click.exceptions.Exit(1)
+    for name, text in results:
+        if output and not prints:
+            files.write_text(output / name, text)
+        else:
+            click.echo(text, nl=False)
+
+
+def _check_paths(inputs: Sequence[Path], output: Path | None) -> None:
+    """Refuse at once what would fail, or lose a file, after the rules were proved."""
+    if not inputs:
+        raise error("no dump was named", hint="usage: rewrite apply RULES FILE...")
+    problems = [
+        f"{path} is a folder; name the dumps in it" if path.is_dir() else f"{path} does not exist"
+        for path in inputs
+        if path.is_dir() or not path.exists()
+    ]
+    if problems:
+        raise InputError(*problems)
+    if not output:
+        return
+    if output.exists() and not output.is_dir():
+        raise error(f"{output} is not a folder", hint="-o names the folder for the results")
+    named: dict[str, Path] = {}
+    originals = {path.resolve() for path in inputs}
+    for path in inputs:
+        result = output / path.name
+        if (other := named.setdefault(path.name, path)) is not path:
+            raise error(f"{other} and {path} would both be written to {result}")
+        if result.resolve() in originals:
+            raise error(
+                f"the result would overwrite the input {result}", hint="name another folder"
+            )

@@ -1,0 +1,1 @@
+"""Mesa's NIR, read from and written as `nir_print` text."""

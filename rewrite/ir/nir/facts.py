@@ -1,0 +1,168 @@
+"""Answers the facts and uses that guards ask for, from their bodies.
+
+A fact holds if the solver shows that it follows from what the analysis knows. A use holds if the
+solver shows that each user gives the same result for the narrowed value. Such answers are kept.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from rewrite.ir.meanings import always, has_value, is_hint, result_bits, same_meaning
+from rewrite.ir.nir import flags
+from rewrite.ir.nir.analysis import Analysis, KnownBits, float_properties
+from rewrite.ir.nir.cleanup import folded
+from rewrite.ir.nir.code import Instr, Kind, Source
+from rewrite.ir.nir.hints import HINTS
+from rewrite.lang.terms import Op
+from rewrite.ops.graph import Graph
+from rewrite.ops.lower import Lowering, Value
+from rewrite.ops.modes import Mode
+
+
+class _Known(NamedTuple):
+    bits: int
+    masks: KnownBits
+    properties: tuple[str, ...] = ()
+
+
+class _Operand(NamedTuple):
+    """One operand of a user: the value that is asked about, a constant, or anything else."""
+
+    bits: int
+    lanes: int
+    is_subject: bool
+    constant: tuple[int, ...]
+
+
+class Facts:
+    def __init__(self, mode: Mode) -> None:
+        self.mode = mode
+        self.analysis = Analysis(mode)
+
+    def holds(self, op: Op, values: tuple[Source, ...]) -> bool:
+        """False only means "not known"."""
+        if is_hint(op):
+            return len(values) == 1 and op.name in HINTS and HINTS[op.name](values[0])
+        if not values or not has_value(op) or any(kind.lanes for kind in op.sources):
+            return False
+        if op.kind == "use":
+            value = values[0][0]
+            return all(self._is_blind(user, value, op) for user in value.users)
+        width = min(len(lanes) for _, lanes in values)
+        each_lane = ([(value, (lanes[i],)) for value, lanes in values] for i in range(width))
+        is_even = all(len(lanes) == width for _, lanes in values)
+        return is_even and all(self._holds_in_lane(op, lane) for lane in each_lane)
+
+    def _holds_in_lane(self, op: Op, values: list[Source]) -> bool:
+        if all(value.kind is Kind.CONST for value, _ in values):
+            operands = tuple((value.value[lanes[0]],) for value, lanes in values)
+            return folded(op, operands, tuple(v.bits for v, _ in values), 1, self.mode) == (1,)
+        if name := _as_property(op, self.mode):
+            return self.analysis.fact(name, values[0])
+        pairs = zip(values, op.sources, strict=True)
+        known = tuple(self._known(value, kind.base == "float") for value, kind in pairs)
+        return _follows(op, known, self.mode)
+
+    def _known(self, value: Source, is_float: bool) -> _Known:
+        bits = value[0].bits
+        if not is_float or value[0].kind is Kind.CONST:
+            return _Known(bits, self.analysis.known_bits(value))
+        names = tuple(name for name in float_properties() if self.analysis.fact(name, value))
+        return _Known(bits, KnownBits(0, (1 << bits) - 1), names)
+
+    def _is_blind(self, user: Instr, value: Instr, use: Op) -> bool:
+        """Whether a user cannot tell two values apart that the use does not."""
+        if not user.op or not has_value(user.op):
+            return False
+        if not user.op.result.lanes and user.lanes > 1:
+            each = [[(v, (lanes[i],)) for v, lanes in user.sources] for i in range(user.lanes)]
+        else:
+            each = [user.sources]
+        either_zero = "nsz" in flags.LICENCES[user.flags]
+        for sources in each:
+            operands = tuple(
+                _Operand(
+                    v.bits, len(lanes), v is value, tuple(v.value[i] for i in lanes if v.value)
+                )
+                for v, lanes in sources
+            )
+            if not _ignores(user.op, operands, user.bits, either_zero, use, self.mode):
+                return False
+        return True
+
+
+@lru_cache(maxsize=1024)
+def _as_property(op: Op, mode: Mode) -> str:
+    if op.sources[0].base != "float":
+        return ""
+    return next((n for n, own in float_properties().items() if same_meaning(op, own, (mode,))), "")
+
+
+@lru_cache(maxsize=1 << 14)
+def _follows(op: Op, known: tuple[_Known, ...], mode: Mode) -> bool:
+    graph = Graph()
+    lowering = Lowering(graph, mode)
+    operands, premises = [], []
+    for index, (bits, (must, may), properties) in enumerate(known):
+        node = graph.const(must, bits)
+        if must != may:
+            node = graph.apply("ior", bits, node, graph.input(str(index), bits))
+            node = graph.apply("iand", bits, node, graph.const(may, bits))
+        operands.append([lowering.defined(node)])
+        premises += [lowering.apply(float_properties()[n], operands[-1:], 1)[0] for n in properties]
+    holds, undefined = lowering.apply(op, operands, 1)[0]
+    unless = graph.negate(graph.all(*(premise.node for premise in premises)))
+    return always(graph, graph.any(unless, graph.all(holds, graph.negate(undefined))))
+
+
+@lru_cache(maxsize=1 << 14)
+def _ignores(
+    op: Op, operands: tuple[_Operand, ...], bits: int, either_zero: bool, use: Op, mode: Mode
+) -> bool:
+    """Whether `op` gives the same for a value and for its narrowed form."""
+    graph = Graph()
+    lowering = Lowering(graph, mode)
+
+    def narrowed(value: Value) -> Value:
+        size = value.node.bits
+        node = lowering.apply(use, [[value]], result_bits(use, size))[0].node
+        return lowering.defined(node if node.bits == size else graph.apply("u2u", size, node))
+
+    plain, narrow = [], []
+    for index, (operand, kind) in enumerate(zip(operands, op.sources, strict=True)):
+        lanes = [
+            lowering.defined(graph.const(operand.constant[i], operand.bits))
+            if operand.constant
+            else lowering.defined(graph.input(f"{index}.{i}", operand.bits))
+            for i in range(operand.lanes)
+        ]
+        plain.append(lanes)
+        narrow.append([narrowed(lane) for lane in lanes] if operand.is_subject else lanes)
+        if (
+            operand.is_subject
+            and kind.base == "float"
+            and _same_float(lanes[0], narrow[-1][0], either_zero, lowering)
+        ):
+            narrow[-1] = lanes
+    results = zip(lowering.apply(op, plain, bits), lowering.apply(op, narrow, bits), strict=True)
+    same = [
+        graph.apply("ieq", 1, a, b)
+        for old, new in results
+        for a, b in zip(old, new, strict=True)
+        if a is not b
+    ]
+    return always(graph, graph.all(*same))
+
+
+def _same_float(a: Value, b: Value, either_zero: bool, lowering: Lowering) -> bool:
+    """Whether an instruction that reads floats sees no difference. This spares the solver its body."""
+    graph, bits = lowering.graph, a.node.bits
+    x, y = graph.to_float(a.node), graph.to_float(b.node)
+    if x is y:
+        return True
+    same = graph.apply("ieq", 1, x, y)
+    if either_zero:
+        same = graph.any(same, graph.apply("ieee_eq", 1, x, y))
+    return bits not in lowering.mode.ftz and always(graph, same)

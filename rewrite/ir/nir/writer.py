@@ -1,0 +1,151 @@
+"""Writes NIR as `nir_print` does. A line in which nothing changed is written as it was read."""
+
+import re
+from collections.abc import Iterator
+
+from rewrite.ir.nir import flags
+from rewrite.ir.nir.code import IN_ORDER, Block, Function, Instr, Kind, Source, Spelling
+from rewrite.lang.literals import as_float, as_signed
+
+_MENTION = re.compile(r"(\[)?(%\d+)(?:\.[^\])]*(?=[\])]))?")
+
+
+def function_lines(function: Function) -> Iterator[str]:
+    for part in function.layout:
+        if isinstance(part, Block):
+            yield from _block_lines(part, function.digits)
+        else:
+            yield part if isinstance(part, str) else _line(part, function.digits)
+
+
+def _block_lines(block: Block, digits: int) -> Iterator[str]:
+    instrs = [instr for instr in block.instrs if not instr.removed]
+    if not instrs and block.footer:
+        name, slashes, predecessors = block.header.rstrip().partition("//")
+        successors = block.footer.strip().lstrip("/ ")
+        yield f"{name.rstrip()}  {slashes or '// preds:'}{predecessors}, {successors}"
+        return
+    yield block.header
+    for instr in instrs:
+        yield _line(instr, digits)
+    if block.footer is not None:
+        yield block.footer
+
+
+def _line(instr: Instr, digits: int) -> str:
+    mentions = instr.spelling.mentions if instr.spelling else None
+    if instr.text is not None and not (mentions and any(map(_is_renamed, mentions.values()))):
+        return instr.text
+    if not instr.name:
+        return body(instr)
+    size = f"{instr.bits}x{instr.lanes}" if instr.lanes > 1 else str(instr.bits)
+    number, dot, variable = instr.name.partition(".")
+    divergence = instr.divergence and f"{instr.divergence} "
+    name = f"{number:>{digits + 1}}{dot}{variable}"
+    return f"{instr.block.indent}{divergence}{size:<5} {name} = {body(instr)}"
+
+
+def _is_renamed(value: Instr) -> bool:
+    return value.successor is not None or value.kind is Kind.CONST
+
+
+def body(instr: Instr) -> str:
+    """What follows the `=`."""
+    if instr.spelling:
+        return _spelled(instr, instr.spelling)
+    if not instr.op:
+        return f"load_const {_all_readings(instr)}"
+    wraps = "".join(f".{word}" for word in ("nsw", "nuw") if instr.flags & flags.BY_NAME[word])
+    pairs = zip(instr.sources, instr.op.sources, strict=True)
+    operands = ", ".join(_operand(source, wanted.base) for source, wanted in pairs)
+    text = f"{instr.op.sized_name(instr.bits)}{wraps} {operands}"
+    if float_flags := flags.text(instr.flags):
+        text += f" // {float_flags}"
+    return f"{text} {instr.note}" if instr.note else text
+
+
+def swizzle_text(source: Source) -> str:
+    value, swizzle = source
+    if swizzle == IN_ORDER[value.lanes]:
+        return ""
+    alphabet = "abcdefghijklmnop" if value.lanes > 4 else "xyzw"
+    return "." + "".join(alphabet[lane] for lane in swizzle)
+
+
+def _operand(source: Source, base: str) -> str:
+    value = source[0]
+    shown = f" {shown_value(value, base)}" if value.kind is Kind.CONST else ""
+    return f"{value.name}{shown}{swizzle_text(source)}"
+
+
+def _spelled(instr: Instr, spelling: Spelling) -> str:
+    text = [spelling.pieces[0]]
+    for index, (value, _) in enumerate(instr.sources):
+        if value.kind is not Kind.CONST:
+            text.append(value.name)
+        elif index == 1 and spelling.has_index:
+            text.append(str(as_signed(value.value[0], value.bits)))
+        else:
+            shown = spelling.shown[index] or shown_value(value, "float" * value.is_float)
+            text.append(f"{value.name} {shown}")
+        text.append(spelling.pieces[index + 1])
+    mentions = spelling.mentions or {}
+
+    def renamed(found: re.Match[str]) -> str:
+        if found[2] not in mentions:
+            return found[0]
+        value = mentions[found[2]].latest()
+        if found[1] and value.kind is Kind.CONST:
+            return f"[{as_signed(value.value[0], value.bits)}"
+        return (found[1] or "") + value.name
+
+    return "".join(text) + _MENTION.sub(renamed, spelling.comment)
+
+
+def shown_value(constant: Instr, base: str) -> str:
+    """A constant as it is printed where an operand of this type reads it."""
+    if constant.bits == 1 or base == "bool":
+        words = ["true" if lane else "false" for lane in constant.value]
+    elif base == "float" and constant.bits > 8:
+        words = [_float_text(lane, constant.bits) for lane in constant.value]
+    else:
+        words = [f"{lane:#x}" for lane in constant.value]
+    return f"({', '.join(words)})"
+
+
+def _float_text(pattern: int, bits: int) -> str:
+    value = as_float(pattern, bits)
+    if value != value:
+        return "-nan" if pattern >> (bits - 1) else "nan"
+    return f"{value:e}" if abs(value) >= 1e6 else f"{value:f}"
+
+
+def _all_readings(constant: Instr) -> str:
+    bits, lanes = constant.bits, constant.value
+    if bits == 1:
+        return shown_value(constant, "bool")
+    readings = [[f"0x{lane:0{bits // 4}x}" for lane in lanes]]
+    if constant.is_float and bits > 8:
+        readings.append([_float_text(lane, bits) for lane in lanes])
+    else:
+        if any(lane >> (bits - 1) for lane in lanes):
+            readings.append([f"{as_signed(lane, bits):+d}" for lane in lanes])
+        if any(lane >= 10 for lane in lanes):
+            readings.append([str(lane) for lane in lanes])
+    separator = ") = (" if len(lanes) > 1 else " = "
+    return f"({separator.join(', '.join(words) for words in readings)})"
+
+
+def literal_text(constant: Instr, lanes: tuple[int, ...], is_float: bool) -> str:
+    """Some lanes of a constant, as the rule language spells them."""
+    bits = constant.bits
+
+    def word(lane: int) -> str:
+        if bits == 1:
+            return "true" if lane else "false"
+        if is_float and bits > 8:
+            return repr(float(f"{as_float(lane, bits):.9g}"))
+        return str(as_signed(lane, bits)) if abs(as_signed(lane, bits)) < 256 else hex(lane)
+
+    words = [word(constant.value[lane]) for lane in lanes]
+    return words[0] if len(set(words)) == 1 else f"({', '.join(words)})"

@@ -1,0 +1,119 @@
+"""`rewrite apply` for Python programs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from rewrite import sources
+from rewrite.check.runner import require_proved
+from rewrite.errors import did_you_mean, error
+from rewrite.ir import dumps
+from rewrite.ir.driver import Driver, Outcome, chosen_passes
+from rewrite.ir.layer import Target
+from rewrite.lang.rules import Rule, RuleSet
+from rewrite.ops.modes import Mode
+
+
+@dataclass(frozen=True)
+class Optimised:
+    """A rewritten dump."""
+
+    text: str
+    shaders: tuple[Outcome, ...]  # what happened to each
+
+    @property
+    def fired(self) -> Counter[str]:
+        """How often each rule fired, by its label."""
+        return sum((outcome.fired for outcome in self.shaders), Counter())
+
+    @property
+    def before(self) -> int:
+        """ALU lanes for NIR, and VALU instructions for ACO."""
+        return sum(outcome.before for outcome in self.shaders)
+
+    @property
+    def after(self) -> int:
+        return sum(outcome.after for outcome in self.shaders)
+
+
+class Optimiser:
+    """Rules, proved and compiled once, to run on any number of NIR or ACO dumps."""
+
+    def __init__(
+        self,
+        rules: RuleSet | str | PathLike[str],
+        *,
+        passes: Sequence[str] = (),
+        options: Iterable[str] = (),
+        gfx: str | float | None = None,
+        mode: str | None = None,
+        check: bool | Callable[[Sequence[Rule]], list[Rule]] = True,
+        why: Iterable[str] = (),
+    ) -> None:
+        """The arguments are those of `rewrite apply`; `check=False` is `--no-check`.
+
+        `check` may also be a function that stands in for `require_proved`, to prove with other
+        settings. Raises `InputError` for bad input, and `NotProved` if a rule is not proved.
+        """
+        rule_set = rules if isinstance(rules, RuleSet) else sources.load(rules)
+        passes, why = _names(passes), _names(why)
+        ops = {
+            name: op
+            for scope in rule_set.scopes.values()
+            for name, op in scope.ops.items()
+            if op.kind == "op" and not op.finder
+        }
+        float_mode = None if mode is None else Mode.parse(mode)
+        target = Target(_options(_names(options), rule_set), _generation(gfx), float_mode, ops)
+        names = chosen_passes(rule_set.rules, passes)
+        chosen = [rule for rule in rule_set.rules if rule.pass_name in names]
+        if check:
+            chosen = check(chosen) if callable(check) else require_proved(chosen)
+        self.driver = Driver(chosen, target, passes, why)
+
+    def apply(
+        self,
+        dump: str | PathLike[str],
+        *,
+        verify: bool = False,
+        trace: Callable[[str], None] | None = None,
+        clean_up: bool = False,
+    ) -> Optimised:
+        """Rewrite a dump: its text if given a string, or else the file at a path.
+
+        Raises `InputError` for a damaged dump, `RulesLoop` if the rules never stop, and `Mismatch`
+        if `verify` finds a difference. `trace` is given a line for each rewrite.
+        """
+        target = self.driver.target
+        if isinstance(dump, str):
+            read = dumps.read_dump(dump, "<text>", target)
+        else:
+            read = dumps.read_file(Path(dump), target)
+        done = [self.driver.run(each, read.file, verify, trace, clean_up) for each in read.shaders]
+        return Optimised(read.text(), tuple(done))
+
+
+def _names(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _options(given: Sequence[str], rule_set: RuleSet) -> frozenset[str]:
+    known = {name for scope in rule_set.scopes.values() for name in scope.options}
+    names = [name.strip().removeprefix("option.") for text in given for name in text.split(",")]
+    for name in names:
+        if name not in known:
+            raise error(f"the rules declare no option `{name}`", hint=did_you_mean(name, known))
+    return frozenset(names)
+
+
+def _generation(gfx: str | float | None) -> int | None:
+    if gfx is None:
+        return None
+    major, _, minor = str(gfx).lower().removeprefix("gfx").replace("_", ".").partition(".")
+    if not (major + minor).isdecimal() or not 0 < len(major) < 3 or len(minor) > 1:
+        raise error(f"`{gfx}` is not an AMD generation", hint="write it as 9, 10.3 or 11")
+    return int(major) * 10 + int(minor or 0)

@@ -1,0 +1,1 @@
+"""`--verify`: evaluates each rewrite, and then the whole shader, before and after."""
