@@ -125,5 +125,5 @@ class AcoBackend:
 
     def replace(self, root: Source, new: Built | Source, matched: tuple[Source, ...]) -> bool:
         nodes = {self._producer(value): self._node(value) for value in (root, *matched)}
-        self.rewrite = Rewrite(self._listing, self._legaliser, self._mode, self._root, nodes)
+        self.rewrite = Rewrite(self._listing, self._legaliser, self._mode, self._root, nodes, matched)
         return self.rewrite.apply(new)

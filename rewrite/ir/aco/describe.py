@@ -93,7 +93,7 @@ class ProgramDescription:
         for index, temp in enumerate(instruction.definitions, first):
             if temp.bits != source.bits:
                 shift = self.flow.constant(index * temp.bits, 32)
-                shifted = self.values.apply("ushr", 32, value, shift)
+                shifted = self.values.apply("ushr", source.bits, value, shift)
                 self.known[temp, temp.bits] = self.values.apply("u2u", temp.bits, shifted)
                 continue
             self.known[temp, temp.bits] = value

@@ -55,12 +55,15 @@ class Lifter:
             if opcode == "p_parallelcopy":
                 source = self._plain(first, bits)
                 return Copy(source) if len(definitions) == 1 and not others else None
-            source = self._plain(first, 32)
+            vector = self.temps.get(int(first[1:])) if re.fullmatch(r"%\d{1,9}", first) else None
+            if vector is None or vector.bits not in (16, 32):
+                return None
+            source = self._plain(first, vector.bits)
         except _NotModelled:
             return None
         index = int(others[0]) if others and others[0] in ("0", "1", "2", "3") else 0
-        fits = (index + len(definitions)) * bits <= 32 and others in ([], [str(index)])
-        return Copy(source, index) if fits and source.temp else None
+        fits = (index + len(definitions)) * bits <= source.bits and others in ([], [str(index)])
+        return Copy(source, index) if fits else None
 
     def _plain(self, text: str, bits: int) -> Source:
         source = self._source(text, bits, bits, "", packed=False)

@@ -50,9 +50,11 @@ class Rewrite:
     mode: Mode
     root: Instruction
     matched: dict[Instruction, Node]  # as they were, the root first
+    operands: Sequence[Source]  # through which they were matched
     made: list[Instruction] = field(default_factory=list)  # these go in front of the root
     new: Node | Source | None = None
     _last_number: int = 0
+    _named: list[Source] = field(default_factory=list)
 
     def apply(self, replacement: Built | Source) -> bool:
         """Change the program, or leave it alone and return False."""
@@ -120,7 +122,9 @@ class Rewrite:
 
     def _source(self, value: Built | Source) -> Source:
         if isinstance(value, Source):
-            return value
+            if any(value is operand for operand in self.operands):
+                self._named.append(value)
+            return Source(*value)  # Each operand is its own object, for the test above.
         if "modifier" in value.op.attributes:
             return modified(self._source(value.operands[0]), [value.op.name])
         bits, sources = value.bits, tuple(map(self._source, value.operands))
@@ -179,18 +183,19 @@ class Rewrite:
         nodes = self._new_nodes(new)
         if not nodes:
             return False
+        read = self._still_read()
         sources = [source for node in nodes for source in node.sources]
-        read = self._still_read([*sources, new] if isinstance(new, Source) else sources)
-        dying = self._dying(read)
+        seen = (resolved(source, self.root.place.block).temp for source in sources)
+        dying = self._dying(read | {temp.producer for temp in seen if temp and temp.producer})
         return any(
             not (instruction in dying or instruction in read or _is_free(node))
             for instruction, node in self.matched.items()
         )
 
-    def _still_read(self, sources: Sequence[Source]) -> set[Instruction]:
-        """The matched instructions whose results the replacement uses."""
+    def _still_read(self) -> set[Instruction]:
+        """The matched instructions that the replacement names, and those below them."""
         found: set[Instruction] = set()
-        stack = list(sources)
+        stack = list(self._named)
         while stack:
             temp = resolved(stack.pop(), self.root.place.block).temp
             if temp and temp.producer in self.matched and temp.producer not in found:

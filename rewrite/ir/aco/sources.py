@@ -69,6 +69,9 @@ def _modify(source: Source, name: str) -> Source:
         return _modify(unmodified(source), name)
     if last in FIELDS and name == "lo" and FIELDS[last][1] == 16:
         return _modify(unmodified(source), HALVES[FIELDS[last][0] // 16])
+    if last in FIELDS and name in FIELDS and sum(FIELDS[name]) <= FIELDS[last][1]:
+        offset, width = FIELDS[name]
+        return _modify(unmodified(source), f"{name[:-1]}{(FIELDS[last][0] + offset) // width}")
     if last in FIELDS and name == "pk_xx" and FIELDS[last][1] == 16:
         return _modify(unmodified(source), "pk_yy" if FIELDS[last][0] else "pk_xx")
     if last in SWIZZLES or last in PACKED_NEGATIONS:
@@ -171,7 +174,8 @@ def _origin(temp: Temp, source: Source) -> Source | None:
         if copy.source.bits == temp.bits:
             return copy.source
         index = copy.first + temp.producer.definitions.index(temp)
-        return _modify(copy.source, f"u{'byte' if temp.bits == 8 else 'word'}{index}")
+        field = f"u{'byte' if temp.bits == 8 else 'word'}{index}"
+        return _modify(copy.source._replace(bits=32), field)
     node = node_of(temp)
     if node and node.encoding.op.name == "p_extract" and source.modifiers[:1] == ("lo",):
         value, index_source, width, _ = node.sources
