@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -46,6 +46,18 @@ class InputError(Exception):
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, self.diagnostics))
+
+    def with_source(self, file: str, text: str) -> InputError:
+        """The same problems, showing the lines of `text` that those in `file` point at."""
+        lines = dict(enumerate(text.split("\n"), 1))
+        return InputError(
+            *(
+                replace(d, source_line=lines.get(d.span.line, ""))
+                if d.span and d.span.file == file
+                else d
+                for d in self.diagnostics
+            )
+        )
 
 
 def error(message: str, span: Span | None = None, hint: str = "") -> InputError:

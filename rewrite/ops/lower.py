@@ -38,6 +38,7 @@ class NoMeaning(Exception):
             else "has no meaning"
         )
         super().__init__(f"`{op.name}` {why}")
+        self.op = op
 
 
 class Lowering:
@@ -110,11 +111,7 @@ class Lowering:
             variables["clamp"] = [self.defined(graph.const(clamp, 1))]
         if "omod" in op.attributes:
             variables["omod"] = [self.defined(graph.const(OMOD_FACTORS.index(omod), 8))]
-        return self.inside_definition(body.term, sizing, variables)
-
-    def inside_definition(self, term: Term, sizing: Sizing, variables: Variables) -> Lanes:
-        """Subclasses that treat a rule's own instructions specially must leave these alone."""
-        return self.term(term, sizing, variables)
+        return self.term(body.term, sizing, variables)
 
     def _primitive(
         self, op: Op, operands: Sequence[Lanes], bits: int, flags: frozenset[str]
@@ -123,9 +120,13 @@ class Lowering:
             return [lanes[0] for lanes in operands]
         if not operands:
             return [self.defined(self.graph.input(GENERATION, bits))]
-        return [self._lane(op.name, lane, bits, flags) for lane in zip(*operands, strict=True)]
+        return [
+            self.primitive_lane(op.name, lane, bits, flags) for lane in zip(*operands, strict=True)
+        ]
 
-    def _lane(self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]) -> Value:
+    def primitive_lane(
+        self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
+    ) -> Value:
         graph, first = self.graph, args[0]
         undefined = first.undefined
         detail = ""
@@ -137,10 +138,10 @@ class Lowering:
         elif len(args) > 1:
             undefined = graph.any(*[arg.undefined for arg in args])
         if name == "flush":
-            if "always" not in flags and not self._in_mode("ftz", bits):
+            if "always" not in flags and not self.in_mode("ftz", bits):
                 return Value(graph.to_float(first.node), undefined)
         elif name == "flushing":
-            return self.defined(graph.const(self._in_mode("ftz", first.node.bits), 1))
+            return self.defined(graph.const(self.in_mode("ftz", first.node.bits), 1))
         elif name == "undefined_if":
             return Value(args[1].node, graph.any(undefined, first.node))
         elif name == "ieee_convert" and first.node.bits == bits:
@@ -151,9 +152,9 @@ class Lowering:
             elif name == "ieee_round" or (name == "ieee_convert" and first.node.bits < bits):
                 detail = "rne"
             else:
-                detail = "rtz" if self._in_mode("rtz", bits) else "rne"
+                detail = "rtz" if self.in_mode("rtz", bits) else "rne"
         return Value(graph.apply(name, bits, *[a.node for a in args], detail=detail), undefined)
 
-    def _in_mode(self, name: str, bits: int) -> bool:
+    def in_mode(self, name: str, bits: int) -> bool:
         self.consulted.add((name, bits))
         return bits in (self.mode.ftz if name == "ftz" else self.mode.rtz)

@@ -1,0 +1,143 @@
+"""Evaluating a graph in which some roundings are left out, with fractions for floats."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+from rewrite.lang.literals import as_signed
+from rewrite.ops import scalar, softfloat
+from rewrite.ops.graph import Node
+from rewrite.ops.primitives import FORMATS, READS_FLOAT, ROUNDING, TRANSCENDENTAL
+from rewrite.ops.softfloat import Number
+from rewrite.prove.normal import EXACT
+
+_PRECISION = 320  # bits of an irrational result
+_TRUSTED = Fraction(1, 1 << 150)  # Closer than this, two irrational values may be the same.
+_LARGEST_EXPONENT = 1 << 14
+
+
+class Unclear(Exception):
+    """The value at this point cannot be computed for certain."""
+
+
+def holds(nodes: Sequence[Node], inputs: Mapping[str, int]) -> bool:
+    """Whether the last of the ordered nodes is certainly true."""
+    try:
+        return bool(_Run(inputs).run(nodes))
+    except Unclear:
+        return False
+
+
+class _Run:
+    def __init__(self, inputs: Mapping[str, int]) -> None:
+        self.inputs = inputs
+        self.bits: dict[Node, int] = {}
+        self.numbers: dict[Node, Number] = {}
+        self.rough: set[Node] = set()  # only close to their true value
+
+    def run(self, nodes: Sequence[Node]) -> int:
+        for node in nodes:
+            if node.is_float:
+                self.numbers[node] = self._number(node)
+            else:
+                self.bits[node] = self._bits(node)
+        return self.bits[nodes[-1]]
+
+    def _bits(self, node: Node) -> int:
+        op, args = node.op, node.args
+        if not args:
+            return node.value if op == "const" else self.inputs.get(str(node.detail), 0)
+        if op == "to_bits":
+            value = self.numbers[args[0]]
+            pattern = softfloat.rounded(value, node.bits, "rne")
+            if value == value and softfloat.decode(pattern, node.bits) != value:
+                raise Unclear
+            return pattern if value == value else self.bits[args[1]]
+        if op not in READS_FLOAT:
+            return scalar.run(op, node.bits, args[0].bits, [self.bits[a] for a in args], "")
+        values = [self.numbers[arg] for arg in args]
+        if op in scalar.FLOAT_TESTS:
+            if len(args) == 2 and not self.rough.isdisjoint(args):
+                _refuse_close(*values)
+            return int(scalar.FLOAT_TESTS[op](*values))
+        self._refuse_near_step(args[0])
+        return scalar.to_integer(values[0], node.bits, op == "ieee_to_int")
+
+    def _number(self, node: Node) -> Number:
+        op, args, way = node.op, node.args, str(node.detail)
+        if op in ("const", "to_float"):
+            return softfloat.decode(self.bits[args[0]] if args else node.value, node.bits)
+        if op == "bcsel":
+            chosen = args[1] if self.bits[args[0]] else args[2]
+            if chosen in self.rough:
+                self.rough.add(node)
+            return self.numbers[chosen]
+        value, rough = self._unrounded(node)
+        if way != EXACT and (op in ROUNDING or op in TRANSCENDENTAL):
+            return softfloat.decode(softfloat.rounded(value, node.bits, way or "rne"), node.bits)
+        if op == "ieee_round":
+            self._refuse_near_step(args[0])
+        elif rough or not self.rough.isdisjoint(args):
+            self.rough.add(node)
+        return value
+
+    def _unrounded(self, node: Node) -> tuple[Number, bool]:
+        op, source = node.op, node.args[0]
+        if op not in READS_FLOAT:
+            whole = self.bits[source]
+            return Fraction(
+                as_signed(whole, source.bits) if op == "ieee_from_int" else whole
+            ) or 0.0, False
+        values = [self.numbers[arg] for arg in node.args]
+        if op == "flush":
+            tiny = abs(values[0]) < Fraction(2) ** (1 - FORMATS[node.bits].bias)
+            return (-0.0 if softfloat.is_negative(values[0]) else 0.0) if tiny else values[0], False
+        if op in TRANSCENDENTAL:
+            return _transcendental(op, values)
+        if op == "ieee_add" and not self.rough.isdisjoint(node.args):
+            _refuse_close(values[0], -values[1])
+        value = softfloat.exact(op, values, str(node.detail))
+        return value, op == "ieee_sqrt" and softfloat.multiply(value, value) != values[0]
+
+    def _refuse_near_step(self, node: Node) -> None:
+        value = self.numbers[node]
+        if node in self.rough and isinstance(value, Fraction):
+            _refuse_close(2 * value, Fraction(round(2 * value)))
+
+
+def _refuse_close(a: Number, b: Number) -> None:
+    if all(isinstance(x, Fraction) or x == 0 for x in (a, b)):
+        a, b = Fraction(a), Fraction(b)
+        if abs(a - b) <= _TRUSTED * max(abs(a), abs(b), 1):
+            raise Unclear
+
+
+def _transcendental(op: str, values: list[Number]) -> tuple[Number, bool]:
+    import mpmath
+
+    from rewrite.ops.vector_float import transcendental
+
+    if any(isinstance(v, Fraction) and not 2.0**-1000 < abs(v) < 2.0**1000 for v in values):
+        raise Unclear
+    quick = float(transcendental(op, *map(float, values)))
+    if math.isnan(quick) or any(isinstance(v, float) for v in values):
+        return (Fraction(quick) if quick and math.isfinite(quick) else quick), False
+    if op in ("ieee_exp2", "ieee_pow") and abs(values[-1]) > _LARGEST_EXPONENT:
+        raise Unclear
+    with mpmath.workprec(_PRECISION):
+        x, *rest = (mpmath.mpf(Fraction(v).numerator) / Fraction(v).denominator for v in values)
+        result = {
+            "ieee_exp2": lambda: mpmath.power(2, x),
+            "ieee_log2": lambda: mpmath.log(x, 2),
+            "ieee_sin": lambda: mpmath.sin(x),
+            "ieee_cos": lambda: mpmath.cos(x),
+            "ieee_sin_turns": lambda: mpmath.sinpi(2 * x),
+            "ieee_cos_turns": lambda: mpmath.cospi(2 * x),
+            "ieee_pow": lambda: mpmath.power(x, *rest),
+        }[op]()
+    if not isinstance(result, mpmath.mpf) or abs(result.exp) > 16 * _LARGEST_EXPONENT:
+        raise Unclear
+    size = int(result.man) * Fraction(2) ** int(result.exp)
+    return (-size if result < 0 else size) or 0.0, True

@@ -1,0 +1,93 @@
+"""A key that is equal for two rules only if they must get the same verdict."""
+
+from __future__ import annotations
+
+import hashlib
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from rewrite.lang import guards as g
+from rewrite.lang.rules import Form, Rule
+from rewrite.lang.terms import Call, Literal, Op, Ref, Swizzle, Term, Var, instructions
+from rewrite.prove.verdict import Settings
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+def fingerprint(rule: Rule, settings: Settings) -> str:
+    """It holds no place, so a rule that moves keeps its verdict."""
+    parts = [_prover(), repr(settings), repr(rule.modes), rule.problem, *map(_form, rule.forms)]
+    return _digest("\n".join(parts).encode())
+
+
+@cache
+def _prover() -> str:
+    """The prover's version is its source, so that no one has to remember to raise a number."""
+    folders = [_PACKAGE / name for name in ("prove", "ops", "lang", "jit")]
+    files = sorted(
+        f for folder in folders for f in folder.glob("*.*") if f.suffix in (".py", ".rw")
+    )
+    files.append(_PACKAGE / "ops/defs/nir/core.rw")  # what `nuw` and `nsw` mean
+    solvers = " ".join(version(name) for name in ("z3-solver", "sympy"))
+    return _digest(b"\0".join([solvers.encode(), *(file.read_bytes() for file in files)]))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+@cache
+def _op(op: Op) -> str:
+    types = [(t.base, sorted(t.sizes), t.group, t.lanes) for t in (*op.sources, op.result)]
+    body = op.body and (_term(op.body.term), op.body.classes)
+    meaning = (
+        op.name,
+        op.kind,
+        op.params,
+        types,
+        sorted(op.attributes.items()),
+        body,
+        not op.finder,
+    )
+    return _digest(repr(meaning).encode())
+
+
+def _term(term: Term) -> str:
+    if isinstance(term, Call):
+        flags = f"{sorted(term.flags)}{term.omod}" if term.flags or term.omod != 1.0 else ""
+        text = f"{_op(term.op)}{flags}:{term.name}({','.join([_term(arg) for arg in term.args])})"
+    elif isinstance(term, Var):
+        text = f"{'#' if term.const else '$'}{term.name}"
+    elif isinstance(term, Literal):
+        text = f"={term.text}"
+    elif isinstance(term, Swizzle):
+        text = f"{_term(term.value)}{term.indices}"
+    else:
+        text = f"&{term.call.name}" if isinstance(term, Ref) else f"bits{term.of}"
+    return f"{text}@{term.size}x{term.lanes}"
+
+
+def _form(form: Form) -> str:
+    def guard(part: g.Guard) -> str:
+        if isinstance(part, g.AllOf | g.AnyOf):
+            detail = ",".join(map(guard, part.parts))
+        elif isinstance(part, g.Holds):
+            detail = _term(part.term)
+        elif isinstance(part, g.Flag | g.OmodIs | g.UsedOnce):
+            place = instructions(form.pattern).index(part.call)
+            detail = f"{place} {getattr(part, 'name', '')} {getattr(part, 'factor', '')}"
+        elif isinstance(part, g.Asks):
+            detail = " ".join([_op(part.op), *map(_term, part.args)])
+        elif isinstance(part, g.IsConst):
+            detail = _term(part.var)
+        elif isinstance(part, g.OptionIs):
+            detail = part.option.name
+        elif isinstance(part, g.SizeIn):
+            detail = f"{part.size} {sorted(part.allowed)}"
+        else:
+            detail = repr(part)
+        return f"{type(part).__name__}{'!' * getattr(part, 'negated', False)}({detail})"
+
+    sides = f"{_term(form.pattern)} {'~>' if form.approximate else '=>'} {_term(form.replacement)}"
+    return f"{form.layer} {sides} {guard(form.guard)} {form.sizings}"

@@ -1,0 +1,158 @@
+"""Finding the most telling counterexample of a refuted instance, and making it small."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from itertools import chain, islice
+
+from rewrite.ops.evaluate import DEFAULT_GENERATION, run_scalar
+from rewrite.ops.graph import Node, ordered
+from rewrite.ops.lower import GENERATION
+from rewrite.ops.primitives import FORMATS
+from rewrite.prove import exact, ladder, reals, samples, sides
+from rewrite.prove.judge import Judge
+from rewrite.prove.ladder import Budget, Search
+from rewrite.prove.samples import Point
+from rewrite.prove.verdict import Kind
+
+Test = Callable[[Point], bool]
+
+
+def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
+    """The worst kind of difference that turns up, and a small point that shows it."""
+    graph, claim = judge.graph, judge.claim
+
+    def where(condition: Node, also: Test = lambda point: True) -> Test:
+        return lambda p: (
+            bool(run_scalar([condition], p)[condition]) and judge.refutes(p) and also(p)
+        )
+
+    def find(condition: Node, test: Test) -> Point | None:
+        goal = graph.all(claim.broken, condition)
+        if goal is graph.false:
+            return None
+        found = _first(test, chain([point], islice(samples.sample(ordered([goal]), 1024), 24)))
+        if found is None:
+            found = _first(test, [Search(graph, goal, budget).climb(ladder.BRIEF).point])
+        return found
+
+    kind: Kind = "undefined"
+    test = judge.refutes
+    defined = claim.both_defined
+    if (found := find(defined, where(defined))) is not None:
+        kind, point, test = "value", found, where(defined)
+        ordinary = _ordinary(judge)
+        if ordinary is not graph.true and not judge.inexact:
+            kind = "special"
+            real_nodes = ordered([judge.over_reals])
+            wrong = where(defined, lambda p: exact.holds(real_nodes, p))
+            nodes = ordered([claim.broken, judge.over_reals])
+            plain = where(graph.all(defined, ordinary))
+            found = _first(
+                lambda p: plain(p) and wrong(p), chain([point], samples.ordinary_points(nodes, 32))
+            )
+            if found is not None:
+                kind, point, test = "value", found, lambda p: plain(p) and wrong(p)
+            elif (found := find(graph.all(defined, ordinary), plain)) is not None:
+                kind, point, test = "rounding", found, plain
+                guess = reals.decide(graph, judge.over_reals, Budget(budget.left(0.2))).point
+                if (found := _first(wrong, [found, guess])) is not None:
+                    kind, point, test = "value", found, wrong
+    return kind, shrink(judge, point, test)
+
+
+def _first(test: Test, points: Iterable[Point | None]) -> Point | None:
+    return next((point for point in points if point is not None and test(point)), None)
+
+
+def _ordinary(judge: Judge) -> Node:
+    """No NaN, infinity or negative zero goes in or arises, and the results are not both zero."""
+    graph, claim = judge.graph, judge.claim
+    values = [value.node for lanes in claim.steps.values() for value in lanes]
+    nodes = ordered(values)
+    floats = [node for node in nodes if node.is_float and node.op != "const"]
+    floats += [value for value in values if value.is_float]
+    parts = [sides.is_finite(graph, node) for node in floats]
+    for node in nodes:
+        if node.op == "to_float" and node.args[0].op == "input":
+            minus_zero = graph.const(FORMATS[node.bits].sign, node.bits)
+            parts.append(graph.negate(graph.apply("ieq", 1, node.args[0], minus_zero)))
+    if floats:
+        signs_only = []
+        for p, r in zip(claim.pattern, claim.replacement, strict=True):
+            signs_only.append(_equal_but_for_zero_signs(judge, p.node, r.node))
+        parts.append(graph.negate(graph.all(*signs_only)))
+    return graph.all(*parts)
+
+
+def _equal_but_for_zero_signs(judge: Judge, p: Node, r: Node) -> Node:
+    graph = judge.graph
+    same = graph.apply("ieq", 1, p, r)
+    if p.op == "concat" and r.op == "concat":
+        return graph.all(*map(lambda a, b: _equal_but_for_zero_signs(judge, a, b), p.args, r.args))
+    if p.bits in FORMATS and any(n.is_float or n.op in ("to_bits", "bcsel") for n in (p, r)):
+        return graph.any(same, graph.apply("ieee_eq", 1, p, r))
+    return same
+
+
+def shrink(judge: Judge, point: Point, test: Test) -> Point:
+    """Give each input the simplest value that keeps the test true."""
+    claim = judge.claim
+    nodes = ordered([claim.broken, *(value.node for ls in claim.steps.values() for value in ls)])
+    floats = {node.args[0] for node in nodes if node.op == "to_float"}
+    inputs = [node for node in nodes if node.op == "input"]
+    point = {str(node.detail): point.get(str(node.detail), 0) for node in inputs} | point
+    for _ in range(2):
+        before = point
+        for node in inputs:
+            name = str(node.detail)
+            simple = samples.simple_values(node.bits, node in floats)
+            for value in (DEFAULT_GENERATION, 110, 90) if name == GENERATION else simple:
+                if value == point[name]:
+                    break
+                # Inputs that are equal often have to stay so.
+                twins = [
+                    str(n.detail)
+                    for n in inputs
+                    if n.bits == node.bits and point[str(n.detail)] == point[name]
+                ]
+                tries = [{name: value}, dict.fromkeys(twins, value)][
+                    : 1 + (len(twins) > 1 and point[name] not in simple)
+                ]
+                if (found := _first(test, (point | each for each in tries))) is not None:
+                    point = found
+                    break
+            else:
+                point = _clear_bits(node, point, test)
+        if point == before:
+            break
+    return point
+
+
+def _clear_bits(node: Node, point: Point, test: Test) -> Point:
+    name, width = str(node.detail), node.bits // 2
+    while width >= max(node.bits // 8, 1):
+        for shift in range(0, node.bits, width):
+            simpler = point | {name: point[name] & ~(((1 << width) - 1) << shift)}
+            if simpler != point and test(simpler):
+                point = simpler
+        width //= 2
+    return point
+
+
+def special_difference(judge: Judge) -> Point | None:
+    """For a rule that holds over the reals: where NaN, infinity or the sign of zero differs."""
+    graph, claim = judge.graph, judge.claim
+    lanes = []
+    for (p, _), (r, _) in zip(claim.pattern, claim.replacement, strict=True):
+        if p.bits in FORMATS and (p.is_float or r.is_float):
+            zeros = graph.all(sides.is_zero(graph, p), sides.is_zero(graph, r))
+            both_finite = graph.all(sides.is_finite(graph, p), sides.is_finite(graph, r))
+            lanes.append(graph.any(zeros, graph.negate(both_finite)))
+        else:
+            lanes += [graph.negate(sides.is_finite(graph, node)) for node in claim.float_inputs]
+    goal = graph.all(claim.broken, graph.any(*lanes))
+    point = Search(graph, goal, Budget(1)).climb(ladder.CHEAP).point
+    if point is None:
+        return None
+    return shrink(judge, point, lambda p: bool(run_scalar([goal], p)[goal]))

@@ -1,0 +1,120 @@
+"""A graph that simplifies as it is built. Most true rules end here, as one node on both sides.
+
+Every rewrite keeps the value exactly. `tests/prove/test_normal.py` holds them to the evaluator.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from rewrite.lang.literals import QUIET_NAN
+from rewrite.ops.graph import Graph, Node, ordered
+from rewrite.ops.primitives import COMMUTATIVE, GIVES_FLOAT, READS_FLOAT
+from rewrite.prove import normal_float, normal_int
+from rewrite.prove.polynomial import Polynomials
+
+EXACT = normal_float.EXACT
+NAN_INPUT = "nan:"
+# Selects between constants are split so that `fmul(b2f(a), x)` needs no multiplier.
+_COSTLY = frozenset(
+    [
+        "imul",
+        "umul_high",
+        "imul_high",
+        "udiv",
+        "umod",
+        "idiv",
+        "irem",
+        "ieee_add",
+        "ieee_mul",
+        "ieee_div",
+        "ieee_fma",
+    ]
+)
+
+
+class OpenNans(Graph):
+    """Hardware chooses the sign and payload of the NaNs that it makes, so they are an input."""
+
+    def nan_bits(self, bits: int) -> Node:
+        chosen = self.input(f"{NAN_INPUT}{bits}", bits)
+        return self.intern("ior", bits, False, (chosen, self.const(QUIET_NAN[bits], bits)), "")
+
+
+class NormalGraph(OpenNans):
+    def __init__(self) -> None:
+        super().__init__()
+        self.unrounded: set[Node] = set()  # values that need not be floats of their size
+        # Under each condition, nodes that a solver has shown equal to older ones.
+        self.proved_equal: dict[Node, dict[Node, Node]] = {}
+        self.polynomials = Polynomials()
+        self._simplified: dict[tuple[object, ...], Node] = {}
+
+    def node(
+        self, op: str, bits: int, is_float: bool, args: tuple[Node, ...], detail: int | str
+    ) -> Node:
+        key = (op, bits, args, detail)
+        node = self._simplified.get(key)
+        if node is None:
+            node = self._simplified[key] = self._simplify(op, bits, is_float, args, detail)
+        return node
+
+    def _simplify(
+        self, op: str, bits: int, is_float: bool, args: tuple[Node, ...], detail: int | str
+    ) -> Node:
+        constants = 0
+        for arg in args:
+            constants += arg.op == "const"
+        if constants == len(args):
+            if detail != EXACT:
+                return super().node(op, bits, is_float, args, detail)
+            folded = normal_float.fold_exactly(self, op, bits, args)
+            if folded:
+                return folded
+        if op in COMMUTATIVE and comes_later(args[0], args[1]):
+            args = (args[1], args[0], *args[2:])
+        if op != "bcsel" and (constants == len(args) - 1 or op in _COSTLY):
+            for i, arg in enumerate(args):
+                if arg.op == "bcsel" and _constant_arms(arg, 3):
+                    arms = [(*args[:i], arm, *args[i + 1 :]) for arm in arg.args[1:]]
+                    made = [self.node(op, bits, is_float, each, detail) for each in arms]
+                    return self.apply("bcsel", bits, arg.args[0], *made)
+        if op in READS_FLOAT or op in GIVES_FLOAT or op in ("to_float", "to_bits"):
+            simpler = normal_float.simplify(self, op, bits, args, str(detail))
+        else:
+            simpler = normal_int.simplify(self, op, bits, args)
+        if simpler:
+            return simpler
+        node = self.intern(op, bits, is_float, args, detail)
+        if detail == EXACT or (
+            self.unrounded and op in normal_float.PASSES_ON and not self.unrounded.isdisjoint(args)
+        ):
+            self.unrounded.add(node)
+        return self.polynomials.first_equal(self, node)
+
+    def rebuilt(self, roots: Iterable[Node], replacements: Mapping[Node, Node]) -> dict[Node, Node]:
+        """What each node becomes when some are replaced."""
+        new: dict[Node, Node] = {}
+        for node in ordered(roots):
+            if node in replacements or not node.args:
+                new[node] = replacements.get(node, node)
+            else:
+                args = tuple([new[arg] for arg in node.args])
+                same = args == node.args
+                new[node] = (
+                    node
+                    if same
+                    else self.node(node.op, node.bits, node.is_float, args, node.detail)
+                )
+        return new
+
+
+def comes_later(a: Node, b: Node) -> bool:
+    """The order of commutative operands: oldest first, constants last."""
+    return (a.op == "const", a.number) > (b.op == "const", b.number)
+
+
+def _constant_arms(node: Node, depth: int) -> bool:
+    if node.op != "bcsel" or not depth:
+        return node.op == "const"
+    return _constant_arms(node.args[1], depth - 1) and _constant_arms(node.args[2], depth - 1)

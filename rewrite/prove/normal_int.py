@@ -1,0 +1,205 @@
+"""Rewrites of integer primitives. Each gives an equal, simpler node, or None.
+
+A constant operand of a commutative primitive is always the second.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from rewrite.ops import scalar
+from rewrite.ops.graph import Node
+from rewrite.ops.primitives import FORMATS, is_nan
+
+if TYPE_CHECKING:
+    from rewrite.prove.normal import NormalGraph
+
+
+def simplify(g: NormalGraph, op: str, bits: int, args: tuple[Node, ...]) -> Node | None:
+    rewrite = _REWRITES.get(op)
+    return rewrite(g, op, bits, *args) if rewrite else None
+
+
+def _ones(bits: int) -> int:
+    return (1 << bits) - 1
+
+
+def _opposite(a: Node, b: Node) -> bool:
+    return (a.op == "inot" and a.args[0] is b) or (b.op == "inot" and b.args[0] is a)
+
+
+def _logic(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+    ones = _ones(bits)
+    if a is b:
+        return g.const(0, bits) if op == "ixor" else a
+    if _opposite(a, b):
+        return g.const(0 if op == "iand" else ones, bits)
+    if b.op != "const":
+        return None
+    if b.value == 0:
+        return b if op == "iand" else a
+    if b.value == ones:
+        return a if op == "iand" else b if op == "ior" else g.apply("inot", bits, a)
+    if a.op == op and a.args[1].op == "const":
+        return g.apply(op, bits, a.args[0], g.apply(op, bits, a.args[1], b))
+    if a.op == "concat":
+        half = bits // 2
+        low = g.apply(op, half, a.args[0], g.const(b.value, half))
+        return g.apply(
+            "concat", bits, low, g.apply(op, half, a.args[1], g.const(b.value >> half, half))
+        )
+    return None
+
+
+def _inot(g: NormalGraph, op: str, bits: int, a: Node) -> Node | None:
+    return a.args[0] if a.op == "inot" else None
+
+
+def _select(g: NormalGraph, op: str, bits: int, c: Node, a: Node, b: Node) -> Node | None:
+    if c.op == "const":
+        return a if c.value else b
+    if c.op == "inot":
+        return g.apply(op, bits, c.args[0], b, a)
+    if a is b:
+        return a
+    if a.op == "bcsel" and a.args[0] is c:
+        return g.apply(op, bits, c, a.args[1], b)
+    if b.op == "bcsel" and b.args[0] is c:
+        return g.apply(op, bits, c, a, b.args[2])
+    if bits == 1 and a.op == "const":
+        return g.any(c, b) if a.value else g.all(g.negate(c), b)
+    if bits == 1 and b.op == "const":
+        return g.any(g.negate(c), a) if b.value else g.all(c, a)
+    return None
+
+
+def _equal(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+    if a is b:
+        return g.true
+    if a.bits == 1:
+        if b.op == "const":
+            return a if b.value else g.negate(a)
+        return g.false if _opposite(a, b) else None
+    if a.op == b.op == "concat":
+        return g.all(*[g.apply(op, 1, x, y) for x, y in zip(a.args, b.args, strict=True)])
+    if a.op == b.op == "bcsel" and a.args[0] is b.args[0]:
+        arms = [g.apply(op, 1, a.args[i], b.args[i]) for i in (1, 2)]
+        return g.apply("bcsel", 1, a.args[0], *arms)
+    if a.op == "to_bits" and b.op == "const" and not is_nan(b.value, b.bits):
+        # The payload cannot matter, so it need not be an input.
+        if a.args[1].op != "const":
+            plain = g.const(FORMATS[a.bits].infinity | 1 << FORMATS[a.bits].fraction - 1, a.bits)
+            return g.apply(op, 1, g.node("to_bits", a.bits, False, (a.args[0], plain), ""), b)
+    difference = g.polynomials.difference(a, b)
+    return None if difference.keys() - {()} else g.const(not difference, 1)
+
+
+def _less(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+    if a is b or (op == "ult" and b.op == "const" and b.value == 0):
+        return g.false
+    return None
+
+
+def _shift(g: NormalGraph, op: str, bits: int, a: Node, count: Node) -> Node | None:
+    if a.op == "const" and a.value == 0:
+        return a
+    if count.op == "iand" and count.args[1].op == "const" and ~count.args[1].value & bits - 1 == 0:
+        return g.apply(op, bits, a, count.args[0])
+    if count.op != "const":
+        return None
+    by = count.value % bits
+    if by == 0:
+        return a
+    if by != count.value:
+        return g.apply(op, bits, a, g.const(by, 32))
+    if op == "ushr" and a.op == "concat" and by == bits // 2:
+        return g.apply("u2u", bits, a.args[1])
+    if a.op == op and a.args[1].op == "const":
+        by += a.args[1].value
+        if by >= bits and op != "ishr":
+            return g.const(0, bits)
+        return g.apply(op, bits, a.args[0], g.const(min(by, bits - 1), 32))
+    return None
+
+
+def _resize(g: NormalGraph, op: str, bits: int, a: Node) -> Node | None:
+    if bits == a.bits:
+        return a
+    if a.bits == 1:
+        return g.apply("bcsel", bits, a, g.const(1 if op == "u2u" else -1, bits), g.const(0, bits))
+    if bits > a.bits:
+        widened = a.op in ("u2u", op) and a.bits > a.args[0].bits
+        return g.apply(a.op, bits, a.args[0]) if widened else None
+    if op == "i2i":
+        return g.apply("u2u", bits, a)
+    if a.op in ("u2u", "i2i"):
+        return g.apply(a.op, bits, a.args[0])
+    if a.op == "concat":
+        return g.apply(op, bits, a.args[0])
+    if a.op in ("iadd", "isub", "imul", "iand", "ior", "ixor", "inot"):
+        return g.apply(a.op, bits, *[g.apply(op, bits, arg) for arg in a.args])
+    if a.op == "bcsel":
+        return g.apply(a.op, bits, a.args[0], *[g.apply(op, bits, arg) for arg in a.args[1:]])
+    if a.op == "ishl" and a.args[1].op == "const":
+        if a.args[1].value >= bits:
+            return g.const(0, bits)
+        return g.apply(a.op, bits, g.apply(op, bits, a.args[0]), a.args[1])
+    return None
+
+
+def _concat(g: NormalGraph, op: str, bits: int, low: Node, high: Node) -> Node | None:
+    if low.op == high.op == "u2u" and (whole := low.args[0]).bits == bits:
+        if high.args[0] is g.apply("ushr", bits, whole, g.const(low.bits, 32)):
+            return whole
+    return None
+
+
+def _divide(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+    if a.op == "const" and a.value == 0:
+        return a
+    if b.op != "const":
+        return None
+    if b.value == 0:
+        return b
+    if b.value.bit_count() != 1 or bits == 1:
+        return None
+    log = b.value.bit_length() - 1
+    if op == "udiv":
+        return g.apply("ushr", bits, a, g.const(log, 32))
+    if op == "umod":
+        return g.apply("iand", bits, a, g.const(b.value - 1, bits))
+    if log == bits - 1:  # As a signed number, this is negative.
+        return None
+    # Rounding toward zero is rounding down, after a negative value is raised by b - 1.
+    sign = g.apply("ishr", bits, a, g.const(bits - 1, 32))
+    raised = g.apply("iadd", bits, a, g.apply("iand", bits, sign, g.const(b.value - 1, bits)))
+    if op == "idiv":
+        return g.apply("ishr", bits, raised, g.const(log, 32))
+    return g.apply("isub", bits, a, g.apply("iand", bits, raised, g.const(-b.value, bits)))
+
+
+def _multiply(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+    if b.op != "const" or bits == 1:
+        return None
+    if b.value.bit_count() == 1:
+        return g.apply("ishl", bits, a, g.const(b.value.bit_length() - 1, 32))
+    negated = scalar.run("isub", bits, bits, [0, b.value], "")
+    if negated.bit_count() == 1:
+        product = g.apply(op, bits, a, g.const(negated, bits))
+        return g.apply("isub", bits, g.const(0, bits), product)
+    return None
+
+
+_REWRITES: dict[str, Callable[..., Node | None]] = {
+    **dict.fromkeys(("iand", "ior", "ixor"), _logic),
+    **dict.fromkeys(("ult", "ilt"), _less),
+    **dict.fromkeys(("ishl", "ishr", "ushr"), _shift),
+    **dict.fromkeys(("u2u", "i2i"), _resize),
+    **dict.fromkeys(("udiv", "umod", "idiv", "irem"), _divide),
+    "inot": _inot,
+    "bcsel": _select,
+    "ieq": _equal,
+    "concat": _concat,
+    "imul": _multiply,
+}

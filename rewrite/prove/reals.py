@@ -1,0 +1,86 @@
+"""Deciding a goal in which roundings are left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from rewrite.ops import softfloat
+from rewrite.ops.graph import Node, ordered
+from rewrite.ops.primitives import FORMATS
+from rewrite.prove import ladder, sides, solvers, symbolic
+from rewrite.prove.ladder import Budget, Outcome
+from rewrite.prove.normal import EXACT, NormalGraph
+from rewrite.prove.samples import Point
+from rewrite.prove.smt_reals import RealEncoder
+
+
+def leaves_out_rounding(goal: Node) -> bool:
+    return any(node.detail == EXACT and node.args for node in ordered([goal]))
+
+
+def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
+    """A point that comes back is only a guess: floats near what the solver found."""
+    if goal.op == "const":
+        return Outcome(point={}) if goal.value else ladder.NEVER
+    outcome = _ask(goal, budget.left(0.25))
+    if outcome.never:
+        return outcome
+    known = list(_identities(graph, goal, budget))
+    again = (
+        _ask(graph.all(goal, *known), budget.left(2.0, 0.5)) if known or not outcome else outcome
+    )
+    return again or outcome
+
+
+def _ask(goal: Node, seconds: float) -> Outcome:
+    if goal.op == "const" or not seconds:
+        return ladder.NEVER if goal.op == "const" and not goal.value else ladder.OPEN
+    encoder = RealEncoder([x for part in ladder.conjuncts(goal) if (x := _said_finite(part))])
+    encoder.add(ordered([goal]))
+    query = encoder.query(goal)
+    answer = solvers.ask_z3(query, seconds / 2)
+    if answer.status == "unknown" and "BitVec" not in query.text and "to_int" not in query.text:
+        answer = solvers.ask_z3(query, seconds / 2, "qfnra-nlsat")
+    if answer.status != "sat":
+        return ladder.NEVER if answer.status == "unsat" else ladder.OPEN
+    point: Point = ladder.model_point(query, answer)
+    for name, node in encoder.float_inputs.items():
+        value = Fraction(answer.model.get(name, 0)) or 0.0
+        point[str(node.detail)] = softfloat.rounded(value, node.bits, "rne")
+    return Outcome(point=point)
+
+
+def _said_finite(part: Node) -> Node | None:
+    """The input, if this is `|input| < inf`."""
+    if part.op != "ieee_lt":
+        return None
+    size, limit = part.args
+    if limit.op != "const" or limit.value != FORMATS[limit.bits].infinity or size.op != "ieee_abs":
+        return None
+    return size.args[0].args[0] if size.args[0].op == "to_float" else None
+
+
+def _identities(graph: NormalGraph, goal: Node, budget: Budget) -> Iterator[Node]:
+    """True statements, from sympy, about the floats that the goal compares."""
+    for node in ordered([goal]):
+        if node.op != "ieee_eq" or not budget.left():
+            continue
+        a, b = node.args
+        free = symbolic.leaves(a, b)
+        if free is None:
+            continue
+        real = graph.all(
+            *[sides.is_finite(graph, n) for n in symbolic.inner_nodes(a, b, free) if n.is_float]
+        )
+        for signs in symbolic.sign_cases(len(free)):
+            if budget.left() and symbolic.equal(a, b, free, signs):
+                case = graph.all(real, *map(lambda n, sign: _has_sign(graph, n, sign), free, signs))
+                yield graph.any(graph.negate(case), node)
+
+
+def _has_sign(graph: NormalGraph, node: Node, sign: int) -> Node:
+    zero = graph.const(0, node.bits, True)
+    if sign == 0:
+        return graph.apply("ieee_eq", 1, node, zero)
+    return graph.apply("ieee_lt", 1, *((zero, node) if sign > 0 else (node, zero)))

@@ -1,0 +1,246 @@
+"""Lowering one side of a rule under its licences."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from functools import cache
+
+from rewrite.lang.literals import encode
+from rewrite.lang.show import term_text
+from rewrite.lang.terms import Call, Op, Ref, Sizing, Term, instructions
+from rewrite.ops.graph import Graph, Node, ordered
+from rewrite.ops.lower import Lanes, Lowering, NoMeaning, Value, Variables
+from rewrite.ops.modes import IEEE
+from rewrite.ops.primitives import APPROXIMATE, GIVES_FLOAT, ROUNDING
+from rewrite.ops.table import named
+from rewrite.prove.instances import Instance
+from rewrite.prove.normal import EXACT
+
+OPAQUE_INPUT = "opaque:"
+RESULT = -1
+
+Zero = tuple[Call, int, int]  # an instruction, its operand or RESULT, and a lane
+Rounding = tuple[Call, int]  # the nth rounding inside an instruction
+
+
+class Side(Lowering):
+    """`flipped` zeros change sign, and `skipped` roundings are left out."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        instance: Instance,
+        flipped: Collection[Zero] = (),
+        skipped: Collection[Rounding] | None = None,
+    ) -> None:
+        super().__init__(graph, instance.mode)
+        self.instance = instance
+        self.flipped = flipped
+        self.skipped = skipped
+        self.over_reals: Collection[Call] = ()  # these never flush
+        self.needs_reals = False  # a float that is not a real number counts as undefined
+        self.roundings: list[Rounding] = []  # all that were met, unless `skipped` is None
+        self.values: dict[Call, Lanes] = {}  # of the rule's own instructions, operands first
+        self.matched: dict[Call, Lanes] = self.values  # what a `Ref` reads
+        self.opaque: list[Op] = []
+        self._inside: Call | None = None
+        self._count = 0
+
+    def term(self, term: Term, sizing: Sizing, variables: Variables) -> Lanes:
+        if isinstance(term, Ref):
+            return self.matched[term.call][: term.lanes or 1]
+        if self._inside and isinstance(term, Call) and term.op.name == "bcsel" and term.lanes == 1:
+            # Definitions select on modifiers. An arm that is not taken has no roundings to count.
+            condition = self.term(term.args[0], sizing, variables)
+            if condition[0].node.op == "const" and condition[0].undefined is self.graph.false:
+                return self.term(term.args[2 - condition[0].node.value], sizing, variables)
+            arms = [self.term(arm, sizing, variables) for arm in term.args[1:]]
+            return self.call(term, [condition, *arms], sizing[term.size])
+        return super().term(term, sizing, variables)
+
+    def modifiers(self, call: Call) -> tuple[bool, float]:
+        set_on = self.instance.case.modifiers
+        if not call.flags:
+            return set_on.get(call, (False, call.omod))
+        clamp, omod = set_on.get(self.instance.form.pattern, (False, 1.0))
+        keeps = call.flags
+        return "clamp" in keeps or ("keep_clamp" in keeps and clamp), (
+            omod if "keep_omod" in keeps else call.omod
+        )
+
+    def call(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
+        if self._inside:
+            return super().call(call, operands, bits)
+        if self.flipped:
+            operands = [self._flip(call, i, lanes) for i, lanes in enumerate(operands)]
+        self._inside, self._count = call, 0
+        try:
+            if "primitive" in call.op.attributes:
+                lanes = super().call(call, operands, bits)
+            else:
+                lanes = self.apply(call.op, operands, bits, *self.modifiers(call))
+            if len(lanes) < call.lanes:
+                lanes = [lanes[0]] * call.lanes
+            if call.flags or self.instance.case.granted:
+                lanes = self._with_promises(call, operands, lanes)
+        except NoMeaning as missing:
+            if "opaque" not in missing.op.attributes:
+                raise
+            lanes = self._opaque(call, operands, bits, missing.op)
+        finally:
+            self._inside = None
+        self.values[call] = lanes = self._flip(call, RESULT, lanes) if self.flipped else lanes
+        return lanes
+
+    def apply(
+        self, op: Op, operands: Sequence[Lanes], bits: int, clamp: bool = False, omod: float = 1.0
+    ) -> Lanes:
+        if self.skipped is not None:  # Equal operations may then round differently.
+            self._applied.clear()
+        return super().apply(op, operands, bits, clamp, omod)
+
+    def view(self, op: Op, operands: Sequence[Lanes], bits: int) -> Lanes:
+        """A fact or a use, which is no instruction of the rule."""
+        self._inside, skipped, self.skipped = self.instance.form.pattern, self.skipped, None
+        try:
+            return self.apply(op, operands, bits)
+        finally:
+            self._inside, self.skipped = None, skipped
+
+    def _opaque(self, call: Call, operands: Sequence[Lanes], bits: int, op: Op) -> Lanes:
+        """A derivative depends on other invocations, so only the very same term is equal."""
+        self.opaque.append(op)
+        numbers = [value.node.number for lanes in operands for value in lanes]
+        name = f"{OPAQUE_INPUT}{term_text(call)}{self.modifiers(call)}{numbers}"
+        undefined = self.graph.any(*(value.undefined for lanes in operands for value in lanes))
+        return [
+            Value(self.graph.input(f"{name}{i}", bits), undefined) for i in range(call.lanes or 1)
+        ]
+
+    def _flip(self, call: Call, operand: int, lanes: Lanes) -> Lanes:
+        graph, changed = self.graph, list(lanes)
+        for i, (node, undefined) in enumerate(lanes):
+            if (call, operand, i) in self.flipped:
+                negated = graph.apply("ieee_neg", node.bits, node)
+                zero = is_zero(graph, node)
+                changed[i] = Value(
+                    graph.apply("bcsel", node.bits, zero, negated, graph.to_float(node)), undefined
+                )
+        return changed
+
+    def _with_promises(self, call: Call, operands: Sequence[Lanes], lanes: Lanes) -> Lanes:
+        """Where `nnan`, `ninf`, `nuw` or `nsw` is broken, the result is undefined."""
+        graph, granted, op = self.graph, self.instance.case.granted, call.op
+        tests = [t for n, t in (("nnan", is_nan), ("ninf", is_infinite)) if (call, n) in granted]
+        wraps = [
+            self.apply(named(op.attributes[name]), operands, 1)
+            for name in ("nuw", "nsw")
+            if ((call, name) in granted or name in call.flags) and op.attributes.get(name)
+        ]
+        if not tests and not wraps:
+            return lanes
+        changed = []
+        for i, value in enumerate(lanes):
+            floats = [value] if op.result.base == "float" else []
+            for each, source in zip(operands, op.sources, strict=True):
+                if source.base == "float":
+                    # A lane of a result with several depends on only some lanes of the operand.
+                    floats += [each[i]] if not source.lanes else each if op.result.lanes < 2 else []
+            broken = [test(graph, each.node) for test in tests for each in floats]
+            broken += [wrapped[i].node for wrapped in wraps]
+            changed.append(Value(value.node, graph.any(value.undefined, *broken)))
+        return changed
+
+    def primitive_lane(
+        self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
+    ) -> Value:
+        if self.skipped is None or name not in GIVES_FLOAT or not self._inside:
+            return super().primitive_lane(name, args, bits, flags)
+        graph, call = self.graph, self._inside
+        nodes = [arg.node for arg in args]
+        undefined = graph.any(*[arg.undefined for arg in args])
+        unrounded: Collection[Node] = getattr(graph, "unrounded", ())
+        if name == "flush" and (call in self.over_reals or graph.to_float(nodes[0]) in unrounded):
+            return Value(graph.to_float(nodes[0]), undefined)
+        if name not in ROUNDING and name not in APPROXIMATE:
+            return super().primitive_lane(name, args, bits, flags)
+        site, self._count = (call, self._count), self._count + 1
+        widens = name == "ieee_convert" and nodes[0].bits <= bits
+        if not widens:
+            self.roundings.append(site)
+        if site in self.skipped or (widens and call in self.over_reals):
+            node = graph.to_float(nodes[0]) if name == "roughly" else None
+            node = node or graph.apply(name, bits, *nodes, detail=EXACT)
+        elif widens and graph.to_float(nodes[0]) in unrounded:
+            # Widening has no rounding of its own until its operand's is left out.
+            self.roundings.append(site)
+            way = "rtz" if self.in_mode("rtz", bits) else "rne"
+            node = graph.apply(name, bits, *nodes, detail=way)
+        else:
+            node = super().primitive_lane(name, args, bits, flags).node
+        if self.needs_reals:
+            undefined = graph.any(undefined, graph.negate(is_finite(graph, node)))
+        return Value(node, undefined)
+
+
+def zero_choices(instance: Instance) -> list[Zero]:
+    """The zeros whose sign `nsz` leaves open, but for the root's result and those that add nothing."""
+    granted, root = instance.case.granted, instance.form.pattern
+    zeros: list[Zero] = []
+    covered = {root}
+    for call in instructions(root):
+        if (call, "nsz") not in granted:
+            continue
+        for index, (arg, source) in enumerate(zip(call.args, call.op.sources, strict=True)):
+            if source.base == "float":
+                covered.update(instructions(arg)[:1] if isinstance(arg, Call) else ())
+                if _tells_zeros_apart(
+                    call.op, tuple(instance.sizing[t.size] for t in (*call.args, call))
+                ):
+                    zeros += [(call, index, lane) for lane in range(arg.lanes or 1)]
+        if call.op.result.base == "float" and call not in covered:
+            zeros += [(call, RESULT, lane) for lane in range(call.lanes or 1)]
+    return zeros
+
+
+@cache
+def _tells_zeros_apart(op: Op, sizes: tuple[int, ...]) -> bool:
+    """Whether the sign of a zero operand can change more than the sign of a zero result."""
+    graph = Graph()
+    lowering = Lowering(graph, IEEE)
+    operands = [
+        [lowering.defined(graph.to_float(x) if source.base == "float" else x)] * (source.lanes or 1)
+        for i, source in enumerate(op.sources)
+        for x in [graph.input(str(i), sizes[i])]
+    ]
+    try:
+        nodes = ordered(value.node for value in lowering.apply(op, operands, sizes[-1]))
+    except NoMeaning:
+        return False
+    if op.result.base != "float" and any(
+        node.is_float and node.op != "to_float" for node in nodes[-1:]
+    ):
+        return True
+    return any(n.op in ("ieee_div", "ieee_pow", "to_bits", "ieee_is_negative") for n in nodes)
+
+
+def is_nan(graph: Graph, node: Node) -> Node:
+    return graph.apply("ieee_is_nan", 1, node)
+
+
+def is_zero(graph: Graph, node: Node) -> Node:
+    return graph.apply("ieee_eq", 1, node, graph.const(0, node.bits, True))
+
+
+def is_infinite(graph: Graph, node: Node) -> Node:
+    return graph.apply("ieee_eq", 1, *_size_and_infinity(graph, node))
+
+
+def is_finite(graph: Graph, node: Node) -> Node:
+    return graph.apply("ieee_lt", 1, *_size_and_infinity(graph, node))
+
+
+def _size_and_infinity(graph: Graph, node: Node) -> tuple[Node, Node]:
+    infinity = graph.const(encode(math.inf, node.bits), node.bits, True)
+    return graph.apply("ieee_abs", node.bits, node), infinity

@@ -1,0 +1,346 @@
+"""A graph as SMT-LIB text in which a float is a real number, an infinity or NaN.
+
+Rounding is an unknown function that keeps signs and order, and a float's bits are unknown. So the
+query allows more than can happen, and only `unsat` means anything.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import combinations, combinations_with_replacement
+from typing import NamedTuple
+
+from rewrite.lang.literals import as_float
+from rewrite.ops.graph import Node
+from rewrite.ops.primitives import APPROXIMATE, FORMATS, READS_FLOAT, ROUNDING
+from rewrite.prove import smt
+from rewrite.prove.normal import EXACT
+
+TRUE, FALSE = "true", "false"
+
+
+class Real(NamedTuple):
+    """`value` means something only if `nan` and `infinite` are false."""
+
+    nan: str
+    infinite: str
+    minus: str  # the sign bit
+    value: str
+
+
+def both(*parts: str) -> str:
+    kept = [part for part in parts if part != TRUE]
+    return FALSE if FALSE in kept else f"(and {' '.join(kept)})" if kept[1:] else (*kept, TRUE)[0]
+
+
+def either(*parts: str) -> str:
+    kept = [part for part in parts if part != FALSE]
+    return TRUE if TRUE in kept else f"(or {' '.join(kept)})" if kept[1:] else (*kept, FALSE)[0]
+
+
+def no(part: str) -> str:
+    return FALSE if part == TRUE else TRUE if part == FALSE else f"(not {part})"
+
+
+def choose(condition: str, a: str, b: str) -> str:
+    return (
+        a
+        if condition == TRUE or a == b
+        else b
+        if condition == FALSE
+        else f"(ite {condition} {a} {b})"
+    )
+
+
+def real(value: Fraction | int) -> str:
+    text = f"(/ {abs(value.numerator)}.0 {value.denominator}.0)"
+    return f"(- {text})" if value < 0 else text
+
+
+def constant(value: float) -> Real:
+    flags = (math.isnan(value), math.isinf(value), math.copysign(1, value) < 0)
+    nan, infinite, minus = (TRUE if flag else FALSE for flag in flags)
+    return Real(nan, infinite, minus, real(Fraction(value) if math.isfinite(value) else 0))
+
+
+def finite(x: Real) -> str:
+    return both(no(x.nan), no(x.infinite))
+
+
+def zero(x: Real) -> str:
+    return both(finite(x), f"(= {x.value} 0.0)")
+
+
+def below_zero(x: Real) -> str:
+    return both(x.minus, no(zero(x)))
+
+
+def less(a: Real, b: Real) -> str:
+    with_infinity = choose(a.infinite, both(a.minus, no(both(b.infinite, b.minus))), no(b.minus))
+    test = choose(either(a.infinite, b.infinite), with_infinity, f"(< {a.value} {b.value})")
+    return both(no(a.nan), no(b.nan), test)
+
+
+def equal(a: Real, b: Real) -> str:
+    infinities = both(a.infinite, b.infinite, f"(= {a.minus} {b.minus})")
+    test = choose(either(a.infinite, b.infinite), infinities, f"(= {a.value} {b.value})")
+    return both(no(a.nan), no(b.nan), test)
+
+
+def identical(a: Real, b: Real) -> str:
+    return either(both(a.nan, b.nan), both(equal(a, b), f"(= {a.minus} {b.minus})"))
+
+
+def absolute(x: Real) -> Real:
+    return Real(x.nan, x.infinite, FALSE, f"(ite (< {x.value} 0.0) (- {x.value}) {x.value})")
+
+
+class RealEncoder(smt.Encoder):
+    def __init__(self, finite_inputs: Sequence[Node] = ()) -> None:
+        super().__init__()
+        self.logic = "ALL"
+        self.finite_inputs = finite_inputs  # which the goal itself says are finite
+        self.reals: dict[Node, Real] = {}
+        self.float_inputs: dict[str, Node] = {}
+        self._unknown: dict[object, list[tuple[list[Real], Real]]] = {}
+        # Pairs (t, 2^t), from which the laws of exponents are written out.
+        self._powers: list[tuple[str, str]] = []
+
+    def add(self, nodes: Sequence[Node]) -> None:
+        """Bit-vectors are declared only when read, so that a query about reals stays one."""
+        self._needed = {nodes[-1]}
+        for node in reversed(nodes):
+            if node in self._needed:
+                floats = smt.compared_floats(node) if node.op == "ieq" else None
+                if node.op != "to_float":
+                    self._needed.update(floats or node.args)
+        for node in nodes:
+            if node not in self._needed:
+                continue
+            if node.is_float:
+                self.reals[node] = Real(*map(self.bind, self._real(node)))
+            else:
+                self.names[node] = self.encode(node)
+
+    def query(self, goal: Node) -> smt.Query:
+        if self._powers:
+            self._exponent_laws()
+        return super().query(goal)
+
+    def same(self, a: Node, b: Node) -> str:
+        other = self.reals.get(b) or constant(as_float(b.value, b.bits))
+        return identical(self.reals[a], other)
+
+    def encode(self, node: Node) -> str:
+        op = node.op
+        if op == "to_bits":
+            return self.fresh(smt.sort(node.bits))
+        if op == "ieq" and (floats := smt.compared_floats(node)):
+            return self.bind(self.same(*floats))
+        if op not in READS_FLOAT:
+            return super().encode(node)
+        a, b = self.reals[node.args[0]], self.reals[node.args[-1]]
+        if op in ("ieee_to_int", "ieee_to_uint"):
+            return self._to_integer(node, a)
+        tests = {
+            "ieee_lt": less(a, b),
+            "ieee_eq": equal(a, b),
+            "ieee_le": both(no(a.nan), no(b.nan), no(less(b, a))),
+            "ieee_is_nan": a.nan,
+            "ieee_is_negative": both(no(a.nan), a.minus),
+        }
+        return self.bind(tests[op])
+
+    def _any_value(self, is_finite: bool = False) -> Real:
+        nan, infinite = (FALSE if is_finite else self.fresh("Bool") for _ in range(2))
+        return self._signed(nan, infinite, self.fresh("Bool"), self.fresh("Real"))
+
+    def _signed(self, nan: str, infinite: str, minus: str, value: str) -> Real:
+        self.constraints.append(choose(minus, f"(<= {value} 0.0)", f"(>= {value} 0.0)"))
+        return Real(nan, infinite, minus, value)
+
+    def _real(self, node: Node) -> Real:
+        op = node.op
+        if op == "const":
+            return constant(as_float(node.value, node.bits))
+        if op == "to_float":
+            value = self._any_value(node.args[0] in self.finite_inputs)
+            if node.args[0].op == "input":
+                self.float_inputs[value.value] = node.args[0]
+            return value
+        if op == "bcsel":
+            return _select(self.names[node.args[0]], *(self.reals[arm] for arm in node.args[1:]))
+        if op in ("ieee_from_int", "ieee_from_uint"):
+            whole = self.bind(
+                self._integer_value(
+                    self.vector(node.args[0]), node.args[0].bits, op == "ieee_from_int"
+                )
+            )
+            result = Real(FALSE, FALSE, f"(< {whole} 0)", f"(to_real {whole})")
+            if node.args[0].bits <= FORMATS[node.bits].fraction:
+                return result
+        else:
+            args = [self.reals[arg] for arg in node.args]
+            if op in APPROXIMATE and node.detail != EXACT:
+                return self._function((op, node.bits), args)
+            result = self._operation(node, *args)
+        if op not in ROUNDING or node.detail == EXACT:
+            return result
+        if op == "ieee_convert" and node.args[0].bits < node.bits and not _unrounded(node.args[0]):
+            return result
+        return self._rounded(node, Real(*map(self.bind, result)))
+
+    @staticmethod
+    def _integer_value(vector: str, bits: int, signed: bool) -> str:
+        whole = f"(bv2nat {vector})"
+        if not signed:
+            return whole
+        return f"(ite (bvslt {vector} {smt.number(0, bits)}) (- {whole} {1 << bits}) {whole})"
+
+    def _to_integer(self, node: Node, x: Real) -> str:
+        bits, signed = node.bits, node.op == "ieee_to_int"
+        whole = self.bind(f"(ite (< {x.value} 0.0) (- (to_int (- {x.value}))) (to_int {x.value}))")
+        low, high = (f"(- {1 << bits - 1})", 1 << bits - 1) if signed else ("0", 1 << bits)
+        fits = both(finite(x), f"(<= {low} {whole})", f"(< {whole} {high})")
+        return self.from_vector(f"((_ int2bv {bits}) (ite {fits} {whole} 0))", bits)
+
+    def _function(self, key: object, args: list[Real]) -> Real:
+        result = self._any_value()
+        for others, other in self._unknown.setdefault(key, []):
+            same_args = both(*map(identical, args, others))
+            self.constraints.append(either(no(same_args), identical(result, other)))
+        self._unknown[key].append((args, result))
+        return result
+
+    def _rounded(self, node: Node, x: Real) -> Real:
+        if node.detail not in ("rne", "rtz"):  # Toward minus infinity, x - x is -0.
+            return self._any_value()
+        result = self._signed(x.nan, self.fresh("Bool"), x.minus, self.fresh("Real"))
+        self.constraints.append(either(no(x.infinite), result.infinite))
+        self.constraints.append(either(no(zero(x)), zero(result)))
+        key, size, rounded = (node.bits, node.detail), absolute(x), absolute(result)
+        for (other_size,), other in self._unknown.setdefault(key, []):
+            self.constraints.append(either(no(less(rounded, other)), less(size, other_size)))
+            self.constraints.append(either(no(less(other, rounded)), less(other_size, size)))
+        self._unknown[key].append(([size], rounded))
+        return result
+
+    def _operation(self, node: Node, a: Real, *rest: Real) -> Real:
+        b = rest[0] if rest else a
+        match node.op:
+            case "ieee_add":
+                return self._add(a, b)
+            case "ieee_mul":
+                return _multiply(a, b)
+            case "ieee_fma":
+                return self._add(Real(*map(self.bind, _multiply(a, b))), rest[1])
+            case "ieee_div":
+                inverse = self.fresh("Real")
+                self.constraints.append(
+                    f"(ite {either(b.infinite, zero(b))} (= {inverse} 0.0) {either(b.nan, f'(= (* {inverse} {b.value}) 1.0)')})"
+                )
+                return _multiply(a, Real(b.nan, self.bind(zero(b)), b.minus, inverse))
+            case "ieee_sqrt":
+                root = self.fresh("Real")
+                self.constraints.append(f"(>= {root} 0.0)")
+                self.constraints.append(f"(or (< {a.value} 0.0) (= (* {root} {root}) {a.value}))")
+                return Real(either(a.nan, below_zero(a)), a.infinite, a.minus, root)
+            case "ieee_neg":
+                return Real(a.nan, a.infinite, no(a.minus), f"(- {a.value})")
+            case "ieee_abs":
+                return absolute(a)
+            case "ieee_convert":
+                return a
+            case "flush":
+                least = real(Fraction(2) ** (1 - FORMATS[node.bits].bias))
+                return a._replace(value=f"(ite (< {absolute(a).value} {least}) 0.0 {a.value})")
+            case "ieee_round":
+                return a._replace(value=_integral(a.value, str(node.detail)))
+            case "ieee_min" | "ieee_max":
+                first, second = (a, b) if node.op == "ieee_min" else (b, a)
+                before = either(less(first, second), both(equal(a, b), first.minus))
+                return _select(self.bind(either(b.nan, before)), a, b)
+            case "ieee_exp2":
+                return self._exp2(a)
+            case "ieee_log2":
+                return self._log2(a)
+            case "ieee_pow":
+                return self._power(a, b)
+        return self._wave(node, a)
+
+    def _add(self, a: Real, b: Real) -> Real:
+        total = self.bind(f"(+ {a.value} {b.value})")
+        nan = either(a.nan, b.nan, both(a.infinite, b.infinite, f"(xor {a.minus} {b.minus})"))
+        minus = either(f"(< {total} 0.0)", both(a.minus, b.minus))
+        minus = choose(a.infinite, a.minus, choose(b.infinite, b.minus, minus))
+        return Real(nan, either(a.infinite, b.infinite), minus, total)
+
+    def _exp2(self, x: Real) -> Real:
+        power = self.fresh("Real")
+        self._powers.append((x.value, power))
+        return Real(x.nan, both(x.infinite, no(x.minus)), FALSE, choose(x.infinite, "0.0", power))
+
+    def _log2(self, x: Real) -> Real:
+        log = self.fresh("Real")
+        self._powers.append((log, self.bind(f"(ite (> {x.value} 0.0) {x.value} 1.0)")))
+        minus = both(no(x.infinite), f"(< {x.value} 1.0)")
+        return Real(either(x.nan, below_zero(x)), either(x.infinite, zero(x)), minus, log)
+
+    def _power(self, a: Real, b: Real) -> Real:
+        """As C's `pow`: a negative base has a power only if the exponent is whole."""
+        size = Real(*map(self.bind, absolute(a)))
+        exponent = Real(*map(self.bind, _multiply(Real(*map(self.bind, self._log2(size))), b)))
+        power = self._exp2(exponent)
+        whole = f"(= {b.value} {_integral(b.value, 'rd')})"
+        half = f"(* 0.5 {b.value})"
+        odd = both(finite(b), whole, f"(not (= {half} {_integral(half, 'rd')}))")
+        minus = self.bind(both(a.minus, odd))
+        nan = either(power.nan, both(finite(a), below_zero(a), finite(b), no(whole)))
+        result = Real(nan, power.infinite, minus, choose(minus, f"(- {power.value})", power.value))
+        one = constant(1.0)
+        is_one = either(zero(b), equal(a, one), both(equal(size, one), no(b.nan), b.infinite))
+        return _select(self.bind(is_one), one, result)
+
+    def _wave(self, node: Node, x: Real) -> Real:
+        """Sine or cosine: all that is said here is that it is a function into [-1, 1]."""
+        result = self._function((node.op, EXACT), [x])
+        self.constraints.append(f"(= {result.nan} {no(finite(x))})")
+        self.constraints.append(both(no(result.infinite), f"(<= (- 1.0) {result.value} 1.0)"))
+        return result
+
+    def _exponent_laws(self) -> None:
+        pairs = [*self._powers[:6], ("0.0", "1.0"), ("1.0", "2.0")]
+        self.constraints += [f"(> {power} 0.0)" for _, power in self._powers]
+        for (s, x), (t, y) in combinations(pairs, 2):
+            self.constraints += [f"(= (< {s} {t}) (< {x} {y}))", f"(= (= {s} {t}) (= {x} {y}))"]
+        for (s, x), (t, y) in combinations_with_replacement(pairs, 2):
+            for u, z in pairs:
+                if "0.0" not in (s, t) and u not in (s, t):
+                    self.constraints.append(f"(= (= (+ {s} {t}) {u}) (= (* {x} {y}) {z}))")
+
+
+def _unrounded(node: Node) -> bool:
+    if node.op in ROUNDING or node.op in APPROXIMATE:
+        return node.detail == EXACT
+    return any(_unrounded(arg) for arg in node.args if arg.is_float)
+
+
+def _select(condition: str, a: Real, b: Real) -> Real:
+    return Real(*(choose(condition, x, y) for x, y in zip(a, b, strict=True)))
+
+
+def _multiply(a: Real, b: Real) -> Real:
+    nan = either(a.nan, b.nan, both(a.infinite, zero(b)), both(zero(a), b.infinite))
+    minus = f"(xor {a.minus} {b.minus})"
+    return Real(nan, either(a.infinite, b.infinite), minus, f"(* {a.value} {b.value})")
+
+
+def _integral(x: str, way: str) -> str:
+    down, up = f"(to_real (to_int {x}))", f"(- (to_real (to_int (- {x}))))"
+    if way == "rne":
+        nearest = f"(to_int (+ {x} 0.5))"
+        tie_to_odd = f"(and (= (to_real {nearest}) (+ {x} 0.5)) (= (mod {nearest} 2) 1))"
+        return f"(to_real (ite {tie_to_odd} (- {nearest} 1) {nearest}))"
+    return down if way == "rd" else up if way == "ru" else f"(ite (< {x} 0.0) {up} {down})"

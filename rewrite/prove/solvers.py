@@ -1,0 +1,99 @@
+"""Asking z3 or Bitwuzla, within a budget of CPU time."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import z3
+
+from rewrite.prove.smt import Query
+
+# z3 counts its own work. A short try is limited by that count, which needs no clock.
+_STEPS_PER_SECOND = 3_000_000
+_SHORT = 0.25
+_REMEMBERED = 20_000
+
+
+class Answer(NamedTuple):
+    status: str  # sat, unsat or unknown
+    model: dict[str, int | Fraction]
+
+
+UNSAT, UNKNOWN = Answer("unsat", {}), Answer("unknown", {})
+_answers: dict[str, Answer] = {}
+
+
+def ask_z3(query: Query, seconds: float, tactic: str = "") -> Answer:
+    """`tactic` names a z3 tactic to use in the place of its usual solver."""
+    answer = _answers.get(query.text)
+    if answer is None:
+        answer = _run_z3(query, seconds, tactic)
+        if answer is not UNKNOWN and len(_answers) < _REMEMBERED:
+            _answers[query.text] = answer
+    return answer
+
+
+def _run_z3(query: Query, seconds: float, tactic: str) -> Answer:
+    solver = z3.Tactic(tactic).solver() if tactic else z3.SimpleSolver()
+    solver.from_string(query.text)
+    if seconds <= _SHORT and query.logic != "ALL":
+        solver.set("rlimit", int(seconds * _STEPS_PER_SECOND))
+        result = solver.check()
+    else:
+        with _interrupt_after(seconds):
+            result = solver.check()
+    if result != z3.sat:
+        return UNSAT if result == z3.unsat else UNKNOWN
+    model = solver.model()
+    values = {each.name(): _value(model[each]) for each in model.decls() if not each.arity()}
+    return Answer("sat", values)
+
+
+def _value(value: Any) -> int | Fraction:
+    if z3.is_bv_value(value):
+        return int(value.as_long())
+    if z3.is_algebraic_value(value):
+        value = value.approx(30)
+    return Fraction(value.as_fraction()) if z3.is_rational_value(value) else int(z3.is_true(value))
+
+
+@contextmanager
+def _interrupt_after(seconds: float) -> Iterator[None]:
+    """z3's own time limit is on the wall clock, so a busy machine would change verdicts."""
+    deadline, done = time.process_time() + seconds, threading.Event()
+
+    def watch() -> None:
+        while not done.wait(max(deadline - time.process_time(), 0.01)):
+            if time.process_time() >= deadline:
+                z3.main_ctx().interrupt()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
+def ask_bitwuzla(query: Query, seconds: float) -> Answer:
+    import bitwuzla
+
+    terms, options = bitwuzla.TermManager(), bitwuzla.Options()
+    options.set(bitwuzla.Option.PRODUCE_MODELS, True)
+    parser = bitwuzla.Parser(terms, options)
+    parser.parse(f"(set-logic {query.logic}){query.text}", True, False)
+    solver, deadline = parser.bitwuzla(), time.process_time() + seconds
+    solver.configure_terminator(lambda: time.process_time() > deadline)
+    result = solver.check_sat()
+    if result != bitwuzla.Result.SAT:
+        return UNSAT if result == bitwuzla.Result.UNSAT else UNKNOWN
+    values = {term.symbol(): solver.get_value(term).value() for term in parser.get_declared_funs()}
+    return Answer(
+        "sat", {name: v if isinstance(v, bool) else int(v, 2) for name, v in values.items()}
+    )

@@ -1,0 +1,97 @@
+"""Identities of the reals that z3 cannot see, such as those of powers and angles, by sympy.
+
+sympy is asked only whether two expressions are equal where both have a real value. Its symbols
+are declared positive only in a case that makes them so, because it takes assumptions on trust.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import product
+from typing import Any
+
+from rewrite.lang.literals import as_float
+from rewrite.ops.graph import Node, ordered
+from rewrite.ops.primitives import FORMATS, ROUNDING, TRANSCENDENTAL
+from rewrite.prove.normal import EXACT
+
+MOST_LEAVES = 3
+_MOST_NODES = 60
+
+Signs = tuple[int, ...]
+
+
+def leaves(a: Node, b: Node) -> list[Node] | None:
+    """What the two are functions of, if sympy could help with them."""
+    found: list[Node] = []
+    stack, inner = [a, b], set()
+    while stack:
+        node = stack.pop()
+        if _is_inner(node):
+            if node not in inner:
+                inner.add(node)
+                stack += node.args
+        elif node.op != "const":
+            found.append(node)
+        elif node.value & FORMATS[node.bits].infinity == FORMATS[node.bits].infinity:
+            return None
+    found = list(dict.fromkeys(found))
+    helps = any(node.op in TRANSCENDENTAL or node.op == "ieee_sqrt" for node in inner)
+    return found if helps and len(found) <= MOST_LEAVES and len(inner) <= _MOST_NODES else None
+
+
+def _is_inner(node: Node) -> bool:
+    if node.op in ROUNDING or node.op in TRANSCENDENTAL:
+        return node.detail == EXACT and node.args[0].is_float
+    return node.op in ("ieee_neg", "ieee_abs")
+
+
+def inner_nodes(a: Node, b: Node, free: Sequence[Node]) -> list[Node]:
+    below = {*ordered(free)}
+    return [
+        node for node in ordered([a, b]) if node in free or node not in below or _is_inner(node)
+    ]
+
+
+def sign_cases(count: int) -> list[Signs]:
+    return list(product((1, -1, 0), repeat=count))
+
+
+def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs) -> bool:
+    """Whether a and b are equal when each of `free` is a real with the given sign."""
+    import sympy
+
+    functions: dict[str, Any] = {
+        "ieee_add": lambda x, y: x + y,
+        "ieee_mul": lambda x, y: x * y,
+        "ieee_div": lambda x, y: x / y,
+        "ieee_sqrt": sympy.sqrt,
+        "ieee_convert": lambda x: x,
+        "ieee_neg": lambda x: -x,
+        "ieee_abs": sympy.Abs,
+        "ieee_exp2": lambda x: sympy.exp(x * sympy.log(2)),
+        "ieee_log2": lambda x: sympy.log(x) / sympy.log(2),
+        "ieee_pow": sympy.Pow,
+        "ieee_sin": sympy.sin,
+        "ieee_cos": sympy.cos,
+        "ieee_sin_turns": lambda x: sympy.sin(2 * sympy.pi * x),
+        "ieee_cos_turns": lambda x: sympy.cos(2 * sympy.pi * x),
+    }
+    known = {
+        node: sign * sympy.Symbol(f"x{i}", positive=True)
+        for i, (node, sign) in enumerate(zip(free, signs, strict=True))
+    }
+
+    def expression(node: Node) -> Any:
+        if node not in known:
+            if node.op == "const":
+                known[node] = sympy.Rational(Fraction(as_float(node.value, node.bits)))
+            else:
+                known[node] = functions[node.op](*map(expression, node.args))
+        return known[node]
+
+    difference = expression(a) - expression(b)
+    if any(each.has(sympy.nan, sympy.zoo, sympy.oo) for each in known.values()):
+        return False
+    return bool(sympy.expand(difference) == 0 or sympy.simplify(difference) == 0)
