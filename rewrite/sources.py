@@ -25,7 +25,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
     A `.py` table is a program. It runs only when it is named, never from a folder.
     Raises `InputError` with every problem in every file.
     """
-    loader = _loader()
+    loader = make_loader()
     result = RuleSet(scopes=loader.scopes)
     for path in rule_files([paths] if isinstance(paths, str | PathLike) else paths):
         if path.suffix == ".py":
@@ -45,7 +45,7 @@ def load_text(text: str, file: str = "<text>") -> RuleSet:
     """The rules of one file's text. Its imports are looked for beside `file`."""
     if len(text) > limits.FILE_BYTES:
         raise error(f"{file} is larger than the limit of {limits.FILE_BYTES >> 20} MiB")
-    loader = _loader()
+    loader = make_loader()
     rules = loader.read_text(text.removeprefix("\ufeff").replace("\r\n", "\n"), file)
     loader.raise_problems()
     return RuleSet(rules, loader.scopes)
@@ -92,6 +92,6 @@ def _files_at(path: Path) -> list[Path]:
     return found
 
 
-def _loader() -> Loader:
+def make_loader() -> Loader:
     library = [LIBRARY, _PACKAGE / "mesa"]
     return Loader(builtins(), lambda path: read_text(path, limits.FILE_BYTES), library)

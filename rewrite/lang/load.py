@@ -79,14 +79,17 @@ class Loader:
                 self._done[key] = self.builtins, []
         return self._done[key]
 
-    def imported(self, statement: s.Import, file: str) -> Scope:
+    def locate(self, statement: s.Import, file: str) -> Path:
         folders = [Path(file).parent, *self.library]
         try:
-            path = next(p for folder in folders if (p := folder / statement.path).is_file())
+            return next(p for folder in folders if (p := folder / statement.path).is_file())
         except (StopIteration, OSError, ValueError):
             near = (p.name for folder in folders for p in folder.glob("*.rw"))
             hint = did_you_mean(statement.path, near)
             raise error(f"cannot find `{statement.path}`", statement.span, hint) from None
+
+    def imported(self, statement: s.Import, file: str) -> Scope:
+        path = self.locate(statement, file)
         if path.resolve() in self._open:
             cycle = [*self._open[self._open.index(path.resolve()) :], path]
             message = "import cycle: " + " -> ".join(p.name for p in cycle)
@@ -221,7 +224,7 @@ class _FileReader:
             self._merge(self.loader.imported(statement, self.file), span)
         elif isinstance(statement, s.OptionDecl):
             self._claim("option", statement.name, span)
-            _check_condition(statement.condition, span)
+            check_condition(statement.condition, span)
             self.scope.options[statement.name] = Option(statement.name, statement.condition, span)
         elif isinstance(statement, s.Definition | s.Alias):
             self._claim("op", statement.name, span)
@@ -253,7 +256,7 @@ def alias_target(alias: s.Alias, scope: Scope) -> Op:
     return scope.ops[alias.target]
 
 
-def _check_condition(text: str, span: Span) -> None:
+def check_condition(text: str, span: Span) -> None:
     depth = 0
     for character in text:
         depth += (character == "(") - (character == ")")

@@ -41,6 +41,12 @@ def parse_term(text: str, file: str = "<term>") -> s.Expr:
     return term
 
 
+def tokens(text: str, file: str) -> list[Token]:
+    """The tokens of a file that parses, without its comments."""
+    _source.file, _source.lines = file, text.split("\n")
+    return list(_file_parser().parse_interactive(text).iter_parse())
+
+
 def _parse(text: str, file: str) -> list[s.Statement]:
     statements: list[s.Statement] = _run(_file_parser, text, file)
     return statements

@@ -154,3 +154,8 @@ def children(node: Statement | Expr) -> tuple[Statement | Expr, ...]:
     if isinstance(node, Loop):
         return (*(item for row in node.rows for item in row), *node.body)
     return ()
+
+
+def nodes(node: Statement | Expr) -> list[Statement | Expr]:
+    """The node and all below it, in the order that they are written."""
+    return [node, *(below for child in children(node) for below in nodes(child))]
