@@ -112,7 +112,7 @@ class Radv:
         run([*words[: words.index("-MD")], *flags, "-o", output, "-c", source], cwd=self.folder)
         return output
 
-    def link(self, output: Path, objects: Sequence[Path]) -> Path:
+    def link(self, output: Path, objects: Sequence[Path | str]) -> Path:
         """Link a variant of the driver in which `objects` come before Mesa's libraries.
 
         A member of a static library is left out when `objects` define all that is used of it.

@@ -1,0 +1,44 @@
+"""The ACO target: one C++ file with passes over `aco::Program`.
+
+The runtime in `templates/aco/` is the twin of `rewrite.ir.aco`. The two must accept and refuse
+the same rewrites, which `tests/aco_cpp` checks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+from rewrite.errors import error
+from rewrite.gen.aco_cpp import opcodes
+from rewrite.gen.aco_cpp.passes import PassCode
+from rewrite.gen.aco_cpp.spelling import Speller
+from rewrite.gen.text import identifier, render_template
+from rewrite.lang.rules import Rule
+from rewrite.match.planner import deep_recursion, make_plans
+
+_RUNTIME = ("model", "sources", "lift", "legal", "editor", "facts", "replace", "lower", "matcher")
+_USUAL_PASSES = ("main", "late")
+
+
+def render(rules: Sequence[Rule], name: str) -> str:
+    """`aco::NAME` runs the passes `main` and `late`, and `aco::NAME_PASS` runs one pass."""
+    speller = Speller()
+    with deep_recursion():
+        passes = [PassCode(plan, n, speller) for n, plan in enumerate(make_plans(rules, "vop3"))]
+    by_name = {code.plan.pass_name: code for code in passes}
+    functions = {name: [by_name[each] for each in _USUAL_PASSES if each in by_name]}
+    for pass_name, code in by_name.items():
+        function = f"{name}_{identifier(pass_name)}"
+        if functions.setdefault(function, [code]) != [code] or function == f"{name}_knows":
+            raise error(f"two functions would be called `{function}`", hint="rename the pass")
+    folder = files("rewrite.gen") / "templates" / "aco"
+    return render_template(
+        "aco_cpp.mako",
+        name=name,
+        opcodes=opcodes,
+        parts=[(folder / f"{part}.h").read_text("ascii") for part in _RUNTIME],
+        speller=speller,
+        passes=passes,
+        functions=functions,
+    )

@@ -1,0 +1,130 @@
+/* Changes the program and keeps its uses up to date. What is left unused is removed at once. */
+
+inline void
+release(Context& cx, const Node& node)
+{
+   for (const Source& source : node) {
+      Reg* reg = source.reg();
+      if (reg && !--reg->uses && reg->producer)
+         cx.unused.push_back(reg->producer);
+   }
+}
+
+inline void
+remove_unused(Context& cx)
+{
+   while (!cx.unused.empty()) {
+      Instr* instr = cx.unused.back();
+      cx.unused.pop_back();
+      if (!instr->dead && instr->is_unused()) {
+         instr->dead = true;
+         release(cx, instr->node);
+      }
+   }
+}
+
+inline void
+set_node(Context& cx, Instr* instr, const Node& node)
+{
+   release(cx, instr->node);
+   instr->node = node;
+   instr->changed = true;
+   instr->settled = false;
+   cx.add_reads(instr);
+   remove_unused(cx);
+}
+
+inline void
+rename(Context& cx, Reg* old, Reg* reg)
+{
+   for (const Use* use = old->users; use; use = use->next) {
+      Instr* user = use->user;
+      if (!user) {
+         use->operand->setTemp(reg->temp);
+      } else if (user->dead || !user->reads(old)) {
+         continue;
+      } else {
+         for (Source& source : user->node) {
+            if (source.reg() == old)
+               source.held_in = reg;
+         }
+         user->settled = false;
+         if (!user->changed) {
+            for (Operand& operand : (*user->slot)->operands) {
+               if (operand.isTemp() && operand.getTemp() == old->temp)
+                  operand.setTemp(reg->temp);
+            }
+         }
+      }
+      cx.note_user(reg, user, use->operand);
+   }
+   reg->uses += std::exchange(old->uses, 0);
+   old->users = nullptr;
+   cx.unused.push_back(old->producer);
+   remove_unused(cx);
+}
+
+/* The user's node with `value` for the root's result. False if that has no meaning. */
+inline bool
+absorb(const Instr* user, const Instr* root, Source value, Node& node)
+{
+   if (user->is_copy() || user->has_live_carry())
+      return false;
+   if (value.reg() && value.reg()->is_scalar() && user->place.block != root->place.block)
+      return false;
+   node = user->node;
+   for (Source& source : node) {
+      if (source.reg() != root->defs[0])
+         continue;
+      if (source.bits > value.bits)
+         return false;
+      source = substituted(source, value);
+   }
+   return true;
+}
+
+inline bool
+make_copy(Context& cx, Instr* root, Source value)
+{
+   unsigned part = 0;
+   if (is_half(Op(value.modifiers & 31)) && !unmodified(value).modifiers) {
+      part = value.outermost() == Op::hi;
+      value = unmodified(value);
+   }
+   if (value.modifiers || (value.reg() && value.reg()->bits() != value.bits))
+      return false;
+   if (value.is_constant && value.value >= 1u << 31 && value.bits == 64 &&
+       !is_inline(value.value, 64, true))
+      return false;
+   root->part = part;
+   root->defs[1] = nullptr;
+   set_node(cx, root, {Op::none, 0, 0, Op::none, 1, {value}});
+   return true;
+}
+
+/* Has the root's users read `value`, or else makes the root a copy. False if neither can be. */
+inline bool
+forward(Context& cx, Legaliser& legaliser, Instr* root, Source value)
+{
+   Reg *old = root->defs[0], *reg = value.reg();
+   if (reg && !reg->is_exec() && reg->temp.regClass() == old->temp.regClass() && !value.modifiers) {
+      rename(cx, old, reg);
+      return true;
+   }
+   if (value.bits == 1)
+      return false;
+
+   Node node;
+   auto takes_it = [&](const Instr* user)
+   {
+      return absorb(user, root, value, node) &&
+             legaliser.is_legal(node, user->defs[0]->temp.regClass(), user->place.block);
+   };
+   if (!cx.find_users(old) || !std::all_of(cx.users.begin(), cx.users.end(), takes_it))
+      return make_copy(cx, root, value);
+   for (Instr* user : cx.users) {
+      absorb(user, root, value, node);
+      set_node(cx, user, node);
+   }
+   return true;
+}

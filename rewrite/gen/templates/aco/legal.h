@@ -1,0 +1,328 @@
+/* Finds an encoding for a node that the target's hardware has, if there is one.
+ *
+ * Each source can be supplied in several ways: an inline constant, a literal, the register that a
+ * copy read, or the copy itself. The first combination that some format takes is used.
+ */
+
+/* One way to supply a source. The modifiers are in the order in which hardware applies them. */
+struct Supply {
+   Operand operand;
+   Reg* reg = nullptr;
+   Op field = Op::none;
+   Op half = Op::none;
+   Op swizzle = Op::none;
+   Op packed_negation = Op::none;
+   bool abs = false;
+   bool neg = false;
+
+   bool is_vgpr() const { return reg && !reg->is_scalar(); }
+   bool is_literal() const { return !reg && operand.isLiteral(); }
+};
+
+struct Encoded {
+   aco_opcode opcode;
+   Format format;
+   Supply operands[4];
+};
+
+class Legaliser {
+public:
+   explicit Legaliser(const Context& context) : cx(context), gfx(context.gfx) {}
+
+   bool is_legal(const Node& node, RegClass result, uint32_t block)
+   {
+      return encode(node, result, block);
+   }
+
+   /* The result is valid until the next call. */
+   const Encoded* encode(const Node& node, RegClass result, uint32_t block)
+   {
+      const OpInfo& info = node.info();
+      if (gfx < info.since || gfx >= info.until || !fits_result(node, result))
+         return nullptr;
+      for (unsigned i = 0; i < node.count; i++) {
+         counts[i] = 0;
+         offer_forms(info, i, node.sources[i], result, block, longest_chain);
+         if (!counts[i])
+            return nullptr;
+      }
+
+      unsigned chosen[4] = {};
+      while (true) {
+         for (unsigned i = 0; i < node.count; i++)
+            out.operands[i] = choices[i][chosen[i]];
+         if (info.has(is_scalar)) {
+            out.opcode = result == s1 ? info.wave32 : info.opcode;
+            out.format = info.format;
+            return &out;
+         }
+         if (info.format == Format::PSEUDO)
+            return choose_pseudo(node) ? &out : nullptr;
+         if (fits_bus(node) && choose_format(node))
+            return &out;
+
+         unsigned i = node.count;
+         while (i && ++chosen[i - 1] == counts[i - 1])
+            chosen[--i] = 0;
+         if (!i)
+            return nullptr;
+      }
+   }
+
+private:
+   const Context& cx;
+   const unsigned gfx;
+   Encoded out;
+   Supply choices[4][longest_chain + 3];
+   unsigned counts[4];
+
+   bool is_e64(const OpInfo& info) const { return gfx >= info.e64_since && gfx < info.e64_until; }
+   Format format_of(const OpInfo& info) const { return is_e64(info) ? Format::VOP3 : info.format; }
+
+   bool has_short_format(const OpInfo& info) const
+   {
+      Format format = format_of(info);
+      return format == Format::VOP1 || format == Format::VOP2 || format == Format::VOPC;
+   }
+
+   bool fits_result(const Node& node, RegClass result) const
+   {
+      const OpInfo& info = node.info();
+      if (((node.flags & clamp) && !info.has(has_clamp)) || (node.omod && !info.has(has_omod)))
+         return false;
+      if (node.destination != Op::none && (!has_short_format(info) || info.result == 1))
+         return false;
+      if (info.result == 1)
+         return info.has(is_scalar) || result == cx.program->lane_mask;
+      return result.type() == RegType::vgpr && result.bytes() * 8 == info.result;
+   }
+
+   Supply& offer(unsigned index, Operand operand)
+   {
+      Supply& supply = choices[index][counts[index]++] = Supply();
+      supply.operand = operand;
+      return supply;
+   }
+
+   /* What is furthest through the copies comes first, because then they can go. */
+   void offer_forms(const OpInfo& info, unsigned index, Source source, RegClass result,
+                    uint32_t block, unsigned depth)
+   {
+      if (Source deeper = source; depth && may_be_copy(deeper) && step_through(deeper, block))
+         offer_forms(info, index, deeper, result, block, depth - 1);
+
+      Reg* reg = source.reg();
+      if (source.bits == 1) {
+         RegClass rc = info.has(is_scalar) ? result : cx.program->lane_mask;
+         if (reg && reg->temp.regClass() == rc)
+            offer(index, reg->is_exec() ? Operand(exec, rc) : Operand(reg->temp)).reg = reg;
+         else if (!reg && info.has(is_scalar))
+            offer(index, Operand::c32_or_c64(-uint32_t(source.value), rc == s2));
+      } else if (reg) {
+         offer_register(info, index, source);
+      } else {
+         offer_constant(info, index, source);
+      }
+   }
+
+   void offer_register(const OpInfo& info, unsigned index, Source source)
+   {
+      Reg* reg = source.held_in;
+      Supply& supply = offer(index, Operand(reg->temp));
+      supply.reg = reg;
+      if (source.modifiers) {
+         if (!stage(source, supply) || !takes(info, index, supply)) {
+            counts[index]--;
+            return;
+         }
+      } else if (info.has(is_packed) && reg->bits() < 32) {
+         counts[index]--;
+         return;
+      } else if (source.range) {
+         supply.operand.set16bit(source.range == 16);
+         supply.operand.set24bit(source.range == 24);
+      }
+      if (supply.half != Op::hi)
+         supply.half = info.has(is_mixed) && source.bits == 16 ? Op::lo : Op::none;
+   }
+
+   /* False if the modifiers are in no order that hardware has. */
+   static bool stage(Source source, Supply& supply)
+   {
+      auto take = [&](bool present)
+      {
+         Op op = present ? source.outermost() : Op::none;
+         source.modifiers >>= present ? link_bits : 0;
+         return op;
+      };
+      supply.neg = take(source.outermost() == Op::neg) != Op::none;
+      supply.abs = take(source.outermost() == Op::abs) != Op::none;
+      supply.packed_negation = take(is_packed_negation(source.outermost()));
+      supply.swizzle = take(is_swizzle(source.outermost()));
+      supply.half = take(is_half(source.outermost()));
+      supply.field = take(is_field(source.outermost()));
+      return !source.modifiers;
+   }
+
+   /* Whether some format of the opcode has these modifiers on this operand. */
+   static bool takes(const OpInfo& info, unsigned index, const Supply& supply)
+   {
+      unsigned bytes = supply.reg->temp.bytes();
+      bool signs = info.signs >> index & 1;
+      if (supply.field != Op::none) {
+         SubdwordSel sel = selection_of(supply.field);
+         if (supply.half == Op::hi || sel.offset() + sel.size() > bytes)
+            return false;
+      }
+      if (bytes < 4 && (supply.half == Op::hi || supply.swizzle == Op::pk_yx ||
+                        supply.swizzle == Op::pk_yy))
+         return false;
+      if (!info.has(is_packed)) {
+         return supply.swizzle == Op::none && supply.packed_negation == Op::none &&
+                (signs || !(supply.neg || supply.abs));
+      }
+      if (supply.field != Op::none || supply.half != Op::none || supply.abs || supply.neg)
+         return false;
+      bool reads_garbage = bytes < 4 && supply.swizzle == Op::none;
+      return !reads_garbage && (signs || supply.packed_negation == Op::none);
+   }
+
+   /* The integer opcodes read 16 bits of a 32-bit constant. */
+   Operand inline_operand(uint64_t value, unsigned bits, bool is_float) const
+   {
+      if (bits == 16 && !is_float)
+         return Operand::c32(rw_extend(value, 16));
+      return Operand::get_const(cx.program->gfx_level, value, bits / 8);
+   }
+
+   void offer_constant(const OpInfo& info, unsigned index, Source source)
+   {
+      uint64_t value = source.value;
+      unsigned bits = source.bits;
+      bool is_float = info.floats >> index & 1;
+      Op half = info.has(is_mixed) && bits == 16 ? Op::lo : Op::none;
+      if (info.has(is_packed)) {
+         uint64_t low = value & 0xffff;
+         if (low == value >> 16 && is_inline(low, 16, is_float))
+            offer(index, inline_operand(low, 16, is_float)).swizzle = Op::pk_xx;
+      } else {
+         bool floats = bits > 16 || (is_float && half == Op::none);
+         if (is_inline(value, bits, floats)) {
+            offer(index, inline_operand(value, bits, is_float)).half = half;
+            return;
+         }
+         uint64_t negated = value ^ uint64_t(1) << (bits - 1);
+         if ((info.signs >> index & 1) && is_inline(negated, bits, floats)) {
+            Supply& supply = offer(index, inline_operand(negated, bits, is_float));
+            supply.half = half;
+            supply.neg = true;
+         }
+      }
+      if (bits < 64)
+         offer(index, Operand::literal32(value)).half = half;
+      else if (!is_float && value < 1u << 31)
+         offer(index, Operand::c64(value));
+   }
+
+   bool choose_pseudo(const Node& node)
+   {
+      bool joins = node.op == Op::p_create_vector;
+      if (!joins && !(names_a_field(node.sources[1], node.sources[2]) &&
+                      (node.op != Op::p_extract || node.sources[3].is_constant)))
+         return false;
+      for (unsigned i = 0; i < (joins ? 2u : 1u); i++) {
+         Reg* reg = node.sources[i].reg();
+         if (!reg || node.sources[i].modifiers || reg->bits() != (joins ? 16 : 32))
+            return false;
+         out.operands[i] = {Operand(reg->temp), reg};
+      }
+      out.opcode = node.info().opcode;
+      out.format = Format::PSEUDO;
+      return true;
+   }
+
+   /* SGPRs and the literal share the constant bus. */
+   bool fits_bus(const Node& node) const
+   {
+      unsigned load = 0;
+      const Supply* literal = nullptr;
+      for (unsigned i = 0; i < node.count; i++) {
+         const Supply& supply = out.operands[i];
+         if (supply.is_literal()) {
+            if (literal && literal->operand != supply.operand)
+               return false;
+            load += !literal;
+            literal = &supply;
+         } else if (supply.reg && supply.reg->is_scalar()) {
+            load += std::none_of(out.operands, out.operands + i,
+                                 [&](const Supply& other) { return other.reg == supply.reg; });
+         }
+      }
+      return load <= (gfx < 100 || node.info().has(has_one_scalar) ? 1 : 2);
+   }
+
+   bool choose_format(const Node& node)
+   {
+      const OpInfo& info = node.info();
+      bool needs_sdwa = node.destination != Op::none;
+      bool needs_vop3 = node.omod || (node.flags & clamp);
+      bool has_literal = false, has_half = false;
+      for (unsigned i = 0; i < node.count; i++) {
+         const Supply& supply = out.operands[i];
+         needs_sdwa |= supply.field != Op::none ||
+                       (supply.half == Op::hi && !info.has(is_mixed) && gfx < info.opsel_since);
+         needs_vop3 |= supply.neg || supply.abs || (supply.half != Op::none && !supply.is_vgpr());
+         has_literal |= supply.is_literal();
+         has_half |= supply.half != Op::none;
+      }
+
+      out.opcode = is_e64(info) ? info.e64 : info.opcode;
+      out.format = format_of(info);
+      if (needs_sdwa) {
+         if (gfx >= 110 || !has_short_format(info) || !info.has(has_sdwa) || has_literal)
+            return false;
+         out.format = asSDWA(out.format);
+         return true;
+      }
+      if (!needs_vop3 && (has_short_format(info)
+                             ? choose_short(node)
+                             : has_literal && (gfx >= 110 || !has_half) && choose_literal_form(info)))
+         return true;
+      if (out.format != Format::VOP3P)
+         out.format = asVOP3(out.format);
+      return gfx >= 100 || !has_literal;
+   }
+
+   /* The 32-bit formats, whose second operand is a VGPR. */
+   bool choose_short(const Node& node)
+   {
+      if (node.count == 1 || out.operands[1].is_vgpr())
+         return true;
+      Op swapped = node.info().swapped;
+      if (!out.operands[0].is_vgpr() || swapped == Op::none)
+         return false;
+      std::swap(out.operands[0], out.operands[1]);
+      out.opcode = op_infos[unsigned(swapped)].opcode;
+      return true;
+   }
+
+   /* A multiply-add in VOP2, with its addend or a factor in the literal. */
+   bool choose_literal_form(const OpInfo& info)
+   {
+      if (info.addk == no_opcode || gfx < info.k_since)
+         return false;
+      Supply* operands = out.operands;
+      for (unsigned factor : {1, 0}) {
+         bool adds = operands[factor].is_vgpr() && operands[2].is_literal();
+         if (!adds && !(operands[2].is_vgpr() && operands[factor].is_literal()))
+            continue;
+         std::swap(operands[1], operands[factor]);
+         if (!adds)
+            std::swap(operands[1], operands[2]);
+         out.opcode = adds ? info.addk : info.mulk;
+         out.format = Format::VOP2;
+         return true;
+      }
+      return false;
+   }
+};

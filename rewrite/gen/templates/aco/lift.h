@@ -1,0 +1,311 @@
+/* From ACO's instructions to nodes and copies. Whatever is not fully understood is left alone. */
+
+struct Spellings {
+   Op op[unsigned(aco_opcode::num_opcodes) + 1] = {};
+
+   constexpr Spellings()
+   {
+      for (unsigned i = first_instruction; i < std::size(op_infos); i++) {
+         const OpInfo& info = op_infos[i];
+         for (aco_opcode opcode : {info.opcode, info.e64, info.addk, info.mulk, info.wave32})
+            op[unsigned(opcode)] = Op(i);
+      }
+   }
+};
+constexpr Spellings spellings;
+
+/* The mode as `Place` keeps it, or -1 for one in which no rule was proved. */
+inline int
+mode_of(float_mode mode)
+{
+   auto half = [](unsigned denorm, fp_round round)
+   {
+      bool known = (denorm == fp_denorm_flush || denorm == fp_denorm_keep) &&
+                   (round == fp_round_ne || round == fp_round_tz);
+      return known ? (denorm == fp_denorm_flush) | (round == fp_round_tz) << 1 : -1;
+   };
+   int wide = half(mode.denorm32, mode.round32), others = half(mode.denorm16_64, mode.round16_64);
+   return wide < 0 || others < 0 ? -1 : wide | others << 2;
+}
+
+inline bool
+may_change_exec(const Instruction* instr)
+{
+   switch (instr->opcode) {
+   case aco_opcode::p_demote_to_helper:
+   case aco_opcode::p_discard_if:
+   case aco_opcode::p_end_wqm:
+   case aco_opcode::p_exit_early_if_not:
+   case aco_opcode::p_logical_start:
+   case aco_opcode::p_logical_end: return true;
+   default: return instr->isCall() || instr->writes_exec();
+   }
+}
+
+/* Whether p_extract and p_insert can have these operands. */
+inline bool
+names_a_field(Source index, Source width)
+{
+   return index.is_constant && width.is_constant && (width.value == 8 || width.value == 16) &&
+          index.value * width.value < 32;
+}
+
+class Lifter {
+public:
+   explicit Lifter(Context& context) : cx(context) {}
+
+   void lift_program()
+   {
+      uint32_t region = 0;
+      for (Block& block : cx.program->blocks) {
+         int mode = mode_of(block.fp_mode);
+         Place place = {block.index, ++region, uint8_t(mode)};
+         /* Value numbering leaves the identity of each instruction's exec mask in pass_flags. */
+         uint32_t exec_id = 0;
+         for (aco_ptr<Instruction>& slot : block.instructions) {
+            if (std::exchange(exec_id, slot->pass_flags) != slot->pass_flags)
+               place.region = ++region;
+            if (mode < 0 || !lift(slot, place)) {
+               keep(slot.get());
+               if (may_change_exec(slot.get()))
+                  place.region = ++region;
+            }
+         }
+      }
+   }
+
+private:
+   Context& cx;
+   Instr* spare = nullptr; /* allocated for an instruction that turned out not to be modelled */
+
+   void keep(Instruction* instr)
+   {
+      /* A phi may read what a node has yet to define. */
+      bool reads_ahead = is_phi(instr);
+      for (Operand& operand : instr->operands) {
+         if (!operand.isTemp())
+            continue;
+         Reg* reg = &cx.regs[operand.tempId()];
+         reg->uses++;
+         if (reads_ahead || node_of(reg))
+            cx.note_user(reg, nullptr, &operand);
+      }
+   }
+
+   bool lift(aco_ptr<Instruction>& slot, Place place)
+   {
+      const Instruction* in = slot.get();
+      Op op = spellings.op[unsigned(in->opcode)];
+      bool is_copy = in->opcode == aco_opcode::p_parallelcopy ||
+                     in->opcode == aco_opcode::p_split_vector ||
+                     in->opcode == aco_opcode::p_extract_vector;
+      if ((op == Op::none && !is_copy) || !has_free_definitions(in))
+         return false;
+
+      Instr* instr = spare ? std::exchange(spare, nullptr) : cx.new_instr(place, &slot);
+      instr->place = place;
+      instr->slot = &slot;
+      instr->node.op = op;
+      instr->node.destination = Op::none;
+      if (!(is_copy ? lift_copy(in, instr) : lift_node(in, instr->node))) {
+         spare = instr;
+         return false;
+      }
+      cx.add_reads(instr);
+      for (unsigned i = 0; i < in->definitions.size(); i++) {
+         Reg* reg = instr->defs[i] = &cx.regs[in->definitions[i].tempId()];
+         reg->temp = in->definitions[i].getTemp();
+         reg->producer = instr;
+      }
+      cx.insert_before(nullptr, instr);
+      return true;
+   }
+
+   /* No definition is tied to a register, but for a carry or SCC. */
+   static bool has_free_definitions(const Instruction* in)
+   {
+      for (const Definition& def : in->definitions) {
+         if (!def.isTemp() || def.regClass().is_linear_vgpr())
+            return false;
+         if (def.isFixed() &&
+             (&def == &in->definitions[0] || (def.physReg() != scc && def.physReg() != vcc)))
+            return false;
+      }
+      return !in->definitions.empty();
+   }
+
+   bool lift_copy(const Instruction* in, Instr* instr)
+   {
+      unsigned bits = in->definitions[0].bytes() * 8, count = in->definitions.size(), part = 0;
+      unsigned whole = in->opcode == aco_opcode::p_parallelcopy ? bits : 32;
+      const Operand& operand = in->operands[0];
+      if (operand.bytes() * 8 != whole || !util_is_power_of_two_nonzero(bits) || bits > 64)
+         return false;
+      if (in->opcode == aco_opcode::p_extract_vector)
+         part = in->operands[1].constantValue();
+      if ((part + count) * bits > whole || (in->opcode != aco_opcode::p_parallelcopy &&
+                                            !operand.isTemp()))
+         return false;
+      for (const Definition& def : in->definitions) {
+         if (def.bytes() * 8 != bits)
+            return false;
+      }
+      if (!read(operand, whole, whole, instr->node.sources[0]))
+         return false;
+      instr->node.count = 1;
+      instr->part = part;
+      return true;
+   }
+
+   bool lift_node(const Instruction* in, Node& node)
+   {
+      const OpInfo& info = node.info();
+      const Definition& def = in->definitions[0];
+      if (in->operands.size() != info.count || in->definitions.size() != 1u + info.has(has_second))
+         return false;
+      if (info.result == 1 ? def.regClass() != s1 && def.regClass() != s2
+                           : def.bytes() * 8 != info.result || def.regClass().is_linear())
+         return false;
+
+      node.count = info.count;
+      node.omod = 0;
+      node.flags = def.isNoContract() * no_contract | def.isNoReassoc() * no_reassoc |
+                   def.isSZPreserve() * preserve_sz | def.isInfPreserve() * preserve_inf |
+                   def.isNaNPreserve() * preserve_nan | def.isNUW() * nuw | def.isNoCSE() * no_cse;
+
+      /* Most instructions are in a format that has no room for modifiers. */
+      bool is_plain = !in->isVALU() || ((in->format == Format::VOP1 || in->format == Format::VOP2 ||
+                                         in->format == Format::VOPC) && !in->valu().opsel);
+      if (!is_plain && !read_output(in, node))
+         return false;
+      for (unsigned i = 0; i < info.count; i++) {
+         /* The literal of a `mulk` form is its last operand. */
+         unsigned at = in->opcode == info.mulk && i ? 3 - i : i;
+         Source& source = node.sources[i];
+         if (is_plain ? !read_whole(in->operands[at], info, i, info.sources[i], source)
+                      : !read_modified(in, at, info, i, source))
+            return false;
+      }
+      return info.format != Format::PSEUDO || is_known_pseudo(node);
+   }
+
+   static bool is_known_pseudo(const Node& node)
+   {
+      if (node.op == Op::p_create_vector) {
+         return std::all_of(node.begin(), node.end(),
+                            [](Source s) { return s.reg() && s.reg()->bits() == 16; });
+      }
+      return names_a_field(node.sources[1], node.sources[2]) &&
+             (node.op != Op::p_extract || node.sources[3].is_constant);
+   }
+
+   static bool read_output(const Instruction* in, Node& node)
+   {
+      const OpInfo& info = node.info();
+      const VALU_instruction& valu = in->valu();
+      if (in->isDPP() || valu.opsel[3] || (valu.clamp && !info.has(has_clamp)) ||
+          (valu.omod && !info.has(has_omod)))
+         return false;
+      node.flags |= valu.clamp ? clamp : 0;
+      node.omod = valu.omod;
+      if (!in->isSDWA() || in->isVOPC() || in->sdwa().dst_sel.size() * 8 == info.result)
+         return true;
+      node.destination = field_of(in->sdwa().dst_sel);
+      return info.result == 32 && !in->sdwa().dst_sel.sign_extend();
+   }
+
+   bool read_modified(const Instruction* in, unsigned at, const OpInfo& info, unsigned index,
+                      Source& source)
+   {
+      const VALU_instruction& valu = in->valu();
+      const Operand& operand = in->operands[at];
+      unsigned bits = info.has(is_mixed) ? (valu.opsel_hi[at] ? 16 : 32) : info.sources[index];
+      bool high = info.has(is_mixed) ? bits == 16 && valu.opsel_lo[at] : bool(valu.opsel[at]);
+      Op field = in->isSDWA() && at < 2 ? field_of(in->sdwa().sel[at]) : Op::none;
+      if ((high && bits != 16) || (field != Op::none && bits != 16 && bits != 32))
+         return false;
+      if (bits == 16 && operand.bytes() == 2 && (field == Op::uword0 || field == Op::sword0))
+         field = Op::none;
+
+      if (high || field != Op::none) {
+         if (!read(operand, 32, float_bits(info, index, bits), source))
+            return false;
+         source = modified(modified(source, field), bits == 16 ? nth(Op::lo, high) : Op::none);
+      } else if (!read_whole(operand, info, index, bits, source)) {
+         return false;
+      }
+
+      if (info.has(is_packed)) {
+         source = modified(source, swizzle_of(valu.opsel_lo[at] | valu.opsel_hi[at] << 1));
+         source = modified(source, negation_of(valu.neg_lo[at] | valu.neg_hi[at] << 1));
+      } else {
+         source = modified(source, valu.abs[at] ? Op::abs : Op::none);
+         source = modified(source, valu.neg[at] ? Op::neg : Op::none);
+      }
+      return (info.signs >> index & 1) || !(valu.neg[at] || valu.abs[at]);
+   }
+
+   /* An inline float has 32 bits, even in a 16-bit integer opcode. */
+   static unsigned float_bits(const OpInfo& info, unsigned index, unsigned bits)
+   {
+      bool is_float = info.floats >> index & 1;
+      return is_float && (bits == 16 || info.has(is_packed)) ? 16 : std::max(bits, 32u);
+   }
+
+   bool read_whole(const Operand& operand, const OpInfo& info, unsigned index, unsigned bits,
+                   Source& source)
+   {
+      if (bits == 64 && (info.floats >> index & 1) && operand.isLiteral())
+         return false;
+      if (bits == 16 && operand.isTemp() && operand.bytes() == 4) {
+         if (!read(operand, 32, 32, source))
+            return false;
+         source = modified(source, Op::lo);
+         return true;
+      }
+      return read(operand, bits, float_bits(info, index, bits), source);
+   }
+
+   bool read(const Operand& operand, unsigned bits, unsigned inline_bits, Source& source)
+   {
+      if (operand.isConstant())
+         return read_constant(operand, bits, inline_bits, source);
+      RegClass rc = operand.regClass();
+      if (!operand.isTemp()) {
+         source = plain(cx.exec_mask(), 1);
+         return bits == 1 && !operand.isUndefined() && operand.physReg() == exec &&
+                rc == cx.program->lane_mask;
+      }
+      if (bits == 1) {
+         if ((rc != s1 && rc != s2) || (operand.isFixed() && operand.physReg() != vcc))
+            return false;
+      } else if (operand.isFixed() || rc.is_linear_vgpr() ||
+                 (bits == 64 ? rc.bytes() != 8 : rc.bytes() > 4 || rc.bytes() == 3)) {
+         return false;
+      }
+      Reg* reg = &cx.regs[operand.tempId()];
+      reg->temp = operand.getTemp();
+      source = plain(reg, bits);
+      source.range = operand.is16bit() ? 16 : operand.is24bit() ? 24 : 0;
+      return true;
+   }
+
+   /* The hardware reads a register number, which means the same whatever size ACO gave it. */
+   static bool read_constant(const Operand& operand, unsigned bits, unsigned inline_bits,
+                             Source& source)
+   {
+      unsigned number = operand.physReg();
+      if (operand.isLiteral() || operand.bytes() == 1) {
+         source = constant(operand.constantValue(), bits);
+         return bits > 1 && (bits < 64 || source.value < 1u << 31);
+      }
+      if (number < first_inline_float) {
+         int64_t value = number <= 192 ? int(number) - 128 : 192 - int(number);
+         source = constant(value, bits);
+         return bits > 1 || value == 0 || value == -1;
+      }
+      uint64_t value = inline_floats[inline_bits / 32][number - first_inline_float];
+      source = constant(value, bits);
+      return bits >= 16 && value;
+   }
+};

@@ -1,0 +1,187 @@
+/* Writes nodes and copies back as ACO's instructions. */
+
+class Lowerer {
+public:
+   Lowerer(Context& context, Legaliser& legal) : cx(context), legaliser(legal) {}
+
+   /* It goes backwards, so that a copy is dropped once every reader's encoding has absorbed it. */
+   void lower_program()
+   {
+      for (Instr* instr = cx.last; instr;) {
+         Block& block = cx.program->blocks[instr->place.block];
+         for (; instr && instr->place.block == block.index; instr = instr->prev)
+            lower(instr);
+         rebuild(block);
+      }
+   }
+
+private:
+   Context& cx;
+   Legaliser& legaliser;
+   uint32_t exec_id = 0;
+   std::vector<std::pair<aco_ptr<Instruction>*, Instruction*>> additions; /* last first */
+
+   void lower(Instr* instr)
+   {
+      /* A new instruction comes right after its root here, and shares its exec mask. */
+      if (!instr->is_new)
+         exec_id = (*instr->slot)->pass_flags;
+
+      if (instr->dead || instr->is_unused()) {
+         if (!instr->dead)
+            drop_reads(instr->node);
+         if (!instr->is_new)
+            instr->slot->reset();
+         cx.changed = true;
+         return;
+      }
+
+      Instruction* out = nullptr;
+      if (instr->is_copy())
+         out = instr->changed ? make_copy(instr) : nullptr;
+      else if (instr->changed || has_copies_to_absorb(instr->node))
+         out = make_node(instr);
+      if (!out)
+         return;
+      out->pass_flags = exec_id;
+      if (instr->is_new)
+         additions.emplace_back(instr->slot, out);
+      else
+         instr->slot->reset(out);
+   }
+
+   static bool has_copies_to_absorb(const Node& node)
+   {
+      return !node.info().has(is_scalar) && node.info().format != Format::PSEUDO &&
+             std::any_of(node.begin(), node.end(), may_be_copy);
+   }
+
+   static void drop_reads(const Node& node)
+   {
+      for (const Source& source : node) {
+         if (Reg* reg = source.reg())
+            reg->uses--;
+      }
+   }
+
+   Instruction* make_copy(const Instr* instr)
+   {
+      Source source = instr->node.sources[0];
+      bool is_part = source.bits != instr->defs[0]->bits();
+      Instruction* out =
+         create_instruction(is_part ? aco_opcode::p_extract_vector : aco_opcode::p_parallelcopy,
+                            Format::PSEUDO, 1 + is_part, 1);
+      out->definitions[0] = Definition(instr->defs[0]->temp);
+      out->operands[0] = source.is_constant ? Operand::get_const(cx.program->gfx_level,
+                                                                 source.value, source.bits / 8)
+                                            : Operand(source.held_in->temp);
+      if (is_part)
+         out->operands[1] = Operand::c32(instr->part);
+      return out;
+   }
+
+   /* Null if the instruction that is there can stay. */
+   Instruction* make_node(const Instr* instr)
+   {
+      const Node& node = instr->node;
+      const Encoded* encoded =
+         legaliser.encode(node, instr->defs[0]->temp.regClass(), instr->place.block);
+      if (!encoded) {
+         if (instr->changed)
+            abort(); /* Only legal nodes are ever put into the program. */
+         return nullptr;
+      }
+      if (!instr->changed &&
+          std::all_of(encoded->operands, encoded->operands + node.count,
+                      [&](const Supply& s) { return s.reg && instr->reads(s.reg); }))
+         return nullptr;
+
+      cx.changed = true;
+      Instruction* out =
+         create_instruction(encoded->opcode, encoded->format, node.count, instr->defs[1] ? 2 : 1);
+      define(instr, out);
+      drop_reads(node);
+      for (unsigned i = 0; i < node.count; i++) {
+         const Supply& supply = encoded->operands[i];
+         out->operands[i] = supply.operand;
+         if (supply.reg)
+            supply.reg->uses++;
+      }
+      if (out->format != Format::PSEUDO && !node.info().has(is_scalar))
+         set_modifiers(node, *encoded, out->valu());
+      return out;
+   }
+
+   static void define(const Instr* instr, Instruction* out)
+   {
+      unsigned flags = instr->node.flags;
+      Definition& def = out->definitions[0] = Definition(instr->defs[0]->temp);
+      def.setNoContract(flags & no_contract);
+      def.setNoReassoc(flags & no_reassoc);
+      def.setSZPreserve(flags & preserve_sz);
+      def.setInfPreserve(flags & preserve_inf);
+      def.setNaNPreserve(flags & preserve_nan);
+      def.setNUW(flags & nuw);
+      def.setNoCSE(flags & no_cse);
+      if (const Reg* second = instr->defs[1]) {
+         out->definitions[1] = instr->node.info().has(is_scalar) ? Definition(second->temp, scc)
+                                                                 : Definition(second->temp);
+      }
+   }
+
+   static void set_modifiers(const Node& node, const Encoded& encoded, VALU_instruction& valu)
+   {
+      const OpInfo& info = node.info();
+      valu.clamp = bool(node.flags & clamp);
+      valu.omod = node.omod;
+      for (unsigned i = 0; i < node.count; i++) {
+         const Supply& supply = encoded.operands[i];
+         if (info.has(is_packed)) {
+            valu.opsel_lo[i] = picks_of(supply.swizzle) & 1;
+            valu.opsel_hi[i] = picks_of(supply.swizzle) >> 1;
+            valu.neg_lo[i] = negated_by(supply.packed_negation) & 1;
+            valu.neg_hi[i] = negated_by(supply.packed_negation) >> 1;
+            continue;
+         }
+         if (supply.neg)
+            valu.neg[i] = true;
+         if (supply.abs)
+            valu.abs[i] = true;
+         if (valu.isSDWA()) {
+            Op field = supply.half == Op::hi ? Op::uword1 : supply.field;
+            valu.sdwa().sel[i] = selection_or_all(field, supply.operand.bytes());
+         } else if (info.has(is_mixed)) {
+            valu.opsel_hi[i] = supply.half != Op::none;
+            valu.opsel_lo[i] = supply.half == Op::hi;
+         } else if (supply.half == Op::hi) {
+            valu.opsel[i] = true;
+         }
+      }
+      if (valu.isSDWA())
+         valu.sdwa().dst_sel = selection_or_all(node.destination, info.result == 16 ? 2 : 4);
+   }
+
+   static SubdwordSel selection_or_all(Op field, unsigned bytes)
+   {
+      return field == Op::none ? SubdwordSel(bytes, 0, false) : selection_of(field);
+   }
+
+   void rebuild(Block& block)
+   {
+      auto& instructions = block.instructions;
+      if (additions.empty()) {
+         instructions.erase(std::remove(instructions.begin(), instructions.end(), nullptr),
+                            instructions.end());
+         return;
+      }
+      std::vector<aco_ptr<Instruction>> merged;
+      merged.reserve(instructions.size() + additions.size());
+      for (aco_ptr<Instruction>& slot : instructions) {
+         for (; !additions.empty() && additions.back().first == &slot; additions.pop_back())
+            merged.emplace_back(additions.back().second);
+         if (slot)
+            merged.push_back(std::move(slot));
+      }
+      instructions = std::move(merged);
+   }
+};

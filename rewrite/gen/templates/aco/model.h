@@ -1,0 +1,237 @@
+/* The program as rules see it. An instruction with a known opcode is a node: what it computes,
+ * however it is encoded. A copy moves a register or a part of one, and rules look through it.
+ * All other instructions stay as they are, and appear only as users of registers.
+ */
+
+struct Instr;
+
+/* An entry stays in its list when the user stops reading the register. */
+struct Use {
+   Use* next;
+   Instr* user;      /* null for an instruction that is not modelled, */
+   Operand* operand; /* and then this is where it reads the register */
+};
+
+/* An SSA value. The one with number 0 is exec. */
+struct Reg {
+   Instr* producer = nullptr; /* null unless a node or a copy defines it */
+   Use* users = nullptr;      /* kept only for what a node defines */
+   Temp temp;
+   uint32_t uses = 0;
+
+   unsigned bits() const { return temp.bytes() * 8; }
+   bool is_scalar() const { return temp.type() == RegType::sgpr; }
+   bool is_exec() const { return temp.id() == 0; }
+};
+
+/* Modifiers of an operand, five bits each, with the outermost in the lowest bits. */
+using Chain = uint32_t;
+constexpr unsigned link_bits = 5;
+constexpr Chain overlong = UINT32_MAX; /* more modifiers than fit; no instruction can read it */
+
+/* An operand: a register with modifiers, or a constant with none. */
+struct Source {
+   union {
+      uint64_t value;
+      Reg* held_in;
+   };
+   Chain modifiers;
+   uint8_t bits; /* as it is read, after the modifiers; 1 for a lane mask */
+   bool is_constant;
+   uint8_t range; /* 16 or 24 if ACO knows that the value has no more bits, else 0 */
+
+   Reg* reg() const { return is_constant ? nullptr : held_in; }
+   Op outermost() const { return Op(modifiers & ((1 << link_bits) - 1)); }
+};
+
+enum NodeFlag : uint16_t {
+   no_contract = 1 << 0,
+   no_reassoc = 1 << 1,
+   preserve_sz = 1 << 2,
+   preserve_inf = 1 << 3,
+   preserve_nan = 1 << 4,
+   nuw = 1 << 5,
+   no_cse = 1 << 6,
+   clamp = 1 << 7,
+   /* Only in a replacement: take the modifier from the matched root. */
+   keep_clamp = 1 << 8,
+   keep_omod = 1 << 9,
+
+   exact = no_contract | no_reassoc,
+   inherited = exact | preserve_sz | preserve_inf | preserve_nan,
+};
+
+struct Node {
+   Op op;
+   uint8_t flags;
+   uint8_t omod;      /* as ACO numbers it */
+   Op destination;    /* the field of the register that SDWA writes, or none */
+   uint8_t count;     /* of sources */
+   Source sources[4]; /* a copy has one */
+
+   const OpInfo& info() const { return op_infos[unsigned(op)]; }
+   Source* begin() { return sources; }
+   Source* end() { return sources + count; }
+   const Source* begin() const { return sources; }
+   const Source* end() const { return sources + count; }
+};
+
+/* Where an instruction is. One exec mask and one float mode hold throughout a region. */
+struct Place {
+   uint32_t block;
+   uint32_t region;
+   uint8_t mode; /* bits 0 and 1: ftz and rtz for 32 bits; bits 2 and 3: for 16 and 64 */
+
+   bool flushes(unsigned bits) const { return mode & (bits == 32 ? 1 : 4); }
+   bool rounds_to_zero(unsigned bits) const { return mode & (bits == 32 ? 2 : 8); }
+};
+
+struct Instr {
+   Place place;
+   bool dead;
+   bool changed; /* ACO's instruction no longer says what this one does */
+   bool settled; /* no rule of this pass can match until something above it changes */
+   uint8_t part; /* a copy's definition i is part `part + i` of its source */
+   Node node;    /* for a copy, the opcode is none */
+   Reg* defs[4]; /* the unused ones are null */
+   Instr* prev;
+   Instr* next;
+   aco_ptr<Instruction>* slot; /* for a new instruction, the slot that it goes in front of */
+   bool is_new;
+   uint32_t stamp;
+
+   bool is_copy() const { return node.op == Op::none; }
+   bool has_live_carry() const { return !is_copy() && defs[1] && defs[1]->uses; }
+
+   bool is_unused() const
+   {
+      for (const Reg* def : defs) {
+         if (!def)
+            break;
+         if (def->uses)
+            return false;
+      }
+      return true;
+   }
+
+   bool reads(const Reg* reg) const
+   {
+      return std::any_of(node.begin(), node.end(), [=](Source s) { return s.reg() == reg; });
+   }
+};
+
+/* The node whose first definition this is, or null. */
+inline Instr*
+node_of(const Reg* reg)
+{
+   Instr* instr = reg ? reg->producer : nullptr;
+   return instr && !instr->is_copy() && instr->defs[0] == reg ? instr : nullptr;
+}
+
+/* The index into the tables of a generation, or -1 for one for which no rule was proved. */
+inline int
+generation_of(const Program* program)
+{
+   switch (program->gfx_level) {
+   case GFX9: return program->dev.has_mad32 ? 0 : -1; /* some compute chips lack opcodes */
+   case GFX10_3: return 1;
+   case GFX11: return 2;
+   default: return -1;
+   }
+}
+
+/* One run over a program. */
+struct Context {
+   Program* program;
+   unsigned generation;
+   unsigned gfx; /* ten times the generation's number */
+   std::vector<Reg> regs;
+   Instr* first = nullptr;
+   Instr* last = nullptr;
+   size_t size = 0;
+   bool changed = false;
+   uint32_t stamp = 0;
+   std::vector<Instr*> unused, users; /* scratch space */
+   monotonic_buffer_resource memory;
+
+   explicit Context(Program* p)
+       : program(p), generation(generation_of(p)), gfx(generations[generation]),
+         regs(p->peekAllocationId()), memory(4096 + regs.size() * (sizeof(Instr) + sizeof(Use)))
+   {
+      regs[0].temp = Temp(0, p->lane_mask);
+   }
+
+   /* The memory is not initialised. */
+   template <typename T> T* allocate() { return new (memory.allocate(sizeof(T), alignof(T))) T; }
+
+   Reg* exec_mask() { return &regs[0]; }
+
+   Reg* new_reg(RegClass rc, Instr* producer)
+   {
+      Reg* reg = allocate<Reg>();
+      reg->temp = program->allocateTmp(rc);
+      reg->producer = producer;
+      return reg;
+   }
+
+   Instr* new_instr(Place place, aco_ptr<Instruction>* slot)
+   {
+      Instr* instr = allocate<Instr>();
+      instr->place = place;
+      instr->dead = instr->changed = instr->settled = instr->is_new = false;
+      instr->part = 0;
+      instr->defs[0] = instr->defs[1] = instr->defs[2] = instr->defs[3] = nullptr;
+      instr->slot = slot;
+      instr->stamp = 0;
+      return instr;
+   }
+
+   /* With a null `next`, at the end. */
+   void insert_before(Instr* next, Instr* instr)
+   {
+      Instr*& prev = next ? next->prev : last;
+      instr->prev = prev;
+      instr->next = next;
+      (prev ? prev->next : first) = instr;
+      prev = instr;
+      size++;
+   }
+
+   void note_user(Reg* reg, Instr* user, Operand* operand)
+   {
+      Use* use = allocate<Use>();
+      *use = {reg->users, user, operand};
+      reg->users = use;
+   }
+
+   void add_reads(Instr* instr)
+   {
+      for (const Source& source : instr->node) {
+         if (Reg* reg = source.reg()) {
+            reg->uses++;
+            if (node_of(reg))
+               note_user(reg, instr, nullptr);
+         }
+      }
+   }
+
+   /* Fills `users` with the nodes and copies that read a node's result, each once. Returns
+    * whether they are all that read it.
+    */
+   bool find_users(const Reg* reg)
+   {
+      bool complete = true;
+      users.clear();
+      stamp++;
+      for (const Use* use = reg->users; use; use = use->next) {
+         Instr* user = use->user;
+         if (!user) {
+            complete = false;
+         } else if (!user->dead && user->stamp != stamp && user->reads(reg)) {
+            user->stamp = stamp;
+            users.push_back(user);
+         }
+      }
+      return complete;
+   }
+};

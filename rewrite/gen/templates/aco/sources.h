@@ -1,0 +1,270 @@
+/* Modifiers on operands, and seeing through copies. Any chain of modifiers can be built here.
+ * Whether the hardware has it is for the legaliser to say.
+ */
+
+constexpr bool
+is_among(Op op, Op first, Op last)
+{
+   return op >= first && op <= last;
+}
+
+constexpr bool is_half(Op op) { return is_among(op, Op::lo, Op::hi); }
+constexpr bool is_swizzle(Op op) { return is_among(op, Op::pk_xx, Op::pk_yy); }
+constexpr bool is_packed_negation(Op op) { return is_among(op, Op::neg_lo, Op::pk_neg); }
+constexpr bool is_field(Op op) { return is_among(op, Op::ubyte0, Op::sword1); }
+constexpr Op nth(Op first, unsigned index) { return Op(unsigned(first) + index); }
+
+inline SubdwordSel
+selection_of(Op field)
+{
+   unsigned index = unsigned(field) - unsigned(Op::ubyte0);
+   if (index < 8)
+      return SubdwordSel(1, index % 4, index >= 4);
+   return SubdwordSel(2, index % 2 * 2, index >= 10);
+}
+
+inline Op
+field_of(SubdwordSel sel)
+{
+   if (sel.size() == 1)
+      return nth(sel.sign_extend() ? Op::sbyte0 : Op::ubyte0, sel.offset());
+   if (sel.size() == 2)
+      return nth(sel.sign_extend() ? Op::sword0 : Op::uword0, sel.offset() / 2);
+   return Op::none;
+}
+
+/* Bit i says whether half i of a packed operand reads the high half. */
+constexpr unsigned
+picks_of(Op op)
+{
+   return op == Op::pk_xx ? 0 : op == Op::pk_yx ? 1 : op == Op::pk_yy ? 3 : 2;
+}
+
+constexpr Op
+swizzle_of(unsigned picks)
+{
+   return picks == 0 ? Op::pk_xx : picks == 1 ? Op::pk_yx : picks == 3 ? Op::pk_yy : Op::none;
+}
+
+/* Bit i says whether half i of a packed operand is negated. */
+constexpr unsigned
+negated_by(Op op)
+{
+   return is_packed_negation(op) ? unsigned(op) - unsigned(Op::neg_lo) + 1 : 0;
+}
+
+constexpr Op
+negation_of(unsigned halves)
+{
+   return halves ? nth(Op::neg_lo, halves - 1) : Op::none;
+}
+
+inline Source
+constant(uint64_t value, unsigned bits)
+{
+   Source source = {};
+   source.value = rw_mask(value, bits);
+   source.bits = bits;
+   source.is_constant = true;
+   return source;
+}
+
+inline Source
+plain(Reg* reg, unsigned bits)
+{
+   Source source = {};
+   source.held_in = reg;
+   source.bits = bits;
+   return source;
+}
+
+/* The source without its outermost modifier. */
+inline Source
+unmodified(Source source)
+{
+   if (is_half(source.outermost()))
+      source.bits = 32;
+   source.modifiers >>= link_bits;
+   return source;
+}
+
+/* The size at which the register is read before any modifier. */
+inline unsigned
+base_bits(Source source)
+{
+   while (source.modifiers)
+      source = unmodified(source);
+   return source.bits;
+}
+
+inline bool
+has_only_signs(Source source)
+{
+   while (source.outermost() == Op::neg || source.outermost() == Op::abs)
+      source = unmodified(source);
+   return !source.modifiers;
+}
+
+inline Source
+modified_constant(Source source, Op op)
+{
+   uint64_t value = source.value, sign = uint64_t(1) << (source.bits - 1);
+   if (is_half(op))
+      return constant(op == Op::hi ? value >> 16 : value, 16);
+   if (is_field(op)) {
+      SubdwordSel sel = selection_of(op);
+      value = rw_mask(value >> sel.offset() * 8, sel.size() * 8);
+      return constant(sel.sign_extend() ? rw_extend(value, sel.size() * 8) : value, source.bits);
+   }
+   if (op == Op::neg || op == Op::abs)
+      return constant(op == Op::neg ? value ^ sign : value & ~sign, source.bits);
+   uint64_t result = 0;
+   for (unsigned i = 0; i < 2; i++) {
+      uint64_t half = rw_mask(value >> (picks_of(op) >> i & 1) * 16, 16);
+      result |= (half ^ (negated_by(op) >> i & 1) << 15) << i * 16;
+   }
+   return constant(result, source.bits);
+}
+
+/* Adds a modifier, and merges it with the one below where the two make one. */
+inline Source
+modified(Source source, Op op)
+{
+   if (op == Op::none)
+      return source;
+   if (source.is_constant)
+      return modified_constant(source, op);
+
+   if (Op last = source.outermost(); source.modifiers) {
+      Source inner = unmodified(source);
+      if (last == Op::neg && op == Op::neg)
+         return inner;
+      if ((last == Op::neg || last == Op::abs) && op == Op::abs)
+         return modified(inner, op);
+      if (is_among(last, Op::uword0, Op::sword1) && (op == Op::lo || op == Op::pk_xx)) {
+         bool high = selection_of(last).offset();
+         return modified(inner, !high ? op : op == Op::lo ? Op::hi : Op::pk_yy);
+      }
+      if (is_swizzle(last) || is_packed_negation(last)) {
+         unsigned picks = picks_of(last), negated = negated_by(last);
+         if (is_half(op)) {
+            unsigned i = op == Op::hi;
+            Source half = modified(inner, nth(Op::lo, picks >> i & 1));
+            return negated >> i & 1 ? modified(half, Op::neg) : half;
+         }
+         if (is_swizzle(op)) {
+            auto pick = [outer = picks_of(op)](unsigned halves)
+            { return (halves >> (outer & 1) & 1) | (halves >> (outer >> 1) & 1) << 1; };
+            return modified(modified(inner, swizzle_of(pick(picks))), negation_of(pick(negated)));
+         }
+         if (is_packed_negation(op) && is_packed_negation(last))
+            return modified(inner, negation_of(negated ^ negated_by(op)));
+      }
+   }
+   if (is_half(op))
+      source.bits = 16;
+   bool is_full = source.modifiers >> 5 * link_bits;
+   source.modifiers = is_full ? overlong : source.modifiers << link_bits | Chain(op);
+   return source;
+}
+
+inline Source
+modified_as(Source source, Chain chain)
+{
+   if (!chain)
+      return source;
+   return modified(modified_as(source, chain >> link_bits), Op(chain & ((1 << link_bits) - 1)));
+}
+
+/* The source, with `value` in the place of its register. */
+inline Source
+substituted(Source source, Source value)
+{
+   if (base_bits(source) < value.bits)
+      value = modified(value, Op::lo);
+   return modified_as(value, source.modifiers);
+}
+
+inline bool
+may_be_copy(Source source)
+{
+   const Instr* producer = source.is_constant ? nullptr : source.held_in->producer;
+   return producer &&
+          (producer->is_copy() || (source.modifiers && producer->node.op == Op::p_extract));
+}
+
+/* Takes one step from a copy to what it copied, if that has the same value in this block. */
+inline bool
+step_through(Source& source, uint32_t block)
+{
+   if (!may_be_copy(source))
+      return false;
+   const Reg* reg = source.held_in;
+   const Instr* producer = reg->producer;
+   Source origin = producer->node.sources[0];
+   if (!producer->is_copy()) {
+      Source innermost = source;
+      while (innermost.modifiers >> link_bits)
+         innermost = unmodified(innermost);
+      if (innermost.outermost() != Op::lo || producer->node.sources[2].value != 16)
+         return false;
+      origin = modified(origin, nth(Op::uword0, producer->node.sources[1].value));
+   } else if (origin.bits != reg->bits()) {
+      unsigned index = std::find(producer->defs, producer->defs + 4, reg) - producer->defs;
+      origin = modified(origin, nth(reg->bits() == 8 ? Op::ubyte0 : Op::uword0,
+                                    producer->part + index));
+   }
+
+   if (origin.is_constant) {
+      unsigned bits = base_bits(source);
+      if (bits == 1 && origin.value && origin.value != rw_mask(UINT64_MAX, origin.bits))
+         return false;
+      source = modified_as(constant(origin.value, bits), source.modifiers);
+      return true;
+   }
+   /* Lanes leave a loop at different times, so a VGPR may outlive the SGPR that it copied. */
+   if (origin.held_in->is_scalar() && !reg->is_scalar() && producer->place.block != block)
+      return false;
+   if (!origin.modifiers) {
+      source.held_in = origin.held_in;
+      return true;
+   }
+   Source deeper = substituted(source, origin);
+   if (deeper.modifiers == overlong)
+      return false;
+   source = deeper;
+   return true;
+}
+
+constexpr unsigned longest_chain = 8;
+
+/* What rules see of an operand. */
+inline Source
+resolved(Source source, uint32_t block)
+{
+   for (unsigned steps = 0; steps < longest_chain && may_be_copy(source); steps++) {
+      if (!step_through(source, block))
+         break;
+   }
+   return source;
+}
+
+/* The floats that an operand can be at no cost, in the order of their register numbers. */
+constexpr unsigned first_inline_float = 240;
+constexpr uint64_t inline_floats[3][9] = {
+   {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118},
+   {0x3f000000, 0xbf000000, 0x3f800000, 0xbf800000, 0x40000000, 0xc0000000, 0x40800000, 0xc0800000,
+    0x3e22f983},
+   /* ACO cannot hold 1/(2 pi) at this size. */
+   {0x3feull << 52, 0xbfeull << 52, 0x3ffull << 52, 0xbffull << 52, 0x400ull << 52, 0xc00ull << 52,
+    0x401ull << 52, 0xc01ull << 52, 0},
+};
+
+inline bool
+is_inline(uint64_t value, unsigned bits, bool floats)
+{
+   if (rw_mask(value + 16, bits) <= 80)
+      return true;
+   const auto& known = inline_floats[bits / 32];
+   return floats && std::find(std::begin(known), std::end(known), value) != std::end(known);
+}
