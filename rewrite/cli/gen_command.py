@@ -12,7 +12,6 @@ from rewrite.cli.options import Proving, proving_options
 from rewrite.errors import did_you_mean, error
 from rewrite.files import write_text
 from rewrite.gen import depfile
-from rewrite.gen.text import identifier
 from rewrite.lang.rules import LAYERS, Rule
 
 # Each target's module in `rewrite.gen`, and the layers that it matches.
@@ -28,7 +27,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.argument("paths", nargs=-1)
 @click.option("--target", type=click.Choice(list(_TARGETS)), required=True)
 @click.option("-o", "--output", type=_FILE, help="The file to write. [default: standard output]")
-@click.option("--name", help="What to name the C or C++ passes. [default: the output's name]")
+@click.option("--name", default="rewrite", show_default=True, help="Names the C or C++ passes.")
 @click.option("--pass", "passes", multiple=True, metavar="NAME", help="Only this pass.")
 @click.option("--depfile", "deps", type=_FILE, help="List the files read, for ninja or make.")
 @click.option("--explain", is_flag=True, help="Python only: add `near_miss`, for debugging rules.")
@@ -38,7 +37,7 @@ def command(
     paths: tuple[str, ...],
     target: str,
     output: Path | None,
-    name: str | None,
+    name: str,
     passes: tuple[str, ...],
     deps: Path | None,
     explain: bool,
@@ -56,7 +55,7 @@ def command(
         raise error("--depfile needs an output file", hint="add -o FILE")
     if explain and target != "python":
         raise error("--explain is for --target python")
-    if name is not None and not (name.isascii() and name.isidentifier()):
+    if not (name.isascii() and name.isidentifier()):
         raise error(f"--name {name!r} is not an identifier", hint="use letters, digits and `_`")
     given = proving.paths(paths)
     loaded = sources.load(given)
@@ -70,9 +69,13 @@ def command(
     for rule in rules:
         if rule.problem:
             click.echo(f"warning: {rule.span}: left out: {rule.problem}", err=True)
-    render = import_module(f"rewrite.gen.{module}").render
-    name = name or (identifier(output.stem) if output else "rewrite")
-    text = render(rules, name, explain=True) if explain else render(rules, name)
+    backend = import_module(f"rewrite.gen.{module}")
+    if target == "nir-c" and (unused := list(filter(backend.never_matches, rules))):
+        what = f"{len(unused)} rules that match opcodes" if unused[1:] else "a rule for an opcode"
+        click.echo(f"warning: {unused[0].span}: left out {what} that Mesa 26.1 lacks", err=True)
+    render = backend.render
+    extras = {"python": {"explain": explain}, "nir-c": {"parameters": loaded.pass_params}}
+    text = render(rules, name, **extras.get(target, {}))
 
     if deps and output:
         write_text(deps, depfile.text(output, inputs))

@@ -1,0 +1,106 @@
+"""Puts the C file together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib.resources import files
+
+from rewrite.errors import Diagnostic, InputError, error
+from rewrite.gen import c_formulas
+from rewrite.gen.nir_c import dispatch, names
+from rewrite.gen.nir_c.pool import Pool, wrap_words
+from rewrite.gen.nir_c.rule import CompiledRule, compile_rule
+from rewrite.gen.nir_c.settings import Settings
+from rewrite.gen.text import identifier, render_template
+from rewrite.lang.rules import Rule
+from rewrite.match.plan import Plan
+from rewrite.match.planner import make_plans
+
+Parameters = Sequence[tuple[str, str]]  # C types and names
+
+_RESERVED = re.compile(
+    r"rw_\w*|RW_\w*|main|auto|bool|break|case|char|const|continue|default|do|double|else|enum"
+    r"|extern|false|float|for|goto|if|inline|int|long|register|restrict|return|short|signed|sizeof"
+    r"|static|struct|switch|true|typedef|union|unsigned|void|volatile|while"
+)
+
+
+@dataclass(frozen=True)
+class _Pass:
+    function: str
+    parameters: list[str]
+    rules: list[CompiledRule]
+    settings: list[str]
+    dispatch: dispatch.Tables
+
+
+def render(
+    rules: Sequence[Rule], name: str, parameters: Mapping[str, Parameters] | None = None
+) -> str:
+    """`parameters` are what a pass of a Mesa table takes after the shader."""
+    plans = make_plans([r for r in rules if not names.never_matches(r)], "nir", may_decline=False)
+    if not plans:
+        raise error("no rule has a pattern that Mesa 26.1's opcodes can match")
+    pool = Pool()
+    problems: dict[str, Diagnostic] = {}
+    passes = [
+        _pass(plan, function, (parameters or {}).get(plan.pass_name, ()), pool, problems)
+        for plan, function in zip(plans, _function_names(plans, name), strict=True)
+    ]
+    if problems:
+        raise InputError(*problems.values())
+    return render_template(
+        "nir_c.mako",
+        passes=passes,
+        pool=pool,
+        prelude=c_formulas.prelude(formula for plan in plans for formula in plan.formulas),
+        conversions=names.conversions(),
+        hash_factor=dispatch.HASH_FACTOR,
+        hash_bits=dispatch.HASH_BITS,
+        support=_support,
+        wrap=wrap_words,
+    )
+
+
+def _function_names(plans: Sequence[Plan], name: str) -> list[str]:
+    """`main` is `name` and `late` is `name_late`. A name like those of Mesa's passes is kept."""
+    functions: dict[str, str] = {}
+    for plan in plans:
+        own = identifier(plan.pass_name)
+        function = name if own == "main" else own if "nir_" in own else f"{name}_{own}"
+        if _RESERVED.fullmatch(function) or not re.fullmatch(r"[A-Za-z_]\w*", function, re.ASCII):
+            raise error(
+                f"`{function}` cannot name a C function here", hint="choose one with --name"
+            )
+        if functions.setdefault(function, plan.pass_name) != plan.pass_name:
+            both = f"`{functions[function]}` and `{plan.pass_name}`"
+            raise error(f"the passes {both} would both be the C function `{function}`")
+    return list(functions)
+
+
+def _pass(
+    plan: Plan, function: str, parameters: Parameters, pool: Pool, problems: dict[str, Diagnostic]
+) -> _Pass | None:
+    """Adds to `problems`, so that one run reports those of every rule."""
+    settings = Settings([name for _, name in parameters])
+    rules = []
+    for entry in plan.entries:
+        try:
+            rules.append(compile_rule(entry, pool, settings))
+        except InputError as refusal:
+            for problem in refusal.diagnostics:
+                placed = replace(problem, span=entry.rule.span, source_line=entry.rule.source_line)
+                problems.setdefault(problem.message, placed)
+    declared = [f"{kind} {name}" for kind, name in parameters]
+    if odd := [text for text in declared if not re.fullmatch(r"[\w *]+", text, re.ASCII)]:
+        raise error(f"`{odd[0]}` is not a parameter that `{function}` can take")
+    if problems:
+        return None
+    tables = dispatch.make_tables(plan, [rule.setting for rule in rules])
+    return _Pass(function, declared, rules, settings.conditions, tables)
+
+
+def _support(part: str) -> str:
+    return (files("rewrite.gen") / "templates" / f"nir_c_{part}.h").read_text("ascii")

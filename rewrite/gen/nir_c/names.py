@@ -1,0 +1,96 @@
+"""What Mesa 26.1 calls its opcodes, options and helpers."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from itertools import product
+
+from rewrite.errors import error
+from rewrite.lang.rules import MODES, Rule
+from rewrite.lang.terms import ALL_SIZES, Op, instructions
+from rewrite.ops.graph import Graph
+from rewrite.ops.lower import Lowering, NoMeaning
+from rewrite.ops.modes import Mode
+from rewrite.ops.table import find
+
+_FAMILIES = ("b2b", "b2f", "b2i", "f2f", "f2i", "f2u", "i2f", "i2i", "u2f", "u2u")
+
+
+@cache
+def mesa(kind: str) -> frozenset[str]:
+    """One of the lists in `mesa_names.toml`."""
+    text = (files("rewrite.gen.nir_c") / "mesa_names.toml").read_text("ascii")
+    return frozenset(tomllib.loads(text)[kind].split())
+
+
+def conversions() -> list[tuple[str, list[int]]]:
+    """Each family of conversions, with its sizes other than 32."""
+    sizes = sorted(ALL_SIZES - {32})
+    return [(name, [n for n in sizes if f"{name}{n}" in mesa("opcodes")]) for name in _FAMILIES]
+
+
+def family(op: Op) -> str:
+    """The opcode's name, without a conversion's size."""
+    stem = op.name.rstrip("0123456789")
+    return stem if stem in _FAMILIES else op.name
+
+
+def members(family: str) -> list[str]:
+    sized = [f"{family}{n}" for n in sorted(ALL_SIZES)] if family in _FAMILIES else [family]
+    return [name for name in sized if name in mesa("opcodes")]
+
+
+def never_matches(rule: Rule) -> bool:
+    """Its pattern has a built-in opcode that Mesa 26.1 lacks, such as one of TGSI's."""
+    patterns = (form.pattern for form in rule.forms if form.layer == "nir")
+    ops = (call.op for pattern in patterns for call in instructions(pattern))
+    return any(op is find(op.name) and not members(family(op)) for op in ops)
+
+
+def opcode(op: Op, sizes: Iterable[int]) -> str:
+    """What follows `nir_op_` in C."""
+    options = sorted({op.sized_name(bits) for bits in sizes})
+    if missing := [name for name in options if name not in mesa("opcodes")]:
+        hint = "nir-c can match and build only Mesa's own opcodes; leave this rule out"
+        raise error(f"Mesa 26.1 has no opcode `{missing[0]}`", hint=hint)
+    if not _is_mesas(op):
+        hint = (
+            "a proof about this definition says nothing about Mesa's opcode; use the built-in one"
+        )
+        raise error(f"`{op.name}`, as defined in {op.span}, is not Mesa's `{op.name}`", hint=hint)
+    return options[0] if len(options) == 1 else f"{op.sized_name(32)}+RW_ANY_SIZE"
+
+
+@cache
+def _is_mesas(op: Op) -> bool:
+    """A declaration with the name of a built-in opcode has to say the same, or nothing."""
+    known = find(op.name)
+    if op is known:
+        return True
+    if known is None:
+        return False
+    types, known_types = (*op.sources, op.result), (*known.sources, known.result)
+    if [t.lanes for t in types] != [t.lanes for t in known_types]:
+        return False
+    if any(not t.sizes - {1} <= k.sizes for t, k in zip(types, known_types, strict=True)):
+        return False
+    if op.body is None:
+        return True
+    groups = {t.group: sorted(t.sizes - {1}) for t in types if not t.bits}
+    for sizes, mode in product(product(*groups.values()), MODES):
+        *operand_bits, bits = (t.bits or sizes[list(groups).index(t.group)] for t in types)
+        graph = Graph()
+        lowering = Lowering(graph, Mode.parse(mode))
+        operands = [
+            [lowering.defined(graph.input(f"{i}.{lane}", n)) for lane in range(t.lanes or 1)]
+            for i, (t, n) in enumerate(zip(op.sources, operand_bits, strict=True))
+        ]
+        try:
+            if [*lowering.apply(op, operands, bits)] != [*lowering.apply(known, operands, bits)]:
+                return False
+        except NoMeaning:
+            return False
+    return True

@@ -1,0 +1,112 @@
+"""Spells the plan's tests as C expressions."""
+
+from __future__ import annotations
+
+from rewrite.errors import error
+from rewrite.gen.nir_c import facts
+from rewrite.gen.nir_c.pool import Pool, mode_test
+from rewrite.gen.nir_c.settings import Settings
+from rewrite.match import checks
+from rewrite.match.checks import Place, Size, Test
+
+# An instruction has a licence if it has none of these bits of `fp_math_ctrl`.
+RESTRICTIONS = {
+    "nsz": "nir_fp_preserve_signed_zero",
+    "ninf": "nir_fp_preserve_inf",
+    "nnan": "nir_fp_preserve_nan",
+    "contract": "nir_fp_no_contract",
+    "inexact": "nir_fp_exact",
+}
+_WRAP_FLAGS = {"nuw": "no_unsigned_wrap", "nsw": "no_signed_wrap"}
+
+
+def packed(indices: tuple[int, ...]) -> int:
+    """Lanes as `rw_value` holds them."""
+    return sum(index << 4 * lane for lane, index in enumerate(indices))
+
+
+def negate(expression: str) -> str:
+    return expression[1:] if expression.startswith("!") else f"!{expression}"
+
+
+class Questions:
+    """In C, a place's name is the index of its value."""
+
+    def __init__(self, pool: Pool, settings: Settings) -> None:
+        self._pool = pool
+        self._settings = settings
+
+    def spell(self, test: Test) -> str:
+        """An expression that `!` can be put before. The test is not one of an opcode."""
+        if isinstance(test, checks.Both | checks.Either):
+            joint, empty = (" && ", "true") if isinstance(test, checks.Both) else (" || ", "false")
+            return f"({joint.join(map(self.spell, test.parts)) or empty})"
+        text = self._positive(test)
+        return negate(text) if getattr(test, "negated", False) else text
+
+    def _positive(self, test: Test) -> str:
+        match test:
+            case checks.IsKind(place, checks.CONSTANT):
+                return f"rw_is_constant(m, {place.name})"
+            case checks.Equals(place):
+                return f"rw_is_literal(m, {place.name}, {self._pool.literal(test.value)})"
+            case checks.Same(place, other):
+                return f"rw_same(m, {place.name}, {other.name})"
+            case checks.Reads(place, indices):
+                return f"rw_reads(m, {place.name}, {packed(indices):#x})"
+            case checks.HasLanes(place, lanes, or_more):
+                return f"(RW_DEF({place.name})->num_components {'>=' if or_more else '=='} {lanes})"
+            case checks.BitsIn(place, allowed):
+                return f"({_size(place)} & ({'|'.join(map(str, allowed))}))"
+            case checks.HasFlag(place, name) if name in RESTRICTIONS:
+                return f"!(RW_INSTR({place.name})->fp_math_ctrl & {RESTRICTIONS[name]})"
+            case checks.HasFlag(place, name) if name in _WRAP_FLAGS:
+                return f"RW_INSTR({place.name})->{_WRAP_FLAGS[name]}"
+            case checks.HasFlag() | checks.HasOmod():
+                return "false"  # NIR has no output modifiers.
+            case checks.SingleUse(place):
+                return f"rw_used_once(m, {place.name})"
+            case checks.InMode(name, size):
+                return mode_test(name, _size(size))
+            case checks.Setting(inner):
+                return f"m->settings[{self._settings.number(inner)}]"
+            case checks.Computes(formula, constants, sizes):
+                arguments = ["m", *map(_size, sizes), *(place.name for place in constants)]
+                return f"{self._pool.guard(formula)}({', '.join(arguments)})"
+        assert isinstance(test, checks.Fact)
+        return _fact(self._pool.answer(test.op), *test.args)
+
+
+def _fact(answer: facts.Answer, place: Place, *others: Place) -> str:
+    value = place.name
+    match answer:
+        case facts.Classes(excluded):
+            return f"rw_excludes(m, {value}, {' | '.join(excluded)})"
+        case facts.LowZeros(zeros):
+            return f"rw_has_low_zeros(m, {value}, {zeros})"
+        case facts.BitsClear(masks):
+            return f"rw_bits_clear(m, {value}, {_by_size(place, masks)})"
+        case facts.Relation(function, swapped):
+            a, b = (others[0], place) if swapped else (place, others[0])
+            return f"rw_relate(m, {a.name}, {b.name}, {function})"
+        case facts.BitsUnused(masks):
+            return f"!(nir_def_bits_used(RW_DEF({value})) & {_by_size(place, masks)})"
+        case facts.InstructionHelper(name):
+            return f"rw_ask(m, {value}, {name})"
+    while place.parent and place.step != "operand":
+        place = place.parent
+    if not place.parent:
+        raise error(f"Mesa answers `{answer.name}` only for an operand, not for the root")
+    return f"rw_ask_operand(m, {place.parent.name}, {value}, {answer.name})"
+
+
+def _size(size: Size) -> str:
+    return f"RW_DEF({size.name})->bit_size" if isinstance(size, Place) else str(size)
+
+
+def _by_size(place: Place, masks: facts.Masks) -> str:
+    *others, (_, last) = masks
+    cases = [
+        f"{_size(place)} == {n} ? UINT64_C({mask:#x}) : " for n, mask in others if mask != last
+    ]
+    return f"({''.join(cases)}UINT64_C({last:#x}))"

@@ -1,0 +1,203 @@
+/* Facts, from Mesa's analyses. */
+
+RW_SHARED bool
+rw_excludes(rw_matcher *m, unsigned value, fp_class_mask classes)
+{
+   const nir_def *def = RW_DEF(value);
+   if (!m->classes.impl)
+      m->classes = nir_create_fp_analysis_state(m->builder.impl);
+   if (BITSET_TEST(m->classes.bitset, def->index))
+      return !(m->classes.arr[def->index] & classes);
+   return !(nir_analyze_fp_class(&m->classes, def) & classes);
+}
+
+RW_HELPER struct hash_table *
+rw_table(struct hash_table **table)
+{
+   if (!*table)
+      *table = _mesa_pointer_hash_table_create(NULL);
+   return *table;
+}
+
+RW_HELPER nir_scalar
+rw_scalar(rw_value value, unsigned lane)
+{
+   return nir_get_scalar(value.def, rw_lane(value.lanes, lane));
+}
+
+RW_SHARED bool
+rw_has_low_zeros(rw_matcher *m, unsigned value, unsigned zeros)
+{
+   rw_value lanes = rw_distinct_lanes(m, value);
+   for (unsigned i = 0; i < lanes.count; i++) {
+      if (nir_def_num_lsb_zero(rw_table(&m->low_zeros), rw_scalar(lanes, i)) < zeros)
+         return false;
+   }
+   return true;
+}
+
+/* The bits that may be set. Mesa bounds a value from both ends; this also follows the bit-wise
+ * opcodes just above those bounds, which leave gaps in the middle.
+ */
+RW_SHARED uint64_t
+rw_possible_bits(rw_matcher *m, nir_scalar value, unsigned depth)
+{
+   unsigned size = value.def->bit_size;
+   value = nir_scalar_chase_movs(value);
+   if (nir_scalar_is_const(value))
+      return nir_scalar_as_uint(value);
+
+   uint64_t bits = BITFIELD64_MASK(size);
+   if (depth && nir_scalar_is_alu(value)) {
+      nir_op op = nir_scalar_alu_op(value);
+      nir_scalar a = value, b = value;
+      if (op == nir_op_iand || op == nir_op_ior || op == nir_op_ixor || op == nir_op_ishl ||
+          op == nir_op_ushr || op == nir_op_bcsel) {
+         a = nir_scalar_chase_alu_src(value, op == nir_op_bcsel ? 2 : 0);
+         b = nir_scalar_chase_alu_src(value, 1);
+      }
+      if (op == nir_op_iand)
+         return rw_possible_bits(m, a, depth - 1) & rw_possible_bits(m, b, depth - 1);
+      if (op == nir_op_ior || op == nir_op_ixor || op == nir_op_bcsel)
+         return rw_possible_bits(m, a, depth - 1) | rw_possible_bits(m, b, depth - 1);
+      if (op == nir_op_ishl && nir_scalar_is_const(b))
+         return bits & rw_possible_bits(m, a, depth - 1) << nir_scalar_as_uint(b) % size;
+      if (op == nir_op_ushr && nir_scalar_is_const(b))
+         return rw_possible_bits(m, a, depth - 1) >> nir_scalar_as_uint(b) % size;
+      if (op == nir_op_u2u8 || op == nir_op_u2u16 || op == nir_op_u2u32 || op == nir_op_u2u64)
+         return bits & rw_possible_bits(m, nir_scalar_chase_alu_src(value, 0), depth - 1);
+   }
+   if (size <= 32) {
+      uint32_t bound = nir_unsigned_upper_bound(m->builder.shader, rw_table(&m->bounds), value);
+      bits &= BITFIELD64_MASK(util_last_bit(bound));
+   }
+   unsigned zeros = nir_def_num_lsb_zero(rw_table(&m->low_zeros), value);
+   return bits & ~BITFIELD64_MASK(MIN2(zeros, 64));
+}
+
+RW_HELPER uint64_t
+rw_bits(rw_matcher *m, nir_scalar value)
+{
+   return rw_possible_bits(m, value, 4);
+}
+
+RW_HELPER uint64_t
+rw_upper_bound(rw_matcher *m, nir_scalar value)
+{
+   uint64_t bound = rw_bits(m, value);
+   if (value.def->bit_size > 32)
+      return bound;
+   uint64_t from_mesa = nir_unsigned_upper_bound(m->builder.shader, rw_table(&m->bounds), value);
+   return MIN2(bound, from_mesa);
+}
+
+RW_SHARED bool
+rw_bits_clear(rw_matcher *m, unsigned value, uint64_t mask)
+{
+   rw_value lanes = rw_distinct_lanes(m, value);
+   for (unsigned i = 0; i < lanes.count; i++) {
+      if (rw_bits(m, rw_scalar(lanes, i)) & mask)
+         return false;
+   }
+   return true;
+}
+
+RW_HELPER bool
+rw_at_most(rw_matcher *m, nir_scalar a, nir_scalar b)
+{
+   return nir_scalar_is_const(b) && rw_upper_bound(m, a) <= nir_scalar_as_uint(b);
+}
+
+RW_HELPER bool
+rw_below(rw_matcher *m, nir_scalar a, nir_scalar b)
+{
+   return nir_scalar_is_const(b) && rw_upper_bound(m, a) < nir_scalar_as_uint(b);
+}
+
+RW_HELPER bool
+rw_within(rw_matcher *m, nir_scalar a, nir_scalar b)
+{
+   return nir_scalar_is_const(b) && !(rw_bits(m, a) & ~nir_scalar_as_uint(b));
+}
+
+RW_HELPER bool
+rw_disjoint(rw_matcher *m, nir_scalar a, nir_scalar b)
+{
+   return !(rw_bits(m, a) & rw_bits(m, b));
+}
+
+RW_SHARED bool
+rw_relate(rw_matcher *m, unsigned a, unsigned b, bool (*holds)(rw_matcher *, nir_scalar, nir_scalar))
+{
+   rw_value first = rw_value_at(m, a), second = rw_value_at(m, b);
+   for (unsigned i = 0; i < first.count; i++) {
+      if (!holds(m, rw_scalar(first, i), rw_scalar(second, i)))
+         return false;
+   }
+   return true;
+}
+
+RW_SHARED bool
+rw_ask(const rw_matcher *m, unsigned value, nir_search_expression_cond helper)
+{
+   return nir_def_is_alu(RW_DEF(value)) && helper(RW_INSTR(value));
+}
+
+/* Asks one of Mesa's helpers about each lane of `value`, which `reader` reads. The helpers that
+ * are used this way need no analysis.
+ */
+RW_SHARED bool
+rw_ask_operand(const rw_matcher *m, unsigned reader, unsigned value, nir_search_variable_cond helper)
+{
+   unsigned index = 0;
+   while (RW_INSTR(reader)->src[index].src.ssa != RW_DEF(value))
+      index++;
+   rw_value lanes = rw_distinct_lanes(m, value);
+   for (unsigned i = 0; i < lanes.count; i++) {
+      uint8_t swizzle[NIR_MAX_VEC_COMPONENTS];
+      memset(swizzle, rw_scalar(lanes, i).comp, sizeof(swizzle));
+      if (!helper(NULL, RW_INSTR(reader), index, 1, swizzle))
+         return false;
+   }
+   return true;
+}
+
+/* Forgets the float classes that were worked out from `def`, which is about to be replaced.
+ * Forgetting all of them, as Mesa does, takes quadratic time on a long chain.
+ */
+static void
+rw_forget_classes(rw_matcher *m, nir_def *def)
+{
+   if (!m->classes.impl || !BITSET_TEST(m->classes.bitset, def->index))
+      return;
+   util_dynarray_append_typed(&m->stack, nir_def *, def);
+   while (m->stack.size) {
+      nir_def *stale = util_dynarray_pop(&m->stack, nir_def *);
+      nir_foreach_use(use, stale) {
+         nir_def *user = nir_instr_def(nir_src_parent_instr(use));
+         if (user && BITSET_TEST(m->classes.bitset, user->index)) {
+            BITSET_CLEAR(m->classes.bitset, user->index);
+            util_dynarray_append_typed(&m->stack, nir_def *, user);
+         }
+      }
+   }
+}
+
+/* After a rule that changes no value, what is known stays true, though a fresh look might find
+ * more. That look is only worth its time while the table is small.
+ */
+static void
+rw_forget_table(struct hash_table *table, bool keeps_values)
+{
+   if (table && table->entries && !(keeps_values && table->entries > 256))
+      _mesa_hash_table_clear(table, NULL);
+}
+
+static void
+rw_free_analyses(rw_matcher *m)
+{
+   if (m->classes.impl)
+      nir_free_fp_analysis_state(&m->classes);
+   _mesa_hash_table_destroy(m->low_zeros, NULL);
+   _mesa_hash_table_destroy(m->bounds, NULL);
+}
