@@ -31,6 +31,10 @@ class Change(NamedTuple):
     condition: str = ""  # to add to the guard; if empty, canonicalize the replacement
     naming: tuple[Span, str] | None = None  # an instruction that the condition needs named
 
+    @property
+    def is_on_constants(self) -> bool:
+        return self.topic.startswith("#")
+
 
 def changes_against(
     example: Counterexample, rule: Rule, tried: Rule, made: Mapping[str, Change]
@@ -41,7 +45,7 @@ def changes_against(
     if any(call.op.is_float for call in calls):
         further += _float_changes(example, calls[0])
     further += _no_wrap(rule, calls)
-    if sum(topic.startswith("#") for topic in made) < 2:
+    if sum(change.is_on_constants for change in made.values()) < 2:
         further += [
             Change(f"#{topic}", _CONSTANT, condition)
             for topic, condition in constant_conditions(example, rule, calls)
@@ -86,7 +90,6 @@ def _float_changes(example: Counterexample, root: Call) -> Iterator[Change]:
     if root.op.result.base == "float" and "ftz" in example.mode:
         yield Change("canonicalize", _CANONICALIZE)
     yield Change("nsz", _LICENCE, "nsz")
-    # A literal can be the NaN or the infinity too, but then the licence undefines every match.
     for special in ("nan", "inf"):
         if special in values:
             yield Change(f"n{special}", _LICENCE, f"n{special}")

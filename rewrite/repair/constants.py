@@ -90,7 +90,7 @@ def _constants(rule: Rule) -> list[_Constant]:
                 if isinstance(arg, Var) and arg.const and type_.base != "bool":
                     sizes = frozenset(sizing[arg.size] for sizing in form.sizings)
                     found.setdefault(arg.name, _Constant(arg.name, type_.base == "float", sizes))
-    return list(found.values())
+    return [found[name] for name in sorted(found)]
 
 
 def _edge(value: str, sizes: frozenset[int]) -> str:

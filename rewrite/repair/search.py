@@ -1,4 +1,8 @@
-"""A best-first search over changes, steered by the counterexample of each failed try."""
+"""A best-first search over changes, steered by the counterexample of each failed try.
+
+Most tries are refuted in milliseconds. Each gets little time at first, so that a hard proof does not
+hide an easy one, and those that ran out get more at the end.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +17,7 @@ from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import revise
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule, Scope
+from rewrite.lang.terms import Var, walk
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Counterexample, Settings, Verdict
 from rewrite.repair.changes import Change, apply_changes, changes_against
@@ -20,7 +25,12 @@ from rewrite.repair.repair import Repair
 
 _MOST_TRIES = 120
 _MOST_CHANGES = 4
-_SHARE_OF_ONE_TRY = 0.25  # of the time, so that one hard proof does not hide an easy one
+# Shares of the whole search's time.
+_FIRST_TRY = 0.04
+_SECOND_TRY = 0.25
+_SECOND_TRIES = 2
+
+_Changes = dict[str, Change]  # by topic
 
 
 class _OutOfTime(BaseException):
@@ -31,51 +41,94 @@ def find_repair(
     rule: Rule, example: Counterexample, scope: Scope, settings: Settings, tick: Callable[[], None]
 ) -> Repair | None:
     """The cheapest change that is proved within `settings.timeout` CPU seconds in all."""
-    end = time.process_time() + settings.timeout
-    settings = replace(settings, timeout=settings.timeout * _SHARE_OF_ONE_TRY, explain=False)
-    queue: list[tuple[int, int, dict[str, Change], Counterexample]] = []
-    seen: set[frozenset[Change]] = set()
-    order = count()
+    search = _Search(rule, scope, settings, tick)
+    search.extend(rule, {}, example)
+    found = search.first_round()
+    for made in search.undecided[:_SECOND_TRIES]:  # These are cheaper than what was found.
+        if repair := search.accept(made, *search.attempt(search.changed(made), _SECOND_TRY)):
+            return repair
+    return found
 
-    def extend(tried: Rule, made: dict[str, Change], example: Counterexample) -> None:
-        for change in changes_against(example, rule, tried, made):
+
+class _Search:
+    def __init__(
+        self, rule: Rule, scope: Scope, settings: Settings, tick: Callable[[], None]
+    ) -> None:
+        self.rule, self.scope, self.settings, self.tick = rule, scope, settings, tick
+        self.undecided: list[_Changes] = []
+        self._queue: list[tuple[int, int, _Changes, Counterexample]] = []
+        self._seen: set[frozenset[Change]] = set()
+        self._order = count()
+
+    def extend(self, tried: Rule, made: _Changes, example: Counterexample) -> None:
+        for change in changes_against(example, self.rule, tried, made):
             more = {**made, change.topic: change}
-            if len(more) <= _MOST_CHANGES and frozenset(more.values()) not in seen:
-                seen.add(frozenset(more.values()))
-                heappush(queue, (sum(c.cost for c in more.values()), next(order), more, example))
+            if len(more) <= _MOST_CHANGES and frozenset(more.values()) not in self._seen:
+                self._seen.add(frozenset(more.values()))
+                cost = sum(each.cost for each in more.values())
+                heappush(self._queue, (cost, next(self._order), more, example))
 
-    def attempt(decl: s.RuleDecl) -> tuple[Rule, Verdict]:
-        deadline = min(end, time.process_time() + settings.timeout)
+    def first_round(self) -> Repair | None:
+        end = time.process_time() + self.settings.timeout * (1 - _SECOND_TRY * _SECOND_TRIES)
+        for _ in range(_MOST_TRIES):
+            if not self._queue or time.process_time() > end:
+                break
+            _, _, made, before = heappop(self._queue)
+            tried, verdict = self.attempt(self.changed(made), _FIRST_TRY)
+            after = verdict.counterexample
+            if repair := self.accept(made, tried, verdict):
+                return repair
+            if verdict.gave_up:
+                self.undecided.append(made)
+            elif after and _situation(after) != _situation(before):
+                self.extend(tried, made, after)
+        return None
+
+    def changed(self, made: _Changes) -> s.RuleDecl:
+        return apply_changes(self.rule.decl, made.values())[0]
+
+    def attempt(self, decl: s.RuleDecl, share: float) -> tuple[Rule, Verdict]:
+        seconds = self.settings.timeout * share
+        deadline = time.process_time() + seconds
 
         def watch() -> None:
-            tick()
+            self.tick()
             if time.process_time() > deadline:
                 raise _OutOfTime
 
         try:
-            tried = revise(rule, decl, scope)
-            return tried, prove(tried, settings, watch)
-        except (InputError, _OutOfTime):
-            return rule, Verdict("unknown")
+            tried = revise(self.rule, decl, self.scope)
+            return tried, prove(
+                tried, replace(self.settings, timeout=seconds, explain=False), watch
+            )
+        except InputError:  # The change does not fit this rule.
+            return self.rule, Verdict("unknown")
+        except _OutOfTime:
+            return self.rule, Verdict("unknown", gave_up=True)
 
-    extend(rule, {}, example)
-    for _ in range(_MOST_TRIES):
-        if not queue or time.process_time() > end:
-            break
-        _, _, made, before = heappop(queue)
-        decl, advice = apply_changes(rule.decl, made.values())
-        tried, verdict = attempt(decl)
-        if verdict.status == "proved":
-            if any(attempt(probe)[1].status == "refuted" for probe in _probes(tried)):
-                return Repair(advice, statement_text(decl))
-        elif verdict.counterexample and _situation(verdict.counterexample) != _situation(before):
-            extend(tried, made, verdict.counterexample)
-    return None
+    def accept(self, made: _Changes, tried: Rule, verdict: Verdict) -> Repair | None:
+        if verdict.status != "proved" or _pins_a_constant(made, tried):
+            return None
+        if not any(self.attempt(p, _SECOND_TRY)[1].status == "refuted" for p in _probes(tried)):
+            return None
+        decl, advice = apply_changes(self.rule.decl, made.values())
+        return Repair(advice, statement_text(decl))
 
 
 def _situation(example: Counterexample) -> object:
     """A change that leaves this as it was did not help, so nothing is built on it."""
     return example.inputs, example.mode, example.modifiers, example.form
+
+
+def _pins_a_constant(made: _Changes, tried: Rule) -> bool:
+    """Any condition on a 1-bit constant leaves it one value."""
+    return any(change.is_on_constants for change in made.values()) and any(
+        isinstance(term, Var)
+        and term.const
+        and all(sizes[term.size] == 1 for sizes in form.sizings)
+        for form in tried.forms
+        for term in walk(form.pattern)
+    )
 
 
 def _probes(rule: Rule) -> list[s.RuleDecl]:

@@ -40,7 +40,7 @@ def explanation(result: Result) -> str:
 
 def summary(results: Sequence[Result]) -> str:
     statuses: Counter[str] = Counter(result.verdict.status for result in results)
-    kinds = Counter(result.verdict.kind or "" for result in results)
+    kinds: Counter[str] = Counter(result.verdict.kind or "" for result in results)
     counts = []
     for status, colour in _COLOURS.items():
         if count := statuses[status]:
