@@ -59,10 +59,8 @@ def read_table(path: Path) -> Table:
 def _rule(entry: Entry, context: Context, vocabulary: Vocabulary, conditions: Conditions) -> Rule:
     if not 2 <= len(entry.parts) <= 4:
         raise error("a rule is (search, replace), then perhaps a condition and a test status")
-    search, replacement, condition, status = (
-        *entry.parts,
-        *("true", "PASS")[len(entry.parts) - 2 :],
-    )
+    search, replacement, *rest = entry.parts
+    condition, status = [*rest, *["true", "PASS"][len(rest) :]]
     if not isinstance(condition, str):
         raise error("a rule's condition must be a string of C")
     scope = vocabulary.scope
