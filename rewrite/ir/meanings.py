@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import product
 
-from rewrite.ir.verify import samples
 from rewrite.lang.rules import MODES
 from rewrite.lang.terms import Call, Literal, Op, walk
-from rewrite.ops import vector
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import Mode
+from rewrite.prove import samples
 
 _ALL_MODES = tuple(map(Mode.parse, MODES))
+_SAMPLES = 256
+_SECONDS = 0.1  # So short a try is measured in the solver's steps, not by the clock.
 
 
 @cache
@@ -54,14 +55,14 @@ def same_meaning(a: Op, b: Op, modes: Sequence[Mode] = _ALL_MODES) -> bool:
 
 
 def always(graph: Graph, condition: Node) -> bool:
-    """Whether a 1-bit node is proved true for all inputs. It gives up quickly."""
+    """Whether a 1-bit node is proved true for all inputs. It gives up quickly, and repeatably."""
     if condition.op == "const":
         return bool(condition.value)
-    nodes = ordered([condition])
-    if not vector.run_ordered(nodes, samples.draw(nodes, 128), {})[condition].all():
+    nodes = ordered([graph.negate(condition)])
+    if next(samples.sample(nodes, _SAMPLES), None) is not None:
         return False
-    return _proved(graph, condition)
+    from rewrite.prove import smt, solvers  # z3 takes a while to load.
 
-
-def _proved(graph: Graph, condition: Node) -> bool:
-    return False
+    encoder = smt.Encoder()
+    encoder.add(nodes)
+    return solvers.ask_z3(encoder.query(nodes[-1]), _SECONDS).status == "unsat"

@@ -16,9 +16,9 @@ from rewrite.ir.nir.cleanup import folded
 from rewrite.ir.nir.code import Instr, Kind, Source
 from rewrite.ir.nir.hints import HINTS
 from rewrite.lang.terms import Op
-from rewrite.ops.graph import Graph
 from rewrite.ops.lower import Lowering, Value
 from rewrite.ops.modes import Mode
+from rewrite.prove.normal import OpenNans
 
 
 class _Known(NamedTuple):
@@ -102,7 +102,7 @@ def _as_property(op: Op, mode: Mode) -> str:
 
 @lru_cache(maxsize=1 << 14)
 def _follows(op: Op, known: tuple[_Known, ...], mode: Mode) -> bool:
-    graph = Graph()
+    graph = OpenNans()
     lowering = Lowering(graph, mode)
     operands, premises = [], []
     for index, (bits, (must, may), properties) in enumerate(known):
@@ -122,7 +122,7 @@ def _ignores(
     op: Op, operands: tuple[_Operand, ...], bits: int, either_zero: bool, use: Op, mode: Mode
 ) -> bool:
     """Whether `op` gives the same for a value and for its narrowed form."""
-    graph = Graph()
+    graph = OpenNans()
     lowering = Lowering(graph, mode)
 
     def narrowed(value: Value) -> Value:

@@ -107,7 +107,8 @@ class Noisy:
         noise = _NOISE[self._random.integers(len(_NOISE), size=runs * count)]
         noise[:count] = 0
         size = _magnitude(value, node.bits)
-        moved = np.where((size > 3) & (size < form.infinity - 3), value + noise, value)
+        moved = value - size + np.minimum(size + noise, np.uint64(form.infinity - 1))
+        moved = np.where((size > 3) & (size < form.infinity), moved, value)
         return np.where(size == 0, value ^ (noise & np.uint64(1)) * np.uint64(form.sign), moved)
 
     def _leaves_range(self, node: Node) -> Mask | None:
