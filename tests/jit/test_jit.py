@@ -1,10 +1,12 @@
+import ctypes
 import random
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from rewrite import jit
-from rewrite.jit.run import Stage
+from rewrite.jit.run import Kernel, Stage
 from rewrite.ops import vector
 from rewrite.ops.graph import Graph, ordered
 from rewrite.ops.lower import Lowering, NoMeaning
@@ -129,3 +131,13 @@ def test_the_search_keeps_to_its_limits():
         jit.find_input(graph.all(graph.input("p", 1), graph.apply("ult", 1, a, a)), 60)
     with pytest.raises(ValueError, match="approximate"):
         jit.find_input(graph.apply("ieee_is_nan", 1, graph.apply("ieee_sin", 32, a)), 60)
+
+
+def test_eval_shows_ir_that_runs(cli):
+    text = cli("eval", "fadd(a, 1.5)", "--emit-llvm").stdout
+    assert "fadd <16 x float>" in text
+    assert text in (Path(__file__).parents[2] / "docs/jit.md").read_text()
+    a, result = np.full(16, 0x3F800000, np.uint64), np.zeros(16, np.uint64)
+    columns = np.array([a.ctypes.data, result.ctypes.data], np.uintp)
+    Kernel(text, "evaluate", None, ctypes.c_void_p, ctypes.c_int64)(columns.ctypes.data, 16)
+    assert result.tolist() == [0x40200000] * 16

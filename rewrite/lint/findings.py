@@ -1,0 +1,25 @@
+"""What a lint reports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rewrite.errors import Span
+from rewrite.lang.rules import Rule
+
+KINDS = ("duplicate", "shadowed", "loop", "needless", "overflow", "unused")
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    message: str
+    span: Span
+    rules: tuple[Rule, ...] = ()  # all that are involved, the one at `span` first
+    notes: tuple[str, ...] = ()
+
+
+def names(rules: Iterable[Rule]) -> str:
+    labels = [f"`{label}`" for label in dict.fromkeys(rule.label for rule in rules)]
+    return " and ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))

@@ -1,0 +1,197 @@
+"""Sets of rules that never stop firing.
+
+Each rule's own pattern is made into a program, and the real generated matcher rewrites it. So
+every loop that is reported was seen to happen, and "first rule wins" is taken into account.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice, permutations
+
+from rewrite.gen import python
+from rewrite.lang.guards import OptionIs, atoms
+from rewrite.lang.rules import Form, Rule
+from rewrite.lang.terms import Call, Op, Ref, Sizing, walk
+from rewrite.lint.findings import Finding, names
+from rewrite.lint.program import Pool, Program, Switch, Value, definitions
+from rewrite.lint.seeds import Seed, Seeds
+from rewrite.lint.show import switches_text, value_text
+from rewrite.match.planner import deep_recursion
+
+# A program that is still changing after this many sweeps, or has grown this much, never settles.
+_MOST_SWEEPS = 80
+_MOST_GROWTH = 3000
+_SHOWN_STEPS = 6
+# How many options, licences and facts are turned on besides those that the first rule needs.
+_EXTRA_SWITCHES = 2
+_RUNS_PER_SEED = 24
+
+
+@dataclass(frozen=True)
+class _Loop:
+    seed: Seed
+    steps: list[tuple[list[str], Value]]  # the rules that fired in each sweep, and the result
+    labels: frozenset[str]  # the rules that keep firing
+    returns: bool  # to an earlier term; otherwise it never gives the same one twice
+
+    @cached_property
+    def cost(self) -> tuple[int, ...]:
+        return len(self.seed.switches), len(self.steps), len(list(definitions(self.seed.term)))
+
+
+def loops(rules: Sequence[Rule]) -> Iterator[Finding]:
+    """The smallest sets of rules that loop."""
+    found = _search(rules, rules)
+    for members, loop in found.items():
+        if not any({*other} < {*members} for other in found):
+            with deep_recursion():
+                yield _finding(loop, members)
+
+
+def looping_rules(rules: Sequence[Rule], starts: Sequence[Rule]) -> set[Rule]:
+    """The rules in those loops that begin with one of `starts`."""
+    return {rule for members in _search(rules, starts) for rule in members}
+
+
+def _search(rules: Sequence[Rule], starts: Sequence[Rule]) -> dict[tuple[Rule, ...], _Loop]:
+    passes, first = {rule.pass_name for rule in starts}, {f for r in starts for f in r.forms}
+    rules = [rule for rule in rules if rule.pass_name in passes]
+    matcher = python.load(rules)
+    order = {label: index for index, label in enumerate(matcher.rules)}
+    found: dict[tuple[Rule, ...], _Loop] = {}
+    with deep_recursion():
+        for layer, name in matcher.passes:
+            forms = [f for r in rules if r.pass_name == name for f in r.forms if f.layer == layer]
+            for loop in _Pass(matcher, (layer, name), forms).loops(first):
+                members = tuple(
+                    matcher.rules[x] for x in sorted(loop.labels, key=order.__getitem__)
+                )
+                shorter = members not in found or loop.cost < found[members].cost
+                if shorter and not _has_linked_options(members):
+                    found[members] = loop
+    return found
+
+
+def _has_linked_options(rules: Sequence[Rule]) -> bool:
+    """Two C conditions on the same field and flags cannot be set apart, as the search sets them."""
+    tests = (atom for rule in rules for form in rule.forms for atom in atoms(form.guard))
+    conditions = {test.option.condition for test in tests if isinstance(test, OptionIs)} - {""}
+    words = [set(re.findall(r"[A-Za-z_]\w*", condition)) for condition in conditions]
+    return any(a <= b for a, b in permutations(words, 2))
+
+
+class _Pass:
+    def __init__(self, matcher: python.Matcher, key: tuple[str, str], forms: list[Form]) -> None:
+        self._match = matcher.passes[key]
+        self._forms = [form for form in forms if form.sizings]
+        self._pool = Pool()
+        self._seeds = Seeds(self._pool, matcher.facts)
+        self._ops = {
+            term.op.name: term.op
+            for form in forms
+            for term in walk(form.replacement)
+            if isinstance(term, Call)
+        }
+        self._by_roots: dict[tuple[Op, Op], list[Form]] = defaultdict(list)
+        for form in self._forms:
+            if isinstance(form.replacement, Call):
+                self._by_roots[form.pattern.op, form.replacement.op].append(form)
+        self._tried: set[Seed] = set()
+
+    def loops(self, starts: set[Form]) -> Iterator[_Loop]:
+        for form in filter(starts.__contains__, self._forms):
+            # A loop is found from one of its rules that does not just drop instructions.
+            if not any(isinstance(term, Call | Ref) for term in walk(form.replacement)):
+                continue
+            seeds = list(self._seeds.of(form, _usual_sizing(form)))
+            narrowed = [new for seed in seeds[:1] for new in self._narrowed(form, seed)]
+            for seed in seeds + narrowed:
+                yield from self._explore(seed)
+
+    def _explore(self, first: Seed) -> Iterator[_Loop]:
+        """Runs a seed, and then again with each switch on that the matcher asked about."""
+        waiting = [first]
+        for seed in islice(waiting, _RUNS_PER_SEED):
+            if seed in self._tried or _assumes_too_much(seed):
+                continue
+            self._tried.add(seed)
+            program = Program(self._pool, self._ops.__getitem__, seed.switches, seed.generation)
+            if loop := _run(program, seed, self._match):
+                yield loop
+                return
+            if len(seed.switches - first.switches) < _EXTRA_SWITCHES:
+                more = (s for s in program.refused if self._is_free(s, seed))
+                waiting += [replace(seed, switches=seed.switches | {switch}) for switch in more]
+
+    def _is_free(self, switch: Switch, seed: Seed) -> bool:
+        """A fact may be assumed only of values of which nothing else is known."""
+        if switch[0] != "fact":
+            return True
+        values = [value for value in switch[2:] if isinstance(value, Value)]
+        known = {value for other in seed.switches if other[0] == "fact" for value in other[2:]}
+        return all(value.definition.name and value not in known for value in values)
+
+    def _narrowed(self, form: Form, seed: Seed) -> Iterator[Seed]:
+        """The seed, made special enough for a rule that leads back to its root to match next."""
+        if not isinstance(form.replacement, Call):
+            return
+        program = Program(self._pool, self._ops.__getitem__, seed.switches, seed.generation)
+        after, _ = program.sweep(seed.term, self._match)
+        for other in self._by_roots.get((form.replacement.op, form.pattern.op), ()):
+            if special := self._seeds.narrowed(seed, after, other):
+                yield special
+
+
+def _assumes_too_much(seed: Seed) -> bool:
+    """A fact about constants alone has an answer, which need not be yes."""
+    facts = (switch[2:] for switch in seed.switches if switch[0] == "fact")
+    return any(all(isinstance(v, Value) and v.definition.constant for v in f) for f in facts)
+
+
+def _usual_sizing(form: Form) -> Sizing:
+    """A loop at another size only is found from the rule that needs that size."""
+    return min(form.sizings, key=lambda sizing: sum(abs(bits - 32) for bits in sizing))
+
+
+def _run(program: Program, seed: Seed, match: Callable[..., str | None]) -> _Loop | None:
+    term = seed.term
+    seen = {term: 0}
+    steps: list[tuple[list[str], Value]] = []
+    while len(steps) < _MOST_SWEEPS and (len(steps) < 8 or _size(term) < _MOST_GROWTH):
+        term, fired = program.sweep(term, match)
+        if not fired:
+            return None
+        steps.append((fired, term))
+        if term in seen:
+            start = seen[term]
+            first = replace(seed, term=term)
+            return _Loop(first, steps[start:], _labels(steps[start:]), returns=True)
+        seen[term] = len(steps)
+    return _Loop(seed, steps, _labels(steps[len(steps) // 2 :]), returns=False)
+
+
+def _size(term: Value) -> int:
+    return sum(1 for _ in definitions(term))
+
+
+def _labels(steps: list[tuple[list[str], Value]]) -> frozenset[str]:
+    return frozenset(label for fired, _ in steps for label in fired)
+
+
+def _finding(loop: _Loop, rules: tuple[Rule, ...]) -> Finding:
+    notes = [f"   {value_text(loop.seed.term)}"]
+    for fired, term in loop.steps[: _SHOWN_STEPS if loop.returns else 3]:
+        notes.append(f"=> {value_text(term)}  by {', '.join(dict.fromkeys(fired))}")
+    if not loop.returns:
+        notes.append(f"and it has not settled after {len(loop.steps)} rounds")
+    elif len(loop.steps) > _SHOWN_STEPS:
+        notes.append(f"and back to the start after {len(loop.steps)} rounds")
+    if condition := switches_text(loop.seed.switches):
+        notes.append(f"given {condition}")
+    message = f"{names(rules)} {'loops' if len(rules) == 1 else 'loop'}"
+    return Finding("loop", message, rules[0].span, rules, tuple(notes))

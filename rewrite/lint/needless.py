@@ -1,0 +1,168 @@
+"""Conditions and licences without which a rule is still proved."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from rewrite.errors import InputError
+from rewrite.lang import syntax as s
+from rewrite.lang.elaborate import revise
+from rewrite.lang.guards import LICENCES
+from rewrite.lang.printer import expr_text
+from rewrite.lang.rules import Rule, Scope
+from rewrite.lang.terms import Literal, Op
+from rewrite.lint.findings import Finding
+from rewrite.lint.loops import looping_rules
+from rewrite.lint.overflow import overflows
+from rewrite.prove.modes import restrict
+from rewrite.prove.verdict import Settings, Verdict
+
+Check = Callable[[Sequence[Rule], Settings], list[Verdict]]
+
+# A condition that is needed is nearly always shown to be so by sampling, with no solver.
+_SHARE_OF_TIMEOUT = 0.05
+
+
+class _Condition(NamedTuple):
+    """A conjunct of the guard, or a flag in brackets in the pattern."""
+
+    text: str
+    part: s.Expr | s.Attribute
+
+
+# The rules of one line, and which of their conditions to drop.
+_Try = tuple[list[Rule], tuple[int, ...]]
+
+
+def needless(
+    rules: Sequence[Rule], scopes: Mapping[str, Scope], settings: Settings, check: Check
+) -> Iterator[Finding]:
+    """A condition in a `for` loop is reported only if none of the loop's rules needs it."""
+    conditions = {r: list(_conditions(r.decl, scopes[r.span.file])) for r in rules if r.forms}
+    lines: dict[object, list[Rule]] = defaultdict(list)
+    for rule, listed in conditions.items():
+        lines[rule.span, len(listed)].append(rule)
+
+    @cache
+    def weaker(rule: Rule, dropped: tuple[int, ...]) -> Rule | None:
+        return _without(rule, [conditions[rule][i] for i in dropped], scopes[rule.span.file])
+
+    def holding(tries: list[_Try]) -> list[_Try]:
+        # Most tries fail, and one rule of the line is enough to show it.
+        for part in (slice(1), slice(1, None)):
+            made = [[weaker(rule, dropped) for rule in line[part]] for line, dropped in tries]
+            proved = _proved([rule for each in made for rule in each if rule], settings, check)
+            tries = [it for it, each in zip(tries, made, strict=True) if proved.issuperset(each)]
+        return [(line, dropped) for line, dropped in tries if not overflows_more(line[0], dropped)]
+
+    def overflows_more(rule: Rule, dropped: tuple[int, ...]) -> bool:
+        revised = weaker(rule, dropped)
+        return bool(revised and any(overflows([revised])) and not any(overflows([rule])))
+
+    singly = [(line, (i,)) for line in lines.values() for i in range(len(conditions[line[0]]))]
+    spare: dict[Rule, _Try] = {}
+    for line, dropped in holding(singly):
+        spare[line[0]] = line, spare.get(line[0], (line, ()))[1] + dropped
+    # Two conditions may each make the other needless.
+    together = holding([it for it in spare.values() if len(it[1]) > 1])
+    tries = [it if it in together else (it[0], it[1][:1]) for it in spare.values()]
+
+    # A condition that keeps the pass from looping has a job, though not in the proof.
+    changed = {rule: weaker(rule, dropped) for line, dropped in tries for rule in line}
+    relaxed = {rule: restrict(changed.get(rule) or rule, settings) for rule in rules if changed}
+    looping = looping_rules(list(relaxed.values()), [relaxed[rule] for rule in changed])
+    for line, dropped in tries:
+        if looping.isdisjoint(relaxed[rule] for rule in line):
+            rule = line[0]
+            texts = " and ".join(dict.fromkeys(conditions[rule][i].text for i in dropped))
+            yield Finding(
+                "needless", f"`{rule.label}` is proved without {texts}", rule.span, (*line,)
+            )
+
+
+def _proved(rules: list[Rule], settings: Settings, check: Check) -> set[Rule]:
+    settings = replace(settings, timeout=settings.timeout * _SHARE_OF_TIMEOUT, explain=False)
+    bases = {
+        rule: verdict.basis for rule, verdict in zip(rules, check(rules, settings), strict=True)
+    }
+    # Over the reals a NaN or a signed zero is only a warning. A condition that avoids one stays.
+    over_reals = [rule for rule in rules if bases[rule] == "reals"]
+    verdicts = check(over_reals, replace(settings, explain=True))
+    warned = {rule for rule, verdict in zip(over_reals, verdicts, strict=True) if verdict.warnings}
+    return {rule for rule in rules if bases[rule] and rule not in warned}
+
+
+def _conditions(decl: s.RuleDecl, scope: Scope) -> Iterator[_Condition]:
+    parts = _conjuncts(decl.guard)
+    optional = any(_is_option(node) for part in parts for node in s.nodes(part))
+    for part in parts:
+        sized = any(isinstance(node, s.Apply) and node.name == "bits" for node in s.nodes(part))
+        # Beside an option, a size says which instruction the backend lacks.
+        if _is_for_the_proof(part, scope) and not (optional and sized):
+            yield _Condition(f"`{expr_text(part)}`", part)
+    for node in s.nodes(decl.pattern):
+        if isinstance(node, s.Apply):
+            for flag in node.attributes:
+                if flag.name in (*LICENCES, "nuw", "nsw"):
+                    yield _Condition(f"`[{flag.name}]` on `{node.name}`", flag)
+
+
+def _conjuncts(guard: s.Expr | None) -> list[s.Expr]:
+    if isinstance(guard, s.Operator) and guard.symbol == "and":
+        return [inner for part in guard.args for inner in _conjuncts(part)]
+    return [guard] if guard else []
+
+
+def _is_option(node: object) -> bool:
+    return isinstance(node, s.Member) and getattr(node.value, "text", "") == "option"
+
+
+def _is_for_the_proof(expr: s.Expr, scope: Scope, negated: bool = False) -> bool:
+    """False for a condition on when the rule pays, from which no proof could gain."""
+    match expr:
+        case s.Operator("not", (inner,)):
+            return _is_for_the_proof(inner, scope, not negated)
+        case s.Operator(_, parts):
+            return all(_is_for_the_proof(part, scope, negated) for part in parts)
+        case s.Member() if _is_option(expr):
+            return False
+        case s.Member(_, "clamp" | "omod"):
+            return negated
+        case s.Member(_, name) | s.Name(name):
+            return name != "gfx" and not (negated and name in (*LICENCES, "nuw", "nsw"))
+        case s.Apply(name) if (op := scope.ops.get(name)) and op.kind in ("fact", "use"):
+            return not negated and not _is_hint(op)
+        case s.Apply(name):
+            return name not in ("used_once", "is_const")
+    return True
+
+
+def _is_hint(op: Op) -> bool:
+    return op.body is None or isinstance(op.body.term, Literal)
+
+
+def _without(rule: Rule, dropped: list[_Condition], scope: Scope) -> Rule | None:
+    def kept(part: s.Expr | s.Attribute) -> bool:
+        return not any(part is condition.part for condition in dropped)
+
+    def stripped(expr: s.Expr) -> s.Expr:
+        if isinstance(expr, s.Member | s.Named):
+            return expr._replace(value=stripped(expr.value))
+        if isinstance(expr, s.Apply):
+            expr = expr._replace(attributes=tuple(filter(kept, expr.attributes)))
+        if isinstance(expr, s.Apply | s.Operator):
+            return expr._replace(args=tuple(map(stripped, expr.args)))
+        return expr
+
+    parts = tuple(filter(kept, _conjuncts(rule.decl.guard)))
+    guard = s.Operator("and", parts, rule.span) if len(parts) > 1 else next(iter(parts), None)
+    try:
+        return revise(
+            rule, rule.decl._replace(pattern=stripped(rule.decl.pattern), guard=guard), scope
+        )
+    except InputError:
+        return None

@@ -1,0 +1,141 @@
+"""Replacements that create an infinity or a NaN which their inherited licences make undefined.
+
+The prover judges a replacement as written. A compiler gives its instructions the `nnan` and
+`ninf` of the matched ones, so an overflow that the pattern never had becomes undefined.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from rewrite.lang import guards as g
+from rewrite.lang.rules import MODES, Form, Rule
+from rewrite.lang.show import term_text
+from rewrite.lang.terms import Call, instructions
+from rewrite.lint.findings import Finding
+from rewrite.ops.display import value_text, variable_readings
+from rewrite.ops.evaluate import run_scalar
+from rewrite.ops.graph import Graph, Node, ordered
+from rewrite.ops.lower import NoMeaning
+from rewrite.ops.modes import Mode
+from rewrite.ops.primitives import FORMATS
+from rewrite.prove import samples, sides
+from rewrite.prove.claim import Claim
+from rewrite.prove.instances import Instance, TooManyCases, cases
+from rewrite.prove.modes import in_mode
+from rewrite.prove.samples import Point
+
+# Each licence, what it rules out, and the flag that withholds it from a new instruction.
+_LICENCES = {"ninf": ("an infinity", "preserve_inf"), "nnan": ("a NaN", "preserve_nan")}
+_SAMPLES = 2048
+_SIZINGS = 2
+_EXAMPLES_COMPARED = 16
+
+
+def overflows(rules: Sequence[Rule]) -> Iterator[Finding]:
+    for rule in rules:
+        found = (_check(rule, form, licence) for form in rule.forms for licence in _LICENCES)
+        try:
+            yield from islice(filter(None, found), 1)
+        except (NoMeaning, TooManyCases):
+            continue
+
+
+def _check(rule: Rule, form: Form, licence: str) -> Finding | None:
+    special, preserve = _LICENCES[licence]
+    heirs = [c for c in instructions(form.replacement) if c.op.is_float and preserve not in c.flags]
+    for plain in _instances(form, licence) if heirs else ():
+        graph = Graph()
+        granted = plain.case.granted | {(call, licence) for call in heirs}
+        claim = Claim(graph, replace(plain, case=replace(plain.case, granted=granted)))
+        goal = _goal(claim, Claim(graph, plain), licence)
+        if goal.op == "const" or claim.side.opaque:
+            continue
+        points = list(islice(samples.sample(ordered([goal]), _SAMPLES), _EXAMPLES_COMPARED))
+        if points:
+            notes = min((_example(claim, heirs, point) for point in points), key=_length)
+            message = f"`{rule.label}` can create {special} that its inherited `{licence}` makes undefined"
+            advice = f"put `[{preserve}]` on the new instructions that meet it, or narrow the guard"
+            return Finding("overflow", message, rule.span, (rule,), (*notes, advice))
+    return None
+
+
+def _goal(claim: Claim, uninherited: Claim, licence: str) -> Node:
+    """The replacement is undefined only for its licence, and not because of an input."""
+    graph = claim.graph
+
+    def is_special(node: Node) -> Node:
+        if licence == "nnan":
+            return sides.is_nan(graph, node)
+        return graph.negate(sides.is_finite(graph, node))
+
+    form, lanes = claim.instance.form, []
+    for old, plain, new in zip(
+        claim.pattern, uninherited.replacement, claim.replacement, strict=True
+    ):
+        excuses = [old.undefined, plain.undefined]
+        if form.pattern.op.result.base == "float":
+            excuses += [is_special(old.node), _huge(graph, old.node)]
+        lanes.append(graph.all(new.undefined, graph.negate(graph.any(*excuses))))
+    readings = variable_readings(form.pattern, form.replacement)
+    floats = [
+        v for name, each in claim.variables.items() if readings[name] == "float" for v in each
+    ]
+    ordinary = graph.negate(graph.any(*(is_special(value.node) for value in floats)))
+    return graph.all(claim.admitted, ordinary, graph.any(*lanes))
+
+
+def _instances(form: Form, licence: str) -> Iterator[Instance]:
+    """The form with the licence on every matched instruction, at its most usual sizes."""
+    matched = {(call, licence) for call in instructions(form.pattern) if call.op.is_float}
+
+    def decide(atom: g.Atom) -> g.Guard:
+        if isinstance(atom, g.Flag) and atom.name == licence:
+            return g.NEVER if atom.negated else g.ALWAYS
+        return atom
+
+    guard = g.map_atoms(form.guard, decide)
+    for sizing in sorted(form.sizings, key=lambda s: sum(abs(n - 32) for n in s))[:_SIZINGS]:
+        instances = (
+            Instance(form, sizing, mode, replace(case, granted=case.granted | matched))
+            for mode in map(Mode.parse, MODES)
+            for case in cases(form, in_mode(guard, sizing, mode))
+        )
+        yield from islice(instances, 1)
+
+
+def _huge(graph: Graph, result: Node) -> Node:
+    """Next to the largest float, any change of rounding can overflow. That is not worth a word."""
+    form = FORMATS[result.bits]
+    size = graph.apply("ieee_abs", result.bits, result)
+    low, high = (graph.const(form.infinity - (n << form.fraction), form.bits, True) for n in (1, 0))
+    return graph.all(graph.apply("ieee_le", 1, low, size), graph.apply("ieee_lt", 1, size, high))
+
+
+def _example(claim: Claim, heirs: list[Call], point: Point) -> tuple[str, str]:
+    form = claim.instance.form
+    shown = [*claim.variables.values(), claim.pattern, *(claim.steps[call] for call in heirs)]
+    values = run_scalar((node for lanes in shown for lane in lanes for node in lane), point)
+
+    def text(nodes: list[Node], base: str) -> str:
+        return value_text([values[node] for node in nodes], nodes[0].bits, base)
+
+    readings = variable_readings(form.pattern, form.replacement)
+    inputs = ", ".join(
+        f"{name} = {text([lane.node for lane in lanes], readings.get(name, 'uint'))}"
+        for name, lanes in claim.variables.items()
+    )
+    first = next(c for c in reversed(heirs) if any(values[v.undefined] for v in claim.steps[c]))
+    old, new = (
+        text([lane.node for lane in claim.steps[call]], call.op.result.base)
+        for call in (form.pattern, first)
+    )
+    bits = claim.steps[first][0].node.bits
+    size = f"at {bits} bits, " if bits > 1 else ""
+    return f"{size}with {inputs}", f"the pattern is {old}, and {term_text(first)} is {new}"
+
+
+def _length(notes: tuple[str, str]) -> int:
+    return sum(map(len, notes))

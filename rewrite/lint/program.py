@@ -1,0 +1,253 @@
+"""An expression as a program for the generated matcher to rewrite, so that loops can be seen."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rewrite.lang.guards import LICENCES
+from rewrite.lang.terms import Op
+from rewrite.ops.evaluate import fold_op
+from rewrite.ops.lower import NoMeaning
+
+# The licences that a flag on a new instruction takes away.
+_DENIES = {
+    "exact": {"contract", "inexact"},
+    "preserve_sz": {"nsz"},
+    "preserve_inf": {"ninf"},
+    "preserve_nan": {"nnan"},
+}
+_OWN_FLAGS = frozenset({"nuw", "nsw", "clamp"})
+
+
+@dataclass(eq=False, slots=True)
+class Definition:
+    """An instruction, a constant or an unknown value. Equal ones are one object."""
+
+    op: Op | None
+    bits: int
+    width: int
+    operands: tuple[Value, ...] = ()
+    constant: tuple[int, ...] = ()
+    name: str = ""
+    flags: frozenset[str] = frozenset()  # its own flags, and the licences that it lacks
+    omod: float = 1.0
+
+
+class Value(NamedTuple):
+    definition: Definition
+    lanes: tuple[int, ...]
+
+
+# Something that the backend says yes to: ("option", name), ("flag", licence), (mode, bits),
+# ("fact", name, values...) or ("shared", definition).
+Switch = tuple[Hashable, ...]
+
+
+class Pool:
+    """Makes values. Like an optimiser, it folds constants and merges equal instructions."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[object, ...], Definition] = {}
+
+    def unknown(self, name: str, bits: int, width: int) -> Value:
+        return self._value(None, bits, width, (), (), name)
+
+    def constant(self, bits: int, lanes: Sequence[int]) -> Value:
+        return self._value(None, bits, len(lanes), (), tuple(lanes))
+
+    def instruction(
+        self,
+        op: Op,
+        bits: int,
+        width: int,
+        operands: tuple[Value, ...],
+        flags: frozenset[str] = frozenset(),
+        omod: float = 1.0,
+    ) -> Value:
+        if operands and all(operand.definition.constant for operand in operands):
+            lanes = [[v.definition.constant[lane] for lane in v.lanes] for v in operands]
+            sizes = [operand.definition.bits for operand in operands]
+            try:
+                folded = fold_op(op, lanes, sizes, bits, clamp="clamp" in flags, omod=omod)
+                return self.constant(bits, [folded[i % len(folded)] or 0 for i in range(width)])
+            except NoMeaning:
+                pass
+        if op.name in ("neg", "abs") and (inner := operands[0].definition).op:
+            if op.name == "neg" and inner.op is op:
+                return inner.operands[0]
+            if op.name == "abs" and inner.op.name in ("neg", "abs"):
+                return self.instruction(op, bits, width, inner.operands)
+        return self._value(op, bits, width, operands, (), "", flags, omod)
+
+    def with_operands(self, old: Definition, operands: tuple[Value, ...]) -> Value:
+        assert old.op
+        return self.instruction(old.op, old.bits, old.width, operands, old.flags, old.omod)
+
+    def swizzle(self, value: Value, indices: Sequence[int]) -> Value:
+        definition, lanes = value
+        picked = tuple(lanes[min(index, len(lanes) - 1)] for index in indices)
+        if definition.constant:
+            return self.constant(definition.bits, [definition.constant[lane] for lane in picked])
+        return Value(definition, picked)
+
+    def _value(self, *fields: object) -> Value:
+        if fields not in self._known:
+            self._known[fields] = Definition(*fields)  # type: ignore[arg-type]
+        return whole(self._known[fields])
+
+
+def whole(definition: Definition) -> Value:
+    return Value(definition, tuple(range(definition.width)))
+
+
+def definitions(root: Value) -> Iterator[Definition]:
+    seen, stack = set(), [root.definition]
+    while stack:
+        if (definition := stack.pop()) not in seen:
+            seen.add(definition)
+            yield definition
+            stack += [operand.definition for operand in definition.operands]
+
+
+class _New(NamedTuple):
+    """A replacement, to be made once the matched instructions are known."""
+
+    make: Callable[[int], Value]  # given the lanes that its user wants
+
+
+@dataclass
+class Program:
+    """The `Backend` for one run. It answers no to whatever is not in `switches`."""
+
+    pool: Pool
+    ops: Callable[[str], Op]
+    switches: frozenset[Switch]
+    generation: int
+    refused: dict[Switch, None] = field(default_factory=dict)  # asked about, and off
+    _uses: Counter[Definition] = field(default_factory=Counter)
+    _matched: tuple[Value, ...] = ()
+    _result: Value | None = None
+
+    def sweep(
+        self, root: Value, match: Callable[[Program, Value], str | None]
+    ) -> tuple[Value, list[str]]:
+        """Offers each instruction to the matcher once, users first, as a compiler's pass does."""
+        old = set(definitions(root))
+        self._uses = Counter(operand.definition for each in old for operand in each.operands)
+        for each in old:  # A modifier's users are the users of what it modifies.
+            if each.op and "modifier" in each.op.attributes:
+                self._uses[each.operands[0].definition] += self._uses[each] - 1
+        fired: list[str] = []
+        done: dict[Definition, Value] = {}
+
+        def visit(value: Value) -> Value:
+            definition = value.definition
+            if definition.op and definition not in done:
+                done[definition] = whole(definition)  # for a replacement that holds its own root
+                if definition in old and (label := match(self, whole(definition))):
+                    assert self._result
+                    fired.append(label)
+                    done[definition] = visit(self._result)
+                else:
+                    operands = tuple(map(visit, definition.operands))
+                    done[definition] = self.pool.with_operands(definition, operands)
+            return self.pool.swizzle(done[definition], value.lanes) if definition.op else value
+
+        return visit(root), fired
+
+    def _on(self, *switch: Hashable) -> bool:
+        if switch not in self.switches:
+            self.refused[switch] = None
+        return switch in self.switches
+
+    def opcode(self, value: Value) -> str | None:
+        definition = value.definition
+        return definition.op.name if definition.op else "const" if definition.constant else None
+
+    def operand(self, value: Value, index: int) -> Value:
+        op, operand = value.definition.op, value.definition.operands[index]
+        assert op
+        return operand if op.sources[index].lanes else self.pool.swizzle(operand, value.lanes)
+
+    def bits(self, value: Value) -> int:
+        return value.definition.bits
+
+    def constant(self, value: Value) -> list[int]:
+        return [value.definition.constant[lane] for lane in value.lanes]
+
+    def same(self, a: Value, b: Value) -> bool:
+        return a == b
+
+    def flag(self, value: Value, name: str) -> bool:
+        if name in LICENCES:
+            return name not in value.definition.flags and self._on("flag", name)
+        return name in value.definition.flags
+
+    def omod(self, value: Value) -> float:
+        return value.definition.omod
+
+    def used_once(self, value: Value) -> bool:
+        return (
+            self._uses[value.definition] <= 1 and ("shared", value.definition) not in self.switches
+        )
+
+    def fact(self, name: str, *values: Value) -> bool:
+        return self._on("fact", name, *values)
+
+    def mode(self, name: str, bits: int) -> bool:
+        return self._on(name, bits)
+
+    def option(self, name: str) -> bool:
+        return self._on("option", name)
+
+    def gfx(self) -> int:
+        return self.generation
+
+    def lanes(self, value: Value) -> tuple[int, ...]:
+        return value.lanes
+
+    def whole(self, value: Value) -> Value:
+        return whole(value.definition)
+
+    def swizzle(self, value: Value | _New, indices: tuple[int, ...]) -> Value | _New:
+        if isinstance(value, _New):
+            return _New(lambda _: self.pool.swizzle(value.make(max(indices) + 1), indices))
+        return self.pool.swizzle(value, indices)
+
+    def literal(self, bits: int, pattern: int) -> _New:
+        return _New(lambda width: self.pool.constant(bits, [pattern] * width))
+
+    def build(
+        self,
+        opcode: str,
+        bits: int,
+        *operands: Value | _New,
+        lanes: int = 0,
+        flags: tuple[str, ...] = (),
+        omod: float = 1.0,
+    ) -> _New:
+        def make(wanted: int) -> Value:
+            op, root, width = self.ops(opcode), self._matched[0].definition, lanes or wanted
+            own = {"clamp"} & root.flags if "keep_clamp" in flags else set()
+            own.update(_OWN_FLAGS.intersection(flags))
+            if op.is_float and "modifier" not in op.attributes:
+                own.update(*(_DENIES.get(flag, ()) for flag in flags))
+                own.update(*(value.definition.flags - _OWN_FLAGS for value in self._matched))
+            pairs = zip(operands, op.sources, strict=True)
+            args = tuple(_made(operand, source.lanes or width) for operand, source in pairs)
+            factor = root.omod if "keep_omod" in flags else omod
+            return self.pool.instruction(op, bits, width, args, frozenset(own), factor)
+
+        return _New(make)
+
+    def replace(self, root: Value, new: Value | _New, matched: tuple[Value, ...]) -> bool:
+        self._matched = matched
+        self._result = _made(new, len(root.lanes))
+        return True
+
+
+def _made(value: Value | _New, width: int) -> Value:
+    return value.make(width) if isinstance(value, _New) else value

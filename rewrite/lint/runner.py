@@ -1,0 +1,105 @@
+"""Runs the lints on a rule set, and leaves out the findings that a comment allows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+from rewrite import sources
+from rewrite.check.runner import check_rules
+from rewrite.errors import Diagnostic, InputError, Span, did_you_mean
+from rewrite.files import read_text
+from rewrite.lang import limits
+from rewrite.lint.findings import KINDS, Finding
+from rewrite.lint.loops import loops
+from rewrite.lint.needless import Check, needless
+from rewrite.lint.overflow import overflows
+from rewrite.lint.shadows import shadows
+from rewrite.lint.unused import unused
+from rewrite.prove.modes import restrict
+from rewrite.prove.verdict import Settings
+
+_ALLOW = re.compile(r"(?://|#)\s*lint:\s*allow\s+(\w+(?:\s*,\s*\w+)*)")
+
+
+def lint(
+    paths: Sequence[str | PathLike[str]],
+    kinds: Collection[str] = KINDS,
+    settings: Settings | None = None,
+    check: Check = check_rules,
+) -> list[Finding]:
+    """The findings in file order, one for each kind and set of source lines."""
+    settings = settings or Settings()
+    rule_set = sources.load(paths)
+    texts = {file: read_text(Path(file), limits.FILE_BYTES) for file in rule_set.scopes}
+    allowed = _Allowed(texts)
+    # The rules as a matcher would run them: only in the modes that they are proved in.
+    running = cache(lambda: [restrict(rule, settings) for rule in rule_set.rules])
+
+    found: list[Finding] = []
+    if {"duplicate", "shadowed"} & set(kinds):
+        found += shadows(running())
+    if "loop" in kinds:
+        found += loops(running())
+    if "needless" in kinds:
+        found += needless(rule_set.rules, rule_set.scopes, settings, check)
+    if "overflow" in kinds:
+        found += overflows(rule_set.rules)
+    if "unused" in kinds:
+        written = {file: text for file, text in texts.items() if not file.endswith(".py")}
+        named = {path.resolve() for path in sources.rule_files(paths)}
+        found += unused(rule_set, written, [f for f in written if Path(f).resolve() in named])
+    wanted = (each for each in found if each.kind in kinds and not allowed.covers(each))
+    return sorted(_merged(wanted), key=lambda each: (each.span[:2], KINDS.index(each.kind)))
+
+
+def _merged(findings: Iterable[Finding]) -> Iterable[Finding]:
+    """A `for` loop makes many rules from one line. They get one finding."""
+    groups: dict[object, list[Finding]] = {}
+    for finding in findings:
+        places = frozenset(rule.span for rule in finding.rules) or finding.message
+        groups.setdefault((finding.kind, finding.span, places), []).append(finding)
+    for first, *others in groups.values():
+        rules = tuple(dict.fromkeys(rule for each in (first, *others) for rule in each.rules))
+        notes = (f"and {len(others)} more like it from this line",) if others else ()
+        yield replace(first, rules=rules, notes=first.notes + notes)
+
+
+class _Allowed:
+    """`// lint: allow KIND` counts on a rule's own lines, and in the comment just above it."""
+
+    def __init__(self, texts: dict[str, str]) -> None:
+        self._lines = {file: text.split("\n") for file, text in texts.items()}
+        problems = [
+            Diagnostic(f"there is no lint `{kind}`", Span(file, number), _hint(kind), line)
+            for file, lines in self._lines.items()
+            for number, line in enumerate(lines, 1)
+            for kind in _kinds(line)
+            if kind not in KINDS
+        ]
+        if problems:
+            raise InputError(*problems)
+
+    def covers(self, finding: Finding) -> bool:
+        spans = [rule.span for rule in finding.rules] if finding.kind == "loop" else [finding.span]
+        return any(finding.kind in _kinds(line) for span in spans for line in self._around(span))
+
+    def _around(self, span: Span) -> list[str]:
+        lines = self._lines.get(span.file, [])
+        first = min(span.line - 1, len(lines))
+        while first > 0 and lines[first - 1].lstrip().startswith(("//", "#")):
+            first -= 1
+        return lines[first : max(span.line, span.end_line)]
+
+
+def _kinds(line: str) -> list[str]:
+    found = _ALLOW.search(line)
+    return re.findall(r"\w+", found[1]) if found else []
+
+
+def _hint(kind: str) -> str:
+    return did_you_mean(kind, KINDS) or f"the lints are {', '.join(KINDS)}"

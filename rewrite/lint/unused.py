@@ -1,0 +1,108 @@
+"""Declarations and imports that no rule needs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from rewrite.errors import Span
+from rewrite.lang import syntax as s
+from rewrite.lang.load import expand
+from rewrite.lang.parser import parse
+from rewrite.lang.rules import RuleSet, Scope
+from rewrite.lang.terms import instructions
+from rewrite.lint.findings import Finding
+from rewrite.ops.table import builtins
+
+_Declaration = s.Definition | s.Alias | s.OptionDecl
+# Options have names of their own, so they are known as `option.NAME`.
+_Mention = tuple[str, str]  # a file, and a name in it
+
+
+def unused(rule_set: RuleSet, texts: Mapping[str, str], linted: Sequence[str]) -> Iterator[Finding]:
+    """`texts` holds every rule file that was read. Only those in `linted` are reported on."""
+    scopes = rule_set.scopes
+    statements = {
+        file: [each for each, _, _ in expand(parse(text, file)[0], scopes[file], [])]
+        for file, text in texts.items()
+    }
+    declared: dict[str, list[tuple[str, _Declaration]]] = defaultdict(list)
+    for file, listed in statements.items():
+        for statement in listed:
+            if isinstance(statement, _Declaration):
+                declared[_name(statement)].append((file, statement))
+
+    waiting = [(rule.span.file, name) for rule in rule_set.rules for name in _mentions(rule.decl)]
+    for rule in rule_set.rules:  # A hardware opcode is also reached by the NIR name it stands for.
+        calls = [c for f in rule.forms for t in (f.pattern, f.replacement) for c in instructions(t)]
+        waiting += [(rule.span.file, call.op.name) for call in calls]
+    reached: set[_Mention] = set()
+    used: set[tuple[Span, str]] = set()
+    while waiting:
+        if (mention := waiting.pop()) not in reached:
+            reached.add(mention)
+            file, name = mention
+            for home, declaration in declared.get(name, ()):
+                if _same_meaning(scopes[file], scopes[home], name):
+                    used.add((declaration.span, name))
+                    waiting += [(home, inner) for inner in _mentions(declaration)]
+
+    imports = {
+        (file, statement): _imported_file(statement, file, scopes)
+        for file, listed in statements.items()
+        for statement in listed
+        if isinstance(statement, s.Import)
+    }
+    for file in linted:
+        mentioned = {name for statement in statements[file] for name in _mentions(statement)}
+        mentioned.update(name for place, name in reached if place == file)
+        for statement in statements[file]:
+            if isinstance(statement, _Declaration):
+                if (statement.span, _name(statement)) not in used:
+                    message = f"no rule uses the {_kind(statement)} `{statement.name}`"
+                    yield Finding("unused", message, statement.span)
+            # A file that is itself imported passes its imports on.
+            elif isinstance(statement, s.Import) and file not in imports.values():
+                other = imports[file, statement]
+                if other and not mentioned & _provided(scopes[other]):
+                    message = f"nothing from `{statement.path}` is used here"
+                    yield Finding("unused", message, statement.span)
+
+
+def _name(declaration: _Declaration) -> str:
+    return f"{'option.' * isinstance(declaration, s.OptionDecl)}{declaration.name}"
+
+
+def _kind(declaration: _Declaration) -> str:
+    if isinstance(declaration, s.Definition):
+        return declaration.kind
+    return "alias" if isinstance(declaration, s.Alias) else "option"
+
+
+def _mentions(statement: s.Statement) -> Iterator[str]:
+    if isinstance(statement, s.Alias):
+        yield statement.target
+    for node in s.nodes(statement):
+        if isinstance(node, s.Apply):
+            yield node.name
+        elif isinstance(node, s.Member) and getattr(node.value, "text", "") == "option":
+            yield f"option.{node.name}"
+
+
+def _same_meaning(here: Scope, there: Scope, name: str) -> bool:
+    if name.startswith("option."):
+        option = name.removeprefix("option.")
+        return here.options.get(option) == there.options.get(option)
+    return here.ops.get(name) is there.ops.get(name)
+
+
+def _provided(scope: Scope) -> set[str]:
+    own = {name for name, op in scope.ops.items() if op is not builtins().ops.get(name)}
+    return own | {f"option.{name}" for name in scope.options}
+
+
+def _imported_file(statement: s.Import, file: str, loaded: Iterable[str]) -> str | None:
+    beside = (Path(file).parent / statement.path).resolve()
+    files = sorted(loaded, key=lambda name: Path(name).resolve() != beside)
+    return next((name for name in files if Path(name).name == beside.name), None)

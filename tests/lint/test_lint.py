@@ -1,0 +1,199 @@
+# ruff: noqa: E501
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from rewrite.check.jobs import Resources
+from rewrite.check.runner import check_rules
+from rewrite.lint.runner import lint
+
+ROOT = Path(__file__).parents[2]
+HEADER = "option x option y fact small(a) = ult(a, 16) fact pays(a) = true\n"
+
+
+@pytest.fixture
+def found(tmp_path):
+    def run(text, *kinds):
+        path = tmp_path / "r.rw"
+        path.write_text(text if "unused" in kinds else HEADER + text)
+        return lint([path], kinds, check=lambda *args: check_rules(*args, Resources(jobs=1)))
+
+    return run
+
+
+def labels(findings):
+    return [[rule.label for rule in finding.rules] for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kind"),
+    [
+        ("iadd(a, 0) => a", "iadd(0, b) => b", "duplicate"),
+        ("iadd(ineg(a), b) => isub(b, a)", "iadd(p, ineg(q)) => isub(p, q)", "duplicate"),
+        ("iadd(a, 0) => a", "iadd(a, 0) => ior(a, a)", "shadowed"),
+        ("iadd(a, 0) => a", "iadd(0, imul(a, b)) => imul(a, b)", "shadowed"),
+        ("iadd(imul(a, b), 0) => a", "iadd(a, 0) => a", None),
+        ("iadd(a, 0) => a", "iadd@32(a, 0) => a", "shadowed"),
+        ("iadd@32(a, 0) => a", "iadd(a, 0) => a", None),
+        ("iadd(a, 0) => a if bits(a) >= 32", "iadd@64(a, 0) => a", "shadowed"),
+        ("iand(a, -1) => a", "iand@8(a, 0xff) => a", "shadowed"),
+        ("iand(a, -1) => a", "iand(a, 0xff) => a", None),
+        ("isub(a, a) => 0", "isub(a, b) => a", None),
+        ("imul(a, #b) => a", "imul(a, b) => a", None),
+        ("imul(a, #b) => a", "imul(a, b) => b if is_const(a)", "shadowed"),
+        ("imul(a, #b) => a if ult(b, 9)", "imul(a, #b) => a if ult(b, 4)", "shadowed"),
+        ("imul(a, #b) => a if ult(b, 4)", "imul(a, #b) => a if ult(b, 9)", None),
+        ("imul(a, #b) => a if ine(b, 12345)", "imul(a, #b) => a if ine(b, 3)", None),
+        ("imul(a, #b) => a if ieq(bit_count(b), 1)", "imul(8, a) => a", "shadowed"),
+        ("imul(a, #b) => a if ieq(bit_count(b), 1)", "imul(a, 6) => a", None),
+        ("ineg(a) => a if option.x or option.y", "ineg(a) => a if option.y", "shadowed"),
+        ("ineg(a) => a if option.x", "ineg(a) => a if option.y", None),
+        ("ineg(a) => a if small(a)", "ineg(b) => b if small(b) and option.x", "shadowed"),
+        ("isub(a, b) => a if small(a)", "isub(a, b) => a if small(b)", None),
+        ("fadd(a, 0.0) => a if nsz", "fadd(a, 0.0) => a if nsz and nnan", "shadowed"),
+        ("fadd(a, 0.0) => a if nsz", "fadd(a, 0.0) => a if not ftz", None),
+        ("fadd(a, 0.0) => a", "fadd(a, -0.0) => a", None),
+        ("ineg(a) => a if gfx >= 10", "ineg(a) => a if gfx == 11", "shadowed"),
+        ("ineg(a) => a if gfx > 10.3", "ineg(a) => a if gfx >= 10.3", None),
+        ("ineg(inot(a) as m) => a if used_once(m)", "ineg(inot(a)) => a", None),
+        ("ineg(unpack_64_2x32(a).x) => 0", "ineg(unpack_64_2x32(a).y) => 0", None),
+        ("iadd(a, 0) => a pass late", "iadd(a, 0) => a", None),
+        ("fadd(a, b) => a modes ieee", "fadd(a, 1.0) => a", "shadowed"),
+    ],
+)
+def test_shadows(found, first, second, kind):
+    findings = found(f"one: {first}\ntwo: {second}", "duplicate", "shadowed")
+    assert [finding.kind for finding in findings] == ([kind] if kind else [])
+    assert labels(findings) == ([["two", "one"]] if kind else [])
+
+
+def test_several_rules_can_shadow_one_between_them(found):
+    text = """a: ineg(a) => a if option.x   b: ineg@8(a) => a
+              c: ineg(a) => a if not option.x   d: ineg(inot(a)) => a"""
+    assert labels(found(text, "shadowed")) == [["d", "a", "c"]]
+
+
+def test_a_rule_for_more_modes_and_a_hardware_fallback_are_not_shadowed(found):
+    assert not found("modes ieee fadd(a, b) => a modes ieee, ftz fadd(a, 1.0) => a", "shadowed")
+    first = "layer vop3 v_xor_b32(v_xor_b32(a, b), c) => v_xor3_b32(a, b, c)\n"
+    assert not found(first + "v_xor_b32(v_xor_b32(a, b), b) => a", "shadowed")
+    assert found(first + "v_xor_b32(v_xor_b32(a, b), 1) => v_xor3_b32(1, a, b)", "shadowed")
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ("p: iadd(a, b) => iadd(b, a)", "p"),
+        ("p: imul(a, 2) => ishl(a, 1)  q: ishl(a, 1) => imul(2, a)  r: ior(a, 0) => a", "pq"),
+        ("p: imul(a, 2) => ishl(a, 1)  q: ishl(a, 1) => iadd(a, a)  r: iadd(a, a) => imul(a, 2)", "pqr"),
+        ("p: ineg(a) => iadd(inot(a), 1)  q: inot(a) => isub(ineg(a), 1)", "pq"),
+        ("p: imul(a, 2) => ishl(a, 1) if option.x  q: ishl(a, 1) => imul(a, 2) if option.y", "pq"),
+        ("p: imul(a, 2) => ishl(a, 1) if option.x  q: ishl(a, 1) => imul(a, 2) if not option.x", ""),
+        ("p: imul(a, 2) => ishl(a, 1) pass late q: ishl(a, 1) => imul(a, 2)", ""),
+        ("p: imul@16(a, 2) => ishl(a, 1)  q: ishl(a, 1) => imul(a, 2)", "pq"),
+        ("p: imul@16(a, 2) => ishl(a, 1)  q: ishl@64(a, 1) => imul(a, 2)", ""),
+        ("p: isub(a, #b) => iadd(a, ineg(b))  q: iadd(a, #b) => isub(a, ineg(b)) if ilt(b, 0)", "pq"),
+        ("p: ishl(a, #b) => ishl(a, iand(b, 63)) if uge(b, 64)", ""),
+        ("p: iadd(iadd(a, #b), #c) => iadd(a, iadd(b, c))", ""),
+        ("p: umin(ineg(a), b) => umax(ineg(a), b)  q: umax(a, inot(b)) => umin(a, inot(b))", "pq"),
+        ("p: ffma(a, b, c) => fadd(fmul(a, b), c)  q: fadd(fmul(a, b), c) => ffma(a, b, c) if contract", "pq"),
+        ("p: ffma(a, b, c) => fadd(fmul[exact](a, b), c)  q: fadd(fmul(a, b), c) => ffma(a, b, c) if contract", ""),
+        ("r: ishl(a, 1) => iadd(a, a)  p: imul(a, 2) => ishl(a, 1)  q: ishl(a, 1) => imul(a, 2)", ""),
+        ("p: fdot2(a, b) => fdot2(a.yx, b.yx)", "p"),
+        ("layer vop3 p: v_sub_f32(a, b) => v_add_f32(a, -b)  q: v_add_f32(a, -b) => v_sub_f32(a, b)", "pq"),
+    ],
+)  # fmt: skip
+def test_loops(found, text, rules):
+    assert labels(found(text, "loop")) == ([list(rules)] if rules else [])
+
+
+def test_a_loop_is_shown_by_a_term(found):
+    text = "p: imul(a, 2) => ishl(a, 1)\nq: ishl(a, 1) => imul(a, 2) if option.x"
+    (finding,) = found(text, "loop")
+    notes = ["imul(a, 2)", "=> ishl(a, 1)  by p", "=> imul(a, 2)  by q", "given option.x"]
+    assert [note.strip() for note in finding.notes] == notes
+
+
+@pytest.mark.parametrize(
+    ("rule", "spare"),
+    [
+        ("fadd(a, 0.0) => a if nsz and nnan and not ftz", "`nnan`"),
+        ("fmul[nsz](a, 1.0) => a if not ftz", "`[nsz]` on `fmul`"),
+        ("fneg(fneg(a)) => fcanonicalize(a) if inexact and not rtz", "`inexact` and `not rtz`"),
+        ("iand(a, 15) => a if small(a) and pays(a) and option.x", None),
+        ("ior(a, 0) => a if small(a)", "`small(a)`"),
+        ("ineg(ineg(a) as m) => a if used_once(m) and not is_const(a) and gfx > 9", None),
+        ("ishl@32(a, #b) => a if ieq(b, 0) and ieq(iand(b, 31), 0)", "`ieq(b, 0)`"),
+        ("ishl@32(a, #b) => ishl(a, iand(b, 31)) if uge(b, 32)", None),
+        ("fmul(a, 0.0) => 0.0 if inexact and nnan and nsz", "`inexact`"),
+        ("for op in iadd, iand { op(a, #b) => op(b, a) if is_const(a) }", None),
+        ("for n in 8, 32 { iand@n(a, 0xff) => a if small(a) }", None),
+        ("layer vop3 v_not_b32(v_not_b32(a) as m) => a if gfx >= 9", None),
+    ],
+)
+def test_needless_conditions(found, rule, spare):
+    messages = [finding.message.partition(" without ")[2] for finding in found(rule, "needless")]
+    assert messages == ([spare] if spare else [])
+
+
+@pytest.mark.parametrize(
+    ("rule", "reported"),
+    [
+        ("fadd(fmul(a, b), fmul(a, c)) => fmul(a, fadd(b, c)) if inexact", True),
+        ("fdiv(a, b) ~> fmul(a, frcp(b))", True),
+        ("fdiv(a, b) ~> fmul[preserve_inf, preserve_nan](a, frcp[preserve_inf](b))", False),
+        ("fdiv(a, b) ~> fmul(a, frcp(b)) if not ninf and not nnan", False),
+        ("fadd(fmul(a, b), c) => ffma(a, b, c) if contract", False),
+        ("fsub(a, b) => fadd(a, fneg(b))", False),
+        ("fmul(a, 2.0) => fadd(a, a)", False),
+    ],
+)
+def test_overflow(found, rule, reported):
+    assert bool(found(rule, "overflow")) == reported
+
+
+def test_unused_declarations(found, tmp_path):
+    (tmp_path / "used.rw").write_text("option there option spare")
+    (tmp_path / "idle.rw").write_text("pred other(#b) = ieq(b, 0)")
+    text = """import "used.rw"  import "idle.rw"
+        option never  alias old = iadd  alias older = imul
+        pred inner(#b) = ieq(b, 0)  pred outer(#b) = inner(b)
+        op helper(a) = ineg(a)  op dead(a) = helper(a)  fact idle(a) = true
+        old(a, #b) => a if outer(b) and option.there"""
+    names = [re.search("`(.*)`", finding.message)[1] for finding in found(text, "unused")]
+    assert names == ["idle.rw", "never", "older", "helper", "dead", "idle"]
+
+
+def test_a_comment_allows_a_finding(found):
+    rules = "ineg(ineg(a)) => a\n{}\n// Kept on purpose.\nineg(ineg(b)) => b {}"
+    assert found(rules.format("// lint: allow loop", ""), "duplicate")
+    assert not found(rules.format("// lint: allow loop, duplicate", ""), "duplicate")
+    assert not found(rules.format("", "// lint: allow duplicate"), "duplicate")
+
+
+def test_the_command(cli, tmp_path):
+    path = tmp_path / "règles 1.rw"
+    path.write_bytes(b"\xef\xbb\xbfone: iadd(a, 0) => a\r\n\ttwo: iadd(0, a) => a")
+    result = cli("lint", path, "--format", "json")
+    (finding,) = json.loads(result.stdout)["findings"]
+    assert (result.exit_code, finding["kind"], finding["line"]) == (1, "duplicate", 2)
+    assert [rule["name"] for rule in finding["rules"]] == ["two", "one"]
+    result = cli("lint", path, "--skip", "duplicate")
+    assert (result.exit_code, result.stdout) == (0, "no findings\n")
+    path.write_text("iadd(a, 0) => a // lint: allow lop")
+    result = cli("lint", path)
+    assert result.exit_code == 2 and "did you mean `loop`" in result.stderr
+
+
+def test_the_manuals_example(cli, tmp_path, monkeypatch):
+    rules, output = re.findall(r"```\w*\n(.*?)```", (ROOT / "docs/lint.md").read_text(), re.S)[:2]
+    monkeypatch.chdir(tmp_path)
+    Path("rules.rw").write_text(rules)
+    assert "$ rewrite lint rules.rw\n" + cli("lint", "rules.rw", "-j1").stdout == output
+
+
+@pytest.mark.shared
+def test_the_library_is_clean(cli):
+    assert cli("lint", ROOT / "rules").stdout == "no findings\n"
