@@ -56,7 +56,7 @@ def _check(rule: Rule, form: Form, licence: str) -> Finding | None:
         points = list(islice(samples.sample(ordered([goal]), _SAMPLES), _EXAMPLES_COMPARED))
         if points:
             notes = min((_example(claim, heirs, point) for point in points), key=_length)
-            message = f"`{rule.label}` can create {special} that its inherited `{licence}` makes undefined"
+            message = f"`{rule.label}` can create {special}, undefined by its inherited `{licence}`"
             advice = f"put `[{preserve}]` on the new instructions that meet it, or narrow the guard"
             return Finding("overflow", message, rule.span, (rule,), (*notes, advice))
     return None

@@ -42,7 +42,7 @@ def labels(findings):
         ("iand(a, -1) => a", "iand(a, 0xff) => a", None),
         ("isub(a, a) => 0", "isub(a, b) => a", None),
         ("imul(a, #b) => a", "imul(a, b) => a", None),
-        ("imul(a, #b) => a", "imul(a, b) => b if is_const(a)", "shadowed"),
+        ("imul(a, #b) => a", "imul(a, b) => b if is_const(a)", "duplicate"),
         ("imul(a, #b) => a if ult(b, 9)", "imul(a, #b) => a if ult(b, 4)", "shadowed"),
         ("imul(a, #b) => a if ult(b, 4)", "imul(a, #b) => a if ult(b, 9)", None),
         ("imul(a, #b) => a if ine(b, 12345)", "imul(a, #b) => a if ine(b, 3)", None),
