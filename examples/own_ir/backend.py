@@ -101,7 +101,7 @@ if __name__ == "__main__":
     import matcher
 
     program = Program(sample(), options=["has_mad"])
-    print("before:", program.output)
+    print("before:", *program.output.operands)
     counts = optimise(program, matcher.PASSES)
-    print("after: ", program.output)
+    print("after: ", *program.output.operands)
     print("fired: ", ", ".join(sorted(counts)))
