@@ -41,7 +41,8 @@ def variable_guard(
     vocabulary: Vocabulary, name: str, value: Name, operand: Operand
 ) -> tuple[Expr, bool]:
     """The guard, and whether only a constant can meet it."""
-    span = value.span
+    span, const = value.span, value.const
+    value = value._replace(const=False)  # Only a pattern spells the `#`.
     if name == "is_not_const":
         return negate(Apply("is_const", (value,), span)), False
     release = vocabulary.helper_release(name)
@@ -56,7 +57,7 @@ def variable_guard(
     if name in _LANE_TESTS:
         name += "_across_lanes"
 
-    parts = _parts(name)
+    parts = ("is_nonzero_constant",) if const and name == "is_not_const_zero" else _parts(name)
     if not all(vocabulary.declares(part, name) for part in parts):
         parts = (name,)
     guards: list[Expr] = []

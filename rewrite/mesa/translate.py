@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from rewrite.errors import Span, error
 from rewrite.lang import limits
 from rewrite.lang.syntax import Apply, Attribute, Expr, Member, Name, Named, Number, RuleDecl
+from rewrite.lang.terms import LANE_NAMES
 from rewrite.mesa.conditions import join
 from rewrite.mesa.predicates import Operand, instruction_guard, variable_guard
 from rewrite.mesa.vocabulary import Known, Vocabulary
@@ -80,6 +81,7 @@ class Translation:
         self._vocabulary = vocabulary
         self._span = span
         self._guards: list[Expr] = []
+        self._search: Any = ()
         self._fresh = 0
         self._inexact = False
 
@@ -88,7 +90,8 @@ class Translation:
             raise error("a rule's pattern must be a tuple, such as ('iadd', 'a', 0)")
         # Before Mesa 26, one `~` anywhere asks that no matched instruction be exact.
         self._inexact = not self._vocabulary.inexact_is_local and _has_tilde(search)
-        pattern = self._instruction(search, 0, 1)
+        self._search = search
+        pattern = self._instruction(search, 0, 0, 1)
         replacement = self._replacement(replace, False, 0, 1)
         if not (isinstance(condition, Number) and condition.text == "true"):
             self._guards.append(condition)
@@ -107,7 +110,8 @@ class Translation:
             raise error(message)
         return head, known
 
-    def _instruction(self, term: Any, bits: int, depth: int) -> Expr:
+    def _instruction(self, term: Any, bits: int, lanes: int, depth: int) -> Expr:
+        """`lanes` is how many of its lanes are read; 0 is as many as the root has."""
         span = self._span
         head, (opcode, op, sizes) = self._open(term, depth)
         flags = ["inexact"] if head.inexact or self._inexact else []
@@ -126,7 +130,8 @@ class Translation:
         args: list[Expr] = []
         for source, kind, size in zip(term[1:], op.sources, sizes, strict=False):
             if isinstance(source, tuple | list):
-                args.append(self._instruction(source, size, depth + 1))
+                read = kind.lanes or (1 if head.swizzle else lanes)
+                args.append(self._instruction(source, size, read, depth + 1))
             elif isinstance(source, str):
                 args.append(self._operand(source, size, Operand(kind, this)))
             elif type(source) is float and source == 0 and not self._vocabulary.zero_has_sign:
@@ -141,12 +146,25 @@ class Translation:
         expr: Expr = Apply(opcode, tuple(args), span, size, attributes)
         if name:
             expr = Named(expr, name, span)
-        return Member(expr, head.swizzle, span) if head.swizzle else expr
+        swizzle = head.swizzle
+        if not swizzle and op.result.lanes > 1 and depth > 1:
+            lanes = lanes or int(self._picks_a_lane(self._search, 1))
+            swizzle = LANE_NAMES[:lanes] if lanes < op.result.lanes else ""
+        return Member(expr, swizzle, span) if swizzle else expr
+
+    def _picks_a_lane(self, term: Any, depth: int) -> bool:
+        """Mesa matches `op.y` only where one lane is read, so such a pattern's root is a scalar."""
+        head, known = self._open(term, depth)
+        return bool(head.swizzle) or any(
+            self._picks_a_lane(source, depth + 1)
+            for source, kind in zip(term[1:], known.op.sources, strict=True)
+            if isinstance(source, tuple | list) and not kind.lanes
+        )
 
     def _operand(self, text: str, bits: int, operand: Operand) -> Expr:
         """Mesa ignores a swizzle on a variable of the pattern."""
         variable = self._read_variable(text)
-        value = Name(variable.name, self._span)
+        value = Name(variable.name, self._span, variable.const)
         const = variable.const
         for predicate in (variable.type and f"is_typed_{variable.type}", variable.predicate):
             if predicate:

@@ -56,6 +56,11 @@ VERDICTS = {
     "('ior(only_lower_8_bits_used)', 'a@32', 0x100), a": "proved",
     "('ior(only_lower_8_bits_used)', 'a@32', 0x80), a": "refuted",
     "('fdot2@32', '#a(is_any_comp_nan)', b), float('nan')": "proved",
+    "('ine', '#a(is_not_const_zero)', 0), True": "proved",
+    "('ine', 'a(is_not_const_zero)', 0), True": "refuted",
+    # One lane is picked, so one lane is matched.
+    "('pack_32_2x16_split', ('unpack_32_2x16', a), ('unpack_32_2x16.y', a)), a": "proved",
+    "('pack_32_2x16_split', ('unpack_32_2x16.y', a), ('unpack_32_2x16', a)), a": "refuted",
     # The float mode.
     "('fmul@32', a, 1.0), a": "proved",
     f"('fmul@32', a, 1.0), a, '{FTZ}'": "refuted",
@@ -69,6 +74,7 @@ VERDICTS = {
     "('iadd', 'a(is_lucky)', 0), a": "unknown",
     "('iadd(is_lucky_result)', a, 0), a": "unknown",
     "('fadd', '#a(is_any_comp_nan)', b), float('nan')": "unknown",
+    "('iand', 'a(is_undef)', 0), a": "unknown",
     "('iadd', a, 0), b": "unknown",
 }
 
