@@ -31,7 +31,8 @@ def term_text(term: Term, flags: Flags = own_flags) -> str:
     if "modifier" in term.op.attributes and term.op.name in ("neg", "abs"):
         return f"-{args}" if term.op.name == "neg" else f"|{args}|"
     listed = ", ".join(flags(term))
-    return f"{term.op.name}[{listed}]({args})" if listed else f"{term.op.name}({args})"
+    name = term.spelled or term.op.name
+    return f"{name}[{listed}]({args})" if listed else f"{name}({args})"
 
 
 def guard_text(guard: g.Guard, pattern: Call) -> str:

@@ -142,6 +142,7 @@ class Call:
     name: str = ""  # from `as`
     flags: frozenset[str] = frozenset()
     omod: float = 1.0
+    spelled: str = ""  # `u2u32`, where `op` is `u2u` at that size
 
 
 @dataclass(eq=False, slots=True)

@@ -139,6 +139,11 @@ class Typer:
         if result.lanes:
             self.lane_by_lane = False
         call = Call(op, tuple(args), size, 0, span)
+        if self.place in (Place.PATTERN, Place.REPLACEMENT) and op.finder and op.name[-1].isdigit():
+            # `u2u32` and `u2u` at 32 bits are one instruction, so matchers must see one opcode.
+            inner = op.body and op.body.term
+            if isinstance(inner, Call) and inner.op.sized_name(result.bits) == op.name:
+                call.op, call.spelled = inner.op, op.name
         self.terms.append(call)
         return call
 
