@@ -19,7 +19,9 @@ from rewrite.ir.optimiser import Optimiser
 
 # A backend with fused multiply-add, and with the opcodes that the corpus already holds. Each side
 # gets those of these options that it declares. Nothing is lowered that need not be.
-OPTIONS = "fuse_ffma16 fuse_ffma32 fuse_ffma64 has_fsub has_isub"
+OPTIONS = """
+    fuse_ffma16 fuse_ffma32 fuse_ffma64 has_fsub has_isub has_sdot_4x8 has_udot_4x8 has_sudot_4x8
+"""
 
 
 def lanes_by_opcode(text: str) -> Counter[str]:

@@ -132,6 +132,8 @@ def _check_paths(inputs: Sequence[Path], output: Path | None) -> None:
         result = output / path.name
         if (other := named.setdefault(path.name, path)) is not path:
             raise error(f"{other} and {path} would both be written to {result}")
+        if result.is_dir():
+            raise error(f"{result} is a folder, so a result cannot have that name")
         if result.resolve() in originals:
             raise error(
                 f"the result would overwrite the input {result}", hint="name another folder"

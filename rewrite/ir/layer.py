@@ -45,7 +45,7 @@ class Run(Protocol):
 
     @property
     def matcher(self) -> Callable[[Any, Any], str | None]:
-        """Given a `Backend` and a root, tries the pass's rules. Gives the label of one that fired."""
+        """Tries the rules on a `Backend` and a root. Gives the label of the one that fired."""
 
     @property
     def rules(self) -> Mapping[str, Rule]:

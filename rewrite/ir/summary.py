@@ -33,10 +33,8 @@ def near_misses(outcomes: Sequence[Outcome], labels: Sequence[str]) -> str:
     lines = []
     for label in dict.fromkeys(labels):
         misses = [miss for o in outcomes for miss in o.near_misses if miss.rule == label]
-        lines += [
-            "",
-            f"{label}: fired {_some(fired[label], 'time')}, nearly fired {_some(len(misses), 'time')}",
-        ]
+        hits, close = _some(fired[label], "time"), _some(len(misses), "time")
+        lines += ["", f"{label}: fired {hits}, nearly fired {close}"]
         if not misses and not fired[label]:
             lines.append("  no instruction has the opcodes of its pattern")
         for reason, count in Counter(miss.reason for miss in misses).most_common():

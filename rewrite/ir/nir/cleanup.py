@@ -47,6 +47,8 @@ def fold(instr: Instr, mode: Mode) -> bool:
     )
     instr.note = ""
     instr.set_sources(())
+    for user in instr.users:
+        user.text = None  # An operand shows a constant's value.
     return True
 
 

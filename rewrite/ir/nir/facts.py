@@ -157,7 +157,7 @@ def _ignores(
 
 
 def _same_float(a: Value, b: Value, either_zero: bool, lowering: Lowering) -> bool:
-    """Whether an instruction that reads floats sees no difference. This spares the solver its body."""
+    """Whether any reader of floats sees no difference. This spares the solver its body."""
     graph, bits = lowering.graph, a.node.bits
     x, y = graph.to_float(a.node), graph.to_float(b.node)
     if x is y:

@@ -1,4 +1,4 @@
-"""Hints that Mesa's tables ask for, by name. They say when a rule pays, never whether it is right."""
+"""Hints that Mesa's tables ask for, by name. They say when a rule pays, not if it is right."""
 
 from collections.abc import Callable
 

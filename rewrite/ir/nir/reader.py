@@ -178,7 +178,7 @@ class _FunctionReader:
         function = self.function
         function.next_number = max(function.next_number, int(number) + 1)
         if len(self.values) == 1:
-            function.digits = max(1, found.end(5) - found.start(2) - len("32x4  %") + 1)
+            function.digits = max(1, found.end(5) - found.start(2) - len("32x4  %"))
         if body.startswith("load_const"):
             self.read_constant(instr, " ".join(body.split()))
         else:

@@ -10,7 +10,7 @@ from rewrite.ir.layer import Firing, Program, Target
 from rewrite.ir.problems import Mismatch
 from rewrite.ir.verify.steps import APPROXIMATE, Step, licences_used
 from rewrite.ir.verify.whole import Whole
-from rewrite.lang.guards import LICENCES, Flag, atoms
+from rewrite.lang.guards import LICENCES, Asks, Flag, atoms
 from rewrite.lang.rules import Rule
 
 
@@ -30,7 +30,7 @@ class Verifier:
         if rule not in self._asks:
             self._asks[rule] = _licences_asked(rule)
         licences = licences_used(flow, self._asks[rule])
-        self.licensed |= bool(licences)
+        self.licensed |= bool(licences) or _narrows_a_float(rule)
         setting = (licences, self.program.mode, self.target.gfx)
         key = (tuple(flow.values), tuple(flow.assumed), before, after, setting)
         if key in self.passed:
@@ -68,3 +68,9 @@ def _licences_asked(rule: Rule) -> frozenset[str]:
         if isinstance(atom, Flag) and not atom.negated and atom.name in LICENCES:
             names.add(atom.name)
     return frozenset(names)
+
+
+def _narrows_a_float(rule: Rule) -> bool:
+    """Such a `use` may rest on the licences of the result's readers."""
+    asked = (atom for form in rule.forms for atom in atoms(form.guard) if isinstance(atom, Asks))
+    return any(atom.op.kind == "use" and atom.op.is_float for atom in asked)

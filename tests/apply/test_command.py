@@ -1,0 +1,117 @@
+"""`rewrite apply` on the command line."""
+
+import pytest
+
+from tests.apply.shaders import BLUR, RULES, shader
+
+
+@pytest.fixture
+def apply(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "blur.nir").write_text(BLUR.read_text())
+
+    def run(*arguments, rules=RULES):
+        (tmp_path / "r.rw").write_text(rules)
+        return cli("apply", "r.rw", *arguments)
+
+    return run
+
+
+def test_it_proves_rewrites_verifies_and_writes(apply, tmp_path):
+    result = apply("blur.nir", "-o", "out/new", "--verify", "-j1")
+    assert result.exit_code == 0
+    assert result.stdout == "blur.nir: 3 rewrites, ALU lanes 10 -> 6, verified\n"
+    assert "ffma" in (tmp_path / "out/new/blur.nir").read_text()
+    assert (tmp_path / "blur.nir").read_text() == BLUR.read_text()
+
+
+def test_results_can_go_to_standard_output(apply):
+    result = apply("blur.nir", "-o", "-", "--no-check", rules="")
+    assert (result.stdout, result.exit_code) == (BLUR.read_text(), 0)
+    assert "0 rewrites" in result.stderr
+
+
+def test_a_wrong_rule_is_refused_or_else_caught(apply, tmp_path):
+    wrong = "bad: iadd(a, 1) => a"
+    refused = apply("blur.nir", "-o", "out", "-j1", rules=wrong)
+    assert refused.exit_code == 1
+    assert "not proved" in refused.stderr
+    assert apply("blur.nir", "--no-check", rules=wrong).exit_code == 0
+    caught = apply("blur.nir", "-o", "out", "--no-check", "--verify", rules=wrong)
+    assert caught.exit_code == 1
+    assert "verify failed: bad changes a result\n --> blur.nir:46" in caught.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_rule_fires_only_in_the_modes_that_were_proved(apply):
+    arguments, rule = ("blur.nir", "--modes", "ieee", "-j1"), "fmul(a, 1.0) => a"
+    assert "1 rewrite," in apply(*arguments, rules=rule).stdout
+    assert "0 rewrites" in apply(*arguments, "--mode", "ftz", rules=rule).stdout
+
+
+def test_a_loop_names_its_rules(apply):
+    result = apply("blur.nir", "--no-check", rules="swap: iadd(a, b) => iadd(b, a)")
+    assert result.exit_code == 1
+    assert "pass `main` loops: swap never stops firing" in result.stderr
+
+
+def test_options(apply):
+    rules = "option tidy\niadd(a, 0) => a  if option.tidy"
+    assert "0 rewrites" in apply("blur.nir", "--no-check", rules=rules).stdout
+    assert "1 rewrite," in apply("blur.nir", "--no-check", "--option", "tidy", rules=rules).stdout
+
+
+def test_stats_and_trace(apply):
+    rules = RULES + "idle: isub(a, a) => 0"
+    lines = apply("blur.nir", "--no-check", "--stats", "--trace", rules=rules).stdout.splitlines()
+    assert lines[0] == "blur.nir:32: add_zero: %9 = iadd(%5, 0) => %5"
+    assert "       1  fuse" in lines
+    assert lines[-2:] == ["1 rule never fired:", "       0  idle"]
+
+
+def test_why_names_the_test_that_failed(apply, tmp_path):
+    body = """32 %4 = fmul %0, %1; 32 %5 = fadd %4, %2
+              32 %6 = fmul %0, %2; 32 %7 = fadd %6, %1 // exact
+              32 %8 = fmul %1, %2; 32 %9 = fadd %8, %0"""
+    (tmp_path / "s.nir").write_text(shader(body, "%4 %5 %7 %9"))
+    out = apply("s.nir", "--no-check", "--why", "fuse", "--why", "add_zero", rules=RULES).stdout
+    assert "fuse: fired 1 time, nearly fired 2 times" in out
+    assert "`used_once(m)` (1 time)\n    s.nir:9: %5 = fadd(fmul(%0, %1), %2)" in out
+    assert "contract" in out
+    assert "no instruction has the opcodes of its pattern" in out
+    rules = RULES + "second: fadd(fmul(a, b), c) => ffma(b, a, c)  if contract"
+    assert "fuse fired first" in apply("s.nir", "--no-check", "--why", "second", rules=rules).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing.nir", "missing.nir does not exist"),
+        ("sub", "sub is a folder"),
+        ("empty.nir", "the file is empty"),
+        ("notes.txt", "holds no shader"),
+        ("blur.nir cut.nir -o out", "truncated"),
+        ("blur.nir sub/blur.nir -o out", "would both be written to out/blur.nir"),
+        ("blur.nir -o .", "would overwrite the input"),
+        ("blur.nir -o notes.txt", "is not a folder"),
+        ("blur.nir cut.nir -o sub", "sub/cut.nir is a folder"),
+        ("blur.nir --pass mian", "did you mean `main`"),
+        ("blur.nir --why fuze", "did you mean `fuse`"),
+        ("blur.nir --option fast", "no option `fast`"),
+        ("blur.nir --gfx navi", "not an AMD generation"),
+        ("blur.nir --mode fast", "not a float mode"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_no_file(apply, tmp_path, arguments, message):
+    (tmp_path / "sub/cut.nir").mkdir(parents=True)
+    text = BLUR.read_text()
+    made = {"sub/blur.nir": text, "cut.nir": text[:900], "empty.nir": "", "notes.txt": "hello"}
+    for name, content in made.items():
+        (tmp_path / name).write_text(content)
+    result = apply(*arguments.split(), "--no-check")
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert result.stderr.count("error:") == 1
+    assert not (tmp_path / "out").exists()
+    assert {name: (tmp_path / name).read_text() for name in made} == made
+    assert (tmp_path / "blur.nir").read_text() == text
