@@ -13,24 +13,24 @@ PASS = "rewrite_combines"
 
 _DECLARATIONS = f"""
 bool {PASS}(Program* program);
-bool {PASS}_knows(aco_opcode opcode);
+bool {PASS}_knows(const Instruction* instr);
 void optimize_with_rules(Program* program);
 
 static bool
 is_ours(const Instruction* instr)
 {{
-   return instr->isVALU() && {PASS}_knows(instr->opcode);
+   return instr->isVALU() && {PASS}_knows(instr);
 }}
 """
 
-# For our instructions, the first phase only follows copies that it found inside vectors.
+# For our instructions, the first phase only follows the copies that it found, as inside vectors.
 _LABEL = """
    if (is_ours(instr.get())) {
-      for (Operand& op : instr->operands) {
-         while (op.isTemp() && ctx.info[op.tempId()].is_temp() &&
-                ctx.info[op.tempId()].temp.regClass() == op.regClass())
-            op.setTemp(ctx.info[op.tempId()].temp);
-      }
+      bool reads_copy = false;
+      for (const Operand& op : instr->operands)
+         reads_copy |= op.isTemp() && (ctx.info[op.tempId()].label & (label_temp | label_constant));
+      if (reads_copy)
+         alu_propagate_temp_const(ctx, instr, false);
       for (const Definition& def : instr->definitions)
          ctx.info[def.tempId()].parent_instr = instr.get();
       return;

@@ -3,6 +3,7 @@
 //
 // BENCH_OPTIMISER is a string of `a` (ACO's) and `r` (with our rules), used in turn, so that both
 // are timed in one process under the same load. With BENCH_VALIDATE, invalid IR is fatal.
+// BENCH_PRINT prints each result, to find what one optimiser does and the other does not.
 
 #include "aco_ir.h"
 
@@ -54,6 +55,8 @@ extern "C" void __wrap__ZN3aco8optimizeEPNS_7ProgramE(aco::Program* program) {
 
    if (validate && !aco::validate_ir(program))
       abort();
+   if (getenv("BENCH_PRINT"))
+      aco::aco_print_program(program, stderr);
    Counts after(program);
    fprintf(stderr, "optimised %c %" PRId64 " %u %u %u %u\n", turn, time, before.all, before.valu,
            after.all, after.valu);

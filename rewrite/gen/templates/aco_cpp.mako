@@ -18,8 +18,8 @@ def listed(names):
 % endif
  *
  * Run them after value_numbering, and before insert_exec_mask. They fold constants and copies into
- * the operands of every vector instruction for whose opcode this is true:
- *    bool ${name}_knows(aco_opcode opcode);
+ * the operands of the instructions for which this is true:
+ *    bool ${name}_knows(const Instruction* instr);
  *
  * -DREWRITE_TRACE prints the name of each rule as it fires.
  */
@@ -184,12 +184,12 @@ ${function}(Program* program, const std::vector<std::string>& options)
 
 % endif
 % endfor
-bool ${name}_knows(aco_opcode opcode);
+bool ${name}_knows(const Instruction* instr);
 
 bool
-${name}_knows(aco_opcode opcode)
+${name}_knows(const Instruction* instr)
 {
-   return rw::spellings.op[unsigned(opcode)] != rw::Op::none;
+   return rw::is_known_valu(instr);
 }
 
 } // namespace aco

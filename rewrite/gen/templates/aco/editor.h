@@ -29,7 +29,6 @@ set_node(Context& cx, Instr* instr, const Node& node)
    release(cx, instr->node);
    instr->node = node;
    instr->changed = true;
-   instr->settled = false;
    cx.add_reads(instr);
    remove_unused(cx);
 }
@@ -48,7 +47,6 @@ rename(Context& cx, Reg* old, Reg* reg)
             if (source.reg() == old)
                source.held_in = reg;
          }
-         user->settled = false;
          if (!user->changed) {
             for (Operand& operand : (*user->slot)->operands) {
                if (operand.isTemp() && operand.getTemp() == old->temp)
@@ -70,7 +68,7 @@ absorb(const Instr* user, const Instr* root, Source value, Node& node)
 {
    if (user->is_copy() || user->has_live_carry())
       return false;
-   if (value.reg() && value.reg()->is_scalar() && user->place.block != root->place.block)
+   if (value.reg() && value.reg()->is_scalar() && user->place.region != root->place.region)
       return false;
    node = user->node;
    for (Source& source : node) {
@@ -118,7 +116,7 @@ forward(Context& cx, Legaliser& legaliser, Instr* root, Source value)
    auto takes_it = [&](const Instr* user)
    {
       return absorb(user, root, value, node) &&
-             legaliser.is_legal(node, user->defs[0]->temp.regClass(), user->place.block);
+             legaliser.is_legal(node, user->defs[0]->temp.regClass(), user->place.region);
    };
    if (!cx.find_users(old) || !std::all_of(cx.users.begin(), cx.users.end(), takes_it))
       return make_copy(cx, root, value);

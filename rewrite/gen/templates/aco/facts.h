@@ -4,7 +4,7 @@
 inline bool
 is_canonical(Source source, Place place, unsigned depth = 3)
 {
-   source = resolved(source, place.block);
+   source = resolved(source, place.region);
    if (source.is_constant) {
       unsigned fraction = source.bits == 16 ? 10 : source.bits == 32 ? 23 : 52;
       uint64_t magnitude = rw_mask(source.value, source.bits - 1);
@@ -54,7 +54,7 @@ inline bool is_zero_when_inactive(const Node& node, Place place, unsigned depth)
 inline bool
 is_zero_when_inactive(Source source, Place place, unsigned depth)
 {
-   source = resolved(source, place.block);
+   source = resolved(source, place.region);
    if (source.is_constant)
       return source.value == 0;
    if (source.held_in->is_exec())

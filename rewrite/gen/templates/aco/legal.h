@@ -29,20 +29,20 @@ class Legaliser {
 public:
    explicit Legaliser(const Context& context) : cx(context), gfx(context.gfx) {}
 
-   bool is_legal(const Node& node, RegClass result, uint32_t block)
+   bool is_legal(const Node& node, RegClass result, uint32_t region)
    {
-      return encode(node, result, block);
+      return encode(node, result, region);
    }
 
    /* The result is valid until the next call. */
-   const Encoded* encode(const Node& node, RegClass result, uint32_t block)
+   const Encoded* encode(const Node& node, RegClass result, uint32_t region)
    {
       const OpInfo& info = node.info();
       if (gfx < info.since || gfx >= info.until || !fits_result(node, result))
          return nullptr;
       for (unsigned i = 0; i < node.count; i++) {
          counts[i] = 0;
-         offer_forms(info, i, node.sources[i], result, block, longest_chain);
+         offer_forms(info, i, node.sources[i], result, region, longest_chain);
          if (!counts[i])
             return nullptr;
       }
@@ -106,10 +106,10 @@ private:
 
    /* What is furthest through the copies comes first, because then they can go. */
    void offer_forms(const OpInfo& info, unsigned index, Source source, RegClass result,
-                    uint32_t block, unsigned depth)
+                    uint32_t region, unsigned depth)
    {
-      if (Source deeper = source; depth && may_be_copy(deeper) && step_through(deeper, block))
-         offer_forms(info, index, deeper, result, block, depth - 1);
+      if (Source deeper = source; depth && may_be_copy(deeper) && step_through(deeper, region))
+         offer_forms(info, index, deeper, result, region, depth - 1);
 
       Reg* reg = source.reg();
       if (source.bits == 1) {
@@ -139,8 +139,8 @@ private:
          counts[index]--;
          return;
       } else if (source.range) {
-         supply.operand.set16bit(source.range == 16);
-         supply.operand.set24bit(source.range == 24);
+         supply.operand.set16bit(source.range & 1);
+         supply.operand.set24bit(source.range & 2);
       }
       if (supply.half != Op::hi)
          supply.half = info.has(is_mixed) && source.bits == 16 ? Op::lo : Op::none;

@@ -50,6 +50,21 @@ names_a_field(Source index, Source width)
           index.value * width.value < 32;
 }
 
+inline bool
+gives(const OpInfo& info, const Definition& def)
+{
+   RegClass rc = def.regClass();
+   return info.result == 1 ? rc == s1 || rc == s2 : rc.bytes() * 8 == info.result && !rc.is_linear();
+}
+
+inline bool
+is_known_valu(const Instruction* instr)
+{
+   Op op = spellings.op[unsigned(instr->opcode)];
+   return op != Op::none && instr->isVALU() && !instr->isDPP() &&
+          gives(op_infos[unsigned(op)], instr->definitions[0]);
+}
+
 class Lifter {
 public:
    explicit Lifter(Context& context) : cx(context) {}
@@ -60,11 +75,13 @@ public:
       for (Block& block : cx.program->blocks) {
          int mode = mode_of(block.fp_mode);
          Place place = {block.index, ++region, uint8_t(mode)};
-         /* Value numbering leaves the identity of each instruction's exec mask in pass_flags. */
          uint32_t exec_id = 0;
          for (aco_ptr<Instruction>& slot : block.instructions) {
-            if (std::exchange(exec_id, slot->pass_flags) != slot->pass_flags)
-               place.region = ++region;
+            /* Value numbering marks the instructions that it could merge with their exec mask. */
+            if (uint32_t id = slot->pass_flags; id && id != exec_id) {
+               place.region = exec_id ? ++region : region;
+               exec_id = id;
+            }
             if (mode < 0 || !lift(slot, place)) {
                keep(slot.get());
                if (may_change_exec(slot.get()))
@@ -96,9 +113,7 @@ private:
    {
       const Instruction* in = slot.get();
       Op op = spellings.op[unsigned(in->opcode)];
-      bool is_copy = in->opcode == aco_opcode::p_parallelcopy ||
-                     in->opcode == aco_opcode::p_split_vector ||
-                     in->opcode == aco_opcode::p_extract_vector;
+      bool is_copy = copies_whole(in) || copies_part(in);
       if ((op == Op::none && !is_copy) || !has_free_definitions(in))
          return false;
 
@@ -121,6 +136,16 @@ private:
       return true;
    }
 
+   static bool copies_whole(const Instruction* in)
+   {
+      return in->opcode == aco_opcode::p_parallelcopy || in->opcode == aco_opcode::p_as_uniform;
+   }
+
+   static bool copies_part(const Instruction* in)
+   {
+      return in->opcode == aco_opcode::p_split_vector || in->opcode == aco_opcode::p_extract_vector;
+   }
+
    /* No definition is tied to a register, but for a carry or SCC. */
    static bool has_free_definitions(const Instruction* in)
    {
@@ -137,14 +162,16 @@ private:
    bool lift_copy(const Instruction* in, Instr* instr)
    {
       unsigned bits = in->definitions[0].bytes() * 8, count = in->definitions.size(), part = 0;
-      unsigned whole = in->opcode == aco_opcode::p_parallelcopy ? bits : 32;
       const Operand& operand = in->operands[0];
-      if (operand.bytes() * 8 != whole || !util_is_power_of_two_nonzero(bits) || bits > 64)
+      unsigned whole = operand.bytes() * 8;
+      if (!util_is_power_of_two_nonzero(bits) || bits > 64)
+         return false;
+      if (copies_whole(in) ? count > 1 || whole != bits
+                           : !operand.isTemp() || (whole != 16 && whole != 32))
          return false;
       if (in->opcode == aco_opcode::p_extract_vector)
          part = in->operands[1].constantValue();
-      if ((part + count) * bits > whole || (in->opcode != aco_opcode::p_parallelcopy &&
-                                            !operand.isTemp()))
+      if ((part + count) * bits > whole)
          return false;
       for (const Definition& def : in->definitions) {
          if (def.bytes() * 8 != bits)
@@ -163,8 +190,7 @@ private:
       const Definition& def = in->definitions[0];
       if (in->operands.size() != info.count || in->definitions.size() != 1u + info.has(has_second))
          return false;
-      if (info.result == 1 ? def.regClass() != s1 && def.regClass() != s2
-                           : def.bytes() * 8 != info.result || def.regClass().is_linear())
+      if (!gives(info, def))
          return false;
 
       node.count = info.count;
@@ -266,7 +292,7 @@ private:
       return read(operand, bits, float_bits(info, index, bits), source);
    }
 
-   bool read(const Operand& operand, unsigned bits, unsigned inline_bits, Source& source)
+   ALWAYS_INLINE bool read(const Operand& operand, unsigned bits, unsigned inline_bits, Source& source)
    {
       if (operand.isConstant())
          return read_constant(operand, bits, inline_bits, source);
@@ -286,7 +312,7 @@ private:
       Reg* reg = &cx.regs[operand.tempId()];
       reg->temp = operand.getTemp();
       source = plain(reg, bits);
-      source.range = operand.is16bit() ? 16 : operand.is24bit() ? 24 : 0;
+      source.range = operand.is16bit() | operand.is24bit() << 1;
       return true;
    }
 

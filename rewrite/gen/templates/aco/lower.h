@@ -85,7 +85,7 @@ private:
    {
       const Node& node = instr->node;
       const Encoded* encoded =
-         legaliser.encode(node, instr->defs[0]->temp.regClass(), instr->place.block);
+         legaliser.encode(node, instr->defs[0]->temp.regClass(), instr->place.region);
       if (!encoded) {
          if (instr->changed)
             abort(); /* Only legal nodes are ever put into the program. */

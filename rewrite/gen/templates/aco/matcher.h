@@ -65,27 +65,25 @@ public:
    bool run(std::initializer_list<Pass> passes)
    {
       Lifter(cx).lift_program();
-      for (Instr* instr = cx.first; instr; instr = instr->next) {
-         if (instr->is_unused())
-            cx.unused.push_back(instr);
+      for (const Reg& reg : cx.regs) {
+         if (!reg.uses && reg.producer)
+            cx.unused.push_back(reg.producer);
       }
       remove_unused(cx);
-      for (const Pass& pass : passes) {
-         /* Rules that undo each other must not hang the compiler. */
-         budget = 1000 + 32 * cx.size;
-         for (bool first = true; sweep(pass, first) && budget; first = false)
-            cx.changed = true;
-      }
+      for (const Pass& pass : passes)
+         run_pass(pass);
       Lowerer(cx, legaliser).lower_program();
       return cx.changed;
    }
 
    ATTRIBUTE_NOINLINE Value operand(const Value& value, unsigned index) const
    {
-      if (value.instr)
-         return look_at(value.instr->node.sources[index]);
-      bool same = value.source.modifiers == value.seen.modifiers;
-      return look_at(unmodified(same ? value.source : value.seen));
+      if (!value.instr) {
+         bool same = value.source.modifiers == value.seen.modifiers;
+         return look_through(unmodified(same ? value.source : value.seen));
+      }
+      const Source& source = value.instr->node.sources[index];
+      return may_be_copy(source) ? look_through(source) : look_at(source, source);
    }
 
    bool used_once(const Value& value)
@@ -93,7 +91,7 @@ public:
       asked_uses = true;
       Source source = value.source;
       for (unsigned steps = 0; source.reg() && source.reg()->uses == 1; steps++) {
-         if (steps == longest_chain || !step_through(source, place.block))
+         if (steps == longest_chain || !step_through(source, place.region))
             return true;
       }
       return false;
@@ -117,65 +115,89 @@ public:
       return rewrite;
    }
 
-   void found(unsigned entry, uint64_t order) { candidates.push_back({entry, order}); }
+   ATTRIBUTE_NOINLINE void found(unsigned entry, uint64_t order)
+   {
+      candidates.push_back({entry, order});
+   }
 
 private:
    Instr* root = nullptr;
    bool asked_uses = false;
    size_t budget = 0;
    std::vector<Candidate> candidates;
+   std::vector<Instr*> waiting; /* nodes at which a rule may yet fire if uses change, in order */
 
-   ALWAYS_INLINE Value look_at(Source source) const
+   ATTRIBUTE_NOINLINE Value look_through(Source source) const
    {
-      Value value = {source, may_be_copy(source) ? resolved(source, place.block) : source, nullptr,
-                     Op::constant};
-      if (value.seen.is_constant)
-         return value;
-      if (value.seen.modifiers) {
-         value.kind = value.seen.outermost();
-         return value;
-      }
-      const Reg* reg = value.seen.held_in;
-      Instr* instr = node_of(reg);
-      if (instr && instr->place.region == place.region && instr->node.destination == Op::none &&
-          instr->node.info().result == value.seen.bits) {
-         value.instr = instr;
-         value.kind = instr->node.op;
-      } else if (reg->is_exec()) {
-         value.seen = constant(1, 1);
-      } else {
-         value.kind = Op::none;
-      }
-      return value;
+      return look_at(source, resolved(source, place.region));
    }
 
-   /* Visits the nodes in program order, and a rewrite's new instructions next. A later sweep can
-    * skip settled nodes until it changes something.
-    */
-   bool sweep(const Pass& pass, bool visit_all)
+   ALWAYS_INLINE Value look_at(const Source& source, const Source& seen) const
    {
-      bool changed = false;
-      for (Instr* instr = cx.first; instr && budget;) {
-         Instr* next = instr->next;
-         if (!instr->dead && !instr->is_copy() && (visit_all || !instr->settled)) {
-            root = instr;
-            place = instr->place;
-            if (try_folding()) {
-               changed = visit_all = true;
-            } else if (try_rules(pass)) {
-               changed = visit_all = true;
-               budget--;
-               for (Instr* made : rewrite.made)
-                  cx.insert_before(instr, made);
-               next = rewrite.made.empty() ? instr : rewrite.made[0];
+      if (seen.is_constant)
+         return {source, seen, nullptr, Op::constant};
+      if (seen.modifiers)
+         return {source, seen, nullptr, seen.outermost()};
+      Instr* instr = node_of(seen.held_in);
+      if (instr && instr->place.region == place.region && instr->node.destination == Op::none &&
+          instr->node.info().result == seen.bits)
+         return {source, seen, instr, instr->node.op};
+      if (seen.held_in->is_exec())
+         return {source, constant(1, 1), nullptr, Op::constant};
+      return {source, seen, nullptr, Op::none};
+   }
+
+   /* Sweeps over the nodes in program order until nothing changes. A rewrite can only open up one
+    * before it by changing its uses, so a later sweep starts at the first such node that fires.
+    */
+   void run_pass(const Pass& pass)
+   {
+      /* Rules that undo each other must not hang the compiler. */
+      budget = 1000 + 32 * cx.size;
+      waiting.clear();
+      for (bool changed = sweep(pass, cx.first); changed && budget;) {
+         cx.changed = true;
+         changed = false;
+         for (Instr* instr : std::exchange(waiting, {})) {
+            if (Instr* next = instr->next; visit(pass, instr, next)) {
+               sweep(pass, next);
+               changed = true;
+               break;
             }
          }
-         instr = next;
       }
+   }
+
+   bool sweep(const Pass& pass, Instr* instr)
+   {
+      bool changed = false;
+      for (Instr* next; instr && budget; instr = next)
+         changed |= visit(pass, instr, next = instr->next);
       return changed;
    }
 
-   bool try_folding()
+   /* After a rewrite, `next` is its first new instruction, or the root again. */
+   ALWAYS_INLINE bool visit(const Pass& pass, Instr* instr, Instr*& next)
+   {
+      if (instr->dead || instr->is_copy())
+         return false;
+      root = instr;
+      place = instr->place;
+      if (try_folding())
+         return true;
+      if (!try_rules(pass)) {
+         if (asked_uses || !candidates.empty())
+            waiting.push_back(instr);
+         return false;
+      }
+      budget--;
+      for (Instr* made : rewrite.made)
+         cx.insert_before(instr, made);
+      next = rewrite.made.empty() ? instr : rewrite.made[0];
+      return true;
+   }
+
+   ALWAYS_INLINE bool try_folding()
    {
       std::optional<uint64_t> value = fold(root->node, place);
       unsigned bits = root->node.info().result;
@@ -184,14 +206,15 @@ private:
              forward(cx, legaliser, root, constant(*value, bits));
    }
 
-   bool try_rules(const Pass& pass)
+   ALWAYS_INLINE bool try_rules(const Pass& pass)
    {
-      Source result = plain(root->defs[0], root->node.info().result);
-      Value x = {result, result, root, root->node.op};
       candidates.clear();
-      if (auto find = pass.trees[unsigned(x.kind)]; find && root->node.destination == Op::none)
-         find(*this, x);
-      root->settled = candidates.empty() && !asked_uses;
+      auto find = pass.trees[unsigned(root->node.op)];
+      if (!find || root->node.destination != Op::none)
+         return false;
+      Source result = plain(root->defs[0], root->node.info().result);
+      const Value x = {result, result, root, root->node.op};
+      find(*this, x);
       if (candidates.size() > 1)
          std::sort(candidates.begin(), candidates.end());
       for (Candidate candidate : candidates) {

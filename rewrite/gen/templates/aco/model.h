@@ -38,7 +38,7 @@ struct Source {
    Chain modifiers;
    uint8_t bits; /* as it is read, after the modifiers; 1 for a lane mask */
    bool is_constant;
-   uint8_t range; /* 16 or 24 if ACO knows that the value has no more bits, else 0 */
+   uint8_t range; /* ACO's marks `is16bit` and `is24bit`, in bits 0 and 1 */
 
    Reg* reg() const { return is_constant ? nullptr : held_in; }
    Op outermost() const { return Op(modifiers & ((1 << link_bits) - 1)); }
@@ -90,14 +90,13 @@ struct Instr {
    Place place;
    bool dead;
    bool changed; /* ACO's instruction no longer says what this one does */
-   bool settled; /* no rule of this pass can match until something above it changes */
-   uint8_t part; /* a copy's definition i is part `part + i` of its source */
-   Node node;    /* for a copy, the opcode is none */
-   Reg* defs[4]; /* the unused ones are null */
-   Instr* prev;
-   Instr* next;
-   aco_ptr<Instruction>* slot; /* for a new instruction, the slot that it goes in front of */
    bool is_new;
+   uint8_t part; /* a copy's definition i is part `part + i` of its source */
+   Reg* defs[4]; /* the unused ones are null */
+   Instr* next;
+   Node node; /* for a copy, the opcode is none */
+   Instr* prev;
+   aco_ptr<Instruction>* slot; /* for a new instruction, the slot that it goes in front of */
    uint32_t stamp;
 
    bool is_copy() const { return node.op == Op::none; }
@@ -178,7 +177,7 @@ struct Context {
    {
       Instr* instr = allocate<Instr>();
       instr->place = place;
-      instr->dead = instr->changed = instr->settled = instr->is_new = false;
+      instr->dead = instr->changed = instr->is_new = false;
       instr->part = 0;
       instr->defs[0] = instr->defs[1] = instr->defs[2] = instr->defs[3] = nullptr;
       instr->slot = slot;

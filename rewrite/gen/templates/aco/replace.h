@@ -11,7 +11,7 @@ fold(Folder folder, const Source* begin, const Source* end, Place place)
    if (!folder || end - begin > 8)
       return std::nullopt;
    for (uint64_t* value = values; begin != end; begin++) {
-      Source source = resolved(*begin, place.block);
+      Source source = resolved(*begin, place.region);
       if (!source.is_constant)
          return std::nullopt;
       *value++ = source.value;
@@ -19,7 +19,7 @@ fold(Folder folder, const Source* begin, const Source* end, Place place)
    return folder(values, place.mode);
 }
 
-inline std::optional<uint64_t>
+ALWAYS_INLINE std::optional<uint64_t>
 fold(const Node& node, Place place)
 {
    for (const Source& source : node) {
@@ -38,19 +38,22 @@ public:
    Rewrite(Context& context, Legaliser& legal) : cx(context), legaliser(legal) {}
 
    /* Starts a replacement of the matched instructions, of which the root is the first. */
-   void start(std::initializer_list<Instr*> instrs)
+   ATTRIBUTE_NOINLINE void start(std::initializer_list<Instr*> instrs)
    {
       root = *instrs.begin();
-      matched.assign(instrs);
+      matched.clear();
       made.clear();
       still_read.clear();
       declined = root->has_live_carry();
       flags = root->node.flags & no_cse;
-      for (const Instr* instr : instrs)
+      for (Instr* instr : instrs) {
+         matched.push_back(instr);
          flags |= instr->node.flags & inherited;
+      }
    }
 
-   Node node(Op op, std::initializer_list<Source> sources, unsigned set = 0, unsigned omod = 0)
+   ATTRIBUTE_NOINLINE Node node(Op op, std::initializer_list<Source> sources, unsigned set = 0,
+                                unsigned omod = 0)
    {
       Node result;
       result.op = op;
@@ -58,14 +61,15 @@ public:
       result.omod = !omod && (set & keep_omod) ? root->node.omod : omod;
       result.destination = Op::none;
       result.count = sources.size();
-      std::copy(sources.begin(), sources.end(), result.sources);
+      for (unsigned i = 0; i < std::size(result.sources); i++)
+         result.sources[i] = i < sources.size() ? sources.begin()[i] : Source();
       return result;
    }
 
    /* The result of a matched instruction, which the replacement reads, and which so stays. */
    Source named(Source source)
    {
-      const Reg* reg = resolved(source, root->place.block).reg();
+      const Reg* reg = resolved(source, root->place.region).reg();
       if (reg && has(matched, reg->producer) && !has(still_read, reg->producer)) {
          still_read.push_back(reg->producer);
          for (const Source& below : reg->producer->node)
@@ -83,7 +87,7 @@ public:
    }
 
    /* A new instruction below the replacement's root, or its value if that is constant. */
-   Source inner(const Node& node)
+   ATTRIBUTE_NOINLINE Source inner(const Node& node)
    {
       const OpInfo& info = node.info();
       if (std::optional<uint64_t> value = fold(node, root->place))
@@ -95,7 +99,7 @@ public:
          auto first = std::find_if(node.begin(), node.end(), [](Source s) { return s.reg(); });
          rc = first == node.end() ? rc : first->reg()->temp.regClass();
       }
-      declined = declined || !legaliser.is_legal(node, rc, root->place.block);
+      declined = declined || !legaliser.is_legal(node, rc, root->place.region);
       if (declined)
          return constant(0, info.result);
       Instr* instr = cx.new_instr(root->place, root->slot);
@@ -108,10 +112,10 @@ public:
    }
 
    /* Each `replace` changes the program, or leaves it alone and returns false. */
-   bool replace(const Node& node)
+   ATTRIBUTE_NOINLINE bool replace(const Node& node)
    {
       if (declined || duplicates_work(&node) ||
-          !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->place.block) ||
+          !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->place.region) ||
           !keeps_inactive_lanes(&node, nullptr))
          return false;
       for (Instr* instr : made)
@@ -121,7 +125,7 @@ public:
       return true;
    }
 
-   bool replace(Source value)
+   ATTRIBUTE_NOINLINE bool replace(Source value)
    {
       if (value.bits == 1 && value.is_constant && !root->node.info().has(is_scalar)) {
          /* Like the compare that it replaces, this is 0 in inactive lanes. */
@@ -182,6 +186,10 @@ private:
    {
       if (matched.size() == 1 || (!node && made.empty()))
          return false;
+      if (matched.size() == 2 && still_read.empty() && made.empty()) {
+         if (std::optional<bool> answer = duplicates_operand(*node, matched[1]))
+            return *answer;
+      }
       staying = still_read;
       if (node)
          note_reads(*node);
@@ -197,10 +205,27 @@ private:
       });
    }
 
+   /* The usual case, decided quickly: one instruction, which the root reads directly. */
+   std::optional<bool> duplicates_operand(const Node& node, const Instr* inner) const
+   {
+      if (inner->node.info().has(widens))
+         return false;
+      if (inner->has_live_carry() || inner->defs[0]->uses > root->node.count)
+         return std::nullopt;
+      unsigned reads = 0;
+      for (const Source& source : root->node)
+         reads += source.reg() == inner->defs[0];
+      if (reads != inner->defs[0]->uses)
+         return std::nullopt;
+      /* No copy reads it, so it stays only if the new node reads it directly. */
+      return std::any_of(node.begin(), node.end(),
+                         [&](Source s) { return s.reg() && s.reg()->producer == inner; });
+   }
+
    void note_reads(const Node& node)
    {
       for (const Source& source : node)
-         if (const Reg* reg = resolved(source, root->place.block).reg())
+         if (const Reg* reg = resolved(source, root->place.region).reg())
             staying.push_back(reg->producer);
    }
 

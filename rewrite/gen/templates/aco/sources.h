@@ -127,7 +127,7 @@ modified_constant(Source source, Op op)
 }
 
 /* Adds a modifier, and merges it with the one below where the two make one. */
-inline Source
+ATTRIBUTE_NOINLINE Source
 modified(Source source, Op op)
 {
    if (op == Op::none)
@@ -144,6 +144,13 @@ modified(Source source, Op op)
       if (is_among(last, Op::uword0, Op::sword1) && (op == Op::lo || op == Op::pk_xx)) {
          bool high = selection_of(last).offset();
          return modified(inner, !high ? op : op == Op::lo ? Op::hi : Op::pk_yy);
+      }
+      if (is_field(last) && is_field(op)) {
+         SubdwordSel below = selection_of(last), sel = selection_of(op);
+         if (sel.offset() + sel.size() <= below.size()) {
+            sel = SubdwordSel(sel.size(), below.offset() + sel.offset(), sel.sign_extend());
+            return modified(inner, field_of(sel));
+         }
       }
       if (is_swizzle(last) || is_packed_negation(last)) {
          unsigned picks = picks_of(last), negated = negated_by(last);
@@ -185,7 +192,7 @@ substituted(Source source, Source value)
    return modified_as(value, source.modifiers);
 }
 
-inline bool
+ALWAYS_INLINE bool
 may_be_copy(Source source)
 {
    const Instr* producer = source.is_constant ? nullptr : source.held_in->producer;
@@ -193,15 +200,19 @@ may_be_copy(Source source)
           (producer->is_copy() || (source.modifiers && producer->node.op == Op::p_extract));
 }
 
-/* Takes one step from a copy to what it copied, if that has the same value in this block. */
+/* Takes one step from a copy to what it copied, if that has the same value in this region. */
 inline bool
-step_through(Source& source, uint32_t block)
+step_through(Source& source, uint32_t region)
 {
    if (!may_be_copy(source))
       return false;
    const Reg* reg = source.held_in;
    const Instr* producer = reg->producer;
    Source origin = producer->node.sources[0];
+   if (origin.is_constant && origin.bits == source.bits && !source.modifiers) {
+      source = origin; /* by far the most common case */
+      return true;
+   }
    if (!producer->is_copy()) {
       Source innermost = source;
       while (innermost.modifiers >> link_bits)
@@ -211,6 +222,7 @@ step_through(Source& source, uint32_t block)
       origin = modified(origin, nth(Op::uword0, producer->node.sources[1].value));
    } else if (origin.bits != reg->bits()) {
       unsigned index = std::find(producer->defs, producer->defs + 4, reg) - producer->defs;
+      origin.bits = 32;
       origin = modified(origin, nth(reg->bits() == 8 ? Op::ubyte0 : Op::uword0,
                                     producer->part + index));
    }
@@ -222,8 +234,8 @@ step_through(Source& source, uint32_t block)
       source = modified_as(constant(origin.value, bits), source.modifiers);
       return true;
    }
-   /* Lanes leave a loop at different times, so a VGPR may outlive the SGPR that it copied. */
-   if (origin.held_in->is_scalar() && !reg->is_scalar() && producer->place.block != block)
+   /* Lanes leave a loop at different times, so an SGPR and a VGPR that were equal in it part. */
+   if (origin.held_in->is_scalar() != reg->is_scalar() && producer->place.region != region)
       return false;
    if (!origin.modifiers) {
       source.held_in = origin.held_in;
@@ -240,10 +252,10 @@ constexpr unsigned longest_chain = 8;
 
 /* What rules see of an operand. */
 inline Source
-resolved(Source source, uint32_t block)
+resolved(Source source, uint32_t region)
 {
    for (unsigned steps = 0; steps < longest_chain && may_be_copy(source); steps++) {
-      if (!step_through(source, block))
+      if (!step_through(source, region))
          break;
    }
    return source;

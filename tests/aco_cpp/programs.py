@@ -1,0 +1,100 @@
+"""Describes programs for harness.cpp, which builds them with ACO's builder."""
+
+from typing import NamedTuple
+
+from rewrite.ops.encoding import encodings
+from rewrite.ops.modes import Mode
+
+RADV_MODE = Mode.parse("ftz32")
+VCC, EXEC, SCC = 106, 126, 253
+PRECISE, KEEP_ZERO, KEEP_INF, KEEP_NAN, NUW = 1, 2, 4, 8, 16
+_CLASSES = {"s1": 1, "s2": 2, "v1": 33, "v2": 34, "v1b": 161, "v2b": 162}
+_RESULTS = {16: "v2b", 32: "v1", 64: "v2"}
+
+
+class Temp(NamedTuple):
+    number: int
+    kind: str
+    register: int = -1
+
+    def __str__(self):
+        return f"temp,{self.number},{self.register},0"
+
+
+class Const(NamedTuple):
+    value: int
+    bits: int = 32
+
+    def __str__(self):
+        return f"const,{self.bits // 8},{self.value % (1 << self.bits)}"
+
+
+def mode_bits(mode):
+    """ACO's `float_mode::val`."""
+    rounding = 3 * (32 in mode.rtz) | 12 * (16 in mode.rtz)
+    return rounding | 48 * (32 not in mode.ftz) | 192 * (16 not in mode.ftz)
+
+
+class Program:
+    def __init__(self, gfx, inputs="", wave=64, mode=RADV_MODE):
+        self.gfx, self.mode = gfx, mode
+        self.mask = "s2" if wave == 64 else "s1"
+        self.lines = [f"program {gfx} {wave} {mode_bits(mode)}"]
+        self._count = 0
+        kinds = [self.mask if kind == "mask" else kind for kind in inputs.split()]
+        self.inputs = [self._temp(kind) for kind in kinds]
+        registers = [2 * n + 256 * temp.kind.startswith("v") for n, temp in enumerate(self.inputs)]
+        self._add("p_startpgm", map(self._definition, self.inputs, registers), [])
+
+    def __str__(self):
+        return "\n".join([*self.lines, "end\n"])
+
+    def raw(self, opcode, kinds, *operands, flags=0, **fields):
+        """Any instruction. The kinds `scc` and `exec` are definitions tied to that register."""
+        temps, definitions = [], []
+        for kind in kinds.split():
+            if kind == "exec":
+                definitions.append(self._definition(Temp(0, self.mask), EXEC))
+                continue
+            temps.append(self._temp({"scc": "s1", "mask": self.mask}.get(kind, kind)))
+            definitions.append(self._definition(temps[-1], SCC if kind == "scc" else -1, flags))
+            flags = 0
+        self._add(opcode, definitions, operands, **fields)
+        return temps
+
+    def op(self, name, *operands, **fields):
+        """An instruction that rules know, under this generation's name. Returns its result."""
+        return self.op_and_carry(name, *operands, **fields)[0]
+
+    def op_and_carry(self, name, *operands, **fields):
+        form = encodings()[name]
+        opcode = form.name(self.gfx)
+        if form.is_scalar and self.mask == "s1":
+            opcode = form.op.attributes["wave32"]
+        second = {"carry": "mask"}.get(form.second, form.second)
+        kinds = f"{_RESULTS.get(form.op.result.bits, 'mask')} {second}"
+        return self.raw(opcode, kinds, *operands, **fields)
+
+    def copy(self, kind, operand):
+        return self.raw("p_parallelcopy", kind, operand)[0]
+
+    def keep(self, *operands):
+        """An instruction that is not modelled, and is never removed."""
+        self._count += 1
+        self._add("p_unit_test", [], [Const(self._count), *operands])
+
+    def block(self, mode_value=None):
+        self.lines.append(f"block {mode_bits(self.mode) if mode_value is None else mode_value}")
+
+    def _temp(self, kind):
+        self._count += 1
+        return Temp(self._count, kind)
+
+    @staticmethod
+    def _definition(temp, register, flags=0):
+        return f"def={temp.number},{_CLASSES[temp.kind]},{register},{flags}"
+
+    def _add(self, opcode, definitions, operands, **fields):
+        settings = [f"{name}={int(value)}" for name, value in fields.items()]
+        uses = [f"use={operand}" for operand in operands]
+        self.lines.append(" ".join([opcode, *definitions, *uses, *settings]))
