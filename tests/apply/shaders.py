@@ -19,7 +19,7 @@ def function(body, header=""):
 
 
 def shader(body, outputs=None, header=""):
-    """One block. %0, %1 and %2 are 32-bit inputs and %3 has four lanes. The last value is stored."""
+    """One block. %0 to %2 are 32-bit inputs, and %3 has four lanes. The last value is stored."""
     lines = [line.strip() for line in body.replace(";", "\n").splitlines() if line.strip()]
     stored = outputs.split() if outputs else re.findall(r"(%\d+) =", lines[-1])
     inputs = [f"32{'x4' * (n == 3)} %{n} = @source (base={n})" for n in range(4)]

@@ -99,6 +99,16 @@ def numbered(text):
     return program
 
 
+def outline(program):
+    """Each value with its operands, known by position: Mesa numbers values afresh to print them."""
+    values = [instr for instr in program.instructions() if instr.name]
+    place = {instr: index for index, instr in enumerate(values)}
+    return [
+        (i.opcode, i.flags, i.value, [(v.value or place[v], lanes) for v, lanes in i.sources])
+        for i in values
+    ]
+
+
 @pytest.mark.mesa
 def test_it_merges_what_nir_opt_cse_merges(mesa_src, corpus):
     from tests import mesa_build
@@ -108,9 +118,9 @@ def test_it_merges_what_nir_opt_cse_merges(mesa_src, corpus):
     texts = Harness(mesa_build.checked(mesa_src)).print_passes(paths, ["cse"])
     merged = 0
     for path, (before, after) in zip(paths, texts, strict=True):
-        ours = {i.name: i.flags for i in numbered(before).instructions() if i.name}
+        ours = outline(numbered(before))
         theirs = dumps.read_dump(after, "t.nir", Target()).shaders[0]
-        assert ours == {i.name: i.flags for i in theirs.instructions() if i.name}, path
+        assert ours == outline(theirs), path
         merged += len(re.findall(r"%\d+ = ", before)) - len(ours)
     assert merged > 1000
 

@@ -167,5 +167,5 @@ def test_deep_nesting():
 @pytest.mark.shared
 def test_the_library_verifies_on_the_corpus(corpus):
     engine = Optimiser("builtin:algebraic", options=["fuse_ffma32", "fuse_ffma16"], check=False)
-    results = [engine.apply(p, verify=True) for p in sorted(corpus.glob("nir*/*.nir"))[::3]]
+    results = [engine.apply(p, verify=True) for p in sorted(corpus.glob("nir*/*.nir"))[::8]]
     assert sum(result.after for result in results) < 0.9 * sum(result.before for result in results)

@@ -60,7 +60,7 @@ def folded(
     if not has_value(op):
         return None
     lanes = fold_op(op, operands, sizes, bits, mode)
-    return None if None in lanes else tuple(lanes)
+    return None if None in lanes else tuple(lane or 0 for lane in lanes)
 
 
 def remove_dead_code(function: Function) -> bool:

@@ -169,7 +169,7 @@ class Block:
     name: str
     indent: str
     header: str  # the `block` line
-    predecessors: tuple[str, ...] = ()
+    predecessors: tuple[str, ...] | None = None  # None if the dump does not say
     instrs: list[Instr] = field(default_factory=list)  # may hold removed ones
     footer: str | None = None  # the `// succs:` line
     # Its place in a walk of the dominator tree, and that of its last descendant.

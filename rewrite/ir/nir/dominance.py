@@ -7,13 +7,19 @@ def order_by_dominance(blocks: list[Block], structured: bool) -> list[Block]:
     """Number the blocks for `Block.dominates`, and list them as a walk of the tree visits them.
 
     In structured code an edge that leads back in the text closes a loop, and does not bear on
-    dominance, so one pass finds every parent. A block with no known way in hangs from the first.
+    dominance, so one pass finds every parent. Edges out of code that never runs do not count
+    either. A block with no known way in hangs from the first.
     """
     position = {block.name: index for index, block in enumerate(blocks)}
     parents = [0] * len(blocks)
-    for index, block in enumerate(blocks if structured else ()):
+    reached = [True] * len(blocks)
+    for index, block in enumerate(blocks):
+        if not structured or not index or block.predecessors is None:
+            continue
         ways_in = [position.get(name, 0) for name in block.predecessors]
         earlier = sorted((way for way in ways_in if way < index), reverse=True)
+        reached[index] = any(reached[way] for way in earlier)
+        earlier = [way for way in earlier if reached[way] == reached[index]]
         parent = earlier[0] if earlier else 0
         for other in earlier:
             while other != parent:

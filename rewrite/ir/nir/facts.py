@@ -15,6 +15,7 @@ from rewrite.ir.nir.analysis import Analysis, KnownBits, float_properties
 from rewrite.ir.nir.cleanup import folded
 from rewrite.ir.nir.code import Instr, Kind, Source
 from rewrite.ir.nir.hints import HINTS
+from rewrite.ir.nir.operands import pick
 from rewrite.lang.terms import Op
 from rewrite.ops.lower import Lowering, Value
 from rewrite.ops.modes import Mode
@@ -51,7 +52,7 @@ class Facts:
             value = values[0][0]
             return all(self._is_blind(user, value, op) for user in value.users)
         width = min(len(lanes) for _, lanes in values)
-        each_lane = ([(value, (lanes[i],)) for value, lanes in values] for i in range(width))
+        each_lane = ([pick(value, [i]) for value in values] for i in range(width))
         is_even = all(len(lanes) == width for _, lanes in values)
         return is_even and all(self._holds_in_lane(op, lane) for lane in each_lane)
 
@@ -77,7 +78,7 @@ class Facts:
         if not user.op or not has_value(user.op):
             return False
         if not user.op.result.lanes and user.lanes > 1:
-            each = [[(v, (lanes[i],)) for v, lanes in user.sources] for i in range(user.lanes)]
+            each = [[pick(source, [i]) for source in user.sources] for i in range(user.lanes)]
         else:
             each = [user.sources]
         either_zero = "nsz" in flags.LICENCES[user.flags]

@@ -146,7 +146,8 @@ class _FunctionReader:
                 if found[2] in names:
                     raise self.error(index + 1, f"there are two blocks named {found[2]}")
                 names.add(found[2])
-                block = Block(found[2], found[1], line, tuple((found[3] or "").split()))
+                ways_in = None if found[3] is None else tuple(found[3].split())
+                block = Block(found[2], found[1], line, ways_in)
                 layout.append(block)
             elif block and is_open and text.startswith("//") and "succs:" in text[:12]:
                 block.footer = line

@@ -7,6 +7,7 @@ little noise at every rounding, and differ only if they are much further apart t
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +56,7 @@ class Exact:
         differ = differ | (self.values[new.undefined] != 0)
         unknown = self._reads_nan.get(old.node, _NOWHERE)
         unknown = unknown | self._reads_nan.get(new.undefined, _NOWHERE)
-        return differ & (self.values[old.undefined] == 0) & ~unknown
+        return differ & ~unknown & ~self.values[old.undefined].astype(bool)
 
     def rounded(self, root: Node) -> Mask:
         """Where anything on the way to `root` was rounded."""
@@ -117,7 +118,9 @@ class Noisy:
             return None
         value, bits = self.values[node], node.bits
         size = _magnitude(value, bits)
-        mask = (size == FORMATS[bits].infinity) | _is_denormal(value, bits)
+        mask: Mask = (size == FORMATS[bits].infinity) | _is_denormal(value, bits)
+        if node.op in _INEXACT:  # Rounding toward zero overflows to the largest number.
+            mask = mask | ((size >= FORMATS[bits].infinity - 4) & ~_is_nan(value, bits))
         if node.op == "to_float":
             return mask | _is_nan(value, bits)
         if node.op in _MAY_UNDERFLOW:
@@ -137,15 +140,15 @@ class Noisy:
         bad = self._nan.get(old.node, _NOWHERE) | (self.values[old.undefined] != 0)
         for node in (old.node, new.node):
             bad = bad | self._out_of_range.get(node, _NOWHERE)
-        real = ~self._by_run(bad).any(axis=0)
+        real = ~np.logical_or.reduce(self._by_run(bad))
         a, b = (self._by_run(_rank(self.values[v.node], v.node.bits)) for v in (old, new))
         scatter = np.ptp(a, axis=0) + np.ptp(b, axis=0)
         far = np.abs(a[0] - b[0]) > _MARGIN * scatter
         return real, real & far
 
-    def _by_run(self, values: NDArray[np.generic]) -> NDArray[np.float64]:
+    def _by_run(self, values: NDArray[Any]) -> NDArray[Any]:
         runs, count = self._shape
-        return np.broadcast_to(values, runs * count).reshape(self._shape)  # type: ignore[return-value]
+        return np.broadcast_to(values, runs * count).reshape(self._shape)
 
 
 def _downstream(nodes: Sequence[Node], own: Callable[[Node], Mask | None]) -> dict[Node, Mask]:

@@ -94,7 +94,8 @@ def _tame(random: np.random.Generator, bits: int, float_size: int, count: int) -
     parts = (count, bits // float_size)
     reach = 4 if float_size == 16 else 9
     values = random.choice((-1, 1), parts) * 2 ** random.triangular(-reach, 0, reach, parts)
-    return values.astype(f"f{float_size // 8}").view(f"u{bits // 8}")[:, 0].astype(np.uint64)
+    packed = values.astype(f"f{float_size // 8}").view(f"u{bits // 8}")
+    return np.array(packed[:, 0], np.uint64)
 
 
 def _any(random: np.random.Generator, bits: int, count: int) -> Array:
