@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import combinations
 
 from rewrite.lang import guards as g
-from rewrite.lang.literals import QUIET_NAN
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Var, instructions, walk
 from rewrite.ops.graph import Graph, Node, ordered
@@ -199,7 +198,7 @@ class Claim:
         return p.bits in FORMATS and self._gives_float(p, r)
 
     def _same_float(self, a: Node, b: Node) -> Node:
-        return same_float(self.graph, a, b)
+        return sides.same_value(self.graph, a, b)
 
     def _admits(self, guard: g.Guard) -> Node:
         if guard == g.ALWAYS:
@@ -244,13 +243,6 @@ class Claim:
 
 def lane_name(variable: str, lane: int) -> str:
     return f"{variable}.{lane}"
-
-
-def same_float(graph: Graph, a: Node, b: Node) -> Node:
-    """The same bits, or both NaN."""
-    nan = graph.const(QUIET_NAN[a.bits], a.bits)
-    a, b = (graph.node("to_bits", a.bits, False, (node, nan), "") for node in (a, b))
-    return graph.apply("ieq", 1, a, b)
 
 
 def _switch_name(atom: g.Atom) -> str:

@@ -12,12 +12,12 @@ from rewrite.lang.terms import instructions
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Node, ordered
 from rewrite.prove import exact, ladder, reals, samples
-from rewrite.prove.claim import Claim, same_float
+from rewrite.prove.claim import Claim
 from rewrite.prove.instances import Instance
-from rewrite.prove.ladder import Budget, Search
 from rewrite.prove.normal import NormalGraph
 from rewrite.prove.samples import Point
-from rewrite.prove.sides import Rounding
+from rewrite.prove.search import Budget, Search, Step
+from rewrite.prove.sides import Rounding, same_value
 
 MOST_ROUNDINGS = 6  # that are left out in every combination
 
@@ -106,9 +106,13 @@ class Judge:
     def _first_refuting(self, points: Iterable[Point | None]) -> Finding:
         return Finding(point=next((p for p in points if p is not None and self.refutes(p)), None))
 
-    def fully(self, budget: Budget) -> Finding:
+    def briefly(self, budget: Budget) -> Finding:
+        licensed = self.inexact or self.contract
+        return Finding() if licensed else self._bit_for_bit(budget, ladder.BRIEF)
+
+    def thoroughly(self, budget: Budget) -> Finding:
         if not self.inexact and not self.contract:
-            return self._bit_for_bit(budget)
+            return self._bit_for_bit(budget, ladder.THOROUGH)
         witnesses = [] if self.inexact else list(self._candidates(12))
         for goal in self.excuses:
             nodes = ordered([goal])
@@ -117,8 +121,7 @@ class Judge:
             if reals.leaves_out_rounding(goal):
                 outcome = reals.decide(self.graph, goal, budget)
             else:
-                part = Budget(budget.left(share=0.5), budget.bitwuzla)
-                outcome = Search(self.graph, goal, part).climb((*ladder.CHEAP, *ladder.FULL))
+                outcome = Search(self.graph, goal, budget.part(0.5)).climb(ladder.FULL)
             if outcome.never:
                 return Finding("reals" if self.inexact else "bits")
             if finding := self._first_refuting([outcome.point]):
@@ -126,24 +129,23 @@ class Judge:
         if finding := self._first_refuting(self._candidates(400)):
             return finding
         # A licence only allows more, so the rule may still hold bit for bit.
-        outcome = Search(self.graph, self.claim.broken, budget).climb((*ladder.CHEAP, *ladder.FULL))
+        outcome = Search(self.graph, self.claim.broken, budget).climb(ladder.FULL)
         if outcome.never or outcome.point is None:
             return Finding("bits" if outcome.never else None)
         licence = "inexact" if self.inexact else "contract"
         reason = f"the sides differ, and it could not be shown whether `{licence}` allows that"
         return self._first_refuting([outcome.point]) or Finding(reason=reason)
 
-    def _bit_for_bit(self, budget: Budget) -> Finding:
+    def _bit_for_bit(self, budget: Budget, steps: Sequence[Step]) -> Finding:
         """What is proved with no modifiers set usually settles the instances that have some."""
         graph, claim = self.graph, self.claim
         equal = graph.proved_equal.setdefault(claim.admitted, {})
         if equal and graph.rebuilt([claim.broken], equal)[claim.broken] is graph.false:
             return Finding("bits")
-        outcome = Search(graph, claim.broken, budget).climb(ladder.FULL)
+        outcome = Search(graph, claim.broken, budget).climb(steps)
         p, r = claim.pattern[0].node, claim.replacement[0].node
         if outcome.never and p.is_float == r.is_float:
-            same = same_float(graph, p, r) if p.is_float else graph.apply("ieq", 1, p, r)
-            if claim.broken is graph.all(claim.admitted, graph.negate(same)):
+            if claim.broken is graph.all(claim.admitted, graph.negate(same_value(graph, p, r))):
                 older, newer = sorted((p, r), key=lambda node: node.number)
                 equal[newer] = older
         return Finding("bits" if outcome.never else None, outcome.point)

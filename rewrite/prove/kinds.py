@@ -11,8 +11,8 @@ from rewrite.ops.lower import GENERATION
 from rewrite.ops.primitives import FORMATS
 from rewrite.prove import exact, ladder, reals, samples, sides
 from rewrite.prove.judge import Judge
-from rewrite.prove.ladder import Budget, Search
 from rewrite.prove.samples import Point
+from rewrite.prove.search import Budget, Search
 from rewrite.prove.verdict import Kind
 
 Test = Callable[[Point], bool]
@@ -33,7 +33,7 @@ def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
             return None
         found = _first(test, chain([point], islice(samples.sample(ordered([goal]), 1024), 24)))
         if found is None:
-            found = _first(test, [Search(graph, goal, budget).climb(ladder.BRIEF).point])
+            found = _first(test, [Search(graph, goal, budget).climb(ladder.LEAF).point])
         return found
 
     kind: Kind = "undefined"

@@ -1,91 +1,19 @@
-"""Deciding whether a 1-bit node can be true, by the cheapest step that can tell."""
+"""The steps that decide a goal, and the order in which they are tried: the cheapest first."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Node, ordered
-from rewrite.ops.primitives import APPROXIMATE
-from rewrite.prove import lemmas, samples, smt, solvers
-from rewrite.prove.normal import NormalGraph
-from rewrite.prove.samples import Point
+from rewrite import jit
+from rewrite.prove import lemmas, samples, solvers, splits, twins
+from rewrite.prove.order import Orderings
+from rewrite.prove.search import NEVER, OPEN, Outcome, Search, Step, conjuncts
+from rewrite.prove.sides import same_value
 
 QUICK_SAMPLES = 256
-_MORE_SAMPLES = 16384
-_MOST_VALUES = 130  # of a constant that is tried value by value
-
-
-class Outcome(NamedTuple):
-    """Never true; true at `point`, which the evaluator has confirmed; or neither is known."""
-
-    never: bool = False
-    point: Point | None = None
-
-    def __bool__(self) -> bool:
-        return self.never or self.point is not None
-
-
-NEVER, OPEN = Outcome(never=True), Outcome()
-
-
-class Budget:
-    def __init__(self, seconds: float, bitwuzla: bool = False) -> None:
-        self.deadline = time.process_time() + seconds
-        self.bitwuzla = bitwuzla
-
-    def left(self, most: float = float("inf"), share: float = 1.0) -> float:
-        return max(0.0, min(most, (self.deadline - time.process_time()) * share))
-
-
-class Search:
-    def __init__(self, graph: NormalGraph, goal: Node, budget: Budget) -> None:
-        self.graph = graph
-        self.goal = goal
-        self.budget = budget
-        self.nodes = ordered([goal])
-        self.inputs = [node for node in self.nodes if node.op == "input"]
-        self.input_bits = sum(node.bits for node in self.inputs)
-        self.approximate = any(node.op in APPROXIMATE for node in self.nodes)
-        self.costly = lemmas.costly(self.nodes)
-
-    def climb(self, steps: Sequence[Step]) -> Outcome:
-        if self.goal.op == "const":
-            return Outcome(point={}) if self.goal.value else NEVER
-        for step in steps:
-            if not self.budget.left():
-                break
-            if outcome := step(self):
-                return outcome
-        return OPEN
-
-    def confirmed(self, point: Point | None) -> Outcome:
-        if point is None or not run_scalar([self.goal], point)[self.goal]:
-            return OPEN
-        return Outcome(point=point)
-
-    def answered(self, query: smt.Query, answer: solvers.Answer) -> Outcome:
-        if answer.status != "sat":
-            return NEVER if answer.status == "unsat" else OPEN
-        return self.confirmed(model_point(query, answer))
-
-    def ask(self, query: smt.Query, seconds: float, tactic: str = "") -> Outcome:
-        return self.answered(query, solvers.ask_z3(query, seconds, tactic)) if seconds else OPEN
-
-    def every_input(self, most_bits: int) -> Outcome:
-        if self.input_bits > most_bits:
-            return OPEN
-        point = samples.try_all(self.nodes)
-        return NEVER if point is None and not self.approximate else self.confirmed(point)
-
-
-Step = Callable[[Search], Outcome]
-
-
-def model_point(query: smt.Query, answer: solvers.Answer) -> Point:
-    return {str(node.detail): int(answer.model.get(name, 0)) for name, node in query.inputs.items()}
+_MORE_SAMPLES = 8192
+_MOST_ORDERINGS = 400_000
+_MOST_TWINS = 16
 
 
 def few_samples(search: Search) -> Outcome:
@@ -96,126 +24,154 @@ def many_samples(search: Search) -> Outcome:
     return search.confirmed(next(samples.sample(search.nodes, _MORE_SAMPLES), None))
 
 
-def tiny_inputs(search: Search) -> Outcome:
-    return search.every_input(16 if search.costly else 12)
+def every_ordering(search: Search) -> Outcome:
+    orderings = Orderings(search.goal)
+    if orderings.count > _MOST_ORDERINGS:
+        return OPEN
+    point = orderings.first_hit()
+    if point is None or orderings.complete:
+        return NEVER if point is None else search.confirmed(point)
+    facts = lemmas.statements(search.graph, lemmas.openable(search.nodes))
+    if not facts:
+        return OPEN
+    orderings = Orderings(search.graph.all(search.goal, *facts))
+    fits = orderings.count <= _MOST_ORDERINGS
+    return NEVER if fits and orderings.first_hit() is None else OPEN
 
 
-def small_inputs(search: Search) -> Outcome:
-    return search.every_input(20)
+def _every_input(search: Search, most_bits: int) -> Outcome:
+    if search.input_bits > most_bits:
+        return OPEN
+    point = samples.try_all(search.nodes, search.demanded)
+    return NEVER if point is None and not search.approximate else search.confirmed(point)
+
+
+def every_tiny_input(search: Search) -> Outcome:
+    return _every_input(search, 16 if lemmas.openable(search.nodes) else 13)
+
+
+def every_small_input(search: Search) -> Outcome:
+    return _every_input(search, 21)
+
+
+def every_input_compiled(search: Search) -> Outcome:
+    bits = sum(node.bits for node in search.demanded)
+    if not search.budget.settings.llvm or bits > jit.MAX_INPUT_BITS or search.approximate:
+        return OPEN
+    try:
+        point = (
+            jit.find_input(search.goal, search.budget.left(share=0.8)) if jit.available() else {}
+        )
+    except jit.OutOfTime:
+        return OPEN
+    return NEVER if point is None else search.confirmed(point)
 
 
 def with_lemmas(search: Search) -> Outcome:
-    """With nothing costly in it, this is the query itself."""
-    return search.ask(lemmas.query(search.nodes, search.costly), search.budget.left(0.05))
-
-
-def with_lemmas_longer(search: Search) -> Outcome:
-    query = lemmas.query(search.nodes, search.costly)
-    return search.ask(query, search.budget.left(1.0, 0.2), _tactic(query))
-
-
-def each_value(search: Search) -> Outcome:
-    """Where the guard leaves an input few values, such as the powers of two, try each in turn."""
-    graph = search.graph
-    for node in search.inputs:
-        about = [part for part in conjuncts(search.goal) if _inputs(part) == [node]]
-        values = _solutions(search, graph.all(*about), node) if about else None
-        if values is not None:
-            return each_case(search, [{node: graph.const(value, node.bits)} for value in values])
-    return OPEN
-
-
-def each_case(search: Search, cases: Sequence[dict[Node, Node]]) -> Outcome:
-    """The cases give inputs constant values, and between them cover every counterexample."""
-    for case in cases:
-        goal = search.graph.rebuilt([search.goal], case)[search.goal]
-        outcome = Search(search.graph, goal, search.budget).climb(PART)
-        if outcome.point is not None:
-            return search.confirmed(
-                outcome.point | {str(n.detail): v.value for n, v in case.items()}
-            )
-        if not outcome.never:
-            return OPEN
-    return NEVER
-
-
-def conjuncts(node: Node) -> list[Node]:
-    found, stack = [], [node]
-    while stack:
-        node = stack.pop()
-        if node.op == "iand":
-            stack += node.args
-        else:
-            found.append(node)
-    return found
-
-
-def _inputs(node: Node) -> list[Node]:
-    return [each for each in ordered([node]) if each.op == "input"]
-
-
-def _solutions(search: Search, condition: Node, node: Node) -> list[int] | None:
-    """All the values of the input that satisfy the condition, if they are few."""
-    graph, nodes = search.graph, ordered([condition])
-    if lemmas.costly(nodes) or any(each.op in APPROXIMATE for each in nodes):
-        return None
-    values = {point[str(node.detail)] for point in samples.sample(nodes, _MORE_SAMPLES)}
-    while len(values) <= _MOST_VALUES:
-        others = [
-            graph.negate(graph.apply("ieq", 1, node, graph.const(v, node.bits)))
-            for v in sorted(values)
-        ]
-        query = lemmas.query(ordered([graph.all(condition, *others)]))
-        answer = solvers.ask_z3(query, search.budget.left(0.25))
-        if answer.status != "sat":
-            return sorted(values) if answer.status == "unsat" else None
-        values.add(model_point(query, answer)[str(node.detail)])
-    return None
-
-
-def whole_query(search: Search) -> Outcome:
-    query = lemmas.query(search.nodes)
+    """With nothing to leave open, this is the whole query."""
     return search.ask(
-        query, search.budget.left(share=0.5 if search.budget.bitwuzla else 1), _tactic(query)
+        lemmas.query(search.nodes, lemmas.openable(search.nodes)), search.budget.left(0.06)
     )
 
 
-def whole_query_briefly(search: Search) -> Outcome:
-    if not search.costly:
+def with_lemmas_longer(search: Search) -> Outcome:
+    """Only arithmetic is left open now: conversions are cheap enough to spell out."""
+    costly = lemmas.costly(search.nodes)
+    if not costly:
         return OPEN
-    query = lemmas.query(search.nodes)
-    return search.ask(query, search.budget.left(0.25), _tactic(query))
+    return search.ask(lemmas.query(search.nodes, costly), search.budget.left(1.0, 0.3))
 
 
-def _tactic(query: smt.Query) -> str:
-    return "qfbv" if query.logic == "QF_BV" else "qffp"
+def whole_query_briefly(search: Search) -> Outcome:
+    if lemmas.costly(search.nodes):
+        return OPEN
+    return search.ask(lemmas.query(search.nodes), search.budget.left(0.25))
+
+
+def whole_query(search: Search) -> Outcome:
+    share = 0.5 if search.budget.settings.bitwuzla else 1.0
+    return search.ask(lemmas.query(search.nodes), search.budget.left(share=share))
 
 
 def with_bitwuzla(search: Search) -> Outcome:
-    if not search.budget.bitwuzla:
+    if not search.budget.settings.bitwuzla:
         return OPEN
     query = lemmas.query(search.nodes)
     return search.answered(query, solvers.ask_bitwuzla(query, search.budget.left()))
 
 
+def with_twins_merged(search: Search) -> Outcome:
+    """Prove inner nodes equal, given the rest of the goal that does not depend on them."""
+    graph, start = search.graph, search.goal
+    for _ in range(_MOST_TWINS):
+        premise = graph.all(*sorted(conjuncts(search.goal), key=lambda node: node.number)[:-1])
+        for newer, older in twins.candidates(search, premise)[:_MOST_TWINS]:
+            differ = graph.all(premise, graph.negate(same_value(graph, newer, older)))
+            if search.about(differ).climb(LEAF).never:
+                search = search.about(graph.all(premise, search.replaced({newer: older})))
+                break
+        else:
+            break
+    return NEVER if search.goal is not start and search.climb(LEAF).never else OPEN
+
+
+def each_admitted_value(search: Search) -> Outcome:
+    return _each_case(search, splits.by_admitted_values(search), PART)
+
+
+def each_shift_count(search: Search) -> Outcome:
+    return _each_case(search, splits.by_few_bits(search), (*LEAF, whole_query), 0.5)
+
+
+def each_arm(search: Search) -> Outcome:
+    return _each_case(search, splits.by_condition(search), (*LEAF, each_arm), 0.3)
+
+
+def each_disjunct(search: Search) -> Outcome:
+    """Worth it only if the parts leave some of the costly operations behind."""
+    parts = [search.about(goal) for goal in splits.by_disjunct(search) or ()]
+    whole = len(lemmas.openable(search.nodes))
+    if not whole or not parts or any(2 * len(lemmas.openable(p.nodes)) > whole for p in parts):
+        return OPEN
+    for part in parts:
+        outcome = part.climb(PART)
+        if not outcome.never:
+            return search.confirmed(outcome.point)
+    return NEVER
+
+
+def _each_case(
+    search: Search, cases: Sequence[splits.Case] | None, steps: Sequence[Step], share: float = 1.0
+) -> Outcome:
+    if cases is None:
+        return OPEN
+    graph, budget = search.graph, search.budget.part(share)
+    for case in cases:
+        inputs = {str(node.detail): value.value for node, value in case.items() if not node.args}
+        said = [same_value(graph, node, value) for node, value in case.items() if node.args]
+        outcome = Search(graph, graph.all(search.replaced(case), *said), budget).climb(steps)
+        if outcome.point is not None:
+            return search.confirmed(outcome.point | inputs)
+        if not outcome.never:
+            return OPEN
+    return NEVER
+
+
 CHEAP: tuple[Step, ...] = (few_samples,)
-BRIEF: tuple[Step, ...] = (few_samples, tiny_inputs, with_lemmas, many_samples)
-PART: tuple[Step, ...] = (
-    tiny_inputs,
-    with_lemmas,
-    few_samples,
-    with_lemmas_longer,
-    each_value,
-    whole_query,
-)
-FULL: tuple[Step, ...] = (
-    tiny_inputs,
-    with_lemmas,
-    many_samples,
-    small_inputs,
-    each_value,
-    with_lemmas_longer,
+LEAF: tuple[Step, ...] = (every_ordering, every_tiny_input, with_lemmas)
+BRIEF: tuple[Step, ...] = (*LEAF, many_samples)
+PART: tuple[Step, ...] = (*LEAF, few_samples, each_admitted_value, with_lemmas_longer, whole_query)
+THOROUGH: tuple[Step, ...] = (
+    each_disjunct,
+    with_twins_merged,
+    every_small_input,
+    each_arm,
+    each_admitted_value,
     whole_query_briefly,
+    with_lemmas_longer,
+    each_shift_count,
+    every_input_compiled,
     whole_query,
     with_bitwuzla,
 )
+FULL: tuple[Step, ...] = (*CHEAP, *BRIEF, *THOROUGH)

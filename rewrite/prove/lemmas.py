@@ -1,10 +1,11 @@
-"""Queries in which costly primitives are unknown functions that obey the lemmas of `lemmas.rw`.
+"""Leaving operations open: they become unknown functions that obey the lemmas of `lemmas.rw`.
 
-Such a query allows more than the real one, so only `unsat` means anything.
+That allows more than can happen, so only "never true" carries over to the real goal.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import combinations
@@ -19,66 +20,106 @@ from rewrite.ops.primitives import APPROXIMATE, COMMUTATIVE, ROUNDING
 from rewrite.ops.table import builtins
 from rewrite.prove import smt
 
-FLOAT_ARITHMETIC = frozenset({"ieee_add", "ieee_mul", "ieee_fma", "ieee_div", "ieee_sqrt"})
-_INTEGER = frozenset({"imul", "umul_high", "imul_high", "udiv", "umod", "idiv", "irem"})
+_ARITHMETIC = frozenset(
+    [
+        "ieee_add",
+        "ieee_mul",
+        "ieee_fma",
+        "ieee_div",
+        "ieee_sqrt",
+        "imul",
+        "umul_high",
+        "imul_high",
+        "udiv",
+        "umod",
+        "idiv",
+        "irem",
+    ]
+)
+_OPENABLE = _ARITHMETIC | ROUNDING | APPROXIMATE | {"ieee_round"}
 _MOST_PAIRS = 200
 
 Use = tuple[str, tuple[Node, ...]]  # a lemma, and what it is said of
 
 
+def openable(nodes: Sequence[Node]) -> list[Node]:
+    """A product with a constant is only adders, and says too much to be left open."""
+    return [n for n in nodes if n.op in _OPENABLE and (n.op, n.args[-1].op) != ("imul", "const")]
+
+
 def costly(nodes: Sequence[Node]) -> list[Node]:
-    return [
-        node
-        for node in nodes
-        if node.op in FLOAT_ARITHMETIC
-        or (
-            node.op in _INTEGER
-            and node.bits > 8
-            and (node.op, node.args[1].op) != ("imul", "const")
-        )
-    ]
+    return [node for node in openable(nodes) if node.op in _ARITHMETIC]
 
 
-def query(nodes: Sequence[Node], abstract: Collection[Node] = (), lemmas: bool = True) -> smt.Query:
+def query(nodes: Sequence[Node], abstract: Collection[Node] = ()) -> smt.Query:
     """Whether the last of the ordered nodes can be true, with those in `abstract` left open."""
     encoder = smt.Encoder({*abstract})
     encoder.add(nodes)
-    opened = [n for n in nodes if n in encoder.abstract or n.op in APPROXIMATE]
+    functions = openable(nodes)
+    opened = [node for node in functions if node in encoder.abstract or node.op in APPROXIMATE]
     defined: set[str] = set()
-    for name, args in uses(opened) if lemmas else ():
-        function, definition = _definition(name, args[0].bits)
+    for name, args in uses(opened):
+        function, definition = _definition(name, tuple(arg.bits for arg in args))
         if function not in defined:
             defined.add(function)
             encoder.preamble.append(definition)
         encoder.constraints.append(f"({function} {' '.join(encoder.names[a] for a in args)})")
+    for node in opened:
+        if node.op == "imul" and (most := _upper_bound(node)) < (1 << node.bits) - 1:
+            encoder.constraints.append(
+                f"(bvule {encoder.names[node]} {smt.number(most, node.bits)})"
+            )
     # A solver is slow to see that two copies of a circuit agree, so it is told.
-    functions = [n for n in nodes if n.op in ROUNDING or n.op == "ieee_round" or n in opened]
     for a, b in _pairs(functions):
-        if not lemmas or a not in opened or not _symmetric(a) or f"{a.op}_two" not in table():
+        if a not in opened or not _lemma(a, "two"):
             encoder.constraints.append(_congruence(encoder, a, b))
     return encoder.query(nodes[-1])
 
 
+def statements(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
+    """The lemmas about the nodes, as 1-bit nodes. None if there are too many to be of use."""
+    return [statement(graph, *use) for use in uses(nodes)] if len(nodes) <= 2 else []
+
+
 def uses(nodes: Sequence[Node]) -> Iterator[Use]:
-    nodes = [node for node in nodes if _symmetric(node)]
     for node in nodes:
-        if f"{node.op}_one" in table():
-            yield f"{node.op}_one", (*node.args, node)
+        if name := _lemma(node, "one"):
+            yield name, (*node.args, node)
     for a, b in _pairs(nodes):
-        if f"{a.op}_two" in table():
-            yield f"{a.op}_two", (*a.args, a, *b.args, b)
-        if f"{a.op}_shared" in table():
+        if name := _lemma(a, "two"):
+            yield name, (*a.args, a, *b.args, b)
+        if name := _lemma(a, "shared"):
             for i, j in ((0, 0), (0, 1), (1, 0), (1, 1)):
                 if a.args[i] is b.args[j]:
-                    yield f"{a.op}_shared", (a.args[1 - i], a, b.args[1 - j], b)
-    for fused in (node for node in nodes if node.op == "ieee_fma"):
+                    yield name, (a.args[1 - i], a, b.args[1 - j], b)
+    for fused in (node for node in nodes if node.op == "ieee_fma" and _lemma(node, "one")):
         for other in nodes:
             if (other.op, other.bits, other.detail) == ("ieee_mul", fused.bits, fused.detail):
                 yield "fma_and_mul", (*fused.args, fused, *other.args, other)
 
 
-def _symmetric(node: Node) -> bool:
-    return node.detail not in ("ru", "rd")
+def _lemma(node: Node, kind: str) -> str:
+    name = f"{node.op}_{kind}"
+    if node.op == "ieee_round":
+        name = f"{name}_{node.detail}" if kind == "one" else name
+    elif node.detail in ("ru", "rd") or min(node.bits, node.args[0].bits) == 1:
+        return ""
+    elif node.op == "ieee_convert" and node.args[0].bits < node.bits:
+        name = f"widen_{kind}"
+    return name if name in table() else ""
+
+
+def _upper_bound(node: Node, depth: int = 6) -> int:
+    """As an unsigned number. Products of bytes and words, as in a dot product, stay small."""
+    most = (1 << node.bits) - 1
+    if node.op == "const" or not depth:
+        return node.value if node.op == "const" else most
+    if node.op == "ushr" and node.args[1].op == "const":
+        return most >> node.args[1].value % node.bits
+    if node.op not in ("u2u", "iand", "imul"):
+        return most
+    bounds = [_upper_bound(arg, depth - 1) for arg in node.args]
+    return min(most, math.prod(bounds) if node.op == "imul" else min(bounds))
 
 
 def _pairs(nodes: Sequence[Node]) -> list[tuple[Node, Node]]:
@@ -112,15 +153,15 @@ def statement(graph: Graph, name: str, args: Sequence[Node]) -> Node:
 
 
 @cache
-def _definition(name: str, bits: int) -> tuple[str, str]:
+def _definition(name: str, sizes: tuple[int, ...]) -> tuple[str, str]:
     graph, encoder = Graph(), smt.Encoder()
-    params = [graph.input(f"p{i}", bits) for i in range(len(table()[name].params))]
+    params = [graph.input(f"p{i}", bits) for i, bits in enumerate(sizes)]
     encoder.names = {param: str(param.detail) for param in params}
     root = statement(graph, name, params)
     encoder.add(ordered([root]))
-    assert not encoder.preamble, "a lemma must not use what it abstracts"
-    listed = " ".join(f"({param.detail} {smt.sort(bits)})" for param in params)
-    function = f"{name}_{bits}"
+    assert not encoder.preamble, "a lemma must not use what it leaves open"
+    listed = " ".join(f"({param.detail} {smt.sort(param.bits)})" for param in params)
+    function = f"{name}_{sizes[0]}_{sizes[-1]}"
     return (
         function,
         f"(define-fun {function} ({listed}) Bool {encoder.body([encoder.names[root]])})",

@@ -202,6 +202,12 @@ def _convert(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | No
         return g.apply(op, bits, a, detail="rne")
     if a.op in ("ieee_neg", "ieee_abs") and way in _SYMMETRIC:
         return g.apply(a.op, bits, g.apply(op, bits, a.args[0], detail=way))
+    if a.op in ("ieee_min", "ieee_max"):
+        return g.apply(a.op, bits, *[g.apply(op, bits, arg, detail=way) for arg in a.args])
+    if a.op == "bcsel":
+        return g.apply(
+            a.op, bits, a.args[0], *[g.apply(op, bits, arm, detail=way) for arm in a.args[1:]]
+        )
     if a.op == op and (a.detail == EXACT or _widens(g, a)):
         return g.apply(op, bits, a.args[0], detail=way)
     if a.detail == EXACT and a.op in ("ieee_from_int", "ieee_from_uint"):
@@ -225,8 +231,35 @@ def _from_integer(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node
         return g.apply("ieee_from_uint", bits, a.args[0], detail=way)
     if a.op == "i2i" and op == "ieee_from_int":
         return g.apply(op, bits, a.args[0], detail=way)
+    signed = op == "ieee_from_int"
+    if a.op == ("ieee_to_int" if signed else "ieee_to_uint") and a.args[0].bits == bits:
+        if a.args[0] not in g.unrounded:
+            return _through_integer(g, a.args[0], a.bits, signed)
     if a.bits <= FORMATS[bits].fraction and way != "rne":
         return g.apply(op, bits, a, detail="rne")
+    return None
+
+
+def _through_integer(g: NormalGraph, x: Node, integer_bits: int, signed: bool) -> Node:
+    """A float that was made an integer and then a float again."""
+    bits, zero = x.bits, _number(g, 0.0, x.bits)
+    whole, limit = g.apply("ieee_round", bits, x, detail="rtz"), 2.0 ** (integer_bits - signed)
+    least = _number(g, -limit, bits)
+    above = g.apply("ieee_lt" if _is(least, float("-inf")) else "ieee_le", 1, least, whole)
+    negative = g.all(g.apply("ieee_lt", 1, whole, zero), above)
+    positive = g.all(
+        g.apply("ieee_lt", 1, zero, whole), g.apply("ieee_lt", 1, whole, _number(g, limit, bits))
+    )
+    return g.apply("bcsel", bits, g.any(positive, negative) if signed else positive, whole, zero)
+
+
+def _to_integer(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+    if _widens(g, a) or (a.op, a.detail) == ("ieee_round", "rtz") or a.op == "flush":
+        return g.apply(op, bits, a.args[0])
+    source = "ieee_from_int" if op == "ieee_to_int" else "ieee_from_uint"
+    if a.op == source and a.args[0].bits <= bits:
+        if a.detail == EXACT or a.args[0].bits <= FORMATS[a.bits].fraction:
+            return g.apply("i2i" if op == "ieee_to_int" else "u2u", bits, a.args[0])
     return None
 
 
@@ -240,22 +273,42 @@ def _round(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None
 
 
 def _extreme(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
-    return a if a is b or (b.op == "const" and is_nan(b.value, bits)) else None
+    if a is b or (b.op == "const" and is_nan(b.value, bits)):
+        return a
+    if a.op == "ieee_neg" and b.op in ("ieee_neg", "const"):
+        other = "ieee_max" if op == "ieee_min" else "ieee_min"
+        return _signed(g, g.apply(other, bits, a.args[0], _signed(g, b, True)), True)
+    return None
 
 
 def _compare(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
     if a is b:
         return g.false if op == "ieee_lt" else g.negate(g.apply("ieee_is_nan", 1, a))
-    (x, x_negative), (y, y_negative) = _split_sign(g, a), _split_sign(g, b)
-    if (a.op == "ieee_neg" and (y_negative or b.op == "const")) or (
-        b.op == "ieee_neg" and a.op == "const"
-    ):
+    if {a.op, b.op} in ({"ieee_neg"}, {"ieee_neg", "const"}):
         return g.apply(op, 1, _signed(g, b, True), _signed(g, a, True))
     if _is(a, -0.0) or _is(b, -0.0):
-        return g.apply(op, 1, x if _is(a, -0.0) else a, y if _is(b, -0.0) else b)
-    if _widens(g, a) and _widens(g, b) and a.args[0].bits == b.args[0].bits:
-        return g.apply(op, 1, a.args[0], b.args[0])
+        return g.apply(op, 1, *[_signed(g, each, _is(each, -0.0)) for each in (a, b)])
+    narrow = _narrowed(g, a), _narrowed(g, b)
+    if narrow[0] and narrow[1] and narrow[0].bits == narrow[1].bits:
+        return g.apply(op, 1, narrow[0], narrow[1])
+    for i, (value, other) in enumerate(zip(narrow, (b, a), strict=True)):
+        if value and other.op == "const":
+            # No narrow float lies between the constant and its neighbour on the far side.
+            toward = "ru" if (op == "ieee_lt") == (i == 0) else "rd"
+            bound = g.apply("ieee_convert", value.bits, other, detail=toward)
+            if op == "ieee_eq" and as_float(bound.value, bound.bits) != as_float(
+                other.value, other.bits
+            ):
+                return g.false
+            return g.apply(op, 1, *((value, bound) if i == 0 else (bound, value)))
     return None
+
+
+def _narrowed(g: NormalGraph, node: Node) -> Node | None:
+    """The narrower float, if the node is only that one widened."""
+    if node.op in ("ieee_neg", "ieee_abs") and (inner := _narrowed(g, node.args[0])):
+        return g.apply(node.op, inner.bits, inner)
+    return node.args[0] if _widens(g, node) else None
 
 
 def _is_nan(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
@@ -269,6 +322,7 @@ _REWRITES: dict[str, Callable[..., Node | None]] = {
     **dict.fromkeys(("ieee_min", "ieee_max"), _extreme),
     **dict.fromkeys(("ieee_lt", "ieee_le", "ieee_eq"), _compare),
     **dict.fromkeys(("ieee_from_int", "ieee_from_uint"), _from_integer),
+    **dict.fromkeys(("ieee_to_int", "ieee_to_uint"), _to_integer),
     "to_float": _to_float,
     "to_bits": _to_bits,
     "ieee_neg": _neg,

@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from rewrite.ops import scalar
 from rewrite.ops.graph import Node
 from rewrite.ops.primitives import FORMATS, is_nan
 
@@ -107,6 +106,9 @@ def _shift(g: NormalGraph, op: str, bits: int, a: Node, count: Node) -> Node | N
     if count.op == "iand" and count.args[1].op == "const" and ~count.args[1].value & bits - 1 == 0:
         return g.apply(op, bits, a, count.args[0])
     if count.op != "const":
+        # Shifts move bits, so they commute with logic. The count is then read once on each side.
+        if a.op in ("iand", "ior", "ixor") and a.args[1].op != "const":
+            return g.apply(a.op, bits, *[g.apply(op, bits, each, count) for each in a.args])
         return None
     by = count.value % bits
     if by == 0:
@@ -162,15 +164,17 @@ def _divide(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None
         return None
     if b.value == 0:
         return b
-    if b.value.bit_count() != 1 or bits == 1:
+    if bits == 1:
+        return None
+    if op in ("idiv", "irem") and b.value >> bits - 1:
+        return _divide_by_negative(g, op, bits, a, b)
+    if b.value.bit_count() != 1:
         return None
     log = b.value.bit_length() - 1
     if op == "udiv":
         return g.apply("ushr", bits, a, g.const(log, 32))
     if op == "umod":
         return g.apply("iand", bits, a, g.const(b.value - 1, bits))
-    if log == bits - 1:  # As a signed number, this is negative.
-        return None
     # Rounding toward zero is rounding down, after a negative value is raised by b - 1.
     sign = g.apply("ishr", bits, a, g.const(bits - 1, 32))
     raised = g.apply("iadd", bits, a, g.apply("iand", bits, sign, g.const(b.value - 1, bits)))
@@ -179,12 +183,23 @@ def _divide(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None
     return g.apply("isub", bits, a, g.apply("iand", bits, raised, g.const(-b.value, bits)))
 
 
+def _divide_by_negative(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+    zero = g.const(0, bits)
+    if b.value == 1 << bits - 1:
+        arms = (g.const(1, bits), zero) if op == "idiv" else (zero, a)
+        return g.apply("bcsel", bits, g.apply("ieq", 1, a, b), *arms)
+    if op == "idiv" and b.value == _ones(bits):  # This one can overflow.
+        return None
+    positive = g.apply(op, bits, a, g.const(-b.value, bits))
+    return g.apply("isub", bits, zero, positive) if op == "idiv" else positive
+
+
 def _multiply(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     if b.op != "const" or bits == 1:
         return None
     if b.value.bit_count() == 1:
         return g.apply("ishl", bits, a, g.const(b.value.bit_length() - 1, 32))
-    negated = scalar.run("isub", bits, bits, [0, b.value], "")
+    negated = -b.value & _ones(bits)
     if negated.bit_count() == 1:
         product = g.apply(op, bits, a, g.const(negated, bits))
         return g.apply("isub", bits, g.const(0, bits), product)

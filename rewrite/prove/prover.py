@@ -16,15 +16,11 @@ from rewrite.ops.table import builtins
 from rewrite.prove import kinds, ladder, modes
 from rewrite.prove.instances import Instance, TooManyCases, cases
 from rewrite.prove.judge import Finding, Judge
-from rewrite.prove.ladder import Budget, Search
 from rewrite.prove.normal import NormalGraph
 from rewrite.prove.replay import replay
 from rewrite.prove.samples import Point
+from rewrite.prove.search import Budget, Search
 from rewrite.prove.verdict import Settings, Verdict
-
-_KIND_ORDER = ("value", "undefined", "special", "rounding")
-_MOST_CLASSIFIED = 3  # refuted instances that are looked at for a worse kind
-_MOST_UNDECIDED = 2  # instances that may run out of time before the rest get only a brief try
 
 
 def prove(
@@ -78,33 +74,32 @@ class _Proof:
     def run(self) -> Verdict:
         """Sample every instance before any goes to a solver: a wrong rule then needs none."""
         waiting: list[Judge] = []
-        refutations: list[Verdict] = []
         over_reals: list[Judge] = []
         for judge in self._judges():
             finding = judge.quickly()
-            if finding.point is not None:
-                refutations.append(self._refuted(judge, finding.point))
-                enough = len(refutations) == _MOST_CLASSIFIED or not self.settings.explain
-                if enough or refutations[-1].kind == "value":
-                    break
-            elif finding.basis == "reals":
-                over_reals.append(judge)
-            elif not finding:
-                waiting.append(judge)
-        if refutations:
-            return min(refutations, key=lambda v: _KIND_ORDER.index(v.kind) if v.kind else 9)
-
-        undecided: list[tuple[Judge, Finding]] = []
-        for judge in waiting:
-            self.tick()
-            share = 0.03 if len(undecided) >= _MOST_UNDECIDED else 1.0
-            finding = judge.fully(self._budget(share))
             if finding.point is not None:
                 return self._refuted(judge, finding.point)
             if finding.basis == "reals":
                 over_reals.append(judge)
             elif not finding:
-                undecided.append((judge, finding))
+                waiting.append(judge)
+
+        undecided: list[tuple[Judge, Finding]] = []
+        for attempt in (Judge.briefly, Judge.thoroughly):
+            undecided = []
+            for judge in waiting:
+                self.tick()
+                # Once one instance is out of time the rule cannot be proved, only refuted.
+                finding = attempt(
+                    judge, self._budget(0.01 if undecided and attempt is Judge.thoroughly else 1)
+                )
+                if finding.point is not None:
+                    return self._refuted(judge, finding.point)
+                if finding.basis == "reals":
+                    over_reals.append(judge)
+                elif not finding:
+                    undecided.append((judge, finding))
+            waiting = [judge for judge, _ in undecided]
         if undecided:
             return self._undecided(*undecided[0])
         return self._vacuous() or Verdict(
@@ -115,7 +110,7 @@ class _Proof:
         )
 
     def _budget(self, share: float = 1.0) -> Budget:
-        return Budget(self.settings.timeout * share, self.settings.bitwuzla)
+        return Budget(self.settings.timeout * share, self.settings)
 
     def _judges(self) -> Iterator[Judge]:
         """One for each instance that is not the same question as an earlier one."""

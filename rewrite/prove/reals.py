@@ -8,10 +8,10 @@ from fractions import Fraction
 from rewrite.ops import softfloat
 from rewrite.ops.graph import Node, ordered
 from rewrite.ops.primitives import FORMATS
-from rewrite.prove import ladder, sides, solvers, symbolic
-from rewrite.prove.ladder import Budget, Outcome
+from rewrite.prove import sides, solvers, symbolic
 from rewrite.prove.normal import EXACT, NormalGraph
 from rewrite.prove.samples import Point
+from rewrite.prove.search import NEVER, OPEN, Budget, Outcome, conjuncts, model_point
 from rewrite.prove.smt_reals import RealEncoder
 
 
@@ -22,7 +22,7 @@ def leaves_out_rounding(goal: Node) -> bool:
 def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
     """A point that comes back is only a guess: floats near what the solver found."""
     if goal.op == "const":
-        return Outcome(point={}) if goal.value else ladder.NEVER
+        return Outcome(point={}) if goal.value else NEVER
     outcome = _ask(goal, budget.left(0.25))
     if outcome.never:
         return outcome
@@ -35,16 +35,16 @@ def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
 
 def _ask(goal: Node, seconds: float) -> Outcome:
     if goal.op == "const" or not seconds:
-        return ladder.NEVER if goal.op == "const" and not goal.value else ladder.OPEN
-    encoder = RealEncoder([x for part in ladder.conjuncts(goal) if (x := _said_finite(part))])
+        return NEVER if goal.op == "const" and not goal.value else OPEN
+    encoder = RealEncoder([x for part in conjuncts(goal) if (x := _said_finite(part))])
     encoder.add(ordered([goal]))
     query = encoder.query(goal)
     answer = solvers.ask_z3(query, seconds / 2)
     if answer.status == "unknown" and "BitVec" not in query.text and "to_int" not in query.text:
         answer = solvers.ask_z3(query, seconds / 2, "qfnra-nlsat")
     if answer.status != "sat":
-        return ladder.NEVER if answer.status == "unsat" else ladder.OPEN
-    point: Point = ladder.model_point(query, answer)
+        return NEVER if answer.status == "unsat" else OPEN
+    point: Point = model_point(query, answer)
     for name, node in encoder.float_inputs.items():
         value = Fraction(answer.model.get(name, 0)) or 0.0
         point[str(node.detail)] = softfloat.rounded(value, node.bits, "rne")
@@ -73,13 +73,15 @@ def _identities(graph: NormalGraph, goal: Node, budget: Budget) -> Iterator[Node
         real = graph.all(
             *[sides.is_finite(graph, n) for n in symbolic.inner_nodes(a, b, free) if n.is_float]
         )
-        for signs in symbolic.sign_cases(len(free)):
+        for signs in symbolic.sign_cases(a, b, free):
             if budget.left() and symbolic.equal(a, b, free, signs):
                 case = graph.all(real, *map(lambda n, sign: _has_sign(graph, n, sign), free, signs))
                 yield graph.any(graph.negate(case), node)
 
 
-def _has_sign(graph: NormalGraph, node: Node, sign: int) -> Node:
+def _has_sign(graph: NormalGraph, node: Node, sign: int | None) -> Node:
+    if sign is None:
+        return graph.true
     zero = graph.const(0, node.bits, True)
     if sign == 0:
         return graph.apply("ieee_eq", 1, node, zero)

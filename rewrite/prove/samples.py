@@ -38,6 +38,7 @@ PLAIN_FLOATS = (
 )
 _ODD_FLOATS = (-0.0, math.inf, -math.inf, math.nan)
 _PLAIN_INTEGERS = (0, 1, -1, 2, 3, 4, -2, 5, 7, 8, 15, 16, 24, 31, 32, 33, 63, 64, 255, 256)
+_PACKED_LANES = (b"\x80\x00", b"\x7f\xff", b"\x80", b"\x7f")
 _CHUNK_BITS = 14  # so that the arrays stay in the processor's cache
 
 
@@ -52,7 +53,8 @@ def simple_values(bits: int, is_float: bool) -> tuple[int, ...]:
     else:
         top = 1 << (bits - 1)
         powers = [(1 << n) - less for n in (7, 15, 16, 24, 31, 32) if n < bits for less in (0, 1)]
-        values = [*_PLAIN_INTEGERS, top, top - 1, *powers, top + 1]
+        packed = [int.from_bytes(each * (8 // len(each))) for each in _PACKED_LANES]
+        values = [*_PLAIN_INTEGERS, top, top - 1, *powers, top + 1, *packed]
     return tuple(dict.fromkeys(value & ((1 << bits) - 1) for value in values))
 
 
@@ -130,16 +132,20 @@ def sample(nodes: Sequence[Node], count: int) -> Iterator[Point]:
     return points_where(nodes, columns(nodes, count))
 
 
-def try_all(nodes: Sequence[Node]) -> Point | None:
-    """The first input on which the last node is true, out of all that there are."""
-    inputs = [node for node in nodes if node.op == "input"]
-    total = sum(node.bits for node in inputs)
+def try_all(nodes: Sequence[Node], masks: dict[Node, int]) -> Point | None:
+    """The first input on which the last node is true, out of all that differ within the masks."""
+    total = sum(mask.bit_count() for mask in masks.values())
     counter = np.arange(1 << min(total, _CHUNK_BITS), dtype=_U)
     for start in range(0, 1 << total, len(counter)):
         rest, chunk = counter + _U(start), {}
-        for node in inputs:
-            chunk[str(node.detail)] = rest & _U((1 << node.bits) - 1)
-            rest = rest >> _U(node.bits)
+        for node, mask in masks.items():
+            column = np.zeros(1, _U)
+            while mask:
+                lowest = mask & -mask
+                run = mask & ~(mask + lowest)
+                column = column | (rest * _U(lowest) & _U(run))
+                rest, mask = rest >> _U(run.bit_count()), mask ^ run
+            chunk[str(node.detail)] = column
         for point in points_where(nodes, chunk):
             return point
     return None

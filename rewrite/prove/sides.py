@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Sequence
 from functools import cache
 
-from rewrite.lang.literals import encode
+from rewrite.lang.literals import QUIET_NAN, encode
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Op, Ref, Sizing, Term, instructions
 from rewrite.ops.graph import Graph, Node, ordered
@@ -223,6 +223,14 @@ def _tells_zeros_apart(op: Op, sizes: tuple[int, ...]) -> bool:
     ):
         return True
     return any(n.op in ("ieee_div", "ieee_pow", "to_bits", "ieee_is_negative") for n in nodes)
+
+
+def same_value(graph: Graph, a: Node, b: Node) -> Node:
+    """The same bits or, if they are floats, both NaN."""
+    if a.is_float and b.is_float:
+        nan = graph.const(QUIET_NAN[a.bits], a.bits)
+        a, b = (graph.node("to_bits", a.bits, False, (node, nan), "") for node in (a, b))
+    return graph.apply("ieq", 1, a, b)
 
 
 def is_nan(graph: Graph, node: Node) -> Node:

@@ -23,7 +23,6 @@ _IEEE = {
     "ieee_div": "fp.div",
     "ieee_fma": "fp.fma",
     "ieee_sqrt": "fp.sqrt",
-    "ieee_round": "fp.roundToIntegral",
 }
 _PLAIN = {
     "iadd": "bvadd",
@@ -145,7 +144,7 @@ class Encoder:
             return name
         if op in APPROXIMATE or node in self.abstract:
             return self.fresh(sort(bits))
-        if op in ROUNDING or op == "ieee_round":
+        if op in ROUNDING:
             name, self.logic = self.fresh(sort(bits)), "QF_BVFP"
             self.constraints.append(f"(= {_as_float(name, bits)} {self._rounding(node)})")
             return name
@@ -234,6 +233,8 @@ class Encoder:
             case "flush":
                 tiny = f"(= ((_ extract {bits - 2} {form.fraction}) {a}) {number(0, bits - 1 - form.fraction)})"
                 return f"(ite {tiny} (bvand {a} {number(form.sign, bits)}) {a})"
+            case "ieee_round":
+                return self._to_integral(a, bits, str(node.detail))
             case "ieee_is_nan":
                 return nan_test(a, bits)
             case "ieee_is_negative":
@@ -251,18 +252,45 @@ class Encoder:
         test = f"(= {a} {b})" if op == "ieee_eq" else f"(not {_before(b, a, bits)})"
         return f"(and {ordered} (or {zeros} {test}))"
 
+    def _to_integral(self, a: str, bits: int, way: str) -> str:
+        """Add to the bits below the units' place, then clear them. A carry raises the exponent."""
+        form, minus = FORMATS[bits], _bit(a, bits - 1)
+        zero, one = number(0, bits), number(1, bits)
+        size = self.bind(f"(bvand {a} {number(form.sign - 1, bits)})")
+        exponent = (
+            f"(bvsub (bvlshr {size} {number(form.fraction, bits)}) {number(form.bias, bits)})"
+        )
+        below = self.bind(f"(bvlshr {number((1 << form.fraction) - 1, bits)} {exponent})")
+        if way == "rne":
+            odd = f"(distinct (bvand {size} (bvadd {below} {one})) {zero})"
+            half = f"(bvlshr {below} {one})"
+            raised = f"(ite (and {odd} (distinct {below} {zero})) (bvadd {half} {one}) {half})"
+            becomes_one = f"(bvugt {size} {number(form.one - (1 << form.fraction), bits)})"
+        else:
+            away = {"rtz": "false", "rd": minus, "ru": f"(not {minus})"}[way]
+            raised, becomes_one = (
+                f"(ite {away} {below} {zero})",
+                f"(and {away} (distinct {size} {zero}))",
+            )
+        small = f"(ite {becomes_one} {number(form.one, bits)} {zero})"
+        large = f"(bvand (bvadd {size} {raised}) (bvnot {below}))"
+        whole = f"(ite (bvult {size} {number(form.one, bits)}) {small} {large})"
+        return f"(bvor (bvand {a} {number(form.sign, bits)}) {whole})"
+
     def _to_integer(self, node: Node, a: str) -> str:
         """The significand, shifted by the exponent."""
         bits, size = node.bits, node.args[0].bits
-        form, width = FORMATS[size], bits + FORMATS[size].fraction + 12
-        exponent = _resized(
-            f"((_ extract {size - 2} {form.fraction}) {a})", size - 1 - form.fraction, width
-        )
-        significand = _resized(
-            f"(concat #b1 ((_ extract {form.fraction - 1} 0) {a}))", form.fraction + 1, width
-        )
-        shifted = f"(bvshl {significand} (bvsub {exponent} {number(form.bias, width)}))"
-        whole = self.bind(f"((_ extract {form.fraction + bits - 1} {form.fraction}) {shifted})")
+        form = FORMATS[size]
+        width, exponent_bits = bits + form.fraction, size - 1 - form.fraction
+        exponent = f"((_ extract {size - 2} {form.fraction}) {a})"
+        count = f"(bvsub {exponent} {number(form.bias, exponent_bits)})"
+        count_bits = min(max(bits.bit_length() - 1, 1), exponent_bits)  # More is out of range.
+        count = _resized(_resized(count, exponent_bits, count_bits), count_bits, width)
+        significand = f"(concat #b1 ((_ extract {form.fraction - 1} 0) {a}))"
+        shifted = f"(bvshl {_resized(significand, form.fraction + 1, width)} {count})"
+        below_one = f"(bvult {exponent} {number(form.bias, exponent_bits)})"
+        kept = f"((_ extract {width - 1} {form.fraction}) {shifted})"
+        whole = self.bind(f"(ite {below_one} {number(0, bits)} {kept})")
         top = 1 << (bits - (node.op == "ieee_to_int"))
         limits = [
             _least_float_from(n, size) for n in (top, (top if node.op == "ieee_to_int" else 0) + 1)

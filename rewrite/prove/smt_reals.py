@@ -183,10 +183,10 @@ class RealEncoder(smt.Encoder):
                 return result
         else:
             args = [self.reals[arg] for arg in node.args]
-            if op in APPROXIMATE and node.detail != EXACT:
+            if op == "roughly":
                 return self._function((op, node.bits), args)
             result = self._operation(node, *args)
-        if op not in ROUNDING or node.detail == EXACT:
+        if (op not in ROUNDING and op not in APPROXIMATE) or node.detail == EXACT:
             return result
         if op == "ieee_convert" and node.args[0].bits < node.bits and not _unrounded(node.args[0]):
             return result
@@ -215,13 +215,22 @@ class RealEncoder(smt.Encoder):
         return result
 
     def _rounded(self, node: Node, x: Real) -> Real:
-        if node.detail not in ("rne", "rtz"):  # Toward minus infinity, x - x is -0.
+        if node.detail in ("ru", "rd"):  # Toward minus infinity, x - x is -0.
             return self._any_value()
         result = self._signed(x.nan, self.fresh("Bool"), x.minus, self.fresh("Real"))
         self.constraints.append(either(no(x.infinite), result.infinite))
         self.constraints.append(either(no(zero(x)), zero(result)))
-        key, size, rounded = (node.bits, node.detail), absolute(x), absolute(result)
-        for (other_size,), other in self._unknown.setdefault(key, []):
+        key, size, rounded = (node.bits, node.detail or "rne"), absolute(x), absolute(result)
+        # A float rounds to itself.
+        floats = [
+            absolute(v)
+            for n, v in self.reals.items()
+            if n.op in ("to_float", "const") and n.bits <= node.bits
+        ]
+        for (other_size,), other in [
+            *self._unknown.setdefault(key, []),
+            *(([v], v) for v in floats),
+        ]:
             self.constraints.append(either(no(less(rounded, other)), less(size, other_size)))
             self.constraints.append(either(no(less(other, rounded)), less(other_size, size)))
         self._unknown[key].append(([size], rounded))

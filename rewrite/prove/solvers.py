@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import z3
@@ -14,7 +15,7 @@ import z3
 from rewrite.prove.smt import Query
 
 # z3 counts its own work. A short try is limited by that count, which needs no clock.
-_STEPS_PER_SECOND = 3_000_000
+_STEPS_PER_SECOND = 4_000_000
 _SHORT = 0.25
 _REMEMBERED = 20_000
 
@@ -38,14 +39,26 @@ def ask_z3(query: Query, seconds: float, tactic: str = "") -> Answer:
     return answer
 
 
+@lru_cache(maxsize=2)
+def _solver(text: str, logic: str, tactic: str) -> Any:
+    """Kept, so that a longer try goes on from what a short one learned."""
+    if tactic or logic == "QF_BVFP":
+        solver = z3.Tactic(tactic or "qffp").solver()
+    else:
+        # z3's solver for finite domains goes straight to SAT, and starts the fastest.
+        solver = z3.SolverFor("QF_FD") if logic == "QF_BV" else z3.SimpleSolver()
+    solver.from_string(text)
+    return solver
+
+
 def _run_z3(query: Query, seconds: float, tactic: str) -> Answer:
-    solver = z3.Tactic(tactic).solver() if tactic else z3.SimpleSolver()
-    solver.from_string(query.text)
-    if seconds <= _SHORT and query.logic != "ALL":
-        solver.set("rlimit", int(seconds * _STEPS_PER_SECOND))
+    solver = _solver(query.text, query.logic, tactic)
+    if seconds <= _SHORT and query.logic == "QF_BV":
+        solver.set("rlimit", max(1, int(seconds * _STEPS_PER_SECOND)))
         result = solver.check()
     else:
-        with _interrupt_after(seconds):
+        solver.set("rlimit", 0)
+        with _interrupt_after(solver, seconds):
             result = solver.check()
     if result != z3.sat:
         return UNSAT if result == z3.unsat else UNKNOWN
@@ -63,14 +76,14 @@ def _value(value: Any) -> int | Fraction:
 
 
 @contextmanager
-def _interrupt_after(seconds: float) -> Iterator[None]:
+def _interrupt_after(solver: Any, seconds: float) -> Iterator[None]:
     """z3's own time limit is on the wall clock, so a busy machine would change verdicts."""
     deadline, done = time.process_time() + seconds, threading.Event()
 
     def watch() -> None:
         while not done.wait(max(deadline - time.process_time(), 0.01)):
             if time.process_time() >= deadline:
-                z3.main_ctx().interrupt()
+                solver.interrupt()
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 from rewrite.lang.literals import as_float
@@ -16,10 +16,11 @@ from rewrite.ops.graph import Node, ordered
 from rewrite.ops.primitives import FORMATS, ROUNDING, TRANSCENDENTAL
 from rewrite.prove.normal import EXACT
 
-MOST_LEAVES = 3
+_MOST_CASES = 27
+_SIGN_MATTERS = ("ieee_sqrt", "ieee_log2", "ieee_pow", "ieee_abs")
 _MOST_NODES = 60
 
-Signs = tuple[int, ...]
+Signs = tuple[int | None, ...]
 
 
 def leaves(a: Node, b: Node) -> list[Node] | None:
@@ -38,7 +39,7 @@ def leaves(a: Node, b: Node) -> list[Node] | None:
             return None
     found = list(dict.fromkeys(found))
     helps = any(node.op in TRANSCENDENTAL or node.op == "ieee_sqrt" for node in inner)
-    return found if helps and len(found) <= MOST_LEAVES and len(inner) <= _MOST_NODES else None
+    return found if helps and len(inner) <= _MOST_NODES else None
 
 
 def _is_inner(node: Node) -> bool:
@@ -54,8 +55,13 @@ def inner_nodes(a: Node, b: Node, free: Sequence[Node]) -> list[Node]:
     ]
 
 
-def sign_cases(count: int) -> list[Signs]:
-    return list(product((1, -1, 0), repeat=count))
+def sign_cases(a: Node, b: Node, free: Sequence[Node]) -> list[Signs]:
+    """A sign matters only under a root, logarithm, power or `abs`. None stands for any sign."""
+    nodes = ordered([a, b])
+    logged = {node.args[0] for node in nodes if node.op == "ieee_log2"}
+    under = ordered(n.args[0] for n in nodes if n.op in _SIGN_MATTERS)
+    signs = [(1,) if n in logged else (1, -1, 0) if n in under else (None,) for n in free]
+    return list(islice(product(*signs), _MOST_CASES))
 
 
 def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs) -> bool:
@@ -79,7 +85,9 @@ def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs) -> bool:
         "ieee_cos_turns": lambda x: sympy.cos(2 * sympy.pi * x),
     }
     known = {
-        node: sign * sympy.Symbol(f"x{i}", positive=True)
+        node: sympy.Symbol(f"x{i}", real=True)
+        if sign is None
+        else sign * sympy.Symbol(f"x{i}", positive=True)
         for i, (node, sign) in enumerate(zip(free, signs, strict=True))
     }
 

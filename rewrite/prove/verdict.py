@@ -12,8 +12,9 @@ Kind = Literal["value", "rounding", "special", "undefined"]
 @dataclass(frozen=True)
 class Settings:
     modes: tuple[str, ...] | None = None  # None: each rule's own, which is all of them by default
-    timeout: float = 10.0  # CPU seconds of solving for each instance of a rule
+    timeout: float = 5.0  # CPU seconds of solving for each instance of a rule
     bitwuzla: bool = False  # also ask Bitwuzla when z3 gives up
+    llvm: bool = True  # with llvmlite installed, try every input of a goal with up to 32 bits
     explain: bool = True  # False: any counterexample will do, and warnings are not looked for
 
 

@@ -1,0 +1,110 @@
+"""The search for an input that makes a 1-bit node true."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from rewrite.ops.evaluate import run_scalar
+from rewrite.ops.graph import Node, ordered
+from rewrite.ops.primitives import APPROXIMATE
+from rewrite.prove import demand, smt, solvers
+from rewrite.prove.normal import NormalGraph
+from rewrite.prove.samples import Point
+from rewrite.prove.verdict import Settings
+
+
+class Outcome(NamedTuple):
+    """Never true; true at `point`, which the evaluator has confirmed; or neither is known."""
+
+    never: bool = False
+    point: Point | None = None
+
+    def __bool__(self) -> bool:
+        return self.never or self.point is not None
+
+
+NEVER, OPEN = Outcome(never=True), Outcome()
+
+
+class Budget:
+    """CPU time, and the optional tools that may be used."""
+
+    def __init__(self, seconds: float, settings: Settings | None = None) -> None:
+        self.deadline = time.process_time() + seconds
+        self.settings = settings or Settings(llvm=False)
+
+    def left(self, most: float = float("inf"), share: float = 1.0) -> float:
+        return max(0.0, min(most, (self.deadline - time.process_time()) * share))
+
+    def part(self, share: float) -> Budget:
+        return Budget(self.left(share=share), self.settings)
+
+
+class Search:
+    def __init__(self, graph: NormalGraph, goal: Node, budget: Budget) -> None:
+        self.graph = graph
+        self.goal = goal
+        self.budget = budget
+        self.nodes = ordered([goal])
+
+    @cached_property
+    def demanded(self) -> dict[Node, int]:
+        return demand.demanded_bits(self.nodes)
+
+    @property
+    def input_bits(self) -> int:
+        return sum(mask.bit_count() for mask in self.demanded.values())
+
+    @property
+    def approximate(self) -> bool:
+        return any(node.op in APPROXIMATE for node in self.nodes)
+
+    def climb(self, steps: Sequence[Step]) -> Outcome:
+        if self.goal.op == "const":
+            return Outcome(point={}) if self.goal.value else NEVER
+        for step in steps:
+            if not self.budget.left():
+                break
+            if outcome := step(self):
+                return outcome
+        return OPEN
+
+    def about(self, goal: Node) -> Search:
+        return Search(self.graph, goal, self.budget)
+
+    def replaced(self, replacements: dict[Node, Node]) -> Node:
+        return self.graph.rebuilt([self.goal], replacements)[self.goal]
+
+    def confirmed(self, point: Point | None) -> Outcome:
+        if point is None or not run_scalar([self.goal], point)[self.goal]:
+            return OPEN
+        return Outcome(point=point)
+
+    def answered(self, query: smt.Query, answer: solvers.Answer) -> Outcome:
+        if answer.status != "sat":
+            return NEVER if answer.status == "unsat" else OPEN
+        return self.confirmed(model_point(query, answer))
+
+    def ask(self, query: smt.Query, seconds: float) -> Outcome:
+        return self.answered(query, solvers.ask_z3(query, seconds)) if seconds else OPEN
+
+
+Step = Callable[[Search], Outcome]
+
+
+def model_point(query: smt.Query, answer: solvers.Answer) -> Point:
+    return {str(node.detail): int(answer.model.get(name, 0)) for name, node in query.inputs.items()}
+
+
+def conjuncts(node: Node) -> list[Node]:
+    found, stack = [], [node]
+    while stack:
+        node = stack.pop()
+        if node.op == "iand":
+            stack += node.args
+        else:
+            found.append(node)
+    return found

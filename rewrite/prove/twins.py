@@ -1,0 +1,43 @@
+"""Finding inner nodes that may be equal. Merging them lets the operations above them merge too."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rewrite.ops import vector
+from rewrite.ops.graph import Node
+from rewrite.ops.primitives import FORMATS
+from rewrite.ops.vector_float import is_nan
+from rewrite.prove import lemmas, samples
+from rewrite.prove.search import Search
+
+_SAMPLES = 1024
+_FEWEST = 24  # samples that must satisfy the premise, for them to say anything
+
+
+def candidates(search: Search, premise: Node) -> list[tuple[Node, Node]]:
+    """Pairs (newer, older) that agree on the samples, of which one feeds a costly node or long sum."""
+    nodes = search.nodes
+    sums = [node for node in nodes if node.op in ("iadd", "isub")]
+    users = [*lemmas.openable(nodes), *(sums if len(sums) > 3 else ())]
+    operands = {arg for node in users for arg in node.args if arg.args}
+    if not operands:
+        return []
+    values = vector.run_ordered(nodes, samples.columns(nodes, _SAMPLES), {})
+    rows = np.flatnonzero(np.broadcast_to(values.get(premise, 1), _SAMPLES))
+    if len(rows) < _FEWEST:
+        rows = np.arange(_SAMPLES)
+    first: dict[tuple[int, bool, bytes], Node] = {}
+    pairs = []
+    for node in nodes:
+        if node.bits == 1:
+            continue
+        column = np.broadcast_to(values[node], _SAMPLES)[rows]
+        if node.is_float:
+            column = np.where(
+                is_nan(column, node.bits), np.uint64(FORMATS[node.bits].sign - 1), column
+            )
+        older = first.setdefault((node.bits, node.is_float, column.tobytes()), node)
+        if older is not node and node.args and (node in operands or older in operands):
+            pairs.append((node, older))
+    return pairs
