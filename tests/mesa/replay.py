@@ -1,6 +1,7 @@
 """Replays a counterexample through Mesa's own constant folder."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,6 +29,10 @@ def folder_results(folder, rule, example):
 
 def confirms(folder, rule, example):
     """Mesa's folder too gives the pattern a value that the replacement does not have."""
+    if example.pattern.text == example.replacement.text == "nan":
+        # It relies on a NaN's bits changing. The folder changes only those of a signalling NaN.
+        inputs = [replace(i, hex=i.hex.replace("0x7fc0", "0x7fa0")) for i in example.inputs]
+        example = replace(example, inputs=inputs)
     floats = rule.forms[example.form].pattern.op.result.base == "float"
     for bits, before, after in folder_results(folder, rule, example):
         for old, new in zip(before, after, strict=True):

@@ -1,10 +1,13 @@
 """What a tuple means, and that `rewrite import` keeps it."""
 
+from pathlib import Path
+
 import pytest
 
 from rewrite.lang.printer import expr_text, statement_text
 from rewrite.mesa.conditions import Conditions
 from rewrite.sources import load
+from tests.docs.examples import run_examples
 
 FTZ = "nir_is_denorm_flush_to_zero(info->float_controls_execution_mode, 32)"
 KEEP = "nir_is_denorm_preserve(info->float_controls_execution_mode, 32)"
@@ -141,3 +144,8 @@ def test_import_replaces_an_edited_file_only_when_told(table, cli, tmp_path):
     assert "--force" in refused.stderr
     assert cli(*command, "--force").exit_code == 0
     assert "iadd(a, 0) => a" in edited.read_text()
+
+
+def test_the_manual(tmp_path, monkeypatch):
+    monkeypatch.delenv("MESA_SRC", raising=False)
+    assert run_examples(Path(__file__).parents[2] / "docs/mesa.md", tmp_path) == 3
