@@ -74,7 +74,10 @@ def command(
         what = f"{len(unused)} rules that match opcodes" if unused[1:] else "a rule for an opcode"
         click.echo(f"warning: {unused[0].span}: left out {what} that Mesa 26.1 lacks", err=True)
     render = backend.render
-    extras = {"python": {"explain": explain}, "nir-c": {"parameters": loaded.pass_params}}
+    extras: dict[str, dict[str, object]] = {
+        "python": {"explain": explain},
+        "nir-c": {"parameters": loaded.pass_params},
+    }
     text = render(rules, name, **extras.get(target, {}))
 
     if deps and output:

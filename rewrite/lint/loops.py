@@ -102,6 +102,7 @@ class _Pass:
             if isinstance(form.replacement, Call):
                 self._by_roots[form.pattern.op, form.replacement.op].append(form)
         self._tried: set[Seed] = set()
+        self._known: set[frozenset[str]] = set()  # the rules of each loop found so far
 
     def loops(self, starts: set[Form]) -> Iterator[_Loop]:
         for form in filter(starts.__contains__, self._forms):
@@ -111,17 +112,19 @@ class _Pass:
             seeds = list(self._seeds.of(form, _usual_sizing(form)))
             narrowed = [new for seed in seeds[:1] for new in self._narrowed(form, seed)]
             for seed in seeds + narrowed:
-                yield from self._explore(seed)
+                # Other constants seldom lead to other switches.
+                yield from self._explore(seed, 1 if seed in seeds[1:] else _RUNS_PER_SEED)
 
-    def _explore(self, first: Seed) -> Iterator[_Loop]:
+    def _explore(self, first: Seed, runs: int) -> Iterator[_Loop]:
         """Runs a seed, and then again with each switch on that the matcher asked about."""
         waiting = [first]
-        for seed in islice(waiting, _RUNS_PER_SEED):
+        for seed in islice(waiting, runs):
             if seed in self._tried or _assumes_too_much(seed):
                 continue
             self._tried.add(seed)
             program = Program(self._pool, self._ops.__getitem__, seed.switches, seed.generation)
-            if loop := _run(program, seed, self._match):
+            if loop := _run(program, seed, self._match, self._known):
+                self._known.add(loop.labels)
                 yield loop
                 return
             if len(seed.switches - first.switches) < _EXTRA_SWITCHES:
@@ -158,7 +161,9 @@ def _usual_sizing(form: Form) -> Sizing:
     return min(form.sizings, key=lambda sizing: sum(abs(bits - 32) for bits in sizing))
 
 
-def _run(program: Program, seed: Seed, match: Callable[..., str | None]) -> _Loop | None:
+def _run(
+    program: Program, seed: Seed, match: Callable[..., str | None], known: set[frozenset[str]]
+) -> _Loop | None:
     term = seed.term
     seen = {term: 0}
     steps: list[tuple[list[str], Value]] = []
@@ -172,6 +177,8 @@ def _run(program: Program, seed: Seed, match: Callable[..., str | None]) -> _Loo
             first = replace(seed, term=term)
             return _Loop(first, steps[start:], _labels(steps[start:]), returns=True)
         seen[term] = len(steps)
+        if len(steps) == _SHOWN_STEPS and any(labels <= _labels(steps) for labels in known):
+            return None
     return _Loop(seed, steps, _labels(steps[len(steps) // 2 :]), returns=False)
 
 

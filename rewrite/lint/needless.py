@@ -13,18 +13,19 @@ from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import revise
 from rewrite.lang.guards import LICENCES
 from rewrite.lang.printer import expr_text
-from rewrite.lang.rules import Rule, Scope
+from rewrite.lang.rules import MODES, Rule, Scope
 from rewrite.lang.terms import Literal, Op
 from rewrite.lint.findings import Finding
 from rewrite.lint.loops import looping_rules
+from rewrite.lint.modes import as_run, runs_in_every_mode
 from rewrite.lint.overflow import overflows
-from rewrite.prove.modes import restrict
 from rewrite.prove.verdict import Settings, Verdict
 
 Check = Callable[[Sequence[Rule], Settings], list[Verdict]]
 
 # A condition that is needed is nearly always shown to be so by sampling, with no solver.
-_SHARE_OF_TIMEOUT = 0.05
+_SHARE_OF_TIMEOUT = 0.025
+_SAMPLING_SECONDS = 0.005
 
 
 class _Condition(NamedTuple):
@@ -51,17 +52,15 @@ def needless(
     def weaker(rule: Rule, dropped: tuple[int, ...]) -> Rule | None:
         return _without(rule, [conditions[rule][i] for i in dropped], scopes[rule.span.file])
 
-    def holding(tries: list[_Try]) -> list[_Try]:
+    def holding(tries: Sequence[_Try]) -> list[_Try]:
         # Most tries fail, and one rule of the line is enough to show it.
         for part in (slice(1), slice(1, None)):
             made = [[weaker(rule, dropped) for rule in line[part]] for line, dropped in tries]
             proved = _proved([rule for each in made for rule in each if rule], settings, check)
             tries = [it for it, each in zip(tries, made, strict=True) if proved.issuperset(each)]
-        return [(line, dropped) for line, dropped in tries if not overflows_more(line[0], dropped)]
-
-    def overflows_more(rule: Rule, dropped: tuple[int, ...]) -> bool:
-        revised = weaker(rule, dropped)
-        return bool(revised and any(overflows([revised])) and not any(overflows([rule])))
+        pairs = [(line[0], weaker(line[0], dropped) or line[0]) for line, dropped in tries]
+        kept = _useful_elsewhere(pairs, settings, check)
+        return [it for it, pair in zip(tries, pairs, strict=True) if pair not in kept]
 
     singly = [(line, (i,)) for line in lines.values() for i in range(len(conditions[line[0]]))]
     spare: dict[Rule, _Try] = {}
@@ -73,7 +72,7 @@ def needless(
 
     # A condition that keeps the pass from looping has a job, though not in the proof.
     changed = {rule: weaker(rule, dropped) for line, dropped in tries for rule in line}
-    relaxed = {rule: restrict(changed.get(rule) or rule, settings) for rule in rules if changed}
+    relaxed = {rule: as_run(changed.get(rule) or rule, settings) for rule in rules if changed}
     looping = looping_rules(list(relaxed.values()), [relaxed[rule] for rule in changed])
     for line, dropped in tries:
         if looping.isdisjoint(relaxed[rule] for rule in line):
@@ -96,13 +95,32 @@ def _proved(rules: list[Rule], settings: Settings, check: Check) -> set[Rule]:
     return {rule for rule in rules if bases[rule] and rule not in warned}
 
 
+def _useful_elsewhere(
+    pairs: list[tuple[Rule, Rule]], settings: Settings, check: Check
+) -> set[tuple[Rule, Rule]]:
+    """The pairs where the weaker rule newly overflows, or fails in a mode that is not checked."""
+    anywhere = [rule for pair in pairs if runs_in_every_mode(pair[0]) for rule in pair]
+    sampling = replace(settings, modes=MODES, timeout=_SAMPLING_SECONDS, explain=False)
+    verdicts = zip(anywhere, check(anywhere, sampling), strict=True)
+    wrong = {rule for rule, verdict in verdicts if verdict.status == "refuted"}
+    return {
+        (rule, weaker)
+        for rule, weaker in pairs
+        if (weaker in wrong and rule not in wrong)
+        or (any(overflows([weaker])) and not any(overflows([rule])))
+    }
+
+
 def _conditions(decl: s.RuleDecl, scope: Scope) -> Iterator[_Condition]:
     parts = _conjuncts(decl.guard)
     optional = any(_is_option(node) for part in parts for node in s.nodes(part))
     for part in parts:
-        sized = any(isinstance(node, s.Apply) and node.name == "bits" for node in s.nodes(part))
-        # Beside an option, a size says which instruction the backend lacks.
-        if _is_for_the_proof(part, scope) and not (optional and sized):
+        nodes = list(s.nodes(part))
+        called = [scope.ops.get(node.name) for node in nodes if isinstance(node, s.Apply)]
+        # Beside an option, a test of a size or a constant says what the backend can encode.
+        encoding = optional and any(op is None or op.kind in ("op", "pred") for op in called)
+        asks = any(isinstance(node, s.Name) for node in nodes)
+        if asks and not encoding and _is_for_the_proof(part, scope):
             yield _Condition(f"`{expr_text(part)}`", part)
     for node in s.nodes(decl.pattern):
         if isinstance(node, s.Apply):

@@ -15,7 +15,7 @@ from rewrite.lang.rules import MODES, Form, Rule
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, instructions
 from rewrite.lint.findings import Finding
-from rewrite.ops.display import value_text, variable_readings
+from rewrite.ops.display import reading_of, value_text, variable_readings
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import NoMeaning
@@ -129,12 +129,15 @@ def _example(claim: Claim, heirs: list[Call], point: Point) -> tuple[str, str]:
     )
     first = next(c for c in reversed(heirs) if any(values[v.undefined] for v in claim.steps[c]))
     old, new = (
-        text([lane.node for lane in claim.steps[call]], call.op.result.base)
+        text([lane.node for lane in claim.steps[call]], reading_of(call, readings))
         for call in (form.pattern, first)
     )
     bits = claim.steps[first][0].node.bits
     size = f"at {bits} bits, " if bits > 1 else ""
-    return f"{size}with {inputs}", f"the pattern is {old}, and {term_text(first)} is {new}"
+    return (
+        f"{size}with {inputs}",
+        f"the pattern is {old}, but {term_text(first)} = {new} is undefined",
+    )
 
 
 def _length(notes: tuple[str, str]) -> int:

@@ -50,7 +50,7 @@ class Pool:
     """Makes values. Like an optimiser, it folds constants and merges equal instructions."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[object, ...], Definition] = {}
+        self._known: dict[tuple[object, ...], Value] = {}
 
     def unknown(self, name: str, bits: int, width: int) -> Value:
         return self._value(None, bits, width, (), (), name)
@@ -84,19 +84,24 @@ class Pool:
 
     def with_operands(self, old: Definition, operands: tuple[Value, ...]) -> Value:
         assert old.op
+        if operands == old.operands:
+            return whole(old)
         return self.instruction(old.op, old.bits, old.width, operands, old.flags, old.omod)
 
     def swizzle(self, value: Value, indices: Sequence[int]) -> Value:
         definition, lanes = value
+        if len(indices) == len(lanes) == definition.width == 1:
+            return value
         picked = tuple(lanes[min(index, len(lanes) - 1)] for index in indices)
         if definition.constant:
             return self.constant(definition.bits, [definition.constant[lane] for lane in picked])
         return Value(definition, picked)
 
     def _value(self, *fields: object) -> Value:
-        if fields not in self._known:
-            self._known[fields] = Definition(*fields)  # type: ignore[arg-type]
-        return whole(self._known[fields])
+        value = self._known.get(fields)
+        if value is None:
+            value = self._known[fields] = whole(Definition(*fields))  # type: ignore[arg-type]
+        return value
 
 
 def whole(definition: Definition) -> Value:

@@ -16,11 +16,11 @@ from rewrite.files import read_text
 from rewrite.lang import limits
 from rewrite.lint.findings import KINDS, Finding
 from rewrite.lint.loops import loops
+from rewrite.lint.modes import as_run
 from rewrite.lint.needless import Check, needless
 from rewrite.lint.overflow import overflows
 from rewrite.lint.shadows import shadows
 from rewrite.lint.unused import unused
-from rewrite.prove.modes import restrict
 from rewrite.prove.verdict import Settings
 
 _ALLOW = re.compile(r"(?://|#)\s*lint:\s*allow\s+(\w+(?:\s*,\s*\w+)*)")
@@ -37,8 +37,7 @@ def lint(
     rule_set = sources.load(paths)
     texts = {file: read_text(Path(file), limits.FILE_BYTES) for file in rule_set.scopes}
     allowed = _Allowed(texts)
-    # The rules as a matcher would run them: only in the modes that they are proved in.
-    running = cache(lambda: [restrict(rule, settings) for rule in rule_set.rules])
+    running = cache(lambda: [as_run(rule, settings) for rule in rule_set.rules])
 
     found: list[Finding] = []
     if {"duplicate", "shadowed"} & set(kinds):

@@ -16,6 +16,7 @@ from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
 from rewrite.prove import ladder
 from rewrite.prove.normal import NormalGraph
+from rewrite.prove.search import Budget, Search
 
 _MOST_EMBEDDINGS = 64
 _SECONDS = 0.5  # for the solver to compare guards; after that, nothing is reported
@@ -79,7 +80,7 @@ def _covered(form: Form, covers: list[_Cover]) -> bool:
             here = Situation(form, sizing, lowering)
             caught = graph.any(*(here.fires(cover.form, cover.embedding) for cover in covers))
             escapes = graph.all(here.own_guard, graph.negate(caught))
-            search = ladder.Search(graph, escapes, ladder.Budget(_SECONDS))
+            search = Search(graph, escapes, Budget(_SECONDS))
             if not search.climb((*ladder.CHEAP, *ladder.FULL)).never:
                 return False
             if not lowering.consulted:

@@ -10,12 +10,13 @@ from dataclasses import replace
 from itertools import count
 from pathlib import PurePath
 
-from rewrite.errors import Diagnostic, InputError
+from rewrite.errors import InputError
 from rewrite.lang.rules import Rule
 from rewrite.match import checks
 from rewrite.match.entries import make_entries
 from rewrite.match.formulas import Formulas
 from rewrite.match.layout import MAX_INSTRUCTIONS
+from rewrite.match.meanings import conflicts
 from rewrite.match.plan import Check, Entry, Plan, Switch
 from rewrite.match.tree import make_tree
 
@@ -27,7 +28,7 @@ def make_plans(rules: Sequence[Rule], layer: str, may_decline: bool = True) -> l
     """
     formulas = Formulas()
     passes: dict[str, list[Entry]] = defaultdict(list)
-    problems: dict[Diagnostic, None] = {}
+    problems = dict.fromkeys(conflicts(f for r in rules for f in r.forms if f.layer == layer))
     for rule, label in labels(rules).items():
         for form in rule.forms:
             if form.layer != layer:

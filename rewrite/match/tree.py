@@ -6,7 +6,7 @@ question that most of the remaining entries are waiting on.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -115,12 +115,14 @@ class _Builder:
     def switch(self, question: int, paths: list[_Path], loaded: set[Place]) -> Switch:
         place = self._questions[question][1]
         assert isinstance(place, Place)
-        groups: dict[Kind, list[_Path]] = defaultdict(list)
+        # By name, since two files may each declare the same opcode.
+        groups: dict[str, tuple[Kind, list[_Path]]] = {}
         for path in paths:
-            groups[path.ready[question].kind].append(path)
+            kind = path.ready[question].kind
+            groups.setdefault(kind.name if kind else "", (kind, []))[1].append(path)
             path.advance(question)
-        kinds = sorted(groups, key=lambda kind: kind.name if kind else "")
-        return Switch(place, tuple((kind, self._block(groups[kind], loaded)) for kind in kinds))
+        cases = (groups[name] for name in sorted(groups))
+        return Switch(place, tuple((kind, self._block(group, loaded)) for kind, group in cases))
 
     def _block(self, paths: list[_Path], loaded: set[Place]) -> Block:
         loaded = set(loaded)

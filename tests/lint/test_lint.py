@@ -123,6 +123,7 @@ def test_a_loop_is_shown_by_a_term(found):
         ("fmul[nsz](a, 1.0) => a if not ftz", "`[nsz]` on `fmul`"),
         ("fneg(fneg(a)) => fcanonicalize(a) if inexact and not rtz", "`inexact` and `not rtz`"),
         ("iand(a, 15) => a if small(a) and pays(a) and option.x", None),
+        ("iadd(a, #b) => isub(a, ineg(b)) if option.x and ult(b, 64)", None),
         ("ior(a, 0) => a if small(a)", "`small(a)`"),
         ("ineg(ineg(a) as m) => a if used_once(m) and not is_const(a) and gfx > 9", None),
         ("ishl@32(a, #b) => a if ieq(b, 0) and ieq(iand(b, 31), 0)", "`ieq(b, 0)`"),
@@ -192,6 +193,17 @@ def test_the_manuals_example(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("rules.rw").write_text(rules)
     assert "$ rewrite lint rules.rw\n" + cli("lint", "rules.rw", "-j1").stdout == output
+
+
+@pytest.mark.mesa
+def test_mesas_table(mesa_src):
+    table = mesa_src / "src/compiler/nir/nir_opt_algebraic.py"
+    lines = table.read_text().split("\n")
+    findings = lint([table], ["duplicate", "shadowed"])
+    shadowed = [lines[finding.span.line - 1] for finding in findings]
+    assert any("'ieq', a, True" in line for line in shadowed)
+    # The rules above these hold only without flushing, and Mesa also runs with it.
+    assert not any("'fcanonicalize'" in line and "is_integral" in line for line in shadowed)
 
 
 @pytest.mark.shared

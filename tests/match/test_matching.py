@@ -140,6 +140,16 @@ def test_facts_are_asked_last_and_two_meanings_get_two_names():
     assert "8" in loaded.facts["small#2"].text
 
 
+def test_two_files_may_declare_one_opcode_but_not_in_two_ways():
+    def rules(body, number):
+        return load_text(f"op iabs(a) = {body}\nr{number}: iabs(iadd(a, {number})) => a").rules
+
+    run = python.load(rules("ineg(a)", 1) + rules("ineg(a)", 2)).passes["nir", "main"]
+    assert [run(Toy(), alu("iabs", alu("iadd", a, const(n)))) for n in (1, 2)] == ["r1", "r2"]
+    with pytest.raises(InputError, match="two meanings of `iabs`"):
+        python.load(rules("ineg(a)", 1) + rules("inot(a)", 2))
+
+
 def chain(length):
     text = "a0"
     for i in range(1, length + 1):

@@ -11,9 +11,10 @@ from collections.abc import Mapping
 from rewrite.gen.text import identifier
 from rewrite.lang import literals
 from rewrite.lang.guards import GfxIs, OptionIs
-from rewrite.lang.terms import Call, Literal, Op, Ref, SizeOf, Swizzle, Term, Var, walk
+from rewrite.lang.terms import Call, Literal, Op, Ref, SizeOf, Swizzle, Term, Var
 from rewrite.match import checks
 from rewrite.match.checks import Formula, Kind, Place, Size, Test
+from rewrite.match.meanings import same_meaning
 from rewrite.match.plan import Entry
 
 # Names that a rule's variable must not hide: parameters, places and their swaps.
@@ -137,7 +138,7 @@ class Speller:
         """Two files may give one name two meanings, and the backend has to tell them apart."""
         if op not in self._fact_names:
             name, number = op.name, 1
-            while not _same_meaning(self.facts.setdefault(name, op), op):
+            while not same_meaning(self.facts.setdefault(name, op), op):
                 number += 1
                 name = f"{op.name}#{number}"
             self._fact_names[op] = name
@@ -176,16 +177,6 @@ class Speller:
         if value in (0, 1):
             return str(value)
         return f"{_number(value, literal.text)} % (1 << {size(bits)})"
-
-
-def _same_meaning(a: Op, b: Op) -> bool:
-    # The same text can mean two things, where it calls opcodes that each file declares anew.
-    return a is b or (a.text == b.text and _callees(a) == _callees(b))
-
-
-def _callees(op: Op) -> list[object]:
-    calls = [t.op for t in walk(op.body.term) if isinstance(t, Call)] if op.body else []
-    return [callee if callee.finder else (callee.text, _callees(callee)) for callee in calls]
 
 
 def _keywords(call: Call) -> list[str]:

@@ -1,0 +1,4 @@
+.PHONY: bench-lint
+
+bench-lint: $(VENV)/.ready need-mesa
+	$(BIN)/python -m benchmarks.lint
