@@ -80,7 +80,7 @@ def count(radv: Radv, driver: Path, gpu: str, shaders: list[Path], side: str) ->
 def milliseconds(
     radv: Radv, driver: Path, gpu: str, shaders: list[Path], repeats: int
 ) -> dict[str, float]:
-    """Each optimiser's time: the least of the repeats for each shader, added up."""
+    """Each optimiser's CPU time: the least of the repeats for each shader, added up."""
     env = {"BENCH_OPTIMISER": "".join(SIDES)}
     each = len(SIDES) * repeats
     made = calls(compile_shaders(radv, driver, gpu, shaders, each, env).log)

@@ -16,9 +16,8 @@ void optimize_with_rules(Program* program);
 namespace {
 
 int64_t now() {
-   // The thread's CPU clock costs a system call, which is more than a small shader takes.
    timespec time;
-   clock_gettime(CLOCK_MONOTONIC, &time);
+   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
    return time.tv_sec * 1000000000ll + time.tv_nsec;
 }
 

@@ -187,8 +187,9 @@ void print_tables() {
    const int16_t* codes[] = {instr_info.opcode_gfx9, instr_info.opcode_gfx10,
                              instr_info.opcode_gfx11};
    std::map<Format, std::string> formats = {
-      {Format::VOP1, "vop1"},   {Format::VOP2, "vop2"}, {Format::VOPC, "vopc"}, {Format::VOP3, "vop3"},
-      {Format::VOP3P, "vop3p"}, {Format::SOP1, "sop1"}, {Format::SOP2, "sop2"}};
+      {Format::VOP1, "vop1"},   {Format::VOP2, "vop2"}, {Format::VOPC, "vopc"},
+      {Format::VOP3, "vop3"},   {Format::SOP1, "sop1"}, {Format::SOP2, "sop2"},
+      {Format::VOP3P, "vop3p"}};
    for (int i = 0; i < (int)aco_opcode::num_opcodes; i++) {
       aco_opcode opcode = aco_opcode(i), swapped = get_swapped_opcode(opcode, 0, 1);
       const aco_alu_opcode_info& info = instr_info.alu_opcode_infos[i];

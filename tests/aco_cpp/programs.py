@@ -69,11 +69,13 @@ class Program:
     def op_and_carry(self, name, *operands, **fields):
         form = encodings()[name]
         opcode = form.name(self.gfx)
-        if form.is_scalar and self.mask == "s1":
+        result = _RESULTS.get(form.op.result.bits, "mask")
+        if form.is_scalar and result != "mask":
+            result = "s1"
+        elif form.is_scalar and self.mask == "s1":
             opcode = form.op.attributes["wave32"]
         second = {"carry": "mask"}.get(form.second, form.second)
-        kinds = f"{_RESULTS.get(form.op.result.bits, 'mask')} {second}"
-        return self.raw(opcode, kinds, *operands, **fields)
+        return self.raw(opcode, f"{result} {second}", *operands, **fields)
 
     def copy(self, kind, operand):
         return self.raw("p_parallelcopy", kind, operand)[0]

@@ -172,6 +172,9 @@ class Generator:
         fields = {"flags": self.random.randrange(16) if self.chance(0.2) else 0}
         if not form.op.is_float and not form.packed:
             fields["flags"] = 0
+        if form.is_scalar and form.op.result.bits > 1:
+            scalars = (self.random.choice(self.scalars[32]) for _ in uses)
+            return program.copy("v1", program.op(form.op.name, *scalars))
         if form.is_scalar:
             return program.op(form.op.name, *(use.value for use in uses))
         if form.format == "pseudo":

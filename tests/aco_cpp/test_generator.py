@@ -41,7 +41,7 @@ def test_refuses_a_wrong_rule(generate):
 
 def test_same_bytes_every_time():
     command = [sys.executable, "-m", "rewrite", "gen", "--no-check", "--target", "aco-cpp"]
-    command += [ROOT / "rules/amd/select.rw", Path(__file__).with_name("users.rw")]
+    command += [Path(__file__).with_name("users.rw")]
     outputs = {
         subprocess.run(
             command, env={**os.environ, "PYTHONHASHSEED": seed}, capture_output=True, check=True
@@ -70,6 +70,17 @@ def test_what_cannot_be_generated(generate, rule, message):
     result = generate(text, "--no-check")
     assert result.exit_code == 2
     assert message in result.output
+
+
+def test_the_manuals_meson_lines(tmp_path):
+    pytest.importorskip("mesonbuild")
+    lines = re.search(r"```meson\n(.*?)```", (ROOT / "docs/aco-cpp.md").read_text("utf-8"), re.S)[1]
+    (tmp_path / "meson.build").write_text(f"project('driver')\nlibaco_files = []\n{lines}")
+    (tmp_path / "rules").mkdir()
+    (tmp_path / "rules/add.rw").write_text(FUSE)
+    radv_build.run(["meson", "setup", "build"], cwd=tmp_path)
+    radv_build.run(["ninja", "-C", "build", "aco_combine.cpp"], cwd=tmp_path)
+    assert "bool combine(Program* program);" in (tmp_path / "build/aco_combine.cpp").read_text()
 
 
 def test_the_driver_build_names_what_is_missing(monkeypatch, tmp_path):

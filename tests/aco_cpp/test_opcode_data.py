@@ -57,7 +57,7 @@ def test_formats_and_sizes(table, index, gfx):
     for form, row, _ in present(index, gfx, table):
         op = form.op
         ours = [source.bits or 32 for source in op.sources], [op.result.bits]
-        if form.is_scalar:
+        if form.is_scalar and op.result.bits == 1:
             ours = [64] * len(op.sources), [64]
         ours[1].extend({"carry": [1], "scc": [32], "": []}[form.second])
         if (form.format_in(gfx), *ours) != (row["format"], row["operands"], row["definitions"]):

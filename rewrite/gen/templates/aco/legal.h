@@ -41,8 +41,12 @@ public:
       if (gfx < info.since || gfx >= info.until || !fits_result(node, result))
          return nullptr;
       for (unsigned i = 0; i < node.count; i++) {
+         const Source& source = node.sources[i];
          counts[i] = 0;
-         offer_forms(info, i, node.sources[i], result, region, longest_chain);
+         if (source.bits > 1 && !source.is_constant && !may_be_copy(source))
+            offer_register(info, i, source);
+         else
+            offer_forms(info, i, source, result, region, longest_chain);
          if (!counts[i])
             return nullptr;
       }
@@ -73,7 +77,9 @@ private:
    const Context& cx;
    const unsigned gfx;
    Encoded out;
-   Supply choices[4][longest_chain + 3];
+   union { /* so that it is not initialised */
+      Supply choices[4][longest_chain + 3];
+   };
    unsigned counts[4];
 
    bool is_e64(const OpInfo& info) const { return gfx >= info.e64_since && gfx < info.e64_until; }
@@ -94,14 +100,14 @@ private:
          return false;
       if (info.result == 1)
          return info.has(is_scalar) || result == cx.program->lane_mask;
-      return result.type() == RegType::vgpr && result.bytes() * 8 == info.result;
+      /* Scalar arithmetic is only ever matched, to be merged into a vector instruction. */
+      return !info.has(is_scalar) && result.type() == RegType::vgpr &&
+             result.bytes() * 8 == info.result;
    }
 
    Supply& offer(unsigned index, Operand operand)
    {
-      Supply& supply = choices[index][counts[index]++] = Supply();
-      supply.operand = operand;
-      return supply;
+      return *new (&choices[index][counts[index]++]) Supply{operand};
    }
 
    /* What is furthest through the copies comes first, because then they can go. */
@@ -125,7 +131,7 @@ private:
       }
    }
 
-   void offer_register(const OpInfo& info, unsigned index, Source source)
+   ALWAYS_INLINE void offer_register(const OpInfo& info, unsigned index, const Source& source)
    {
       Reg* reg = source.held_in;
       Supply& supply = offer(index, Operand(reg->temp));
@@ -284,9 +290,9 @@ private:
          out.format = asSDWA(out.format);
          return true;
       }
-      if (!needs_vop3 && (has_short_format(info)
-                             ? choose_short(node)
-                             : has_literal && (gfx >= 110 || !has_half) && choose_literal_form(info)))
+      if (!needs_vop3 && has_short_format(info) && choose_short(node))
+         return true;
+      if (!needs_vop3 && has_literal && (gfx >= 110 || !has_half) && choose_literal_form(info))
          return true;
       if (out.format != Format::VOP3P)
          out.format = asVOP3(out.format);

@@ -54,7 +54,9 @@ inline bool
 gives(const OpInfo& info, const Definition& def)
 {
    RegClass rc = def.regClass();
-   return info.result == 1 ? rc == s1 || rc == s2 : rc.bytes() * 8 == info.result && !rc.is_linear();
+   if (info.result == 1)
+      return rc == s1 || rc == s2;
+   return rc.bytes() * 8 == info.result && rc.is_linear() == info.has(is_scalar);
 }
 
 inline bool
@@ -278,8 +280,8 @@ private:
       return is_float && (bits == 16 || info.has(is_packed)) ? 16 : std::max(bits, 32u);
    }
 
-   bool read_whole(const Operand& operand, const OpInfo& info, unsigned index, unsigned bits,
-                   Source& source)
+   ALWAYS_INLINE bool read_whole(const Operand& operand, const OpInfo& info, unsigned index,
+                                 unsigned bits, Source& source)
    {
       if (bits == 64 && (info.floats >> index & 1) && operand.isLiteral())
          return false;
@@ -292,7 +294,8 @@ private:
       return read(operand, bits, float_bits(info, index, bits), source);
    }
 
-   ALWAYS_INLINE bool read(const Operand& operand, unsigned bits, unsigned inline_bits, Source& source)
+   ALWAYS_INLINE bool read(const Operand& operand, unsigned bits, unsigned inline_bits,
+                           Source& source)
    {
       if (operand.isConstant())
          return read_constant(operand, bits, inline_bits, source);

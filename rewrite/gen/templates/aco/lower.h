@@ -39,7 +39,7 @@ private:
       Instruction* out = nullptr;
       if (instr->is_copy())
          out = instr->changed ? make_copy(instr) : nullptr;
-      else if (instr->changed || has_copies_to_absorb(instr->node))
+      else if (instr->changed || (has_copies_to_absorb(instr->node) && !absorb_in_place(instr)))
          out = make_node(instr);
       if (!out)
          return;
@@ -54,6 +54,29 @@ private:
    {
       return !node.info().has(is_scalar) && node.info().format != Format::PSEUDO &&
              std::any_of(node.begin(), node.end(), may_be_copy);
+   }
+
+   /* The usual case needs no search: a short format takes anything as its first operand. */
+   bool absorb_in_place(const Instr* instr)
+   {
+      Instruction* in = instr->slot->get();
+      const Node& node = instr->node;
+      bool is_short =
+         in->format == Format::VOP1 || in->format == Format::VOP2 || in->format == Format::VOPC;
+      if (!is_short || node.count > 2 || (node.count == 2 && may_be_copy(node.sources[1])))
+         return false;
+      Source source = node.sources[0], seen = resolved(source, instr->place.region);
+      if (source.bits != 32 || source.modifiers || seen.modifiers)
+         return false;
+      if (seen.is_constant) {
+         in->operands[0] = Operand::get_const(cx.program->gfx_level, seen.value, 4);
+      } else {
+         in->operands[0].setTemp(seen.held_in->temp);
+         seen.held_in->uses++;
+      }
+      source.held_in->uses--;
+      cx.changed |= seen.reg() != source.held_in;
+      return true;
    }
 
    static void drop_reads(const Node& node)

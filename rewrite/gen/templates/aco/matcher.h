@@ -12,10 +12,13 @@ struct Value {
    unsigned omod() const { return instr->node.omod; }
 
    /* Whether it is a float instruction with none of the flags that forbid a licence. */
-   bool is_free_of(NodeFlag flags) const { return instr->node.info().has(uses_floats) && !has(flags); }
+   bool is_free_of(NodeFlag flags) const
+   {
+      return instr->node.info().has(uses_floats) && !has(flags);
+   }
 
    bool is(Op op) const { return kind == op; }
-   bool equals(uint64_t value, unsigned size) const { return seen.value == value && bits() == size; }
+   bool equals(uint64_t value, unsigned n) const { return seen.value == value && bits() == n; }
 
    bool is(const Value& other) const
    {

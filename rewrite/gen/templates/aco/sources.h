@@ -217,7 +217,10 @@ step_through(Source& source, uint32_t region)
       Source innermost = source;
       while (innermost.modifiers >> link_bits)
          innermost = unmodified(innermost);
-      if (innermost.outermost() != Op::lo || producer->node.sources[2].value != 16)
+      Op part = innermost.outermost();
+      bool reads_low_word =
+         part == Op::lo || (is_field(part) && selection_of(part).offset() < 2);
+      if (!reads_low_word || producer->node.sources[2].value != 16)
          return false;
       origin = modified(origin, nth(Op::uword0, producer->node.sources[1].value));
    } else if (origin.bits != reg->bits()) {
