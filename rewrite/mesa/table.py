@@ -60,7 +60,8 @@ def _rule(entry: Entry, context: Context, vocabulary: Vocabulary, conditions: Co
     if not 2 <= len(entry.parts) <= 4:
         raise error("a rule is (search, replace), then perhaps a condition and a test status")
     search, replacement, *rest = entry.parts
-    condition, status = [*rest, *["true", "PASS"][len(rest) :]]
+    condition = rest[0] if rest else "true"
+    status = rest[1] if len(rest) > 1 else "PASS"
     if not isinstance(condition, str):
         raise error("a rule's condition must be a string of C")
     scope = vocabulary.scope

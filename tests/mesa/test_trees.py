@@ -87,9 +87,9 @@ def test_an_edited_definition_loses_its_meaning(table, copy, old, new, unknown):
 @pytest.mark.parametrize(
     ("version", "verdicts"),
     [
-        ("26.1.6", "proved refuted refuted proved"),
-        ("25.0.7", "refuted proved proved refuted"),
-        ("22.3.6", "refuted proved proved refuted"),
+        ("26.1.6", "proved refuted refuted proved refuted"),
+        ("25.0.7", "refuted proved proved refuted proved"),
+        ("22.3.6", "refuted proved proved refuted proved"),
     ],
 )
 def test_each_release_has_its_own_meanings(table, copy, check, cli, tmp_path, version, verdicts):
@@ -101,6 +101,7 @@ def test_each_release_has_its_own_meanings(table, copy, check, cli, tmp_path, ve
             (('fge', '#a(is_zero_to_one)', 0.0), True),
             (('u2u32', ('bitfield_reverse', a)), ('bitfield_reverse', ('u2u32', a))),
             (('ushr', packed, 24), ('iand', b, 0xff)),
+            (('iabs', 'a(is_not_negative)'), a),
         ]
     """
     path = table(body, f"{NIR}/table.py")
