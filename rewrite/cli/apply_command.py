@@ -13,7 +13,7 @@ from rewrite.errors import InputError, error
 from rewrite.ir import summary
 from rewrite.ir.driver import Outcome
 from rewrite.ir.optimiser import Optimiser
-from rewrite.ir.problems import RewriteError
+from rewrite.ir.problems import Mismatch, RulesLoop
 
 
 @click.command("apply")
@@ -78,15 +78,19 @@ def command(
 
     results: list[tuple[str, str]] = []
     outcomes: list[Outcome] = []
-    failures = 0
+    failures: list[str] = []
     for path in inputs:
         try:
             result = optimiser.apply(
                 path, verify=verify, trace=report if trace else None, clean_up=clean_up
             )
-        except RewriteError as problem:
+        except RulesLoop as problem:
             click.echo(problem, err=True)
-            failures += 1
+            raise click.exceptions.Exit(1) from None
+        except Mismatch as problem:
+            brief = f"{problem.heading}: {problem.span}: {problem.message}"
+            click.echo(brief if problem.message in failures else problem, err=True)
+            failures.append(problem.message)
             continue
         outcomes += result.shaders
         report(f"{path}: {summary.counts(result.shaders, verify)}")
@@ -94,7 +98,7 @@ def command(
             results.append((path.name, result.text))
 
     if len(inputs) > 1 and outcomes:
-        report(f"total of {len(inputs) - failures} files: {summary.counts(outcomes, verify)}")
+        report(f"total of {len(inputs) - len(failures)} files: {summary.counts(outcomes, verify)}")
     if stats:
         layers = dict.fromkeys(outcome.layer for outcome in outcomes)
         report(summary.statistics(outcomes, [r for layer in layers for r in driver.labels(layer)]))
@@ -102,7 +106,7 @@ def command(
         report(summary.near_misses(outcomes, driver.why))
     if failures:
         unwritten = "; nothing was written" if output else ""
-        click.echo(f"error: {failures} of {len(inputs)} files failed{unwritten}", err=True)
+        click.echo(f"error: {len(failures)} of {len(inputs)} files failed{unwritten}", err=True)
         raise click.exceptions.Exit(1)
     for name, text in results:
         if output and not prints:

@@ -18,9 +18,11 @@ from rewrite.match.planner import labels
 
 # The second name of each pair is what Mesa's own table calls that pass.
 DEFAULT_PASSES = ("main", "nir_opt_algebraic", "late", "nir_opt_algebraic_late")
-# A pass that fires more often than this, plus so much for each instruction, is taken to loop.
+# A pass is taken to loop if it fires more often than this, plus so much for each instruction: in
+# the whole shader, or on what grew out of one line. One rewrite may travel the length of a shader.
 FIRINGS = 2000
 FIRINGS_PER_INSTRUCTION = 30
+FIRINGS_PER_INSTRUCTION_ON_A_LINE = 2
 _WATCHED = 500  # the last firings before the limit, whose rules are blamed
 
 
@@ -112,7 +114,10 @@ class _Pass:
         self._why = [label for label in self.driver.why if label in matcher.labels.get(key, ())]
         self.matcher = self._match_or_explain if self._why else self._match
         self.near_misses: dict[Hashable, NearMiss] = {}
-        self._budget = FIRINGS + FIRINGS_PER_INSTRUCTION * self.program.size()
+        size = self.program.size()
+        self._budget = FIRINGS + FIRINGS_PER_INSTRUCTION * size
+        self._line_budget = FIRINGS + FIRINGS_PER_INSTRUCTION_ON_A_LINE * size
+        self._by_line: Counter[int] = Counter()
         self._suspects: dict[str, str] = {}
 
     def _match_or_explain(self, ir: Any, root: Any) -> str | None:
@@ -133,19 +138,22 @@ class _Pass:
 
     def fired(self, label: str, firing: Firing) -> None:
         self.outcome.fired[label] += 1
+        line = firing.line()
         if self.trace:
-            self.trace(f"{Span(self.file, firing.line())}: {label}: {' => '.join(firing.texts())}")
+            self.trace(f"{Span(self.file, line)}: {label}: {' => '.join(firing.texts())}")
         if self.verifier:
             self.verifier.check_step(label, self.rules[label], firing)
         self._budget -= 1
-        if self._budget < _WATCHED and label not in self._suspects:
+        self._by_line[line] += 1
+        left = min(self._budget, self._line_budget - self._by_line[line])
+        if left < _WATCHED and label not in self._suspects:
             self._suspects[label] = " => ".join(firing.texts())
-        if self._budget < 0:
+        if left < 0:
             details = [f"{r} ({self.rules[r].span}): {text}" for r, text in self._suspects.items()]
             message = f"pass `{self.name}` loops: {', '.join(self._suspects)} never stop firing"
             if len(details) == 1:
                 message = f"pass `{self.name}` loops: {label} never stops firing"
-            raise RulesLoop(message, Span(self.file, firing.line()), details)
+            raise RulesLoop(message, Span(self.file, line), details)
 
     def undone(self, label: str) -> None:
         self.outcome.fired[label] -= 1
@@ -183,13 +191,7 @@ def _labels_named(name: str, rules: Sequence[Rule]) -> list[str]:
 
 
 def _opcodes(rules: Sequence[Rule]) -> dict[str, Op]:
-    """Dumps and matchers know an opcode only by its name, so a name must have one meaning."""
-    ops: dict[str, Op] = {}
-    for form in (form for rule in rules for form in rule.forms):
-        for term in (*walk(form.pattern), *walk(form.replacement)):
-            if isinstance(term, Call) and term.op.kind == "op":
-                other = ops.setdefault(term.op.name, term.op)
-                if other is not term.op and other.text != term.op.text:
-                    message = f"`{other.name}` has another meaning in other rules"
-                    raise error(message, term.span, f"the other one is declared at {other.span}")
-    return ops
+    """The planner has checked that each name has one meaning."""
+    forms = (form for rule in rules for form in rule.forms)
+    terms = (t for form in forms for side in (form.pattern, form.replacement) for t in walk(side))
+    return {term.op.name: term.op for term in terms if isinstance(term, Call)}

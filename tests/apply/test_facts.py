@@ -89,6 +89,8 @@ def test_a_fact_about_two_values():
         ("32 %5 = ishl %1, %4", True),
         ("32 %5 = iand %4, %11", True),
         ("32 %5 = ishl %4, %4", False),
+        ("32 %6 = load_const (0x18); 32 %5 = ishl %4, %6", True),
+        ("32 %6 = load_const (0x18); 32 %5 = ishl.nuw %4, %6", False),
         ("16 %5 = u2u16 %4", False),
         ("32 %5 = @unknown (%4)", False),
     ],
@@ -111,3 +113,8 @@ def test_hints_are_answered_by_name():
     assert run(rules.format("is_only_used_by_iadd"), text).fired
     assert not run(rules.format("is_used_by_if"), text).fired
     assert not run(rules.format("is_worth_it"), text).fired
+
+
+def test_a_use_must_not_let_an_infinity_through():
+    rules = "use clamped(r) = fsat(r)\nfsat(a) as m => a  if clamped(m)"
+    assert not run(rules, shader("32 %4 = fsat %0; 32 %5 = fsat %4")).fired

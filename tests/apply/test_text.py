@@ -125,10 +125,11 @@ def test_the_float_mode_comes_from_the_header():
         lambda text: "\ufeff" + text,
         lambda text: re.sub(r"(?m)^ +", lambda m: m[0].replace("    ", "\t"), text),
         lambda text: text.rstrip(),
+        lambda text: text.replace(" = ", "\xa0=\xa0").replace("deref_array ", "deref_array\xa0"),
         lambda text: re.sub(r"(%\d+|fmul|shader:)", "\x1b[1;32m\\1\x1b[0m", text),
         lambda text: re.sub(r"(?m)^", "MESA: info: ", text),
     ],
-    ids=["crlf", "bom", "tabs", "no final newline", "colours", "logger"],
+    ids=["crlf", "bom", "tabs", "no final newline", "no-break spaces", "colours", "logger"],
 )
 def test_saved_forms_give_the_same_result(change, tmp_path):
     path = tmp_path / "flou gaussien é.nir"

@@ -99,6 +99,8 @@ class NirBackend(Operands):
         result = source[0] if source == source[0].whole else maker.copy(source)
         if any(instr.lanes not in LANE_COUNTS for instr, _ in maker.made):
             return False
+        if result is old or any(v is old for _, sources in maker.made for v, _ in sources):
+            return False  # It would read the value that it replaces.
         for instr, sources in maker.made:
             # Keeping the root's name keeps the lines that read it as they were.
             instr.name = old.name if instr is result else self._function.new_name()

@@ -17,8 +17,10 @@ from rewrite.ir.nir.code import Instr, Kind, Source
 from rewrite.ir.nir.hints import HINTS
 from rewrite.ir.nir.operands import pick
 from rewrite.lang.terms import Op
+from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import Lowering, Value
 from rewrite.ops.modes import Mode
+from rewrite.ops.primitives import FORMATS
 from rewrite.prove.normal import OpenNans
 
 
@@ -75,7 +77,7 @@ class Facts:
 
     def _is_blind(self, user: Instr, value: Instr, use: Op) -> bool:
         """Whether a user cannot tell two values apart that the use does not."""
-        if not user.op or not has_value(user.op):
+        if not user.op or not has_value(user.op) or user.flags & flags.NO_WRAP:
             return False
         if not user.op.result.lanes and user.lanes > 1:
             each = [[pick(source, [i]) for source in user.sources] for i in range(user.lanes)]
@@ -132,29 +134,32 @@ def _ignores(
         return lowering.defined(node if node.bits == size else graph.apply("u2u", size, node))
 
     plain, narrow = [], []
+    pairs: list[tuple[Node, Node]] = []
     for index, (operand, kind) in enumerate(zip(operands, op.sources, strict=True)):
-        lanes = [
-            lowering.defined(graph.const(operand.constant[i], operand.bits))
-            if operand.constant
-            else lowering.defined(graph.input(f"{index}.{i}", operand.bits))
-            for i in range(operand.lanes)
+        nodes = [graph.const(lane, operand.bits) for lane in operand.constant] or [
+            graph.input(f"{index}.{lane}", operand.bits) for lane in range(operand.lanes)
         ]
-        plain.append(lanes)
-        narrow.append([narrowed(lane) for lane in lanes] if operand.is_subject else lanes)
-        if (
-            operand.is_subject
-            and kind.base == "float"
-            and _same_float(lanes[0], narrow[-1][0], either_zero, lowering)
-        ):
-            narrow[-1] = lanes
-    results = zip(lowering.apply(op, plain, bits), lowering.apply(op, narrow, bits), strict=True)
-    same = [
-        graph.apply("ieq", 1, a, b)
-        for old, new in results
-        for a, b in zip(old, new, strict=True)
-        if a is not b
-    ]
-    return always(graph, graph.all(*same))
+        old = new = [lowering.defined(node) for node in nodes]
+        if operand.is_subject:
+            new = [narrowed(lane) for lane in old]
+        if operand.is_subject and kind.base == "float":
+            if _same_float(old[0], new[0], either_zero, lowering):
+                new = old
+            # A NaN or an infinity makes a reader with `nnan` or `ninf` undefined.
+            pairs += zip(*(_not_finite(lanes[0], graph) for lanes in (old, new)), strict=True)
+        plain.append(old)
+        narrow.append(new)
+    results = (lowering.apply(op, lanes, bits) for lanes in (plain, narrow))
+    pairs += [pair for a, b in zip(*results, strict=True) for pair in zip(a, b, strict=True)]
+    return always(graph, graph.all(*(graph.apply("ieq", 1, a, b) for a, b in pairs if a is not b)))
+
+
+def _not_finite(value: Value, graph: Graph) -> tuple[Node, Node]:
+    """Whether it is a NaN, and whether it is infinite."""
+    bits = value.node.bits
+    size = graph.apply("ieee_abs", bits, value.node)
+    infinity = graph.const(FORMATS[bits].infinity, bits)
+    return graph.apply("ieee_is_nan", 1, size), graph.apply("ieee_eq", 1, size, infinity)
 
 
 def _same_float(a: Value, b: Value, either_zero: bool, lowering: Lowering) -> bool:

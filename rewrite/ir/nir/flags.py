@@ -93,6 +93,8 @@ _RESTRICTED = (
 @cache
 def float_flags_of(op: Op) -> int:
     """The float flags that an instruction with this opcode may carry."""
+    if not op.finder:  # A user's own
+        return FLOAT_FLAGS if op.is_float else 0
     for pattern, flags in _RESTRICTED:
         if re.fullmatch(pattern, op.name):
             return flags

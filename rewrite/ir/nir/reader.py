@@ -23,7 +23,7 @@ from rewrite.ir.nir.purity import is_pure
 from rewrite.lang.terms import ALL_SIZES, Op
 from rewrite.ops.modes import Mode
 
-SHADER = re.compile(r"\s*shader:\s+MESA_SHADER_\w+\s*$")
+SHADER = re.compile(r".*\bshader:\s+MESA_SHADER_\w+\s*$")
 IMPL = re.compile(r"\s*impl\s+(\S+)\s*\{\s*$")
 _FLOAT_CONTROLS = re.compile(r"\s*float_controls_execution_mode:\s*0x([0-9a-fA-F]+)\s*$")
 _BLOCK = re.compile(r"(\s*)(?:(?:div|con)\s+)?block\s+(b\d+):(?:\s*//\s*preds:([\sb\d]*))?")
@@ -36,7 +36,7 @@ _ODD_DEFINITION = re.compile(r"[\w\s]*(?:%|ssa_)\d+\s*=")
 _ALU = re.compile(r"(\w+)((?:\.n[su]w)*) (.*)")
 _CONSTANT = re.compile(r"load_const ?\(([^=)]*)[^)]*\)")
 _NUMBER = r"(?:0x[0-9a-f]+|-?(?:\d+\.\d+(?:e[+-]\d+)?|inf|nan)|true|false)"
-_SHOWN = re.compile(rf" ?(\({_NUMBER}(?:, ?{_NUMBER})*\))")
+_SHOWN = re.compile(rf" *(\({_NUMBER}(?:, ?{_NUMBER})*\))")
 _SWIZZLE = re.compile(r"\.([a-pw-z]+)")
 _SEPARATOR = re.compile(r" ?, ?")
 _NAME = re.compile(r"%\d+")
@@ -102,7 +102,7 @@ class _FunctionReader:
 
     def read(self, start: int) -> int:
         end = self.find_end(start)
-        self.lines = {index: self.dump[index].expandtabs(4) for index in range(start, end)}
+        self.lines = {index: _spaced(self.dump[index]) for index in range(start, end)}
         self.read_layout(start, end)
         for instr, body in self.bodies:
             code, _, comment = body.partition("//")
@@ -313,3 +313,8 @@ def _constant_lane(word: str, bits: int) -> int:
     if word in ("true", "false"):
         return (1 << bits) - 1 if word == "true" else 0
     return int(word, 16) if re.fullmatch(r"0x[0-9a-fA-F]+", word) else -1
+
+
+def _spaced(line: str) -> str:
+    """Editors turn spaces into tabs, and web pages into no-break spaces."""
+    return line.expandtabs(4).replace("\xa0", " ")
