@@ -25,9 +25,17 @@ class Unclear(Exception):
 def holds(nodes: Sequence[Node], inputs: Mapping[str, int]) -> bool:
     """Whether the last of the ordered nodes is certainly true."""
     try:
-        return bool(_Run(inputs).run(nodes))
+        return bool(value(nodes, inputs))
     except Unclear:
         return False
+
+
+def value(nodes: Sequence[Node], inputs: Mapping[str, int]) -> Number | int:
+    """The value of the last of the ordered nodes."""
+    run = _Run(inputs)
+    for node in nodes:
+        run.step(node)
+    return run.numbers[nodes[-1]] if nodes[-1].is_float else run.bits[nodes[-1]]
 
 
 class _Run:
@@ -37,13 +45,11 @@ class _Run:
         self.numbers: dict[Node, Number] = {}
         self.rough: set[Node] = set()  # only close to their true value
 
-    def run(self, nodes: Sequence[Node]) -> int:
-        for node in nodes:
-            if node.is_float:
-                self.numbers[node] = self._number(node)
-            else:
-                self.bits[node] = self._bits(node)
-        return self.bits[nodes[-1]]
+    def step(self, node: Node) -> None:
+        if node.is_float:
+            self.numbers[node] = self._number(node)
+        else:
+            self.bits[node] = self._bits(node)
 
     def _bits(self, node: Node) -> int:
         op, args = node.op, node.args

@@ -8,9 +8,10 @@ from itertools import chain, islice
 from rewrite.ops.evaluate import DEFAULT_GENERATION, run_scalar
 from rewrite.ops.graph import Node, ordered
 from rewrite.ops.lower import GENERATION
-from rewrite.ops.primitives import FORMATS
+from rewrite.ops.primitives import FORMATS, is_nan
 from rewrite.prove import exact, ladder, reals, samples, sides
 from rewrite.prove.judge import Judge
+from rewrite.prove.normal import NAN_INPUT
 from rewrite.prove.samples import Point
 from rewrite.prove.search import Budget, Search
 from rewrite.prove.verdict import Kind
@@ -102,10 +103,18 @@ def shrink(judge: Judge, point: Point, test: Test) -> Point:
     floats = {node.args[0] for node in nodes if node.op == "to_float"}
     inputs = [node for node in nodes if node.op == "input"]
     point = {str(node.detail): point.get(str(node.detail), 0) for node in inputs} | point
+    # A difference in payload is plainer with a signalling NaN than with an odd one from hardware.
+    usual = {name: 0 for name in point if name.startswith(NAN_INPUT)}
+    for node in floats & {*inputs} if any(point[name] for name in usual) else ():
+        if is_nan(point[str(node.detail)], node.bits):
+            usual[str(node.detail)] = FORMATS[node.bits].infinity + 1
+    point = _first(test, [point | usual]) or point
     for _ in range(2):
         before = point
         for node in inputs:
             name = str(node.detail)
+            if name in usual and point[name] == usual[name]:
+                continue
             simple = samples.simple_values(node.bits, node in floats)
             for value in (DEFAULT_GENERATION, 110, 90) if name == GENERATION else simple:
                 if value == point[name]:

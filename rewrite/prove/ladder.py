@@ -13,6 +13,7 @@ from rewrite.prove.sides import same_value
 QUICK_SAMPLES = 256
 _MORE_SAMPLES = 8192
 _MOST_ORDERINGS = 400_000
+_MANY_OPERATIONS = 8  # past which lemmas about pairs swamp a query
 _MOST_TWINS = 16
 
 
@@ -69,9 +70,12 @@ def every_input_compiled(search: Search) -> Outcome:
 
 def with_lemmas(search: Search) -> Outcome:
     """With nothing to leave open, this is the whole query."""
-    return search.ask(
-        lemmas.query(search.nodes, lemmas.openable(search.nodes)), search.budget.left(0.06)
-    )
+    opened = lemmas.openable(search.nodes)
+    if len(opened) > _MANY_OPERATIONS:
+        alone = lemmas.query(search.nodes, opened, pairs=False)
+        if outcome := search.ask(alone, search.budget.left(0.25)):
+            return outcome
+    return search.ask(lemmas.query(search.nodes, opened), search.budget.left(0.06))
 
 
 def with_lemmas_longer(search: Search) -> Outcome:
@@ -120,7 +124,17 @@ def each_admitted_value(search: Search) -> Outcome:
 
 
 def each_shift_count(search: Search) -> Outcome:
-    return _each_case(search, splits.by_few_bits(search), (*LEAF, whole_query), 0.5)
+    steps = (_next_count_by_rewriting, *LEAF, whole_query)
+    return _each_case(search, splits.by_few_bits(search), steps, 0.5)
+
+
+def _next_count_by_rewriting(search: Search) -> Outcome:
+    """Thousands of cases are affordable only if each one simplifies away."""
+    return _each_case(search, splits.by_few_bits(search), ())
+
+
+def each_arm_by_rewriting(search: Search) -> Outcome:
+    return _each_case(search, splits.by_condition(search), ())
 
 
 def each_arm(search: Search) -> Outcome:
@@ -158,7 +172,7 @@ def _each_case(
 
 
 CHEAP: tuple[Step, ...] = (few_samples,)
-LEAF: tuple[Step, ...] = (every_ordering, every_tiny_input, with_lemmas)
+LEAF: tuple[Step, ...] = (each_arm_by_rewriting, every_ordering, every_tiny_input, with_lemmas)
 BRIEF: tuple[Step, ...] = (*LEAF, many_samples)
 PART: tuple[Step, ...] = (*LEAF, few_samples, each_admitted_value, with_lemmas_longer, whole_query)
 THOROUGH: tuple[Step, ...] = (

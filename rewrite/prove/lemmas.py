@@ -51,14 +51,14 @@ def costly(nodes: Sequence[Node]) -> list[Node]:
     return [node for node in openable(nodes) if node.op in _ARITHMETIC]
 
 
-def query(nodes: Sequence[Node], abstract: Collection[Node] = ()) -> smt.Query:
+def query(nodes: Sequence[Node], abstract: Collection[Node] = (), pairs: bool = True) -> smt.Query:
     """Whether the last of the ordered nodes can be true, with those in `abstract` left open."""
     encoder = smt.Encoder({*abstract})
     encoder.add(nodes)
     functions = openable(nodes)
     opened = [node for node in functions if node in encoder.abstract or node.op in APPROXIMATE]
     defined: set[str] = set()
-    for name, args in uses(opened):
+    for name, args in uses(opened, pairs):
         function, definition = _definition(name, tuple(arg.bits for arg in args))
         if function not in defined:
             defined.add(function)
@@ -70,7 +70,7 @@ def query(nodes: Sequence[Node], abstract: Collection[Node] = ()) -> smt.Query:
                 f"(bvule {encoder.names[node]} {smt.number(most, node.bits)})"
             )
     # A solver is slow to see that two copies of a circuit agree, so it is told.
-    for a, b in _pairs(functions):
+    for a, b in _pairs(functions) if pairs else ():
         if a not in opened or not _lemma(a, "two"):
             encoder.constraints.append(_congruence(encoder, a, b))
     return encoder.query(nodes[-1])
@@ -81,10 +81,12 @@ def statements(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
     return [statement(graph, *use) for use in uses(nodes)] if len(nodes) <= 2 else []
 
 
-def uses(nodes: Sequence[Node]) -> Iterator[Use]:
+def uses(nodes: Sequence[Node], pairs: bool = True) -> Iterator[Use]:
     for node in nodes:
         if name := _lemma(node, "one"):
             yield name, (*node.args, node)
+    if not pairs:
+        return
     for a, b in _pairs(nodes):
         if name := _lemma(a, "two"):
             yield name, (*a.args, a, *b.args, b)

@@ -289,8 +289,11 @@ def _compare(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> 
     if _is(a, -0.0) or _is(b, -0.0):
         return g.apply(op, 1, *[_signed(g, each, _is(each, -0.0)) for each in (a, b)])
     narrow = _narrowed(g, a), _narrowed(g, b)
-    if narrow[0] and narrow[1] and narrow[0].bits == narrow[1].bits:
-        return g.apply(op, 1, narrow[0], narrow[1])
+    if narrow[0] and narrow[1]:
+        size = max(narrow[0].bits, narrow[1].bits)
+        return g.apply(
+            op, 1, *[g.apply("ieee_convert", size, n, detail="rne") for n in narrow if n]
+        )
     for i, (value, other) in enumerate(zip(narrow, (b, a), strict=True)):
         if value and other.op == "const":
             # No narrow float lies between the constant and its neighbour on the far side.

@@ -175,12 +175,13 @@ def _divide(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None
         return g.apply("ushr", bits, a, g.const(log, 32))
     if op == "umod":
         return g.apply("iand", bits, a, g.const(b.value - 1, bits))
-    # Rounding toward zero is rounding down, after a negative value is raised by b - 1.
-    sign = g.apply("ishr", bits, a, g.const(bits - 1, 32))
-    raised = g.apply("iadd", bits, a, g.apply("iand", bits, sign, g.const(b.value - 1, bits)))
-    if op == "idiv":
-        return g.apply("ishr", bits, raised, g.const(log, 32))
-    return g.apply("isub", bits, a, g.apply("iand", bits, raised, g.const(-b.value, bits)))
+    # Rounding toward zero is rounding down, unless a is negative and something is left over.
+    zero, low = g.const(0, bits), g.apply("iand", bits, a, g.const(b.value - 1, bits))
+    raised = g.all(g.apply("ilt", 1, a, zero), g.negate(g.apply("ieq", 1, low, zero)))
+    if op == "irem":
+        return g.apply("bcsel", bits, raised, g.apply("ior", bits, a, g.const(-b.value, bits)), low)
+    down = g.apply("ishr", bits, a, g.const(log, 32))
+    return g.apply("bcsel", bits, raised, g.apply("iadd", bits, down, g.const(1, bits)), down)
 
 
 def _divide_by_negative(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:

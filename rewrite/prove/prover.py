@@ -22,6 +22,8 @@ from rewrite.prove.samples import Point
 from rewrite.prove.search import Budget, Search
 from rewrite.prove.verdict import Settings, Verdict
 
+_APPROXIMATE = "it depends on results that hardware only approximates; try `inexact`"
+
 
 def prove(
     rule: Rule, settings: Settings | None = None, tick: Callable[[], None] = lambda: None
@@ -145,6 +147,8 @@ class _Proof:
         if self.settings.explain:
             self.tick()
             kind, point = kinds.classify(judge, point, Budget(min(self.settings.timeout, 1.0)))
+            if kind == "rounding" and claim.instance.mode.rtz and _approximate(judge):
+                return Verdict("unknown", reason=_APPROXIMATE)  # The evaluator ignores rtz there.
         example = replay(claim, point, self.rule.forms.index(claim.instance.form))
         if example is None:
             return Verdict("unknown", reason="a counterexample did not replay; please report this")
@@ -155,8 +159,8 @@ class _Proof:
         reason = finding.reason
         if claim.side.opaque:
             reason = str(NoMeaning(claim.side.opaque[0]))
-        elif not reason and Search(judge.graph, claim.broken, Budget(0)).approximate:
-            reason = "it depends on results that hardware only approximates; try `inexact`"
+        elif not reason and _approximate(judge):
+            reason = _APPROXIMATE
         bits = max(
             instance.sizing[arg.size]
             for arg in (*instance.form.pattern.args, instance.form.pattern)
@@ -194,10 +198,15 @@ class _Proof:
         example = None if point is None else replay(judge.claim, point, 0)
         if example is None:
             return ()
-        at = ", ".join(f"{each.label} = {each.text}" for each in example.inputs)
+        at = ", ".join(f"{each.label} = {each.text}" for each in example.inputs[:6])
+        at += ", ..." * (len(example.inputs) > 6)
         return (
             f"at {at}, the pattern gives {example.pattern.text} and the replacement {example.replacement.text}",
         )
+
+
+def _approximate(judge: Judge) -> bool:
+    return Search(judge.graph, judge.claim.broken, Budget(0)).approximate
 
 
 def _oddness(form: Form, sizing: Sizing) -> tuple[int, ...]:

@@ -161,7 +161,13 @@ class Side(Lowering):
         nodes = [arg.node for arg in args]
         undefined = graph.any(*[arg.undefined for arg in args])
         unrounded: Collection[Node] = getattr(graph, "unrounded", ())
-        if name == "flush" and (call in self.over_reals or graph.to_float(nodes[0]) in unrounded):
+        # A contraction leaves out the flush together with the rounding.
+        contracted = (
+            not self.over_reals and graph.to_float(nodes[0]) in unrounded
+            if name == "flush"
+            else False
+        )
+        if contracted or (name == "flush" and call in self.over_reals):
             return Value(graph.to_float(nodes[0]), undefined)
         if name not in ROUNDING and name not in APPROXIMATE:
             return super().primitive_lane(name, args, bits, flags)

@@ -105,6 +105,7 @@ class RealEncoder(smt.Encoder):
         self.reals: dict[Node, Real] = {}
         self.float_inputs: dict[str, Node] = {}
         self._unknown: dict[object, list[tuple[list[Real], Real]]] = {}
+        self._made: dict[tuple[object, ...], Real] = {}
         # Pairs (t, 2^t), from which the laws of exponents are written out.
         self._powers: list[tuple[str, str]] = []
 
@@ -185,7 +186,10 @@ class RealEncoder(smt.Encoder):
             args = [self.reals[arg] for arg in node.args]
             if op == "roughly":
                 return self._function((op, node.bits), args)
-            result = self._operation(node, *args)
+            key = (op, node.detail if op == "ieee_round" else op == "flush" and node.bits, *args)
+            if key not in self._made:  # Over the reals, one operation at two sizes is the same.
+                self._made[key] = Real(*map(self.bind, self._operation(node, *args)))
+            result = self._made[key]
         if (op not in ROUNDING and op not in APPROXIMATE) or node.detail == EXACT:
             return result
         if op == "ieee_convert" and node.args[0].bits < node.bits and not _unrounded(node.args[0]):

@@ -75,12 +75,10 @@ def by_few_bits(search: Search) -> list[Case] | None:
 
 def by_condition(search: Search) -> list[Case] | None:
     """Where a select feeds a costly operation, each arm is simpler alone."""
-    for node in lemmas.costly(search.nodes):
-        for arg in node.args:
-            while arg.op in ("ieee_neg", "ieee_abs", "flush"):
-                arg = arg.args[0]
-            if arg.op == "bcsel":
-                return [{arg.args[0]: value} for value in (search.graph.true, search.graph.false)]
+    operands = [arg for node in lemmas.openable(search.nodes) for arg in node.args]
+    for node in reversed(ordered(operands)):
+        if node.op == "bcsel" and node.bits > 1:
+            return [{node.args[0]: value} for value in (search.graph.true, search.graph.false)]
     return None
 
 
