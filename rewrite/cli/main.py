@@ -1,5 +1,7 @@
 """The `rewrite` command. Subcommand NAME is the `command` of `NAME_command.py`."""
 
+import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -37,3 +39,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="rewrite-shader-rules")
 def main() -> None:
     """Prove peephole rules for shader compilers, and compile them into matchers."""
+    # Loading makes millions of objects and no cycles, so frequent collections only cost time.
+    gc.set_threshold(100_000, 20, 100)
+    # numpy would start a thread per core in every worker, for routines that we never call.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -354,9 +354,9 @@ class Typer:
         """Complain about a modifier or no-wrap flag that the opcode does not have."""
         name, op = attribute.name, call.op
         stands_for_hardware = self.layer == "vop3" and op.layer != "vop3"
-        if name in ("clamp", "omod", "nuw", "nsw") and name not in op.attributes:
-            if not stands_for_hardware:
-                self.complain(f"`{op.name}` has no `{name}`", attribute.span)
+        lacks = name in ("clamp", "omod", "nuw", "nsw") and name not in op.attributes
+        if lacks and not stands_for_hardware:
+            self.complain(f"`{op.name}` has no `{name}`", attribute.span)
 
     def omod_factor(self, attribute: s.Attribute) -> float:
         for factor in OMOD_FACTORS:

@@ -1,0 +1,167 @@
+import random
+from pathlib import Path
+
+import pytest
+
+from rewrite.errors import InputError
+from rewrite.sources import load, load_text
+
+
+def problems(text):
+    with pytest.raises(InputError) as raised:
+        load_text(text, "f.rw")
+    return raised.value.diagnostics
+
+
+def test_an_error_shows_its_place_and_a_suggestion():
+    (problem,) = problems("\nfadd(fmull(a, b), c) => ffma(a, b, c)")
+    assert str(problem) == (
+        "error: unknown opcode `fmull`\n"
+        " --> f.rw:2:6\n"
+        "  |\n"
+        "2 | fadd(fmull(a, b), c) => ffma(a, b, c)\n"
+        "  |      ^^^^^\n"
+        "  = did you mean `fmul`?"
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "words"),
+    [
+        ("iadd(a) => a", 1, "takes 2 operand(s), not 1"),
+        ("iadd(a@32, b@16) => a", 12, "size conflict"),
+        ("flt(a, b) => a", 14, "size conflict"),
+        ("iadd(a@24, 0) => a", 6, "`@24` is not a size"),
+        ("iadd(a@0, 0) => a", 6, "`@0` is not a size"),
+        ("iadd(a, 0) => b", 15, "`b` is not bound"),
+        ("iadd(a, b) => a if ieq(b, 0)", 24, "write `#b` in the pattern"),
+        ("iadd(ineg(a) as m, 0) => a if ieq(m, 0)", 35, "run-time value"),
+        ("iadd(a, b) => iadd(a, #b)", 23, "not a constant"),
+        ("fadd(a, 0) => a", 9, "write `0.0`"),
+        ("fmul(a, 0.0) => 0", 17, "write `0.0`"),
+        ("a => a", 1, "must be an instruction"),
+        ("fadd(a, b) => a if nzs", 20, "did you mean `nsz`"),
+        ("fadd[nzs](a, b) => a", 6, "did you mean `nsz`"),
+        ("fadd(a, b) => fadd[nsz](a, b)", 20, "cannot be set"),
+        ("fadd[clamp](a, b) => a", 6, "has no `clamp`"),
+        ("fadd(a, b) => a if m.clamp", 20, "not a named instruction"),
+        ("fadd(a, b) => a if used_once(a)", 30, "not a named instruction"),
+        ("fadd(a, b) => a if option.fast", 20, "write `option fast`"),
+        ("iadd(a, #b) => a if b < 3", 21, "`ult`"),
+        ("iadd(a, #b) => a if iadd(b, 1)@8", 31, "unexpected"),
+        ("fadd(-a, b) => a", 6, "only on the vop3 layer"),
+        ("v_add_f32(a, b) => a", 1, "layer vop3"),
+        ("ieee_add(a, b) => a", 1, "not an instruction"),
+        ("fdot2(a, b) => fdot3(a, b)", 22, "has 2 lanes"),
+        ("fdot2(a, b) => a.z", 16, "reads lane 3"),
+        ("layer vop4", 1, "did you mean `vop3`"),
+        ("op iadd(a, b) = a", 1, "cannot be redefined"),
+        ("op f(a) = f(a)", 11, "unknown opcode `f`"),
+        ("op f(a) [primitive]", 10, "unknown attribute"),
+        ('option x = "1; exit(0)"', 1, "not a plain C condition"),
+        ("for a, b in (x, y), z { }", 21, "this row has 1"),
+        ('import "nowhere.rw"', 1, "cannot find"),
+        ("# a comment", 1, "comments start with `//`"),
+        ("#comment", 1, "comments start with `//`"),
+        ("iadd(a, 0) => a # it's zero", 17, "comments start with `//`"),
+        ("iadd(a, 0) -> a", 12, "write `=>`"),
+        ("   (('iadd', a, 0), a),", 5, "rewrite import"),
+        ("fadd(a, b) => a if nsz && nnan", 24, "`and`"),
+        ("fadd(a, 1.0f) => a", 9, "no suffix"),
+        ("iadd(a, 0) => a;", 16, "no separator"),
+        ("iadd(a, 0 => a", 11, "expected `)` or `,`"),
+        ("iadd(a, 0) =>", 14, "ends too soon"),
+    ],
+)
+def test_one_clear_message(text, column, words):
+    (problem,) = problems(text)
+    assert words in str(problem)
+    assert (problem.span.line, problem.span.column) == (1, column)
+
+
+def test_one_run_reports_every_error():
+    text = """\
+iadd(a, 0) -> a
+fine: imul(a, 1) => a
+for x in iand, ior {
+    x(a, a => a
+    x(a, 0) => b
+}
+fine: fmull(a, b)
+    => c
+    if nsz
+isub(a, 0) => a if
+"""
+    assert [p.span.line for p in problems(text)] == [1, 4, 5, 7, 10]
+    assert [p.span.line for p in problems(text.replace("fine: fm", "fm"))] == [1, 4, 5, 7, 8, 10]
+
+
+def test_a_broken_declaration_is_reported_once():
+    assert len(problems("pred p(#b) = ieqq(b, 0)\niadd(a, #b) => a if p(b)")) == 1
+
+
+def test_import_cycle(tmp_path):
+    (tmp_path / "a.rw").write_text('import "b.rw"\n')
+    (tmp_path / "b.rw").write_text('\nimport "a.rw"\n')
+    with pytest.raises(InputError, match=r"import cycle: a.rw -> b.rw -> a.rw\n.*b.rw:2:1"):
+        load(tmp_path / "a.rw")
+
+
+def test_paths_that_hold_no_rules(tmp_path):
+    with pytest.raises(InputError, match=r"no \.rw files"):
+        load(tmp_path)
+    with pytest.raises(InputError, match="does not exist"):
+        load(tmp_path / "missing.rw")
+    (tmp_path / "wide.rw").write_text("iadd(a, 0) => a", encoding="utf-16")
+    with pytest.raises(InputError, match="not UTF-8"):
+        load(tmp_path)
+
+
+def nested_loops(count, values, body):
+    return "".join(f"for x{i} in {values(i)} {{\n" for i in range(count)) + body + "}" * count
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "inot(" * 5000 + "a" + ")" * 5000 + " => a",
+        "iadd(a, 0) => a if " + "not " * 5000 + "nsz",
+        nested_loops(30, lambda i: "1, 2, 3", "iadd(a, 0) => a"),
+        nested_loops(40, lambda i: f"iadd(x{i - 1}, x{i - 1})" if i else "a", "inot(x39) => a"),
+        "op f0(a) = iadd(a, 1)\n" + "".join(f"op f{i + 1}(a) = f{i}(f{i}(a))\n" for i in range(40)),
+        "ior(" * 7 + "u2u(a)" + "".join(f", u2u(b{i}))" for i in range(7)) + " => 0",
+        " " * (9 << 20),
+    ],
+    ids=["term", "guard", "loops", "loop values", "opcodes", "sizes", "file"],
+)
+def test_limits(text):
+    assert "limit" in problems(text)[0].message
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_mutated_files_never_crash(seed):
+    folder = Path(__file__).parent.parent / "prove" / "cases"
+    lines = (folder / "sound.rw").read_text().split("\n")[4:]
+    header = (folder / "declarations.rw").read_text()
+    pieces = [
+        *'(),.#@[]{}|-=:"0a \n',
+        " as m",
+        " if ",
+        "...",
+        "not ",
+        "bits(a)",
+        ".xy",
+        "@1",
+        "op ",
+    ]
+    rng, refused = random.Random(seed), 0
+    for _ in range(150):
+        text = header + rng.choice(["", "layer vop3\n"]) + "\n".join(rng.sample(lines, 2))
+        for _ in range(rng.randrange(1, 3)):
+            at = rng.randrange(rng.choice([0, len(header)]), len(text))
+            text = text[:at] + rng.choice(["", *pieces]) + text[at + rng.randrange(3) :]
+        try:
+            load_text(text)
+        except InputError as problem:
+            refused += bool(str(problem))
+    assert 75 < refused < 150

@@ -1,0 +1,68 @@
+from itertools import product
+
+import numpy as np
+import pytest
+
+from rewrite.ops import vector
+from rewrite.ops.graph import Graph, ordered
+from rewrite.prove import lemmas, samples, solvers
+
+ARITY = {"ieee_add": 2, "ieee_mul": 2, "ieee_div": 2, "ieee_fma": 3, "ieee_sqrt": 1}
+SAME_SIZE = [(op, n, n, way) for op in ARITY for n in (16, 32, 64) for way in ("rne", "rtz")]
+SAME_SIZE += [("ieee_round", n, n, way) for n in (16, 32, 64) for way in ("rne", "rtz", "ru", "rd")]
+SAME_SIZE += [(op, n, n, "") for op in ("imul", "udiv", "umod") for n in (8, 16, 32, 64)]
+SAME_SIZE += [(op, n, n, "") for op in ("ieee_exp2", "ieee_pow") for n in (16, 32, 64)]
+CONVERSIONS = [
+    (op, source, result, way)
+    for op in ("ieee_convert", "ieee_from_int", "ieee_from_uint")
+    for source, result, way in product((8, 16, 32, 64), (16, 32, 64), ("rne", "rtz"))
+    if op != "ieee_convert" or source not in (8, result)
+]
+
+
+def operation(graph, op, source, result, way, names):
+    count = ARITY.get(op, 2 if op in ("imul", "udiv", "umod", "ieee_pow") else 1)
+    return graph.apply(op, result, *[graph.input(n, source) for n in names[:count]], detail=way)
+
+
+def test_every_lemma_holds_on_special_and_random_inputs():
+    seen = set()
+    for op, source, result, way in SAME_SIZE + CONVERSIONS:
+        graph = Graph()
+        nodes = [
+            operation(graph, op, source, result, way, names) for names in ("abc", "def", "adc")
+        ]
+        if op == "ieee_fma":
+            nodes.append(operation(graph, "ieee_mul", source, result, way, "de"))
+        uses = list(lemmas.uses(list(dict.fromkeys(nodes))))
+        roots = [lemmas.statement(graph, *use) for use in uses]
+        inputs = samples.columns(ordered(roots), 512 if source == 64 else 4096)
+        # Lemmas about two operations say most where their operands differ at most in sign.
+        for copy, original in zip("def", "abc", strict=True):
+            if copy in inputs:
+                column = inputs[original]
+                flipped = column ^ (inputs[copy] & np.uint64(1 << source - 1))
+                inputs[copy] = np.where(np.arange(len(column)) % 2, flipped, inputs[copy])
+        values = vector.run(roots, inputs)
+        for (name, _), root in zip(uses, roots, strict=True):
+            assert values[root].all(), (name, source, result, way)
+            seen.add(name)
+    stated = {n for n in lemmas.table() if {"one", "two", "shared"} & {*n.split("_")}}
+    assert seen == stated | {"fma_and_mul"}
+
+
+@pytest.mark.parametrize(
+    ("op", "source", "result", "way"),
+    [
+        each
+        for each in SAME_SIZE + CONVERSIONS
+        if each[1:3] in ((8, 8), (16, 16), (32, 16), (16, 32))
+        and each[0] not in ("ieee_exp2", "ieee_pow", "ieee_fma", "ieee_div")
+        and (each[3] or each[1] == 8)
+    ],
+)
+def test_z3_proves_the_lemma_from_the_definition(op, source, result, way):
+    graph = Graph()
+    (use,) = lemmas.uses([operation(graph, op, source, result, way, "abc")])
+    goal = graph.negate(lemmas.statement(graph, *use))
+    assert solvers.ask_z3(lemmas.query(ordered([goal])), 60).status == "unsat"

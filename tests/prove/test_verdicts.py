@@ -1,0 +1,146 @@
+from pathlib import Path
+
+import pytest
+
+from rewrite.lang import guards as g
+from rewrite.ops.modes import Mode
+from rewrite.prove import modes
+from rewrite.prove.fingerprint import fingerprint
+from rewrite.prove.prover import prove
+from rewrite.prove.verdict import Settings
+from rewrite.sources import load, load_text
+
+CASES = Path(__file__).parent / "cases"
+Z3_ALONE = Settings(llvm=False)
+
+
+def rule(text):
+    return load_text(text).rules[-1]
+
+
+def verdict(text, **settings):
+    return prove(rule(text), Settings(llvm=False, **settings))
+
+
+def each_rule(name):
+    return pytest.mark.parametrize("case", load(CASES / name).rules, ids=lambda r: r.label)
+
+
+@each_rule("sound.rw")
+def test_sound(case):
+    found = prove(case, Z3_ALONE)
+    assert found.status == "proved", found
+
+
+@each_rule("wrong.rw")
+def test_wrong(case):
+    found = prove(case, Z3_ALONE)
+    assert (found.status, found.kind) == ("refuted", case.name.split("_")[0])
+    assert found.counterexample.pattern.hex != found.counterexample.replacement.hex
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize(("name", "status"), [("sound.rw", "proved"), ("wrong.rw", "refuted")])
+def test_shared_cases(shared, name, status):
+    rules = load(shared / "cases" / name).rules
+    assert len(rules) > 20
+    assert {r.label: prove(r, Z3_ALONE).status for r in rules} == {r.label: status for r in rules}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "iadd(a, #b) => a if ult(b, 0)",
+        "iadd(a@8, 256) => a",
+        "iadd(a, 1) => a if bits(a) > 64",
+        "option x\niadd(a, 1) => a if option.x and not option.x",
+        "fadd(a, b) => a if ftz and not ftz",
+        "fadd(a, b) as m => a if nsz and not m.nsz",
+        "fadd(a, b) as m => a if m.clamp",
+        "layer vop3\nv_add_f32(a, b) => a if gfx >= 11 and gfx < 10",
+    ],
+)
+def test_vacuous(text):
+    assert verdict(text).status == "vacuous"
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("op mystery(a)\nmystery(a) => mystery(a)", "`mystery` has no meaning"),
+        ("fact nice(a)\niadd(a, 0) => a if nice(a)", "`nice` has no meaning"),
+        ("fddx(bcsel(c, a, b)) => bcsel(c, fddx(a), fddx(b))", "opaque"),
+        ("bcsel(ieq(a@32, b), fddx(a), fddx(b)) => fddx(b)", "opaque"),
+        ("fsin(fneg(a@16)) => fneg(fsin(a))", "approximates"),
+        ("op less(a, b) [commutative] = isub(a, b)\nless(a, 0) => a", "declared commutative"),
+    ],
+)
+def test_unknown(text, reason):
+    found = verdict(text)
+    assert found.status == "unknown"
+    assert reason in found.reason
+
+
+def test_out_of_time_is_unknown():
+    found = verdict(
+        "iadd(imul(udiv(a@64, b), b), umod(a, b)) => bcsel(ieq(b, 0), 0, a)", timeout=0.2
+    )
+    assert (found.status, found.gave_up) == ("unknown", True)
+
+
+def test_a_licence_covers_only_its_own_instructions():
+    inner_only = "fadd(fadd[inexact](a, b), c) => fadd(a, fadd(b, c))"
+    assert verdict(inner_only, timeout=0.5).status != "proved"
+    assert verdict("fadd(fsub[inexact](fadd(a, b), b), c) => fadd(a, c)").basis == "reals"
+    assert verdict("fadd(fmul(a, b), c) as r => ffma(a, b, c) if r.nsz").status == "refuted"
+
+
+def test_inexact_warns_about_special_values():
+    found = verdict("fmul(a@32, 0.0) => 0.0 if inexact")
+    assert (found.status, found.basis) == ("proved", "reals")
+    assert found.warnings == ("at a = -1.0, the pattern gives -0.0 and the replacement 0.0",)
+
+
+def test_counterexample_is_small_and_shows_its_steps():
+    text = "layer vop3\nv_add_f32(v_mul_f32(a, b) as m, c) => v_fma_f32(a, b, c) if contract and not m.omod"
+    example = verdict(text).counterexample
+    assert example.modifiers == ((1, "clamp"),)
+    assert {each.text for each in example.inputs} <= {"0.0", "1.0", "-1.0", "2.0"}
+    assert [step.label for step in example.steps] == ["v_mul_f32[clamp](a, b)"]
+
+
+def test_modes_limit_a_check_unless_the_guard_demands_another():
+    assert verdict("fmul(a, 1.0) => a").counterexample.mode == "ftz"
+    assert verdict("fmul(a, 1.0) => a", modes=("ieee",)).status == "proved"
+    assert verdict("modes ieee\nfmul(a, 1.0) => a").status == "proved"
+    assert verdict("fmul(a, 1.0) => a if ftz", modes=("ieee",)).status == "refuted"
+
+
+def test_each_size_has_a_mode_of_its_own():
+    found = verdict("f2f32(fcanonicalize(a@16)) => bcsel(feq(0x1@32, 0.0), f2f32(a), f2f32(a))")
+    assert found.status == "proved"
+    mixed = verdict("b2i32(feq(0x1@16, fmul(a, 0.0))) => b2i32(feq(0x1@32, f2f32(fmul(a, 0.0))))")
+    assert mixed.counterexample.mode in ("ftz16", "ftz32")
+
+
+def test_a_restricted_rule_fires_only_in_the_modes_that_were_checked():
+    def fires(text, mode):
+        form = modes.restrict(rule(text), Settings(modes=("ieee",))).forms[0]
+        return modes.in_mode(form.guard, form.sizings[0], Mode.parse(mode)) != g.NEVER
+
+    assert fires("fmul(a@32, 1.0) => a", "ftz16")
+    assert not fires("fmul(a@32, 1.0) => a", "ftz32")
+    assert not fires("fmul(a@32, 1.0) => a", "rtz")
+    assert fires("iadd(a, 0) => a", "ftz")
+
+
+def test_fingerprint_follows_meaning_and_not_place():
+    def key(text, settings=Z3_ALONE):
+        return fingerprint(rule(text), settings)
+
+    base = "op f(a) = iadd(a, 0)\nf(a) as m => a if used_once(m)"
+    assert key(base) == key("// moved\n\n" + base.replace("f(a) as", "named: f(a) as"))
+    changed = [
+        base.replace(*edit) for edit in (("0", "1"), ("if", "if not"), ("(a) as", "(a@8) as"))
+    ]
+    assert len({key(base), *map(key, changed), key(base, Settings(modes=("ftz",)))}) == 5
