@@ -117,7 +117,7 @@ class Build:
         with _locked(folder / "lock"):
             if not product.exists():
                 partial = folder / f"partial-{name}"
-                run(["nice", *command, "-o", partial])
+                run([*command, "-o", partial])
                 partial.rename(product)
             os.utime(folder)
         return product

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -26,7 +27,7 @@ class Tables:
     cells: list[int] = field(default_factory=lambda: [0])
     states: list[tuple[int, int]] = field(default_factory=list)
     candidates: list[tuple[int, int, int, bool]] = field(default_factory=list)
-    literal_kinds: list[int] = field(default_factory=lambda: [0] * (1 << HASH_BITS))
+    literal_kinds: Counter[int] = field(default_factory=lambda: Counter({0: 0}))
 
 
 def make_tables(plan: Plan, settings: Sequence[int]) -> Tables:

@@ -19,7 +19,7 @@ from rewrite.errors import error
 from rewrite.gen.nir_c import names
 from rewrite.gen.nir_c.float_classes import excluded_classes
 from rewrite.gen.nir_c.meaning import Case, Undecided, cases_of, solve
-from rewrite.lang.terms import FLOAT_SIZES, Op
+from rewrite.lang.terms import Op
 from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import NoMeaning
 from rewrite.ops.modes import Mode
@@ -136,12 +136,14 @@ def _derive(op: Op) -> Answer | None:
         return _relation(cases)
     if len(op.sources) != 1:
         return None
-    if op.sources[0].sizes <= FLOAT_SIZES and (excluded := excluded_classes(cases)):
+    if op.sources[0].base == "float" and (excluded := excluded_classes(cases)):
         return Classes(excluded)
     if any(case.at(case.constant(0)) is not case.graph.true for case in cases):
         return None
     masks = _masks(cases, _spoiling_bits)
     low = max(mask for _, mask in masks)
+    if not low:  # a hint that Mesa does not know
+        return None
     if low & (low + 1) == 0 and all(mask == low & (1 << n) - 1 for n, mask in masks):
         return LowZeros(low.bit_length())
     return BitsClear(masks)

@@ -40,7 +40,8 @@ def render(
     rules: Sequence[Rule], name: str, parameters: Mapping[str, Parameters] | None = None
 ) -> str:
     """`parameters` are what a pass of a Mesa table takes after the shader."""
-    plans = make_plans([r for r in rules if not names.never_matches(r)], "nir", may_decline=False)
+    usable = [names.at_valid_sizes(rule) for rule in rules if not names.never_matches(rule)]
+    plans = [plan for plan in make_plans(usable, "nir", may_decline=False) if plan.entries]
     if not plans:
         raise error("no rule has a pattern that Mesa 26.1's opcodes can match")
     pool = Pool()

@@ -12,7 +12,7 @@ from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import Mode
 from rewrite.prove import lemmas, solvers
-from rewrite.prove.ladder import model_point
+from rewrite.prove.search import model_point
 
 _SOLVER_SECONDS = 10
 

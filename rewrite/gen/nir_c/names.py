@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import tomllib
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from itertools import product
 
 from rewrite.errors import error
-from rewrite.lang.rules import MODES, Rule
-from rewrite.lang.terms import ALL_SIZES, Op, instructions
+from rewrite.lang.rules import MODES, Form, Rule
+from rewrite.lang.terms import ALL_SIZES, Call, Op, Ref, Var, instructions, walk
 from rewrite.ops.graph import Graph
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
 from rewrite.ops.table import find
 
+_WIDE_OPERAND = ("ufind_msb", "ufind_msb_rev")
 _FAMILIES = ("b2b", "b2f", "b2i", "f2f", "f2i", "f2u", "i2f", "i2i", "u2f", "u2u")
 
 
@@ -48,6 +50,27 @@ def never_matches(rule: Rule) -> bool:
     patterns = (form.pattern for form in rule.forms if form.layer == "nir")
     ops = (call.op for pattern in patterns for call in instructions(pattern))
     return any(op is find(op.name) and not members(family(op)) for op in ops)
+
+
+def at_valid_sizes(rule: Rule) -> Rule:
+    """The rule without the sizes at which Mesa's validator rejects its replacement."""
+
+    def narrow(form: Form) -> Form:
+        wide = [
+            call.args[0].size
+            for call in instructions(form.replacement)
+            if call.op.name in _WIDE_OPERAND and not _folds(call)
+        ]
+        return replace(
+            form, sizings=tuple(s for s in form.sizings if all(s[i] >= 32 for i in wide))
+        )
+
+    forms = (narrow(form) for form in rule.forms if form.layer == "nir")
+    return replace(rule, forms=tuple(form for form in forms if form.sizings))
+
+
+def _folds(call: Call) -> bool:
+    return not any(isinstance(t, Ref) or (isinstance(t, Var) and not t.const) for t in walk(call))
 
 
 def opcode(op: Op, sizes: Iterable[int]) -> str:

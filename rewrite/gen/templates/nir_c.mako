@@ -1,5 +1,5 @@
-<%def name="table(kind, name, numbers)">\
-static const ${kind} ${name}[] = {
+<%def name="table(kind, name, numbers, length='')">\
+static const ${kind} ${name}[${length}] = {
 % for line in wrap(numbers):
    ${line}
 % endfor
@@ -119,7 +119,7 @@ ${table("rw_class", f"{prefix}_classes", d.classes)}
 ${table("uint32_t", f"{prefix}_cells", d.cells)}
 ${table("rw_state", f"{prefix}_states", ["{%#x,%d}" % state for state in d.states])}
 ${table("rw_candidate", f"{prefix}_candidates", ["{%#x,%d,%d,%d}" % c for c in d.candidates])}
-${table("uint16_t", f"{prefix}_literal_kinds", d.literal_kinds)}
+${table("uint16_t", f"{prefix}_literal_kinds", ["[%d] = %#x" % item for item in sorted(d.literal_kinds.items())], 1 << hash_bits)}
 #if defined(REWRITE_COUNT) || defined(REWRITE_TRACE)
 static const char *const ${prefix}_names[] = {
 % for rule in p.rules:

@@ -1,7 +1,7 @@
 /* Runs passes on NIR, as told by one command on each line of standard input.
  *
  *    options none|radv     option NAME NUMBER      mode FLOAT_CONTROLS
- *    load PATH             begin (see assemble.c)  save      restore
+ *    load PATH             begin (see assemble.c)  save      restore      repeat COPIES
  *    run PASS              settle PASS...          optimize MAIN LATE
  *    print                 count                   time
  *
@@ -14,6 +14,7 @@
 #include <dlfcn.h>
 #include <stdarg.h>
 
+#include "nir_control_flow.h"
 #include "option_names.h"
 #include "util/os_time.h"
 #include "util/u_dynarray.h"
@@ -49,6 +50,39 @@ next_number(void)
    return strtoull(word, NULL, 0);
 }
 
+static unsigned
+count_alu(nir_shader *target)
+{
+   unsigned count = 0;
+   nir_foreach_block(block, nir_shader_get_entrypoint(target)) {
+      nir_foreach_instr(instr, block)
+         count += instr->type == nir_instr_type_alu;
+   }
+   return count;
+}
+
+static void
+replace(nir_shader **slot, nir_shader *with)
+{
+   ralloc_free(*slot);
+   *slot = with;
+}
+
+/* Mesa's pass, which also saves the largest shader that it is given. */
+static bool
+save_largest(nir_shader *target)
+{
+   if (!saved || count_alu(target) > count_alu(saved))
+      replace(&saved, nir_shader_clone(NULL, target));
+   return nir_opt_algebraic(target);
+}
+
+static bool
+scalarize(nir_shader *target)
+{
+   return nir_lower_alu_width(target, NULL, NULL) | nir_lower_load_const_to_scalar(target);
+}
+
 static bool
 nothing(nir_shader *unused)
 {
@@ -69,6 +103,8 @@ find_pass(const char *name)
       { "cse", nir_opt_cse },
       { "dce", nir_opt_dce },
       { "nothing", nothing },
+      { "save_largest", save_largest },
+      { "scalarize", scalarize },
    };
    for (unsigned i = 0; i < ARRAY_SIZE(known); i++) {
       if (!strcmp(known[i].name, name))
@@ -124,9 +160,7 @@ settle(void)
    unsigned count = 0;
    for (char *name; count < ARRAY_SIZE(passes) && (name = next_word());)
       passes[count++] = find_pass(name);
-   for (unsigned round = 0, progress = true; progress; round++) {
-      if (round == 1000)
-         fail("the passes do not settle");
+   for (unsigned rounds = 0, progress = true; progress; count_round(&rounds)) {
       progress = false;
       for (unsigned i = 0; i < count; i++)
          progress |= run_pass(passes[i], shader);
@@ -146,22 +180,20 @@ set_option(void)
    fail("no option %s", name);
 }
 
-static unsigned
-count_alu(void)
-{
-   unsigned count = 0;
-   nir_foreach_block(block, nir_shader_get_entrypoint(shader)) {
-      nir_foreach_instr(instr, block)
-         count += instr->type == nir_instr_type_alu;
-   }
-   return count;
-}
-
+/* Makes the shader's code `copies` times as long. */
 static void
-replace(nir_shader **slot, nir_shader *with)
+repeat(unsigned copies)
 {
-   ralloc_free(*slot);
-   *slot = with;
+   nir_function_impl *impl = nir_shader_get_entrypoint(shader);
+   nir_cf_list body;
+   nir_cf_list_extract(&body, &impl->body);
+   for (unsigned i = 1; i < copies; i++) {
+      struct hash_table *clones = _mesa_pointer_hash_table_create(NULL);
+      nir_cf_list_clone_and_reinsert(&body, &impl->cf_node, nir_after_impl(impl), clones);
+      _mesa_hash_table_destroy(clones, NULL);
+   }
+   nir_cf_reinsert(&body, nir_after_impl(impl));
+   nir_progress(true, impl, nir_metadata_none);
 }
 
 static bool
@@ -174,7 +206,7 @@ answer(const char *command)
       nir_index_ssa_defs(nir_shader_get_entrypoint(shader));
       nir_print_shader(shader, stdout);
    } else if (!strcmp(command, "count")) {
-      printf("%u", count_alu());
+      printf("%u", count_alu(shader));
    } else if (!strcmp(command, "time")) {
       util_dynarray_foreach(&times, int64_t, elapsed)
          printf("%" PRId64 " ", *elapsed);
@@ -205,6 +237,8 @@ obey(const char *command)
       replace(&saved, nir_shader_clone(NULL, shader));
    } else if (!strcmp(command, "restore")) {
       replace(&shader, nir_shader_clone(NULL, saved));
+   } else if (!strcmp(command, "repeat")) {
+      repeat(next_number());
    } else if (!strcmp(command, "settle")) {
       settle();
    } else if (!strcmp(command, "optimize")) {

@@ -16,6 +16,7 @@ uint64_t next_number(void);
 /* pipeline.c */
 void set_radv_options(nir_shader_compiler_options *options);
 nir_shader *load_spirv(const char *path, const nir_shader_compiler_options *options);
+void count_round(unsigned *rounds); /* fails if there are too many */
 void optimize(nir_shader *shader, pass_fn algebraic, pass_fn late);
 
 /* assemble.c */

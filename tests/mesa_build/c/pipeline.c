@@ -89,6 +89,13 @@ load_spirv(const char *path, const nir_shader_compiler_options *options)
    return shader;
 }
 
+void
+count_round(unsigned *rounds)
+{
+   if (++*rounds == 500)
+      fail("the passes do not settle");
+}
+
 static void
 optimize_once_lowered(nir_shader *shader, pass_fn algebraic)
 {
@@ -102,7 +109,9 @@ optimize_once_lowered(nir_shader *shader, pass_fn algebraic)
    nir_lower_alu_width(shader, alu_width, NULL);
    nir_opt_fp_math_ctrl(shader);
    bool progress;
+   unsigned rounds = 0;
    do {
+      count_round(&rounds);
       progress = nir_lower_vars_to_ssa(shader);
       progress |= nir_opt_copy_prop_vars(shader);
       progress |= nir_opt_dead_write_vars(shader);
@@ -139,7 +148,7 @@ optimize(nir_shader *shader, pass_fn algebraic, pass_fn late)
    nir_lower_idiv(shader, &(nir_lower_idiv_options){ .allow_fp16 = true });
    optimize_once_lowered(shader, algebraic);
 
-   while (late(shader)) {
+   for (unsigned rounds = 0; late(shader); count_round(&rounds)) {
       nir_opt_constant_folding(shader);
       nir_opt_copy_prop(shader);
       nir_opt_dce(shader);

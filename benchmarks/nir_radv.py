@@ -1,0 +1,81 @@
+"""RADV with the generated nir_opt_algebraic.c in place of Mesa's, against RADV as it is.
+
+    MESA_SRC=~/mesa CORPUS=shaders python -m benchmarks.nir_radv
+
+Exits with 1 if a shader's machine code differs.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import radv_build
+from benchmarks.radv_run import GPUS, Compiled, compile_shaders
+from tests.mesa_build import drop_in
+
+ROUNDS = 3
+_TIMER = Path(__file__).with_name("nir_radv_timer.c")
+_WRAP = "-Wl,--wrap=nir_opt_algebraic,--wrap=nir_opt_algebraic_late"
+
+
+def link_drivers(radv: radv_build.Radv, folder: Path) -> dict[str, Path]:
+    source = drop_in.generate(radv.source, folder / "ours.c")
+    ours = radv.compile_like("nir_opt_algebraic.c", source, folder / "ours.o")
+    timer = radv.compile_like("nir_opt_algebraic.c", _TIMER, folder / "timer.o")
+    return {
+        "mesa": radv.link(folder / "mesa.so", [timer, _WRAP]),
+        "ours": radv.link(folder / "ours.so", [ours, timer, _WRAP]),
+    }
+
+
+def pass_ms(compiled: Compiled) -> float:
+    return int(re.findall(r"algebraic: (\d+) ns", compiled.log)[-1]) / 1e6
+
+
+def main() -> int:
+    shaders = sorted(Path(os.environ.get("CORPUS", "")).resolve().glob("spv/*.spv"))
+    if not shaders:
+        raise radv_build.BuildError("Set CORPUS to a folder that holds spv/*.spv.")
+    radv = radv_build.from_environment()
+    totals = {"mesa": 0.0, "ours": 0.0}
+    different = []
+    print(f"{'':10}{'same code':>12}{'passes, ms':>24}{'whole compile, ms':>24}")
+    with tempfile.TemporaryDirectory() as folder:
+        drivers = link_drivers(radv, Path(folder))
+        for generation, gpu in GPUS.items():
+            runs: dict[str, list[Compiled]] = {side: [] for side in drivers}
+            for _ in range(ROUNDS):
+                for side, driver in drivers.items():
+                    runs[side].append(compile_shaders(radv, driver, gpu, shaders))
+            pairs = zip(shaders, *(runs[side][0].statistics for side in drivers), strict=True)
+            unlike = [
+                f"{generation} {shader.stem}" for shader, a, b in pairs if a["Hash"] != b["Hash"]
+            ]
+            different += unlike
+            passes = {side: min(map(pass_ms, runs[side])) for side in drivers}
+            whole = [
+                min(sum(s["ns"] for s in run.statistics) for run in runs[side]) for side in drivers
+            ]
+            for side in drivers:
+                totals[side] += passes[side]
+            print(
+                f"{generation:10}{len(shaders) - len(unlike):5} of {len(shaders):3}"
+                f"{passes['mesa']:14.1f} -> {passes['ours']:6.1f}"
+                f"{whole[0] / 1e6:14.0f} -> {whole[1] / 1e6:6.0f}"
+            )
+    ratio = round(totals["mesa"] / totals["ours"], 3)
+    print(json.dumps({"ratio": ratio, "shaders": len(shaders), "different": different}))
+    return 1 if different else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except radv_build.BuildError as problem:
+        print(problem, file=sys.stderr)
+        sys.exit(2)

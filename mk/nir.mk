@@ -1,0 +1,7 @@
+.PHONY: bench-nir bench-nir-radv
+bench-nir: $(VENV)/.dev need-mesa
+	$(BIN)/python -m benchmarks.nir
+
+# Builds RADV on first use. docs/aco-cpp.md lists what that needs.
+bench-nir-radv: $(VENV)/.dev need-mesa
+	$(BIN)/python -m benchmarks.nir_radv
