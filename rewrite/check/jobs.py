@@ -36,8 +36,13 @@ class Cancelled(Exception):
 class Failure:
     """A job that gave no answer."""
 
-    cause: Literal["crash", "hang", "memory"]
+    cause: Literal["crash", "stall", "hang", "memory"]  # A hang uses CPU time, a stall none.
     reason: str
+
+    @property
+    def may_be_a_fluke(self) -> bool:
+        """Such a job is tried again next time. Time or memory would only run out again."""
+        return self.cause in ("crash", "stall")
 
 
 class Task(Generic[Item, Outcome]):
@@ -92,8 +97,7 @@ def run_task(
         with closing(_start(task, [items[alike[key][0]] for key in missing], resources)) as answers:
             for finished, (position, answer) in enumerate(answers, 1):
                 outcome = task.failed(answer) if isinstance(answer, Failure) else answer
-                # Running out of time or memory would only happen again. A crash may be a fluke.
-                if cache and not (isinstance(answer, Failure) and answer.cause == "crash"):
+                if cache and not (isinstance(answer, Failure) and answer.may_be_a_fluke):
                     cache.put(missing[position], vars(outcome))
                 settle(missing[position], outcome)
                 if resources.progress:

@@ -121,24 +121,21 @@ class _Worker(Generic[Item, Outcome]):
         try:
             memory = self._usage.memory_info().rss
             cpu = sum(self._usage.cpu_times()[:2])
+            running = self._usage.status() == psutil.STATUS_RUNNING
         except psutil.Error:
             return None
         if memory > self._memory_cap:
             return Failure("memory", f"the solver passed its memory cap of {MEMORY_CAP >> 20} MiB")
         # A busy machine must not look like a hang, so this counts the CPU time used. A worker that
         # uses none is charged for each look, and not by the clock, which runs on during Ctrl-Z.
-        self._stalled += cpu - self._seen_cpu or _LOOK_SECONDS * self._is_blocked()
+        blocked = cpu == self._seen_cpu and not running
+        self._stalled += _LOOK_SECONDS if blocked else cpu - self._seen_cpu
         if self._ticks.value != self._seen_ticks:
             self._stalled = 0.0
         self._seen_cpu, self._seen_ticks = cpu, self._ticks.value
         if self._stalled > self._patience:
-            return Failure("hang", "the solver hung, and was stopped")
+            return Failure("stall" if blocked else "hang", "the solver hung, and was stopped")
         return None
-
-    def _is_blocked(self) -> bool:
-        with suppress(psutil.Error):
-            return self._usage.status() != psutil.STATUS_RUNNING
-        return False
 
     def post_mortem(self) -> Failure:
         self._process.join(1)

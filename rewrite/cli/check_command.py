@@ -70,9 +70,9 @@ def command(
     results = [Result(*pair) for pair in zip(rules, proving.check(rules), strict=True)]
 
     if baseline and update_baseline:
-        accepted = entries_of(results)
+        before, accepted = len(accepted), entries_of(results)
         write_baseline(Path(baseline), accepted)
-        echo(f"wrote {baseline}", err=True)
+        echo(f"wrote {baseline}; findings: {len(accepted)}, and {before} before", err=True)
     checked = {PurePath(file).name for file in {rule.span.file for rule in rules}}
     stale = [entry for entry in mark_known(results, accepted) if entry.file in checked]
     if stale and not names:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +19,9 @@ from rewrite.check.runner import NotProved, check_rules, require_proved
 from rewrite.errors import error
 from rewrite.lang.rules import Rule
 from rewrite.prove.verdict import Settings, Verdict
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -59,26 +63,40 @@ class Proving:
     @contextmanager
     def progress(self, doing: str) -> Iterator[Resources]:
         """The resources, with a progress bar if there is a terminal and anything to do."""
-        if not sys.stderr.isatty():
-            yield self.resources
-            return
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
+        bar = _ProgressBar(doing)
+        try:
+            yield replace(self.resources, progress=bar.show if sys.stderr.isatty() else None)
+        finally:
+            bar.close()
 
-        # No refresh thread: the pool forks only while this process has a single thread.
-        columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
-        bar = Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True)
-        row = bar.add_task(doing, visible=False)
-        drawn = 0.0
 
-        def show(finished: int, total: int) -> None:
-            nonlocal drawn
-            if bar.get_time() - drawn > 0.1:
-                drawn = bar.get_time()
-                bar.update(row, completed=finished, total=total, visible=True, refresh=True)
+class _ProgressBar:
+    """It appears with the first uncached result, so a warm run does not load `rich`."""
 
-        with bar:
-            yield replace(self.resources, progress=show)
+    def __init__(self, doing: str) -> None:
+        self._doing = doing
+        self._bar: Progress | None = None
+        self._drawn = 0.0
+
+    def show(self, finished: int, total: int) -> None:
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import MofNCompleteColumn, Progress
+
+            columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn())
+            # No refresh thread: the pool forks only while this process has a single thread.
+            self._bar = Progress(
+                *columns, console=Console(stderr=True), auto_refresh=False, transient=True
+            )
+            self._bar.add_task(self._doing, total=total)
+            self._bar.start()
+        if time.monotonic() - self._drawn > 0.1:
+            self._drawn = time.monotonic()
+            self._bar.update(self._bar.task_ids[0], completed=finished, refresh=True)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()
 
 
 def rule_paths(given: Sequence[str | os.PathLike[str]], config: Config) -> list[str]:

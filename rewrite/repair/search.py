@@ -1,7 +1,7 @@
 """A best-first search over changes, steered by the counterexample of each failed try.
 
-Most tries are refuted in milliseconds. Each gets little time at first, so that a hard proof does not
-hide an easy one, and those that ran out get more at the end.
+Most tries are refuted in milliseconds. Each gets little time at first, so that a hard proof does
+not hide an easy one, and those that ran out get more at the end.
 """
 
 from __future__ import annotations

@@ -16,6 +16,7 @@ from rewrite.report.results import FINDINGS, Result, by_line
 
 _WIDTH = 96
 _OTHERS_SHOWN = 4  # further findings of one line; the JSON report has them all
+_WARNINGS_SHOWN = 10
 _COLOURS = {"proved": "green", "refuted": "red", "vacuous": "yellow", "unknown": "yellow"}
 
 
@@ -112,6 +113,8 @@ def _notes(result: Result) -> list[str]:
         notes += _counterexample(verdict.counterexample)
     if verdict.reason:
         notes.append(f"= {verdict.reason}")
+    if verdict.gave_up:
+        notes.append("= another `--timeout`, or `--bitwuzla`, may decide it")
     if rule.marks:
         notes.append(f"= Mesa marks this rule {' and '.join(sorted(rule.marks))}")
     elif from_table:
@@ -146,10 +149,14 @@ def _value(shown: Shown) -> str:
 
 
 def _warnings_text(results: Sequence[Result]) -> str:
-    """One line for each warning of a source line, however many rules the line makes."""
-    lines = dict.fromkeys(
-        printable(f"{r.rule.span.file}:{r.rule.span.line}: {r.rule.name or 'the rule'}: {warning}")
-        for r in results
-        for warning in r.warnings
-    )
-    return "".join(f"{style('warning', fg='yellow')}: {line}\n" for line in lines)
+    """The first warning of each source line, and not so many that they bury the findings."""
+    lines: dict[tuple[str, int], str] = {}
+    for result in results:
+        file, line = place = result.rule.span[:2]
+        name = f"{result.rule.name}: " if result.rule.name else ""
+        if result.warnings:
+            lines.setdefault(place, f"{file}:{line}: {name}{'; '.join(result.warnings)}")
+    shown = list(lines.values())[:_WARNINGS_SHOWN]
+    if len(lines) > len(shown):
+        shown.append(f"{len(lines) - len(shown)} more lines have warnings; see `--format json`")
+    return "".join(f"{style('warning', fg='yellow')}: {printable(text)}\n" for text in shown)

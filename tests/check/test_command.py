@@ -7,13 +7,16 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
 import pytest
 
+from rewrite.check.cache import Cache
 from rewrite.check.jobs import Resources
 from rewrite.check.runner import NotProved, Prove, check_rules, require_proved
+from rewrite.lang import limits
 from rewrite.prove.verdict import Settings
 from rewrite.sources import load_text
 
@@ -220,8 +223,6 @@ def finish(process):
 
 
 def is_cached(text):
-    from rewrite.check.cache import Cache
-
     task = Prove(Settings(timeout=600.0))
     return Cache(task.section).get(task.key(load_text(text).rules[0])) is not None
 
@@ -243,3 +244,26 @@ def test_a_killed_solver_costs_one_unknown_that_does_not_stick(write, cache_dir)
     assert (good["verdict"], hard["verdict"]) == ("proved", "unknown")
     assert "crashed" in hard["reason"]
     assert not is_cached(HARD)
+
+
+@pytest.mark.usefixtures("cache_dir")
+def test_a_terminal_gets_colour_and_progress(write):
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-m", "rewrite", "check", write("a.rw", GOOD)]
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": ""}
+    subprocess.run(command, stdout=theirs, stderr=theirs, env=environment, check=True)
+    os.close(theirs)
+    screen = b""
+    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while chunk := terminal.read(4096):
+            screen += chunk
+    assert b"proving" in screen
+    assert b"\x1b[32m1 proved" in screen
+
+
+def test_the_deepest_rule_reaches_a_worker_that_is_not_forked():
+    depth = limits.NESTING - 2
+    rules = load_text(f"{'inot(' * depth}a@32{')' * depth} => a").rules
+    with ThreadPoolExecutor(1) as thread:
+        (verdict,) = thread.submit(check_rules, rules, None, Resources(cache=False)).result()
+    assert verdict.status == "proved"

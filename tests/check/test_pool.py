@@ -61,7 +61,7 @@ def test_equal_jobs_run_once():
         ("killed", "crash: the solver crashed (Killed"),
         ("raise", "crash: the prover failed: ValueError('a bug')"),
         ("spin", "hang: "),
-        ("deadlock", "hang: "),
+        ("deadlock", "stall: "),
         ("allocate", "memory: "),
     ],
 )
@@ -84,8 +84,9 @@ def test_memory_left_by_earlier_jobs_costs_nothing(monkeypatch):
 
 
 def test_a_hang_is_remembered_and_a_crash_is_not():
-    run(["deadlock", "killed", "raise"])
-    assert [bool(Cache("faulty").get(k)) for k in ("deadlock", "killed", "raise")] == [1, 0, 0]
+    faults = ["spin", "deadlock", "killed", "raise"]
+    run(faults)
+    assert [fault for fault in faults if Cache("faulty").get(fault)] == ["spin"]
 
 
 def test_a_solver_cannot_write_into_the_report(capfd):

@@ -142,3 +142,10 @@ def test_the_pre_commit_hooks_run(cli, write, tmp_path):
     assert cli(*check, "a.rw", write("b.rw", OLD)).exit_code == 1
     cli(*fmt, "a.rw")
     assert (tmp_path / "a.rw").read_text() == "iadd(a, 0) => a\n"
+
+
+def test_warnings_do_not_bury_the_findings():
+    rules = load_text("for n in 0, 1 { iadd(a, n) => a }\n" * 12).rules
+    report = text_report([Result(rule, Verdict("proved", warnings=("odd",))) for rule in rules])
+    assert report.count(": odd\n") == 10
+    assert "2 more lines have warnings" in report

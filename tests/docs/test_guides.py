@@ -1,0 +1,11 @@
+"""The examples in the tutorial and the guides to checking and formatting."""
+
+import pytest
+
+from tests.conftest import ROOT
+from tests.docs.examples import run_examples
+
+
+@pytest.mark.parametrize("page", ["tutorial.md", "check.md", "editors.md"])
+def test_examples(page, tmp_path):
+    assert run_examples(ROOT / "docs" / page, tmp_path) >= 3
