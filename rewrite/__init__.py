@@ -1,1 +1,49 @@
-"""Prove peephole rules for GPU shader compilers, and compile them into matchers."""
+"""Prove peephole rules for GPU shader compilers, and compile them into matchers.
+
+The names in `__all__` are the public API; `docs/api.md` describes them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rewrite.check.runner import NotProved, check_rules
+    from rewrite.errors import InputError
+    from rewrite.ir.nir.builder import Builder, Def
+    from rewrite.ir.optimiser import Optimised, Optimiser
+    from rewrite.ir.problems import Mismatch, RewriteError, RulesLoop
+    from rewrite.lang.rules import RuleSet
+    from rewrite.prove.verdict import Settings, Verdict
+    from rewrite.sources import load, load_text
+
+__all__ = [
+    "Builder",
+    "Def",
+    "InputError",
+    "Mismatch",
+    "NotProved",
+    "Optimised",
+    "Optimiser",
+    "RewriteError",
+    "RuleSet",
+    "RulesLoop",
+    "Settings",
+    "Verdict",
+    "check_rules",
+    "load",
+    "load_text",
+]
+
+# The lightest first. They load on first use, so that a command starts quickly.
+_HOMES = (
+    *("errors", "prove.verdict", "sources", "check.runner"),
+    *("ir.problems", "ir.nir.builder", "ir.optimiser"),
+)
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        module = import_module(f"{__name__}.{home}")
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -27,7 +27,8 @@ class Config:
     paths: tuple[str, ...] = ()
     modes: tuple[str, ...] | None = None
     timeout: float = Settings.timeout
-    bitwuzla: bool = False
+    bitwuzla: bool = Settings.bitwuzla
+    llvm: bool = Settings.llvm
     jobs: int = 0
     cache: bool = True
     format: str = "text"
@@ -36,7 +37,7 @@ class Config:
 
     @property
     def settings(self) -> Settings:
-        return Settings(self.modes, float(self.timeout), self.bitwuzla)
+        return Settings(self.modes, float(self.timeout), bitwuzla=self.bitwuzla, llvm=self.llvm)
 
     @property
     def resources(self) -> Resources:
@@ -66,6 +67,8 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "modes": (_is_strings, 'a list of float modes, such as ["ieee", "ftz"]'),
     "timeout": (is_timeout, "a positive number of seconds"),
     "bitwuzla": _SWITCH,
+    "llvm": _SWITCH,
+    "llvm": _SWITCH,
     "jobs": (lambda value: type(value) is int and value >= 0, "a whole number, or 0 for all cores"),
     "cache": _SWITCH,
     "format": (lambda value: value in FORMATS, f"one of {', '.join(FORMATS)}"),

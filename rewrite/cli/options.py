@@ -142,6 +142,12 @@ _OPTIONS = (
     ),
     click.option("--cache/--no-cache", default=None, help="Reuse and store verdicts."),
     click.option("--bitwuzla/--no-bitwuzla", default=None, help="Ask Bitwuzla when z3 gives up."),
+    click.option("--llvm/--no-llvm", default=None, help="Use llvmlite if it is installed."),
+    click.option(
+        "--llvm/--no-llvm",
+        default=None,
+        help="Try every input of a small rule when z3 gives up. [default: if llvmlite is there]",
+    ),
     click.option("--scheduler", default="", metavar="ADDRESS", help="Prove on a Dask cluster."),
 )
 
@@ -151,7 +157,8 @@ def proving_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_proving(modes: tuple[str, ...], scheduler: str, **arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in ("timeout", "jobs", "cache", "bitwuzla")}
+        names = ("timeout", "jobs", "cache", "bitwuzla", "llvm")
+        given = {name: arguments.pop(name) for name in names}
         given["modes"] = parse_modes(modes) or None
         config = replace(find_config(), **{k: v for k, v in given.items() if v is not None})
         resources = replace(config.resources, scheduler=scheduler)

@@ -79,8 +79,8 @@ def _too_deep(node: s.Statement | s.Expr) -> bool:
 def _span(first: Any, *rest: Any) -> Span:
     """From the start of the first token or node to the end of the last one that is present."""
     last = next((part for part in reversed(rest) if part is not None), first)
-    start = first if isinstance(first, Token) else first.span
-    end = last if isinstance(last, Token) else last.span
+    start: Any = first if isinstance(first, Token) else first.span
+    end: Any = last if isinstance(last, Token) else last.span
     return Span(_source.file, start.line, start.column, end.end_line, end.end_column)
 
 

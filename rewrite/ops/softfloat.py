@@ -56,6 +56,10 @@ def is_negative(value: Number) -> bool:
     return value == value and math.copysign(1.0, _stand_in(value)) < 0
 
 
+def magnitude(value: Number) -> Number:
+    return -value if is_negative(value) else value
+
+
 def add(a: Number, b: Number, direction: str) -> Number:
     if isinstance(a, Fraction) and isinstance(b, Fraction):
         return a + b or (-0.0 if direction == "rd" else 0.0)
@@ -127,7 +131,7 @@ def exact(op: str, args: list[Number], direction: str) -> Number:
         case "ieee_neg":
             return -a
         case "ieee_abs":
-            return abs(a)
+            return magnitude(a)
         case "ieee_min":
             return minimum(a, args[1])
         case "ieee_max":

@@ -40,7 +40,7 @@ def run_ordered(
 def _primitive(node: Node, args: list[Array]) -> Array:
     op, size = node.op, node.args[0].bits
     if op in _WITHIN_SIZE:
-        return _WITHIN_SIZE[op](size, *args).astype(_U, copy=False)
+        return np.asarray(_WITHIN_SIZE[op](size, *args), _U)
     if op in _TO_MASK:
         result: Array = _TO_MASK[op](size, *args).astype(_U, copy=False)
         return result if node.bits == 64 else result & _U((1 << node.bits) - 1)
@@ -49,10 +49,12 @@ def _primitive(node: Node, args: list[Array]) -> Array:
 
 def _umul_high(n: int, a: Array, b: Array) -> Array:
     if n < 64:
-        return a * b >> _U(n)
+        high: Array = a * b >> _U(n)
+        return high
     a0, a1, b0, b1 = a & _LOW_HALF, a >> _U(32), b & _LOW_HALF, b >> _U(32)
     middle = a1 * b0 + (a0 * b0 >> _U(32))
-    return a1 * b1 + (middle >> _U(32)) + (a0 * b1 + (middle & _LOW_HALF) >> _U(32))
+    high = a1 * b1 + (middle >> _U(32)) + (a0 * b1 + (middle & _LOW_HALF) >> _U(32))
+    return high
 
 
 def _imul_high(n: int, a: Array, b: Array) -> Array:
@@ -84,12 +86,12 @@ def _ufind_msb(n: int, a: Array) -> Array:
 def _reverse(n: int, a: Array) -> Array:
     for step, mask in ((1, 0x55), (2, 0x33), (4, 0x0F)):
         every_byte = _U(mask * 0x0101010101010101)
-        a = (a & every_byte) << _U(step) | (a >> _U(step)) & every_byte
+        a = np.bitwise_or((a & every_byte) << _U(step), (a >> _U(step)) & every_byte)
     return a.byteswap() >> _U(64 - n)
 
 
 # Each takes the size of its first operand, then the operands. numpy divides by zero to 0.
-_WITHIN_SIZE: dict[str, Callable[..., np.ndarray[Any, Any]]] = {
+_WITHIN_SIZE: dict[str, Callable[..., Any]] = {
     "iand": lambda n, a, b: a & b,
     "ior": lambda n, a, b: a | b,
     "ixor": lambda n, a, b: a ^ b,
@@ -101,7 +103,7 @@ _WITHIN_SIZE: dict[str, Callable[..., np.ndarray[Any, Any]]] = {
     "ieq": lambda n, a, b: a == b,
     "ult": lambda n, a, b: a < b,
     "ilt": lambda n, a, b: signed(a, n) < signed(b, n),
-    "bcsel": lambda n, condition, a, b: np.where(condition, a, b),
+    "bcsel": lambda n, condition, a, b: np.where(condition != 0, a, b),
     "concat": lambda n, low, high: high << _U(n) | low,
     "bit_count": lambda n, a: np.bitwise_count(a),
     "bitfield_reverse": _reverse,

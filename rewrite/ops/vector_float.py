@@ -106,7 +106,7 @@ def transcendental(op: str, a: Any, b: Any = None) -> Doubles:
             # numpy takes short cuts for a scalar exponent, which differ at -0 and -infinity.
             x, y = (np.array(v, np.float64, ndmin=1) for v in np.broadcast_arrays(a, b))
             x[x != x], y[y != y] = np.nan, np.nan  # pow(NaN, 0) is 1 only for a quiet NaN.
-            return np.power(x, y).reshape(np.broadcast(a, b).shape)  # type: ignore[no-any-return]
+            return np.power(x, y).reshape(np.broadcast(a, b).shape)
         if op.endswith("_turns"):
             a = np.fmod(a, 1.0) * (2 * np.pi)
         result: Doubles = getattr(np, op.split("_")[1])(a)

@@ -98,7 +98,7 @@ class _Run:
             ) or 0.0, False
         values = [self.numbers[arg] for arg in node.args]
         if op == "flush":
-            tiny = abs(values[0]) < Fraction(2) ** (1 - FORMATS[node.bits].bias)
+            tiny = softfloat.magnitude(values[0]) < Fraction(2) ** (1 - FORMATS[node.bits].bias)
             return (-0.0 if softfloat.is_negative(values[0]) else 0.0) if tiny else values[0], False
         if op in TRANSCENDENTAL:
             return _transcendental(op, values)
@@ -115,8 +115,8 @@ class _Run:
 
 def _refuse_close(a: Number, b: Number) -> None:
     if all(isinstance(x, Fraction) or x == 0 for x in (a, b)):
-        a, b = Fraction(a), Fraction(b)
-        if abs(a - b) <= _TRUSTED * max(abs(a), abs(b), 1):
+        x, y = Fraction(a), Fraction(b)
+        if abs(x - y) <= _TRUSTED * max(abs(x), abs(y), Fraction(1)):
             raise Unclear
 
 
@@ -130,7 +130,7 @@ def _transcendental(op: str, values: list[Number]) -> tuple[Number, bool]:
     quick = float(transcendental(op, *map(float, values)))
     if math.isnan(quick) or any(isinstance(v, float) for v in values):
         return (Fraction(quick) if quick and math.isfinite(quick) else quick), False
-    if op in ("ieee_exp2", "ieee_pow") and abs(values[-1]) > _LARGEST_EXPONENT:
+    if op in ("ieee_exp2", "ieee_pow") and softfloat.magnitude(values[-1]) > _LARGEST_EXPONENT:
         raise Unclear
     with mpmath.workprec(_PRECISION):
         x, *rest = (mpmath.mpf(Fraction(v).numerator) / Fraction(v).denominator for v in values)

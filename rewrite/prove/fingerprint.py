@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from functools import cache
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from rewrite.lang import guards as g
@@ -29,7 +30,8 @@ def _prover() -> str:
         f for folder in folders for f in folder.glob("*.*") if f.suffix in (".py", ".rw")
     )
     files.append(_PACKAGE / "ops/defs/nir/core.rw")  # what `nuw` and `nsw` mean
-    solvers = " ".join(version(name) for name in ("z3-solver", "sympy"))
+    # Installing llvmlite can decide what was out of time.
+    solvers = f"{version('z3-solver')} {version('sympy')} {bool(find_spec('llvmlite'))}"
     return _digest(b"\0".join([solvers.encode(), *(file.read_bytes() for file in files)]))
 
 

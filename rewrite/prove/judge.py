@@ -144,10 +144,10 @@ class Judge:
             return Finding("bits")
         outcome = Search(graph, claim.broken, budget).climb(steps)
         p, r = claim.pattern[0].node, claim.replacement[0].node
-        if outcome.never and p.is_float == r.is_float:
-            if claim.broken is graph.all(claim.admitted, graph.negate(same_value(graph, p, r))):
-                older, newer = sorted((p, r), key=lambda node: node.number)
-                equal[newer] = older
+        plainly_equal = graph.all(claim.admitted, graph.negate(same_value(graph, p, r)))
+        if outcome.never and p.is_float == r.is_float and claim.broken is plainly_equal:
+            older, newer = sorted((p, r), key=lambda node: node.number)
+            equal[newer] = older
         return Finding("bits" if outcome.never else None, outcome.point)
 
 

@@ -38,7 +38,7 @@ def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
         return found
 
     kind: Kind = "undefined"
-    test = judge.refutes
+    test: Test = judge.refutes
     defined = claim.both_defined
     if (found := find(defined, where(defined))) is not None:
         kind, point, test = "value", found, where(defined)

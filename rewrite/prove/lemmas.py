@@ -19,6 +19,7 @@ from rewrite.ops.modes import IEEE
 from rewrite.ops.primitives import APPROXIMATE, COMMUTATIVE, ROUNDING
 from rewrite.ops.table import builtins
 from rewrite.prove import smt
+from rewrite.prove.smt_text import number, sort
 
 _ARITHMETIC = frozenset(
     [
@@ -66,9 +67,7 @@ def query(nodes: Sequence[Node], abstract: Collection[Node] = (), pairs: bool = 
         encoder.constraints.append(f"({function} {' '.join(encoder.names[a] for a in args)})")
     for node in opened:
         if node.op == "imul" and (most := _upper_bound(node)) < (1 << node.bits) - 1:
-            encoder.constraints.append(
-                f"(bvule {encoder.names[node]} {smt.number(most, node.bits)})"
-            )
+            encoder.constraints.append(f"(bvule {encoder.names[node]} {number(most, node.bits)})")
     # A solver is slow to see that two copies of a circuit agree, so it is told.
     for a, b in _pairs(functions) if pairs else ():
         if a not in opened or not _lemma(a, "two"):
@@ -162,7 +161,7 @@ def _definition(name: str, sizes: tuple[int, ...]) -> tuple[str, str]:
     root = statement(graph, name, params)
     encoder.add(ordered([root]))
     assert not encoder.preamble, "a lemma must not use what it leaves open"
-    listed = " ".join(f"({param.detail} {smt.sort(param.bits)})" for param in params)
+    listed = " ".join(f"({param.detail} {sort(param.bits)})" for param in params)
     function = f"{name}_{sizes[0]}_{sizes[-1]}"
     return (
         function,

@@ -84,11 +84,11 @@ def _to_float(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | N
         return a.args[0]
     if a.op == "bcsel":
         return g.apply("bcsel", bits, a.args[0], *map(g.to_float, a.args[1:]))
-    if a.op in ("ixor", "iand", "ior") and a.args[1].op == "const":
-        if a.args[1].value == (sign - 1 if a.op == "iand" else sign):
-            inner = g.to_float(a.args[0])
-            inner = inner if a.op == "ixor" else g.apply("ieee_abs", bits, inner)
-            return _signed(g, inner, a.op != "iand")
+    mask = {"ixor": sign, "ior": sign, "iand": sign - 1}.get(a.op)
+    if mask and a.args[1] is g.const(mask, bits):
+        inner = g.to_float(a.args[0])
+        inner = inner if a.op == "ixor" else g.apply("ieee_abs", bits, inner)
+        return _signed(g, inner, a.op != "iand")
     return None
 
 
@@ -232,9 +232,9 @@ def _from_integer(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node
     if a.op == "i2i" and op == "ieee_from_int":
         return g.apply(op, bits, a.args[0], detail=way)
     signed = op == "ieee_from_int"
-    if a.op == ("ieee_to_int" if signed else "ieee_to_uint") and a.args[0].bits == bits:
-        if a.args[0] not in g.unrounded:
-            return _through_integer(g, a.args[0], a.bits, signed)
+    inverse = "ieee_to_int" if signed else "ieee_to_uint"
+    if a.op == inverse and a.args[0].bits == bits and a.args[0] not in g.unrounded:
+        return _through_integer(g, a.args[0], a.bits, signed)
     if a.bits <= FORMATS[bits].fraction and way != "rne":
         return g.apply(op, bits, a, detail="rne")
     return None
@@ -257,9 +257,9 @@ def _to_integer(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node |
     if _widens(g, a) or (a.op, a.detail) == ("ieee_round", "rtz") or a.op == "flush":
         return g.apply(op, bits, a.args[0])
     source = "ieee_from_int" if op == "ieee_to_int" else "ieee_from_uint"
-    if a.op == source and a.args[0].bits <= bits:
-        if a.detail == EXACT or a.args[0].bits <= FORMATS[a.bits].fraction:
-            return g.apply("i2i" if op == "ieee_to_int" else "u2u", bits, a.args[0])
+    kept_whole = bits if a.detail == EXACT else min(bits, FORMATS[a.bits].fraction)
+    if a.op == source and a.args[0].bits <= kept_whole:
+        return g.apply("i2i" if op == "ieee_to_int" else "u2u", bits, a.args[0])
     return None
 
 

@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from rewrite.lang.literals import QUIET_NAN
 from rewrite.ops.graph import Node
-from rewrite.ops.primitives import FORMATS, is_nan
+from rewrite.ops.primitives import is_nan
 
 if TYPE_CHECKING:
     from rewrite.prove.normal import NormalGraph
@@ -87,8 +88,8 @@ def _equal(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
         return g.apply("bcsel", 1, a.args[0], *arms)
     if a.op == "to_bits" and b.op == "const" and not is_nan(b.value, b.bits):
         # The payload cannot matter, so it need not be an input.
-        if a.args[1].op != "const":
-            plain = g.const(FORMATS[a.bits].infinity | 1 << FORMATS[a.bits].fraction - 1, a.bits)
+        plain = g.const(QUIET_NAN[a.bits], a.bits)
+        if a.args[1] is not plain:
             return g.apply(op, 1, g.node("to_bits", a.bits, False, (a.args[0], plain), ""), b)
     difference = g.polynomials.difference(a, b)
     return None if difference.keys() - {()} else g.const(not difference, 1)
@@ -151,10 +152,10 @@ def _resize(g: NormalGraph, op: str, bits: int, a: Node) -> Node | None:
 
 
 def _concat(g: NormalGraph, op: str, bits: int, low: Node, high: Node) -> Node | None:
-    if low.op == high.op == "u2u" and (whole := low.args[0]).bits == bits:
-        if high.args[0] is g.apply("ushr", bits, whole, g.const(low.bits, 32)):
-            return whole
-    return None
+    if not (low.op == high.op == "u2u" and low.args[0].bits == bits):
+        return None
+    whole = low.args[0]
+    return whole if high.args[0] is g.apply("ushr", bits, whole, g.const(low.bits, 32)) else None
 
 
 def _divide(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:

@@ -20,7 +20,7 @@ from rewrite.prove.normal import NormalGraph
 from rewrite.prove.replay import replay
 from rewrite.prove.samples import Point
 from rewrite.prove.search import Budget, Search
-from rewrite.prove.verdict import Settings, Verdict
+from rewrite.prove.verdict import Kind, Settings, Verdict
 
 _APPROXIMATE = "it depends on results that hardware only approximates; try `inexact`"
 
@@ -143,7 +143,7 @@ class _Proof:
         if not claim.complete or not judge.all_tried:
             reason = "the sides differ, but the licences leave too many choices to try them all"
             return Verdict("unknown", reason=reason)
-        kind = "value"
+        kind: Kind = "value"
         if self.settings.explain:
             self.tick()
             kind, point = kinds.classify(judge, point, Budget(min(self.settings.timeout, 1.0)))
@@ -200,9 +200,8 @@ class _Proof:
             return ()
         at = ", ".join(f"{each.label} = {each.text}" for each in example.inputs[:6])
         at += ", ..." * (len(example.inputs) > 6)
-        return (
-            f"at {at}, the pattern gives {example.pattern.text} and the replacement {example.replacement.text}",
-        )
+        before, after = example.pattern.text, example.replacement.text
+        return (f"at {at}, the pattern gives {before} and the replacement {after}",)
 
 
 def _approximate(judge: Judge) -> bool:

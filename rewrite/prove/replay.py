@@ -53,7 +53,7 @@ def replay(claim: Claim, point: Point, form_index: int) -> Counterexample | None
         for call in plain.steps
         if call not in roots
     ]
-    result_base = next((b for t in roots if (b := reading_of(t, bases)) != "uint"), "uint")
+    result_base = min((reading_of(t, bases) for t in roots), key=lambda base: base == "uint")
     calls = instructions(form.pattern)
     sizes = [instance.sizing[term.size] for term in (*form.pattern.args, form.pattern)]
     return Counterexample(

@@ -191,7 +191,7 @@ class Side(Lowering):
 
 
 def zero_choices(instance: Instance) -> list[Zero]:
-    """The zeros whose sign `nsz` leaves open, but for the root's result and those that add nothing."""
+    """The zeros whose sign `nsz` leaves open, less the root's and any that add nothing."""
     granted, root = instance.case.granted, instance.form.pattern
     zeros: list[Zero] = []
     covered = {root}

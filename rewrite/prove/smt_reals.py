@@ -17,6 +17,7 @@ from rewrite.ops.graph import Node
 from rewrite.ops.primitives import APPROXIMATE, FORMATS, READS_FLOAT, ROUNDING
 from rewrite.prove import smt
 from rewrite.prove.normal import EXACT
+from rewrite.prove.smt_text import number, sort
 
 TRUE, FALSE = "true", "false"
 
@@ -137,14 +138,14 @@ class RealEncoder(smt.Encoder):
     def encode(self, node: Node) -> str:
         op = node.op
         if op == "to_bits":
-            return self.fresh(smt.sort(node.bits))
+            return self.fresh(sort(node.bits))
         if op == "ieq" and (floats := smt.compared_floats(node)):
             return self.bind(self.same(*floats))
         if op not in READS_FLOAT:
             return super().encode(node)
         a, b = self.reals[node.args[0]], self.reals[node.args[-1]]
         if op in ("ieee_to_int", "ieee_to_uint"):
-            return self._to_integer(node, a)
+            return self._truncated(node, a)
         tests = {
             "ieee_lt": less(a, b),
             "ieee_eq": equal(a, b),
@@ -201,9 +202,9 @@ class RealEncoder(smt.Encoder):
         whole = f"(bv2nat {vector})"
         if not signed:
             return whole
-        return f"(ite (bvslt {vector} {smt.number(0, bits)}) (- {whole} {1 << bits}) {whole})"
+        return f"(ite (bvslt {vector} {number(0, bits)}) (- {whole} {1 << bits}) {whole})"
 
-    def _to_integer(self, node: Node, x: Real) -> str:
+    def _truncated(self, node: Node, x: Real) -> str:
         bits, signed = node.bits, node.op == "ieee_to_int"
         whole = self.bind(f"(ite (< {x.value} 0.0) (- (to_int (- {x.value}))) (to_int {x.value}))")
         low, high = (f"(- {1 << bits - 1})", 1 << bits - 1) if signed else ("0", 1 << bits)
@@ -251,9 +252,9 @@ class RealEncoder(smt.Encoder):
                 return self._add(Real(*map(self.bind, _multiply(a, b))), rest[1])
             case "ieee_div":
                 inverse = self.fresh("Real")
-                self.constraints.append(
-                    f"(ite {either(b.infinite, zero(b))} (= {inverse} 0.0) {either(b.nan, f'(= (* {inverse} {b.value}) 1.0)')})"
-                )
+                inverts = either(b.nan, f"(= (* {inverse} {b.value}) 1.0)")
+                unused = either(b.infinite, zero(b))
+                self.constraints.append(choose(unused, f"(= {inverse} 0.0)", inverts))
                 return _multiply(a, Real(b.nan, self.bind(zero(b)), b.minus, inverse))
             case "ieee_sqrt":
                 root = self.fresh("Real")

@@ -16,7 +16,7 @@ _FEWEST = 24  # samples that must satisfy the premise, for them to say anything
 
 
 def candidates(search: Search, premise: Node) -> list[tuple[Node, Node]]:
-    """Pairs (newer, older) that agree on the samples, of which one feeds a costly node or long sum."""
+    """Pairs (newer, older) that agree on the samples, where one feeds a costly node or a sum."""
     nodes = search.nodes
     sums = [node for node in nodes if node.op in ("iadd", "isub")]
     users = [*lemmas.openable(nodes), *(sums if len(sums) > 3 else ())]

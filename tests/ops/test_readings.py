@@ -17,6 +17,7 @@ from rewrite.prove import ladder, samples, smt, solvers
 from rewrite.prove.normal import NormalGraph, OpenNans
 from rewrite.prove.search import Budget, Search
 from rewrite.prove.sides import same_value
+from rewrite.prove.smt_float import same_floats
 
 OPS = sorted({*builtins().ops.values()}, key=lambda op: op.name)
 NOT_NODES = ("flushing", "undefined_if", "generation")
@@ -56,9 +57,7 @@ def solver_agrees(nodes, roots, points, expected):
             name = encoder.names[root]
             wanted = smt.Encoder().encode(Graph().const(value, root.bits))
             agreed.append(
-                smt.same_floats(name, wanted, root.bits)
-                if root.is_float
-                else f"(= {name} {wanted})"
+                same_floats(name, wanted, root.bits) if root.is_float else f"(= {name} {wanted})"
             )
     text = f"(assert (not {encoder.body([*encoder.constraints, *agreed])}))"
     return solvers.ask_z3(smt.Query(text, {}, "ALL"), 30).status == "unsat"

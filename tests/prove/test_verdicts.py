@@ -102,7 +102,7 @@ def test_inexact_warns_about_special_values():
 
 
 def test_counterexample_is_small_and_shows_its_steps():
-    text = "layer vop3\nv_add_f32(v_mul_f32(a, b) as m, c) => v_fma_f32(a, b, c) if contract and not m.omod"
+    text = "layer vop3\nfadd(fmul(a, b) as m, c) => ffma(a, b, c) if contract and not m.omod"
     example = verdict(text).counterexample
     assert example.modifiers == ((1, "clamp"),)
     assert {each.text for each in example.inputs} <= {"0.0", "1.0", "-1.0", "2.0"}

@@ -1,0 +1,189 @@
+"""`rewrite check` on Mesa's main table, beside plain z3. Times are CPU seconds of all processes.
+
+The peer gets the same opcode definitions with no simplifying, sampling or lemmas, and asks z3's
+default solver one query for each instance, with a cap of 2 s.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import z3
+
+from rewrite.lang import syntax as s
+from rewrite.lang.parser import parse, parse_term
+from rewrite.lang.printer import statement_text
+from rewrite.lang.rules import Rule
+from rewrite.ops.graph import Node, ordered
+from rewrite.ops.lower import NoMeaning
+from rewrite.prove import modes, smt
+from rewrite.prove.claim import Claim
+from rewrite.prove.instances import Instance, cases
+from rewrite.prove.normal import OpenNans
+from rewrite.prove.smt_reals import RealEncoder
+from rewrite.prove.verdict import Settings
+from rewrite.sources import load
+
+PEER_CAP = 2.0
+SCALES = (1, 10)
+# Rules that run out of time cost the same in every copy, so the copies get little of it.
+SCALING_TIMEOUT = "0.1"
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mb: float  # of the largest process
+    verdicts: Counter[str]
+
+    @property
+    def decided(self) -> int:
+        return self.verdicts.total() - self.verdicts["unknown"]
+
+
+def check(path: Path, cache: Path, *flags: str) -> Run:
+    command = [sys.executable, "-m", "rewrite", "check", str(path), "--format", "json", "--no-llvm"]
+    environment = {**os.environ, "REWRITE_CACHE_DIR": str(cache)}
+    with tempfile.TemporaryFile() as report:
+        process = subprocess.Popen([*command, *flags], stdout=report, env=environment)
+        usage = os.wait4(process.pid, 0)[2]
+        report.seek(0)
+        verdicts = Counter(rule["verdict"] for rule in json.load(report)["rules"])
+    return Run(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, verdicts)
+
+
+def plain_z3(rule: Rule) -> tuple[bool, int, float]:
+    """Whether z3 decided the rule, in how many queries, and the time that it took."""
+    start, answers = time.process_time(), []
+    try:
+        for goal, over_reals in _plain_goals(rule):
+            encoder = RealEncoder() if over_reals else smt.Encoder()
+            encoder.add(ordered([goal]))
+            solver = z3.Solver()
+            solver.set("timeout", int(PEER_CAP * 1000))
+            solver.from_string(encoder.query(goal).text)
+            answers.append(solver.check())
+    except NoMeaning:
+        answers = [z3.unknown]
+    # Every `sat` counts for the peer, though some rest on an approximation and would not replay.
+    decided = not rule.problem and (z3.sat in answers or z3.unknown not in answers)
+    return decided, len(answers), time.process_time() - start
+
+
+class _AsWritten(OpenNans):
+    def node(
+        self, op: str, bits: int, is_float: bool, args: tuple[Node, ...], detail: int | str
+    ) -> Node:
+        make = self.intern if detail == "exact" else super().node
+        return make(op, bits, is_float, args, detail)
+
+
+def _plain_goals(rule: Rule) -> list[tuple[Node, bool]]:
+    goals = []
+    states = modes.checked_states(rule, Settings())
+    for form in rule.forms:
+        for sizing in form.sizings:
+            for mode in modes.combinations(modes.tested(form, sizing), states):
+                for case in cases(form, modes.in_mode(form.guard, sizing, mode)):
+                    claim = Claim(_AsWritten(), Instance(form, sizing, mode, case))
+                    licensed = claim.licensed("inexact") or claim.licensed("contract")
+                    goals.append(
+                        (claim.over_reals(licensed) if licensed else claim.broken, bool(licensed))
+                    )
+    return goals
+
+
+def copy_with_one_rule_edited(table: Path, folder: Path) -> Path:
+    for file in (*table.parent.glob("*.py"), *table.parent.glob("nir_search*.[ch]")):
+        shutil.copy(file, folder)
+    text, edits = re.subn(
+        r"\(\('iadd', a, 0\), a\)", "(('iadd', a, 0), ('ior', a, a))", table.read_text(), count=1
+    )
+    assert edits, "the rule to edit is gone from the table"
+    (folder / table.name).write_text(text)
+    return folder / table.name
+
+
+def distinct_copies(table: Path, folder: Path, count: int) -> Path:
+    """The table `count` times over, each copy with a constant of its own in every rule."""
+    folder.mkdir()
+    for copy in range(count):
+        target = folder / str(copy)
+        subprocess.run(
+            [sys.executable, "-m", "rewrite", "import", table, "-o", target],
+            check=True,
+            capture_output=True,
+        )
+        for file in target.glob("*.rw"):
+            lines = []
+            for statement in parse(file.read_text(), str(file))[0]:
+                if isinstance(statement, s.RuleDecl):
+                    # A select on a new variable reaches the solver, where a new name would not.
+                    test, other = parse_term(f"ieq(salt@8, {copy + 1})"), parse_term("other")
+                    sides = [
+                        s.Apply("bcsel", (test, side, other), side.span) for side in statement[1:3]
+                    ]
+                    statement = statement._replace(pattern=sides[0], replacement=sides[1])
+                lines.append(statement_text(statement))
+            file.write_text("\n".join(lines))
+    return folder
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--no-scaling", action="store_true", help="skip the larger tables")
+    scales = () if parser.parse_args().no_scaling else SCALES
+    table = Path(os.environ["MESA_SRC"]) / "src/compiler/nir/nir_opt_algebraic.py"
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        cold = check(table, scratch / "cache")
+        print(
+            f"cold: {cold.seconds:.1f} s, {cold.peak_mb:.0f} MB, {dict(cold.verdicts)}", flush=True
+        )
+        warm = check(copy_with_one_rule_edited(table, scratch), scratch / "cache")
+        assert warm.verdicts == cold.verdicts, warm.verdicts
+        print(
+            f"one rule edited: {warm.seconds:.2f} s, {warm.seconds / cold.seconds:.1%}", flush=True
+        )
+
+        with ProcessPoolExecutor() as pool:
+            results = list(pool.map(plain_z3, load(table).rules, chunksize=8))
+        decided, queries, seconds = map(sum, zip(*results, strict=True))
+        print(f"plain z3: {seconds:.1f} s, {queries} queries, {decided} decided", flush=True)
+
+        per_rule = {}
+        for scale in scales:
+            rules = distinct_copies(table, scratch / f"x{scale}", scale)
+            run = check(
+                rules, scratch / f"cache{scale}", "--timeout", SCALING_TIMEOUT, "--no-repairs"
+            )
+            count = run.verdicts.total()
+            per_rule[count] = round(1000 * run.seconds / count, 2)
+            print(f"{count} rules: {run.seconds:.1f} s, {run.peak_mb:.0f} MB", flush=True)
+    figures = {
+        "ratio": round(seconds / cold.seconds, 2),
+        "seconds": round(cold.seconds, 1),
+        "peer_seconds": round(seconds, 1),
+        "rules": cold.verdicts.total(),
+        "decided": cold.decided,
+        "peer_decided": decided,
+        "recheck_share": round(warm.seconds / cold.seconds, 3),
+        "peak_mb": round(cold.peak_mb),
+        "ms_per_rule": per_rule,
+    }
+    print(json.dumps(figures))
+
+
+if __name__ == "__main__":
+    main()

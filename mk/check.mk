@@ -1,0 +1,4 @@
+.PHONY: bench-check
+
+bench-check: $(VENV)/.ready need-mesa
+	$(BIN)/python -m benchmarks.check

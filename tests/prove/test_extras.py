@@ -1,0 +1,31 @@
+"""The steps that need an optional extra, each alone on a true rule and a wrong one."""
+
+import pytest
+
+from rewrite.ops.modes import IEEE
+from rewrite.prove import ladder
+from rewrite.prove.claim import Claim
+from rewrite.prove.instances import Instance, cases
+from rewrite.prove.normal import NormalGraph
+from rewrite.prove.search import Budget, Search
+from rewrite.prove.verdict import Settings
+from rewrite.sources import load_text
+
+
+def climb(text, step):
+    (form,) = load_text(text).rules[0].forms
+    graph = NormalGraph()
+    claim = Claim(graph, Instance(form, form.sizings[0], IEEE, next(cases(form, form.guard))))
+    return Search(graph, claim.broken, Budget(60, Settings(bitwuzla=True))).climb([step])
+
+
+@pytest.mark.parametrize(
+    ("module", "step"),
+    [("bitwuzla", ladder.with_bitwuzla), ("llvmlite", ladder.every_input_compiled)],
+)
+def test_step(module, step):
+    pytest.importorskip(module)
+    assert climb("flt(fmul(a@32, a), 0.0) => false", step).never
+    assert climb("feq(fadd(a@16, 1.0), 1.0) => feq(a, 0.0)", step).point
+    needle = climb("ieq(ixor(a@32, ushr(a, 1)), 0x80000001) => false", step)
+    assert needle.point == {"a.0": 0xFFFFFFFE}

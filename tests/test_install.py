@@ -1,0 +1,42 @@
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_the_wheel_works_outside_the_checkout(tmp_path):
+    builders = pytest.importorskip("hatchling.builders.wheel")
+    (wheel,) = builders.WheelBuilder(str(ROOT)).build(
+        directory=str(tmp_path), versions=["standard"]
+    )
+    zipfile.ZipFile(wheel).extractall(site := tmp_path / "site")
+
+    def run(*args):
+        environment = {**os.environ, "PYTHONPATH": str(site)}
+        done = subprocess.run(
+            [sys.executable, *args], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert run("-c", "import rewrite.sources as s; print(s.LIBRARY)").startswith(str(site))
+    (tmp_path / "a.rw").write_text('import "predicates.rw"\nfadd[nsz](a, 0.0) => fcanonicalize(a)')
+    assert "1 proved" in run("-m", "rewrite", "check", "a.rw", "--no-cache")
+    for target in ("python", "nir-c", "aco-cpp"):
+        run(
+            "-m",
+            "rewrite",
+            "gen",
+            "builtin:amd/fma.rw",
+            "--no-check",
+            "--target",
+            target,
+            "-o",
+            target,
+        )
+        assert "ffma(a, b, c)" in (tmp_path / target).read_text()
