@@ -115,6 +115,11 @@ CASES = {
         "v1: %20 = v_add_u32 %1, %2; v1: %21 = v_add_u32 %3, %20",
         "v1: %21 = v_add3_u32 %1, %2, %3",
     ),
+    "a scalar shift": (
+        103,
+        "s1: %20, s1: %21:scc = s_lshl_b32 %5, 4; v1: %22 = v_add_u32 %20, %1",
+        "v1: %22 = v_lshl_add_u32 %5, 4, %1",
+    ),
     "constants are joined": (
         90,
         "v1: %20 = v_add_u32 60, %1; v1: %21 = v_add_u32 40, %20",
@@ -143,7 +148,8 @@ CASES = {
     ),
     "inverted compare": (
         103,
-        LESS + "s2: %21, s1: %22:scc = s_not_b64 %20; s2: %23, s1: %24:scc = s_and_b64 %21, %0:exec",
+        LESS
+        + "s2: %21, s1: %22:scc = s_not_b64 %20; s2: %23, s1: %24:scc = s_and_b64 %21, %0:exec",
         "s2: %23 = v_cmp_nlt_f32 %1, %2",
     ),
     "inverted compare in a wave of 32": (

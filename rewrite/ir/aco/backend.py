@@ -42,7 +42,7 @@ class AcoBackend:
         )
 
     def _seen(self, value: Source) -> Source:
-        value = resolved(value, self._root.place.block)
+        value = resolved(value, self._root.place.region)
         return constant(1, 1) if value.temp is self._listing.exec else value
 
     def _producer(self, value: Source) -> Instruction:
@@ -90,7 +90,7 @@ class AcoBackend:
         return self._node(value).omod
 
     def used_once(self, value: Source) -> bool:
-        forms = seen_through(value, self._root.place.block)
+        forms = seen_through(value, self._root.place.region)
         return all(form.temp and form.temp.used_once for form in forms)
 
     def fact(self, name: str, *values: Source) -> bool:
@@ -125,5 +125,7 @@ class AcoBackend:
 
     def replace(self, root: Source, new: Built | Source, matched: tuple[Source, ...]) -> bool:
         nodes = {self._producer(value): self._node(value) for value in (root, *matched)}
-        self.rewrite = Rewrite(self._listing, self._legaliser, self._mode, self._root, nodes, matched)
+        self.rewrite = Rewrite(
+            self._listing, self._legaliser, self._mode, self._root, nodes, matched
+        )
         return self.rewrite.apply(new)

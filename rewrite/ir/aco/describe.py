@@ -143,7 +143,7 @@ class AcoFiring:
         return [(rewrite.matched[rewrite.root], inner), (rewrite.new, inner)]
 
     def _seen(self, source: Source) -> Source:
-        return resolved(source, self.rewrite.root.place.block)
+        return resolved(source, self.rewrite.root.place.region)
 
     def _value(self, flow: Flow, top: Node | Source, inner: Mapping[Temp, Node]) -> int:
         def of_temp(temp: Temp, bits: int) -> int:
@@ -165,7 +165,7 @@ class AcoFiring:
             text = f"{top.encoding.op.name}{brackets}({operands})"
             return f"{top.destination}({text})" if top.destination else text
         temp, _, modifiers, value, _ = self._seen(top)
-        text = self._text(inner[temp], inner) if temp in inner else str(temp or hex(value))
+        text = self._text(inner[temp], inner) if temp and temp in inner else str(temp or hex(value))
         for name in modifiers:
             text = {"neg": f"-{text}", "abs": f"|{text}|"}.get(name, f"{name}({text})")
         return text

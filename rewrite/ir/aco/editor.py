@@ -79,7 +79,7 @@ def _absorbed(
     old = root.definitions[0]
     if user.node is None or user.has_live_carry:
         return None
-    if new.temp and new.temp.is_scalar and user.place.block != root.place.block:
+    if new.temp and new.temp.is_scalar and user.place.region != root.place.region:
         return None
     sources = []
     for source in user.node.sources:
@@ -89,7 +89,7 @@ def _absorbed(
             source = substituted(source, new)
         sources.append(source)
     node = user.node._replace(sources=tuple(sources))
-    return node if legaliser.encode(node, user.definitions[0], user.place.block) else None
+    return node if legaliser.encode(node, user.definitions[0], user.place.region) else None
 
 
 def _make_copy(root: Instruction, new: Source) -> bool:

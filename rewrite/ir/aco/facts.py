@@ -34,16 +34,16 @@ def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool
         return fold_op(asked, values, [source.bits for source in sources], 1, mode) == [1]
     match _known_as(asked):
         case "is_canonical":
-            return _is_canonical(sources[0], at.place.block, _DEPTH)
+            return _is_canonical(sources[0], at.place.region, _DEPTH)
         case "read_flushed":
             temp = sources[0].temp
             return temp is at.definitions[0] and _is_read_flushed(at.definitions[0])
     return False
 
 
-def _is_canonical(source: Source, block: int, depth: int) -> bool:
+def _is_canonical(source: Source, region: int, depth: int) -> bool:
     """Float arithmetic flushes what it gives."""
-    source = resolved(source, block)
+    source = resolved(source, region)
     if source.temp is None:
         exponent = {16: 0x7C00, 32: 0xFF << 23, 64: 0x7FF << 52}[source.bits]
         return bool(source.value & exponent) or not source.value & ((1 << (source.bits - 1)) - 1)
@@ -54,7 +54,7 @@ def _is_canonical(source: Source, block: int, depth: int) -> bool:
     if op.result.bits != source.bits:
         return False
     if op.name == "v_cndmask_b32" and depth:
-        return all(_is_canonical(arm, block, depth - 1) for arm in node.sources[:2])
+        return all(_is_canonical(arm, region, depth - 1) for arm in node.sources[:2])
     return op.result.base == "float"
 
 

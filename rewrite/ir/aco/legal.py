@@ -47,14 +47,14 @@ class Legaliser:
     gfx: int
     exec: Temp
 
-    def encode(self, node: Node, result: Temp, block: int) -> Encoded | None:
+    def encode(self, node: Node, result: Temp, region: int) -> Encoded | None:
         encoding = node.encoding
         if self.gfx not in encoding.generations or not self._fits_result(node, result):
             return None
         choices = [
             [
                 operand
-                for form in reversed(seen_through(source, block))
+                for form in reversed(seen_through(source, region))
                 for operand in self._operands(encoding, index, form, result)
             ]
             for index, source in enumerate(node.sources)
@@ -79,6 +79,8 @@ class Legaliser:
             return False
         if op.result.bits == 1:
             return node.encoding.is_scalar or result.kind == self.exec.kind
+        if node.encoding.is_scalar:  # Scalar arithmetic is only matched.
+            return False
         return not result.is_scalar and result.bits == op.result.bits
 
     def _operands(
@@ -111,7 +113,7 @@ class Legaliser:
         value, index, width, *signed = node.sources
         if value.modifiers or not is_field(index, width) or any(s.temp for s in signed):
             return None
-        if value.temp is None or value.temp.bits != 32:
+        if value.temp is None or (index.value + 1) * width.value > value.temp.bits:
             return None
         return _spell(name, [Operand(str(value.temp), temp=value.temp), *operands[1:]], [])
 

@@ -12,6 +12,8 @@ from rewrite.ir.aco.sources import FIELDS, constant, modified, whole
 from rewrite.ir.aco.spelling import OMODS, Modifiers, inline_floats, read_flags, read_operand
 from rewrite.ops.encoding import Encoding, encodings
 
+# p_as_uniform promises that all active lanes hold the same value.
+_WHOLE_COPIES = ("p_parallelcopy", "p_as_uniform")
 _SELECTION = re.compile(r"(dst|src0|src1)_sel:(\w+)")
 
 
@@ -26,7 +28,7 @@ def _spellings() -> dict[str, tuple[Encoding, tuple[int, ...]]]:
     for name, encoding in encodings().items():
         attributes = encoding.op.attributes
         same = [name, attributes.get("addk"), attributes.get("wave32")]
-        for spelling in filter(None, [*same, encoding.e64 and f"{name}_e64"]):
+        for spelling in filter(None, [*same, f"{name}_e64" if encoding.e64 else None]):
             table[spelling] = encoding, tuple(range(len(encoding.op.sources)))
         if "mulk" in attributes:
             table[attributes["mulk"]] = encoding, (0, 2, 1)
@@ -45,14 +47,14 @@ class Lifter:
     exec: Temp
 
     def copy(self, opcode: str, definitions: tuple[Temp, ...], rest: str) -> Copy | None:
-        if opcode not in ("p_parallelcopy", "p_split_vector", "p_extract_vector"):
+        if opcode not in (*_WHOLE_COPIES, "p_split_vector", "p_extract_vector"):
             return None
         first, *others = (text.strip() for text in rest.split(","))
         bits = definitions[0].bits
         if bits not in (8, 16, 32, 64) or any(temp.bits != bits for temp in definitions):
             return None
         try:
-            if opcode == "p_parallelcopy":
+            if opcode in _WHOLE_COPIES:
                 source = self._plain(first, bits)
                 return Copy(source) if len(definitions) == 1 and not others else None
             vector = self.temps.get(int(first[1:])) if re.fullmatch(r"%\d{1,9}", first) else None
@@ -93,9 +95,9 @@ class Lifter:
         if op.result.bits == 1:
             _require(result.kind in ("s1", "s2"))
         else:
-            _require(result.bits == op.result.bits and not result.is_scalar)
+            _require(result.bits == op.result.bits and result.is_scalar == encoding.is_scalar)
 
-        fields = dict(found.groups() for word in words if (found := _SELECTION.fullmatch(word)))
+        fields = {found[1]: found[2] for word in words if (found := _SELECTION.fullmatch(word))}
         omod = next((OMODS[word] for word in words if word in OMODS), 1.0)
         clamp = "clamp" in words
         known = len(fields) + (omod != 1.0) + clamp + ("dst_preserve" in words)

@@ -49,7 +49,7 @@ class _Zeros:
         self.place = at.place
 
     def in_source(self, source: Source, depth: int) -> bool:
-        source = resolved(source, self.place.block)
+        source = resolved(source, self.place.region)
         temp = source.temp
         if temp is None:
             return source.value == 0

@@ -71,10 +71,9 @@ class Copy(NamedTuple):
 
 
 class Place(NamedTuple):
-    """Where an instruction is. One exec mask holds throughout a region."""
+    """Where an instruction is. A region is a stretch of one block under one exec mask."""
 
     line: int
-    block: int
     region: int
 
 

@@ -74,9 +74,10 @@ class AcoProgram(Program):
             instruction = waiting.pop()
             if instruction.dead:
                 continue
-            if instruction.node and self._fold(instruction):
+            is_root = _is_root(instruction)
+            if is_root and self._fold(instruction):
                 changed = True
-            elif instruction.node and (label := backend.visit(instruction)) is not None:
+            elif is_root and (label := backend.visit(instruction)) is not None:
                 assert backend.rewrite
                 run.fired(label, AcoFiring(backend.rewrite, backend.vouched))
                 waiting += [instruction, *reversed(backend.rewrite.made)]
@@ -93,6 +94,12 @@ class AcoProgram(Program):
         op = node.encoding.op
         if op.result.bits == 1 or node.destination or instruction.has_live_carry:
             return False
-        sources = [resolved(source, instruction.place.block) for source in node.sources]
+        sources = [resolved(source, instruction.place.region) for source in node.sources]
         value = folded(op, sources, op.result.bits, self.mode, node.clamp, node.omod)
         return value is not None and forward(instruction, value, self.legaliser)
+
+
+def _is_root(instruction: Instruction) -> bool:
+    """Scalar arithmetic can be a part of a pattern, but is never replaced."""
+    encoding = instruction.node.encoding if instruction.node else None
+    return encoding is not None and (not encoding.is_scalar or encoding.op.result.bits == 1)

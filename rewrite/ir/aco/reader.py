@@ -25,6 +25,7 @@ _COPY_LINE = re.compile(r"\s*l?[sv]\d[^=]*=\s+\S")
 TEMP = re.compile(r"%(\d{1,9})")
 _LANE_MASK = re.compile(r"\b(s[12]):\s+\S+\s+=\s+v_cmp|,\s+(s[12]):\s+\S+\s+=\s+v_\w+_co_")
 _ENDINGS = ("s_endpgm", "p_end_with_regs", "p_jump_to_epilog", "s_setpc_b64", "p_return")
+_TRAILERS = ("s_code_end", "p_logical_end")
 _CHANGES_EXEC = re.compile(
     r"p_(demote_to_helper|discard_if|end_wqm|exit_early_if\w*|init_exec\w*|call|logical_\w+)"
     r"|s_\w*(save|wr)exec\w*|v_cmpx_\w+"
@@ -54,7 +55,7 @@ class _Reader:
         self.file = file
         self.temps: dict[int, Temp] = {}
         self.phis: list[tuple[Instruction, str]] = []
-        self.block = self.region = 0
+        self.region = 0
 
     def read(self, start: int) -> tuple[Listing, int]:
         progress = _PROGRESS.match(self.lines[start])
@@ -82,7 +83,7 @@ class _Reader:
         while index < len(self.lines):
             line = self.lines[index]
             if found := _INSTRUCTION.match(line):
-                ended = found["opcode"] in _ENDINGS or (ended and found["opcode"] == "s_code_end")
+                ended = found["opcode"] in _ENDINGS or (ended and found["opcode"] in _TRAILERS)
             elif _BLOCK.match(line):
                 ended = False
             elif not (_REMARK.match(line) or _COPY_LINE.match(line)):
@@ -110,13 +111,12 @@ class _Reader:
     def _text(self, index: int) -> Instruction:
         line = self.lines[index]
         found = _INSTRUCTION.match(line)
-        place = Place(index + 1, self.block, self.region)
+        place = Place(index + 1, self.region)
         return Instruction(line, found["opcode"] if found else "", place)
 
     def _instruction(self, index: int, lifter: Lifter) -> Instruction:
         line = self.lines[index]
         if _BLOCK.match(line):
-            self.block += 1
             self.region += 1
         instruction = self._text(index)
         found = _INSTRUCTION.match(line)

@@ -128,7 +128,7 @@ class Rewrite:
         if "modifier" in value.op.attributes:
             return modified(self._source(value.operands[0]), [value.op.name])
         bits, sources = value.bits, tuple(map(self._source, value.operands))
-        seen = [resolved(source, self.root.place.block) for source in sources]
+        seen = [resolved(source, self.root.place.region) for source in sources]
         if known := folded(value.op, seen, bits, self.mode, "clamp" in value.flags, value.omod):
             return known
         node = self._node(value, sources)
@@ -160,7 +160,7 @@ class Rewrite:
         )
 
     def _checked(self, node: Node, result: Temp) -> Node:
-        if not self.legaliser.encode(node, result, self.root.place.block):
+        if not self.legaliser.encode(node, result, self.root.place.region):
             raise _Declined
         return node
 
@@ -185,7 +185,7 @@ class Rewrite:
             return False
         read = self._still_read()
         sources = [source for node in nodes for source in node.sources]
-        seen = (resolved(source, self.root.place.block).temp for source in sources)
+        seen = (resolved(source, self.root.place.region).temp for source in sources)
         dying = self._dying(read | {temp.producer for temp in seen if temp and temp.producer})
         return any(
             not (instruction in dying or instruction in read or _is_free(node))
@@ -197,7 +197,7 @@ class Rewrite:
         found: set[Instruction] = set()
         stack = list(self._named)
         while stack:
-            temp = resolved(stack.pop(), self.root.place.block).temp
+            temp = resolved(stack.pop(), self.root.place.region).temp
             if temp and temp.producer in self.matched and temp.producer not in found:
                 assert temp.producer
                 found.add(temp.producer)

@@ -128,34 +128,34 @@ def substituted(source: Source, new: Source) -> Source:
     return modified(new, source.modifiers)
 
 
-def seen_through(source: Source, block: int) -> list[Source]:
-    """Operands with the source's value in this block: itself first, and last what rules see."""
+def seen_through(source: Source, region: int) -> list[Source]:
+    """Operands with the source's value in this region: itself first, and last what rules see."""
     forms = [source]
-    while (deeper := _copied_from(forms[-1], block)) and len(forms) <= _LONGEST_CHAIN:
+    while (deeper := _copied_from(forms[-1], region)) and len(forms) <= _LONGEST_CHAIN:
         forms.append(deeper)
     return forms
 
 
-def resolved(source: Source, block: int) -> Source:
+def resolved(source: Source, region: int) -> Source:
     producer = source.temp.producer if source.temp else None
     if producer is None or not (producer.copy or source.modifiers):
         return source
-    return seen_through(source, block)[-1]
+    return seen_through(source, region)[-1]
 
 
 _LONGEST_CHAIN = 8
 
 
-def _copied_from(source: Source, block: int) -> Source | None:
+def _copied_from(source: Source, region: int) -> Source | None:
     temp = source.temp
     if temp is None or temp.producer is None:
         return None
     origin = _origin(temp, source)
     if origin is None:
         return None
-    # Lanes leave a loop at different times, so a VGPR may outlive the SGPR that it copied.
-    from_scalar = origin.temp and origin.temp.is_scalar and not temp.is_scalar
-    if from_scalar and temp.producer.place.block != block:
+    # An SGPR and a VGPR are equal only in the lanes that were active at the copy.
+    changes_file = origin.temp and origin.temp.is_scalar != temp.is_scalar
+    if changes_file and temp.producer.place.region != region:
         return None
     bits = base_bits(source)
     if origin.temp is None:
@@ -177,8 +177,13 @@ def _origin(temp: Temp, source: Source) -> Source | None:
         field = f"u{'byte' if temp.bits == 8 else 'word'}{index}"
         return _modify(copy.source._replace(bits=32), field)
     node = node_of(temp)
-    if node and node.encoding.op.name == "p_extract" and source.modifiers[:1] == ("lo",):
+    if node and node.encoding.op.name == "p_extract" and _reads_low_half(source):
         value, index_source, width, _ = node.sources
         if width.value == 16:
             return _modify(value, f"uword{index_source.value}")
     return None
+
+
+def _reads_low_half(source: Source) -> bool:
+    first = source.modifiers[0] if source.modifiers else ""
+    return first == "lo" or (first in FIELDS and FIELDS[first][0] < 16)

@@ -34,7 +34,7 @@ def line(instruction: Instruction, legaliser: Legaliser) -> tuple[str, tuple[Tem
     node = instruction.node
     assert node
     result, *others = instruction.definitions
-    encoded = legaliser.encode(node, result, instruction.place.block)
+    encoded = legaliser.encode(node, result, instruction.place.region)
     assert encoded, "only legal nodes are put into a program"
     register = ":scc" if node.encoding.second == "scc" else ""
     definitions = [
