@@ -68,7 +68,6 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "timeout": (is_timeout, "a positive number of seconds"),
     "bitwuzla": _SWITCH,
     "llvm": _SWITCH,
-    "llvm": _SWITCH,
     "jobs": (lambda value: type(value) is int and value >= 0, "a whole number, or 0 for all cores"),
     "cache": _SWITCH,
     "format": (lambda value: value in FORMATS, f"one of {', '.join(FORMATS)}"),

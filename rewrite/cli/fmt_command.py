@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from difflib import unified_diff
-from io import StringIO
+from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 
 import click
@@ -84,6 +84,6 @@ def _standard_input() -> str:
     if len(data) > limits.FILE_BYTES:
         raise error(f"standard input is larger than the limit of {limits.FILE_BYTES >> 20} MiB")
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
+        return TextIOWrapper(BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise error("standard input is not UTF-8 text") from None

@@ -142,7 +142,6 @@ _OPTIONS = (
     ),
     click.option("--cache/--no-cache", default=None, help="Reuse and store verdicts."),
     click.option("--bitwuzla/--no-bitwuzla", default=None, help="Ask Bitwuzla when z3 gives up."),
-    click.option("--llvm/--no-llvm", default=None, help="Use llvmlite if it is installed."),
     click.option(
         "--llvm/--no-llvm",
         default=None,

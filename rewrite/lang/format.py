@@ -6,6 +6,7 @@ they often say how a rule is meant to be read.
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -51,7 +52,7 @@ class _Line:
 
 def format_text(text: str, file: str = "<text>") -> str:
     """Raises `InputError` for syntax errors. Names and sizes are not checked."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     statements, problems = parse(text, file)
     if problems:
         source = text.split("\n")

@@ -10,12 +10,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import click
 import psutil
 import pytest
+from click.testing import CliRunner
 
 from rewrite.check.cache import Cache
 from rewrite.check.jobs import Resources
 from rewrite.check.runner import NotProved, Prove, check_rules, require_proved
+from rewrite.cli.options import proving_options
 from rewrite.lang import limits
 from rewrite.prove.verdict import Settings
 from rewrite.sources import load_text
@@ -267,3 +270,19 @@ def test_the_deepest_rule_reaches_a_worker_that_is_not_forked():
     with ThreadPoolExecutor(1) as thread:
         (verdict,) = thread.submit(check_rules, rules, None, Resources(cache=False)).result()
     assert verdict.status == "proved"
+
+
+def test_options_reach_the_prover(write):
+    @click.command()
+    @proving_options
+    def show(proving):
+        seen.append((proving.settings, proving.resources))
+
+    seen = []
+    write("pyproject.toml", "[tool.rewrite]\ntimeout = 7\njobs = 3\nllvm = false\ncache = false")
+    CliRunner().invoke(show, [])
+    CliRunner().invoke(show, ["--llvm", "--cache", "--bitwuzla", "--modes=rtz+ftz", "-j0"])
+    assert seen == [
+        (Settings(timeout=7.0, llvm=False), Resources(jobs=3, cache=False)),
+        (Settings(("ftz+rtz",), 7.0, bitwuzla=True), Resources()),
+    ]

@@ -149,3 +149,19 @@ def test_warnings_do_not_bury_the_findings():
     report = text_report([Result(rule, Verdict("proved", warnings=("odd",))) for rule in rules])
     assert report.count(": odd\n") == 10
     assert "2 more lines have warnings" in report
+
+
+def test_a_table_is_reported_by_line_and_its_baseline_survives_edits(cli, check, write):
+    def table(lines):
+        head = "from nir_algebraic import AlgebraicPass, TestStatus\n"
+        return write("t.py", f"{head}rules = [\n{lines}]\nAlgebraicPass('p', rules).render()\n")
+
+    marked = "(('ishl', 'a', -32), 'a', 'options->x & 4', TestStatus.XFAIL),\n"
+    report = cli("check", table(marked)).stdout
+    assert "--> t.py:3:" in report
+    assert "Mesa marks this rule XFAIL" in report
+    assert "proved if" not in report
+    assert "proved if you add `and bits(a) <= 32`" in cli("check", "t.py", "--repairs").stdout
+
+    check("t.py", "--update-baseline")
+    assert check(table("(('iadd', 'a', 0), 'a', 'options->y & 2'),\n" + marked)).exit_code == 0

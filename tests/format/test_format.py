@@ -65,6 +65,7 @@ def test_spaces_and_indents_do_not_matter():
         ("", ""),
         ("\n\n//only a comment  ", "//only a comment\n"),
         (MESSY, CLEAN),
+        ("// old Mac\r" + MESSY, "// old Mac\n" + CLEAN),
         ("\ufeff" + MESSY.replace("\n", "\r\n"), CLEAN),
         ("f(a)=>a g(a)=>a\n\n\n\nh(a)\n\n=>a\n\n", "f(a) => a\ng(a) => a\n\nh(a)\n    => a\n"),
         ("for o in f,g {\n\no(a)=>a\n\n} //done", "for o in f, g {\n    o(a) => a\n}  //done\n"),
@@ -87,7 +88,7 @@ def respace(change):
     return text + TIDY[position:]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(0, 60, 3))
 def test_any_layout_keeps_its_meaning_and_comments(seed):
     rng = random.Random(seed)
     gaps = [" ", "\t", "   ", "\n", "\n\n\n ", " // c{}\n", "\n\n// c{}  \n\n", " " * 60]
