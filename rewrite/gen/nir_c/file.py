@@ -44,17 +44,22 @@ def render(
     plans = [plan for plan in make_plans(usable, "nir", may_decline=False) if plan.entries]
     if not plans:
         raise error("no rule has a pattern that Mesa 26.1's opcodes can match")
+    functions = _function_names([r.pass_name for r in rules if "nir" in r.layers], name)
     pool = Pool()
     problems: dict[str, Diagnostic] = {}
+    parameters = parameters or {}
     passes = [
-        _pass(plan, function, (parameters or {}).get(plan.pass_name, ()), pool, problems)
-        for plan, function in zip(plans, _function_names(plans, name), strict=True)
+        _pass(
+            plan, functions.pop(plan.pass_name), parameters.get(plan.pass_name, ()), pool, problems
+        )
+        for plan in plans
     ]
     if problems:
         raise InputError(*problems.values())
     return render_template(
         "nir_c.mako",
         passes=passes,
+        idle=functions.values(),
         pool=pool,
         prelude=c_formulas.prelude(formula for plan in plans for formula in plan.formulas),
         conversions=names.conversions(),
@@ -65,20 +70,20 @@ def render(
     )
 
 
-def _function_names(plans: Sequence[Plan], name: str) -> list[str]:
+def _function_names(passes: Sequence[str], name: str) -> dict[str, str]:
     """`main` is `name` and `late` is `name_late`. A name like those of Mesa's passes is kept."""
     functions: dict[str, str] = {}
-    for plan in plans:
-        own = identifier(plan.pass_name)
+    for pass_name in dict.fromkeys(passes):
+        own = identifier(pass_name)
         function = name if own == "main" else own if "nir_" in own else f"{name}_{own}"
         if _RESERVED.fullmatch(function) or not re.fullmatch(r"[A-Za-z_]\w*", function, re.ASCII):
             raise error(
                 f"`{function}` cannot name a C function here", hint="choose one with --name"
             )
-        if functions.setdefault(function, plan.pass_name) != plan.pass_name:
-            both = f"`{functions[function]}` and `{plan.pass_name}`"
+        if functions.setdefault(function, pass_name) != pass_name:
+            both = f"`{functions[function]}` and `{pass_name}`"
             raise error(f"the passes {both} would both be the C function `{function}`")
-    return list(functions)
+    return {pass_name: function for function, pass_name in functions.items()}
 
 
 def _pass(

@@ -11,7 +11,7 @@ from rewrite.lang.guards import Option, OptionIs
 from rewrite.match.checks import Both, Either, Test
 
 # A name with the member that it leads to. Mesa's own functions and constants have known prefixes.
-_NAME = re.compile(r"(?<![\w.>])([A-Za-z_]\w*)(?:\s*->\s*(\w+))?")
+_NAME = re.compile(r"(?<![\w.])(?<!->)([A-Za-z_]\w*)(?:\s*->\s*(\w+))?")
 _MESA_NAME = re.compile(r"nir_\w+|[A-Z][A-Z0-9_]+|true|false|info|shader")
 
 

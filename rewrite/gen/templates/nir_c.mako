@@ -168,3 +168,14 @@ ${p.function}_print_counts(FILE *file)
 #endif
 
 % endfor
+% for function in idle:
+/* None of this pass's rules can fire in Mesa. */
+bool ${function}(nir_shader *shader);
+
+bool
+${function}(UNUSED nir_shader *shader)
+{
+   return false;
+}
+
+% endfor

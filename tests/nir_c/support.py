@@ -1,0 +1,78 @@
+"""Compiling generated passes, and comparing shaders."""
+
+import tempfile
+from pathlib import Path
+
+from rewrite import sources
+from rewrite.gen import nir_c
+from rewrite.ir import dumps
+from rewrite.ir.layer import Target
+from rewrite.ir.nir.code import Kind
+from rewrite.ir.optimiser import Optimiser
+from rewrite.ops.primitives import is_nan
+from tests import mesa_build
+from tests.mesa_build import drop_in
+from tests.mesa_build.harness import Harness, compile_pass
+
+_COPIES = ("mov", "vec2", "vec3", "vec4", "vec5", "vec8", "vec16")
+
+
+def mesa_warnings(build):
+    """The warnings that Mesa's build turns on, as errors."""
+    words = build.command("nir_opt_algebraic.c")
+    return [*(w for w in words if w.startswith("-W") and w != "-Winvalid-pch"), "-Werror"]
+
+
+def harness_for(build, text, *flags):
+    """A sanitised harness with the passes of this C text. They trace the rules that fire."""
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "passes.c")
+        source.write_text(text)
+        own = ["-O0", "-DREWRITE_TRACE", *drop_in.beside_mesas(source), *mesa_warnings(build)]
+        passes = compile_pass(build, source, *own, *mesa_build.SANITIZE, *flags)
+    return Harness(build, [passes], mesa_build.SANITIZE)
+
+
+def c_text(rules_text, name="rules"):
+    return nir_c.render(sources.load_text(rules_text).rules, name)
+
+
+def outline(text, clean_up=False):
+    """What a shader computes: its effects in order, each with the whole expression that it reads.
+
+    Names, dead code, the order of commutative operands, and where values are computed and
+    copied make no difference. An expression stands as a hash.
+    """
+    if clean_up:
+        text = Optimiser(sources.load_text("")).apply(text, clean_up=True).text
+    (shader,) = dumps.read_dump(text, "<shader>", Target(frozenset(), None, None, {})).shaders
+    hashes, effects = {}, []
+    for instr in shader.instructions():
+        # Only a phi reads a value that comes later.
+        read = [[hashes.get(v, [0] * 16)[lane] for lane in lanes] for v, lanes in instr.sources]
+        if instr.kind is Kind.CONST:
+            hashes[instr] = [hash((instr.bits, _one_nan(v, instr.bits))) for v in instr.value]
+        elif instr.opcode in _COPIES:
+            hashes[instr] = [lane for operand in read for lane in operand]
+        elif instr.op:
+            hashes[instr] = [_alu_lane(instr, read, lane) for lane in range(instr.lanes)]
+        else:
+            key = "" if instr.kind is Kind.PHI else "".join("".join(instr.spelling.pieces).split())
+            whole = hash((key, *map(tuple, read)))
+            hashes[instr] = [hash((whole, lane)) for lane in range(instr.lanes)]
+            if instr.kind is Kind.FIXED:
+                effects.append(whole)
+    return effects
+
+
+def _one_nan(value, bits):
+    """Folding may or may not keep a payload. Small negative integers only look like NaNs."""
+    return "nan" if bits >= 16 and is_nan(value, bits) and value < (1 << bits) - 256 else value
+
+
+def _alu_lane(instr, read, lane):
+    pairs = zip(read, instr.op.sources, strict=True)
+    operands = [tuple(lanes) if kind.lanes else (lanes[lane],) for lanes, kind in pairs]
+    if instr.op.commutative:
+        operands[:2] = sorted(operands[:2])
+    return hash((instr.opcode, instr.bits, instr.flags, instr.op.result.lanes and lane, *operands))
