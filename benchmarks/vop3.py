@@ -49,7 +49,7 @@ def measure(rules: RuleSet, corpus: Path, gfx: str) -> dict:
         f"{gfx}: {totals['shaders']} shaders, {totals['valu']} VALU instructions, "
         f"{time.process_time() - start:.0f} s of CPU\n"
         f"  removed: {totals['ours']} by the rules, {totals['aco']} by ACO ({ratio:.1%})\n"
-        f"  VGPR copies, extracts and inserts: {totals['moves_before']} -> {totals['moves_after']}\n"
+        f"  VGPR moves: {totals['moves_before']} -> {totals['moves_after']}\n"
         f"  removed after ACO: {totals['after_aco']}, firing "
         + ", ".join(f"{name} {count}" for name, count in fired.most_common())
     )
