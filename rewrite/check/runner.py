@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -51,7 +52,8 @@ class Prove(Task[Rule, Verdict]):
     def __init__(self, settings: Settings) -> None:
         if settings.bitwuzla and not find_spec("bitwuzla"):
             raise error("Bitwuzla is not installed", hint="install the `bitwuzla` extra")
-        self.settings = settings
+        # Part of the key, so that installing llvmlite gives cached time-outs another try.
+        self.settings = replace(settings, llvm=settings.llvm and bool(find_spec("llvmlite")))
         # The prover keeps to its own budget. This only catches a solver that ignores it.
         self.patience = 3 * settings.timeout + 5
 

@@ -154,3 +154,8 @@ def test_a_table_is_not_formatted(cli, tmp_path):
 def test_standard_input():
     assert CliRunner().invoke(main, ["fmt", "-"], input=MESSY).stdout == CLEAN
     assert CliRunner().invoke(main, ["fmt", "--check", "-"], input=MESSY).exit_code == 1
+
+
+def test_the_library_is_formatted(cli):
+    result = cli("fmt", "--check", "builtin:")
+    assert (result.exit_code, result.output) == (0, "")
