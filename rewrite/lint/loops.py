@@ -80,7 +80,8 @@ def _search(rules: Sequence[Rule], starts: Sequence[Rule]) -> dict[tuple[Rule, .
 def _has_linked_options(rules: Sequence[Rule]) -> bool:
     """Two C conditions on the same field and flags cannot be set apart, as the search sets them."""
     tests = (atom for rule in rules for form in rule.forms for atom in atoms(form.guard))
-    conditions = {test.option.condition for test in tests if isinstance(test, OptionIs)} - {""}
+    options = {test.option for test in tests if isinstance(test, OptionIs)}
+    conditions = {option.condition or f"options->{option.name}" for option in options}
     words = [set(re.findall(r"[A-Za-z_]\w*", condition)) for condition in conditions]
     return any(a <= b for a, b in permutations(words, 2))
 

@@ -1,8 +1,15 @@
 """The float modes in which a rule runs."""
 
-from rewrite.lang.rules import Rule
-from rewrite.prove.modes import restrict
+from rewrite.lang.rules import MODES, Rule
+from rewrite.ops.graph import Graph, ordered
+from rewrite.ops.modes import Mode
+from rewrite.prove import samples
+from rewrite.prove.claim import Claim
+from rewrite.prove.instances import Instance, cases
+from rewrite.prove.modes import in_mode, restrict
 from rewrite.prove.verdict import Settings
+
+_SAMPLES = 1024
 
 
 def runs_in_every_mode(rule: Rule) -> bool:
@@ -12,3 +19,15 @@ def runs_in_every_mode(rule: Rule) -> bool:
 
 def as_run(rule: Rule, settings: Settings) -> Rule:
     return rule if runs_in_every_mode(rule) else restrict(rule, settings)
+
+
+def fails_in_some_mode(rule: Rule) -> bool:
+    """Sampling finds inputs on which the two sides differ."""
+    goals = (
+        Claim(Graph(), Instance(form, sizing, mode, case)).broken
+        for form in rule.forms
+        for sizing in form.sizings[:1]
+        for mode in map(Mode.parse, MODES)
+        for case in cases(form, in_mode(form.guard, sizing, mode))
+    )
+    return any(next(samples.sample(ordered([goal]), _SAMPLES), None) is not None for goal in goals)

@@ -13,26 +13,25 @@ from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import revise
 from rewrite.lang.guards import LICENCES
 from rewrite.lang.printer import expr_text
-from rewrite.lang.rules import MODES, Rule, Scope
+from rewrite.lang.rules import Rule, Scope
 from rewrite.lang.terms import Literal, Op
 from rewrite.lint.findings import Finding
 from rewrite.lint.loops import looping_rules
-from rewrite.lint.modes import as_run, runs_in_every_mode
+from rewrite.lint.modes import as_run, fails_in_some_mode, runs_in_every_mode
 from rewrite.lint.overflow import overflows
 from rewrite.prove.verdict import Settings, Verdict
 
 Check = Callable[[Sequence[Rule], Settings], list[Verdict]]
 
 # A condition that is needed is nearly always shown to be so by sampling, with no solver.
-_SHARE_OF_TIMEOUT = 0.025
-_SAMPLING_SECONDS = 0.005
+_SHARE_OF_TIMEOUT = 0.05
 
 
 class _Condition(NamedTuple):
     """A conjunct of the guard, or a flag in brackets in the pattern."""
 
     text: str
-    part: s.Expr | s.Attribute
+    parts: tuple[s.Expr | s.Attribute, ...]
 
 
 # The rules of one line, and which of their conditions to drop.
@@ -58,9 +57,11 @@ def needless(
             made = [[weaker(rule, dropped) for rule in line[part]] for line, dropped in tries]
             proved = _proved([rule for each in made for rule in each if rule], settings, check)
             tries = [it for it, each in zip(tries, made, strict=True) if proved.issuperset(each)]
-        pairs = [(line[0], weaker(line[0], dropped) or line[0]) for line, dropped in tries]
-        kept = _useful_elsewhere(pairs, settings, check)
-        return [it for it, pair in zip(tries, pairs, strict=True) if pair not in kept]
+        return [
+            (line, dropped)
+            for line, dropped in tries
+            if not _is_worse(weaker(line[0], dropped) or line[0], line[0])
+        ]
 
     singly = [(line, (i,)) for line in lines.values() for i in range(len(conditions[line[0]]))]
     spare: dict[Rule, _Try] = {}
@@ -84,7 +85,9 @@ def needless(
 
 
 def _proved(rules: list[Rule], settings: Settings, check: Check) -> set[Rule]:
-    settings = replace(settings, timeout=settings.timeout * _SHARE_OF_TIMEOUT, explain=False)
+    settings = replace(
+        settings, timeout=settings.timeout * _SHARE_OF_TIMEOUT, llvm=False, explain=False
+    )
     bases = {
         rule: verdict.basis for rule, verdict in zip(rules, check(rules, settings), strict=True)
     }
@@ -95,20 +98,11 @@ def _proved(rules: list[Rule], settings: Settings, check: Check) -> set[Rule]:
     return {rule for rule in rules if bases[rule] and rule not in warned}
 
 
-def _useful_elsewhere(
-    pairs: list[tuple[Rule, Rule]], settings: Settings, check: Check
-) -> set[tuple[Rule, Rule]]:
-    """The pairs where the weaker rule newly overflows, or fails in a mode that is not checked."""
-    anywhere = [rule for pair in pairs if runs_in_every_mode(pair[0]) for rule in pair]
-    sampling = replace(settings, modes=MODES, timeout=_SAMPLING_SECONDS, explain=False)
-    verdicts = zip(anywhere, check(anywhere, sampling), strict=True)
-    wrong = {rule for rule, verdict in verdicts if verdict.status == "refuted"}
-    return {
-        (rule, weaker)
-        for rule, weaker in pairs
-        if (weaker in wrong and rule not in wrong)
-        or (any(overflows([weaker])) and not any(overflows([rule])))
-    }
+def _is_worse(weaker: Rule, rule: Rule) -> bool:
+    """It newly overflows, or newly fails in a mode that it runs in without a proof."""
+    if runs_in_every_mode(rule) and fails_in_some_mode(weaker) and not fails_in_some_mode(rule):
+        return True
+    return any(overflows([weaker])) and not any(overflows([rule]))
 
 
 def _conditions(decl: s.RuleDecl, scope: Scope) -> Iterator[_Condition]:
@@ -121,12 +115,16 @@ def _conditions(decl: s.RuleDecl, scope: Scope) -> Iterator[_Condition]:
         encoding = optional and any(op is None or op.kind in ("op", "pred") for op in called)
         asks = any(isinstance(node, s.Name) for node in nodes)
         if asks and not encoding and _is_for_the_proof(part, scope):
-            yield _Condition(f"`{expr_text(part)}`", part)
-    for node in s.nodes(decl.pattern):
-        if isinstance(node, s.Apply):
-            for flag in node.attributes:
-                if flag.name in (*LICENCES, "nuw", "nsw"):
-                    yield _Condition(f"`[{flag.name}]` on `{node.name}`", flag)
+            yield _Condition(f"`{expr_text(part)}`", (part,))
+    calls = [node for node in s.nodes(decl.pattern) if isinstance(node, s.Apply)]
+    flags = [(call, flag) for call in calls for flag in call.attributes]
+    for call, flag in flags:
+        if flag.name in ("nsz", "nnan", "ninf", "nuw", "nsw"):
+            yield _Condition(f"`[{flag.name}]` on `{call.name}`", (flag,))
+    # These two also hold for the instructions below, so one often stands in for another.
+    for name in ("contract", "inexact"):
+        if written := tuple(flag for _, flag in flags if flag.name == name):
+            yield _Condition(f"`[{name}]`", written)
 
 
 def _conjuncts(guard: s.Expr | None) -> list[s.Expr]:
@@ -165,7 +163,7 @@ def _is_hint(op: Op) -> bool:
 
 def _without(rule: Rule, dropped: list[_Condition], scope: Scope) -> Rule | None:
     def kept(part: s.Expr | s.Attribute) -> bool:
-        return not any(part is condition.part for condition in dropped)
+        return not any(part is other for condition in dropped for other in condition.parts)
 
     def stripped(expr: s.Expr) -> s.Expr:
         if isinstance(expr, s.Member | s.Named):

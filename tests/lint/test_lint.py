@@ -7,7 +7,9 @@ import pytest
 
 from rewrite.check.jobs import Resources
 from rewrite.check.runner import check_rules
+from rewrite.lint.modes import fails_in_some_mode
 from rewrite.lint.runner import lint
+from rewrite.sources import load_text
 
 ROOT = Path(__file__).parents[2]
 HEADER = "option x option y fact small(a) = ult(a, 16) fact pays(a) = true\n"
@@ -101,6 +103,7 @@ def test_a_rule_for_more_modes_and_a_hardware_fallback_are_not_shadowed(found):
         ("p: ffma(a, b, c) => fadd(fmul(a, b), c)  q: fadd(fmul(a, b), c) => ffma(a, b, c) if contract", "pq"),
         ("p: ffma(a, b, c) => fadd(fmul[exact](a, b), c)  q: fadd(fmul(a, b), c) => ffma(a, b, c) if contract", ""),
         ("r: ishl(a, 1) => iadd(a, a)  p: imul(a, 2) => ishl(a, 1)  q: ishl(a, 1) => imul(a, 2)", ""),
+        ('option z = "options->x == 0" p: imul(a, 2) => ishl(a, 1) if option.x  q: ishl(a, 1) => imul(a, 2) if option.z', ""),
         ("p: fdot2(a, b) => fdot2(a.yx, b.yx)", "p"),
         ("layer vop3 p: v_sub_f32(a, b) => v_add_f32(a, -b)  q: v_add_f32(a, -b) => v_sub_f32(a, b)", "pq"),
     ],
@@ -124,6 +127,7 @@ def test_a_loop_is_shown_by_a_term(found):
         ("fneg(fneg(a)) => fcanonicalize(a) if inexact and not rtz", "`inexact` and `not rtz`"),
         ("iand(a, 15) => a if small(a) and pays(a) and option.x", None),
         ("iadd(a, #b) => isub(a, ineg(b)) if option.x and ult(b, 64)", None),
+        ("fneg[inexact](fneg[inexact](a)) => fcanonicalize(a)", "`[inexact]`"),
         ("ior(a, 0) => a if small(a)", "`small(a)`"),
         ("ineg(ineg(a) as m) => a if used_once(m) and not is_const(a) and gfx > 9", None),
         ("ishl@32(a, #b) => a if ieq(b, 0) and ieq(iand(b, 31), 0)", "`ieq(b, 0)`"),
@@ -204,6 +208,14 @@ def test_mesas_table(mesa_src):
     assert any("'ieq', a, True" in line for line in shadowed)
     # The rules above these hold only without flushing, and Mesa also runs with it.
     assert not any("'fcanonicalize'" in line and "is_integral" in line for line in shadowed)
+
+
+def test_what_flushing_breaks_is_noticed():
+    def fails(text):
+        return fails_in_some_mode(load_text(text).rules[0])
+
+    assert fails("fcanonicalize(a) => a")
+    assert not fails("fcanonicalize(a) => a if not ftz")
 
 
 @pytest.mark.shared
