@@ -71,5 +71,4 @@ def mesa_misses_it(rule, theirs, own):
     swaps = sum(call.op.commutative for call in instructions(rule.forms[0].pattern))
     if swaps > 8:
         return "bitfield_reverse" in own and "bitfield_reverse" not in theirs
-    to_one_bit = re.compile(r"= [iuf]2[iu]1 ")
-    return len(to_one_bit.findall(own)) < len(to_one_bit.findall(theirs))
+    return re.search(r"= [iuf]2[iu]1 ", theirs) and own.count(" = ") <= theirs.count(" = ")
