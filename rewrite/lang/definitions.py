@@ -54,6 +54,9 @@ def users_op(decl: s.Definition, scope: Scope, layer: str) -> Op:
         if attribute.name not in _USERS_ATTRIBUTES:
             hint = did_you_mean(attribute.name, _USERS_ATTRIBUTES)
             raise error(f"unknown attribute `{attribute.name}`", attribute.span, hint)
+        if attribute.name in _MODIFIER_BITS and layer != "vop3":
+            hint = "put `layer vop3` above"
+            raise error(f"only VOP3 opcodes have `{attribute.name}`", attribute.span, hint)
     if len({param.name for param in decl.params}) < len(decl.params):
         raise error(f"`{decl.name}` has two parameters of one name", decl.span)
     if decl.kind == "use" and len(decl.params) != 1:

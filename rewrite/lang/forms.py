@@ -15,7 +15,7 @@ from rewrite.lang.conditions import Conditions
 from rewrite.lang.lanes import Lanes
 from rewrite.lang.rules import Form, Scope
 from rewrite.lang.sizes import default_size
-from rewrite.lang.terms import Call, Literal, Op, SizeOf, Sizing, Term, Var
+from rewrite.lang.terms import Call, Literal, Op, SizeOf, Sizing, Term, Var, reused
 from rewrite.lang.typer import Place, Typer
 
 
@@ -43,7 +43,7 @@ def make_form(
         parts.append(conditions.guard(decl.guard))
     if layer == "vop3":
         parts += _carry_modifiers(pattern, replacement, g.all_of(parts))
-    guard = g.all_of(parts)
+    guard = g.all_of([*parts, *_keep_zero_signs(pattern, replacement, g.all_of(parts))])
     typer.tie_halves()
     typer.raise_problems()
 
@@ -80,6 +80,18 @@ def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Gu
         elif name not in pinned:  # A rule that spells the modifier out also accounts for it.
             needed.append(off)
     return needed
+
+
+def _keep_zero_signs(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
+    """A reused instruction keeps its flags, so its `nsz` must not reach a root that has none."""
+    spelled_out = {*g.atoms(guard)}
+    return [
+        g.any_of([g.Flag(call, "nsz", negated=True), g.Flag(root, "nsz")])
+        for call in reused(replacement)
+        if call.op.result.base == root.op.result.base == "float"
+        and call is not root
+        and g.Flag(call, "nsz") not in spelled_out
+    ]
 
 
 def _assign_lanes(

@@ -106,7 +106,7 @@ def expand(
     context, count = Context(), 0
 
     def run(
-        block: Sequence[s.Statement], bindings: loops.Bindings
+        block: Sequence[s.Statement], bindings: loops.Bindings, varying: tuple[str, ...]
     ) -> Iterator[tuple[s.Statement, Context, loops.Bindings]]:
         nonlocal context, count
         for statement in block:
@@ -115,21 +115,24 @@ def expand(
                 raise _TooMany(Diagnostic(message, statement.span))
             try:
                 if isinstance(statement, s.Loop):
-                    for inner in loops.iterations(statement, bindings, scope, context.layers[-1]):
+                    rows = list(loops.iterations(statement, bindings, scope, context.layers[-1]))
+                    # A loop of one row only names terms, and tells no rules apart.
+                    names = (*varying, *statement.names) if len(rows) > 1 else varying
+                    for inner in rows:
                         count += not statement.body
-                        yield from run(statement.body, inner)
+                        yield from run(statement.body, inner, names)
                     continue
                 count += 1
                 statement = loops.fill(statement, bindings)
                 if isinstance(statement, s.Setting):
                     context = _apply_setting(statement, context)
                 else:
-                    yield statement, context, bindings
+                    yield statement, context, {name: bindings[name] for name in varying}
             except InputError as problem:
                 problems.extend(problem.diagnostics)
 
     try:
-        yield from run(statements, {})
+        yield from run(statements, {}, ())
     except _TooMany as stop:
         raise InputError(stop.args[0]) from None
 

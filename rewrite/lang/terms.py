@@ -191,6 +191,11 @@ def walk(term: Term) -> Iterator[Term]:
             stack.append(term.value)
 
 
+def reused(replacement: Term) -> list[Call]:
+    """The matched instructions that a replacement reads by name."""
+    return list(dict.fromkeys(term.call for term in walk(replacement) if isinstance(term, Ref)))
+
+
 def instructions(term: Term) -> list[Call]:
     """The instructions in a term, parents first. Input modifiers are not instructions."""
     return [t for t in walk(term) if isinstance(t, Call) and "modifier" not in t.op.attributes]

@@ -31,7 +31,8 @@ ONE_BIT = frozenset({1})
 OMOD_FACTORS = (1.0, 2.0, 4.0, 0.5)  # in the order of their encoding
 _LANE_INDEX = {name: i for names in (LANE_NAMES, "abcd") for i, name in enumerate(names)}
 _NEW_FLAGS = ("exact", "preserve_sz", "preserve_inf", "preserve_nan", "nuw", "nsw", "clamp")
-_BODY_FLAGS = ("rne", "rtz", "ru", "rd", "always", "clamp")
+_ROUNDING_FLAGS = ("rne", "rtz", "ru", "rd", "always")
+_BODY_FLAGS = (*_ROUNDING_FLAGS, "clamp")
 _LOGIC = {"and": "iand", "or": "ior", "not": "inot"}
 # Each comparison as an opcode, and whether its operands swap.
 _COMPARISONS = {
@@ -343,6 +344,9 @@ class Typer:
                 call.omod = self.omod_factor(attribute)
             elif name in allowed and not attribute.value:
                 call.flags |= {name}
+                if name in _ROUNDING_FLAGS and not _heeds(call.op, name):
+                    hint = "directions go on primitives, as in `ieee_add[rtz]`; `always` on `flush`"
+                    self.complain(f"`{call.op.name}` cannot take `{name}`", attribute.span, hint)
             else:
                 hint = did_you_mean(name, allowed) or f"the flags are {', '.join(allowed)}, omod"
                 self.complain(
@@ -378,6 +382,10 @@ class Typer:
         for call in waiting:
             if len(self.classes.possible(call.size)) > 1:
                 self.complain("`concat` needs a fixed size", call.span, "write `concat@32(...)`")
+
+
+def _heeds(op: Op, flag: str) -> bool:
+    return op.name == "flush" if flag == "always" else "rounds" in op.attributes
 
 
 def usual_sizes(op: Op, type_: Type) -> frozenset[int]:

@@ -7,15 +7,16 @@ from functools import cached_property
 from itertools import combinations
 
 from rewrite.lang import guards as g
+from rewrite.lang.literals import encode
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Var, instructions, walk
+from rewrite.lang.terms import Call, Literal, Term, Var, instructions, reused, walk
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import GENERATION, Lanes, NoMeaning, Value
-from rewrite.ops.primitives import FORMATS, is_nan
+from rewrite.ops.primitives import FORMATS, ROUNDING
 from rewrite.prove import sides
 from rewrite.prove.instances import Instance
-from rewrite.prove.normal_float import never_denormal
-from rewrite.prove.sides import Rounding, Side
+from rewrite.prove.normal_float import PASSES_ON, never_denormal
+from rewrite.prove.sides import Rounding, Side, Zero
 
 MOST_ZEROS = 6  # Each doubles the size of the goal.
 SWITCH_INPUT = "switch:"
@@ -42,8 +43,7 @@ class Claim:
         zeros = sides.zero_choices(instance) if instance.case.granted else []
         # With fewer choices the pattern does less, so a proof stands but a counterexample may not.
         self.complete = len(zeros) <= MOST_ZEROS
-        zeros = zeros[:MOST_ZEROS]
-        self._flips = [c for n in range(len(zeros) + 1) for c in combinations(zeros, n)]
+        self._zeros = zeros[:MOST_ZEROS]
 
     def licensed(self, licence: str) -> list[Call]:
         form, granted = self.instance.form, self.instance.case.granted
@@ -63,7 +63,7 @@ class Claim:
         """`broken`, for the pattern with some roundings left out."""
         graph, instance = self.graph, self.instance
         differences = [self.admitted]
-        for flipped in self._flips:
+        for flipped in _subsets(self._zeros):
             lanes = self.pattern
             if flipped or skipped:
                 side = Side(graph, instance, flipped, skipped)
@@ -76,8 +76,10 @@ class Claim:
         """Only inner roundings may go: the result is still a float, and still flushed."""
         graph, node = self.graph, value.node
         if node.is_float:
-            way = "rtz" if node.bits in self.instance.mode.rtz else "rne"
-            node = graph.apply("ieee_convert", node.bits, node, detail=way)
+            usual = "rtz" if node.bits in self.instance.mode.rtz else "rne"
+            ways = _last_directions(original.node, usual) or {usual}
+            if len(ways) == 1:
+                node = graph.apply("ieee_convert", node.bits, node, detail=min(ways))
             if never_denormal(original.node):
                 node = graph.apply("flush", node.bits, node)
         return Value(node, graph.any(value.undefined, original.undefined))
@@ -96,33 +98,66 @@ class Claim:
         The pattern's `calls` are read over the reals, and so is the replacement but for `kept`.
         """
         graph, instance, form = self.graph, self.instance, self.instance.form
-        left = Side(graph, instance, skipped={r for r in self.roundings(True) if r[0] in calls})
-        left.needs_reals = True
-        right = Side(graph, instance, skipped={*self.roundings(False)} - {*kept})
-        right.over_reals = {*instructions(form.replacement)} - {call for call, _ in kept}
-        left.over_reals = calls
-        pattern = left.term(form.pattern, instance.sizing, self.variables)
-        right.matched = left.values
-        replacement = right.term(form.replacement, instance.sizing, self.variables)
-        finite = [sides.is_finite(graph, node) for node in self.float_inputs]
-        finite += [sides.is_finite(graph, v.node) for v in pattern if v.node.is_float]
-        differs = self._differs(pattern, replacement, lambda a, b: graph.apply("ieee_eq", 1, a, b))
-        return graph.all(self.admitted, *finite, differs)
+        skipped = {site for site in self.roundings(True) if site[0] in calls}
+        partly = self.only_partly(calls)
+        # Instructions above the licensed ones are exact, but may be handed either zero.
+        below = {inner for call in calls for inner in instructions(call)[1:]}
+        tops = [c for c in calls if partly and c not in below and c.op.result.base == "float"]
+        zeros = [(call, sides.RESULT, lane) for call in tops for lane in range(call.lanes or 1)]
+        parts = [self.admitted, *(sides.is_finite(graph, n) for n in self._read_as_floats(calls))]
+        for flipped in _subsets(
+            [*dict.fromkeys([*zeros, *self._zeros])][:MOST_ZEROS] if partly else []
+        ):
+            left = Side(graph, instance, flipped, skipped)
+            left.over_reals, left.needs_reals = calls, True
+            pattern = left.term(form.pattern, instance.sizing, self.variables)
+            right = Side(graph, instance, skipped={*self.roundings(False)} - {*kept})
+            free = self.reading(calls) if partly else {*instructions(form.replacement)}
+            right.over_reals = free - {call for call, _ in kept}
+            right.matched = left.values
+            replacement = right.term(form.replacement, instance.sizing, self.variables)
+            if not partly:
+                parts += [sides.is_finite(graph, v.node) for v in pattern if v.node.is_float]
+            parts.append(
+                self._differs(pattern, replacement, self._same_float if partly else self._equal)
+            )
+        return graph.all(*parts)
+
+    def only_partly(self, calls: Collection[Call]) -> bool:
+        """Whether some float instruction of the pattern is not one of these."""
+        return any(
+            c.op.is_float and c not in calls for c in instructions(self.instance.form.pattern)
+        )
+
+    def reading(self, calls: Collection[Call]) -> set[Call]:
+        """The replacement's instructions that depend on what these ones of the pattern read."""
+
+        def names(root: Term) -> set[str]:
+            terms = [t for top in (root, *reused(root)) for t in walk(top)]
+            return {term.name for term in terms if isinstance(term, Var)}
+
+        read = {name for call in calls for name in names(call)}
+        return {
+            c
+            for c in instructions(self.instance.form.replacement)
+            if read & names(c) or not names(c)
+        }
 
     @cached_property
     def float_inputs(self) -> list[Node]:
-        """The inputs that the pattern reads as floats."""
-        roots = [
-            value.node
-            for call in instructions(self.instance.form.pattern)
-            for value in self.steps[call]
-        ]
+        return self._read_as_floats(instructions(self.instance.form.pattern))
+
+    def _read_as_floats(self, calls: Collection[Call]) -> list[Node]:
+        roots = [value.node for call in calls for value in self.steps[call]]
         found = [node.args[0] for node in ordered(roots) if node.op == "to_float"]
-        for call in instructions(self.instance.form.pattern):
+        for call in calls:
             for arg, source in zip(call.args, call.op.sources, strict=True):
                 if source.base == "float" and isinstance(arg, Var):
                     found += [value.node for value in self.variables[arg.name][: arg.lanes or 1]]
         return [node for node in dict.fromkeys(found) if node.op == "input"]
+
+    def _equal(self, a: Node, b: Node) -> Node:
+        return self.graph.apply("ieee_eq", 1, a, b)
 
     def _differs(self, pattern: Lanes, replacement: Lanes, same_float: Compare) -> Node:
         graph, root = self.graph, self.instance.form.pattern
@@ -185,7 +220,8 @@ class Claim:
         if not (r.is_float or r.op == "to_bits"):
             return False
         if p.op == "const":
-            return is_nan(p.value, p.bits) or p.value & (FORMATS[p.bits].sign - 1) == 0
+            literals = (t.value for t in walk(self.instance.form.pattern) if isinstance(t, Literal))
+            return any(isinstance(v, float) and encode(v, p.bits) == p.value for v in literals)
         return (
             p.op in ("iand", "ior", "ixor")
             and self.graph.to_float(p).op in ("ieee_neg", "ieee_abs")
@@ -239,6 +275,20 @@ class Claim:
     def _true_in_all(self, lanes: Sequence[Value]) -> Node:
         graph = self.graph
         return graph.all(*[graph.all(graph.negate(v.undefined), v.node) for v in lanes])
+
+
+def _subsets(zeros: Sequence[Zero]) -> list[tuple[Zero, ...]]:
+    return [each for count in range(len(zeros) + 1) for each in combinations(zeros, count)]
+
+
+def _last_directions(node: Node, usual: str) -> set[str]:
+    """How a float was last rounded. An opcode may have a direction of its own."""
+    if node.op in PASSES_ON:
+        return {way for arg in node.args if arg.is_float for way in _last_directions(arg, usual)}
+    if node.op not in ROUNDING:
+        return set()
+    never_rounds = node.args[0].bits < node.bits and len(node.args) == 1
+    return {usual if never_rounds and node.detail == "rne" else str(node.detail)}
 
 
 def lane_name(variable: str, lane: int) -> str:

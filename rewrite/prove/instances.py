@@ -28,6 +28,7 @@ class Case:
 
     modifiers: Modifiers
     granted: frozenset[tuple[Call, str]]  # licences and no-wrap flags
+    denied: frozenset[tuple[Call, str]]  # those that the guard rules out
     uses: tuple[g.Asks, ...]  # what is known about how the root is read
     rest: g.Guard  # all that says something about values, or nothing at all
 
@@ -49,9 +50,10 @@ def cases(form: Form, guard: g.Guard) -> Iterator[Case]:
             if any(g.Flag(flag.call, flag.name, not flag.negated) in flags for flag in flags):
                 continue
             granted = frozenset((flag.call, flag.name) for flag in flags if not flag.negated)
+            denied = frozenset((flag.call, flag.name) for flag in flags if flag.negated)
             uses = tuple(p for p in parts if isinstance(p, g.Asks) and _narrows(p, form.pattern))
             rest = g.all_of(part for part in parts if not isinstance(part, g.Flag))
-            yield Case(modifiers, granted, uses, rest)
+            yield Case(modifiers, granted, denied, uses, rest)
 
 
 def _modifier_settings(form: Form, guard: g.Guard) -> list[Modifiers]:

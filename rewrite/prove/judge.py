@@ -40,15 +40,23 @@ class Judge:
         self.contract = (
             [] if self.inexact or claim.broken is graph.false else claim.licensed("contract")
         )
+        self.partly = bool(self.inexact) and claim.only_partly(self.inexact)
+        self.all_tried = True
 
     @cached_property
     def excuses(self) -> list[Node]:
         """Goals of the licence. The instance is sound if one of them can never be true."""
         claim = self.claim
         if self.inexact:
-            others = [r for r in claim.roundings(True) if r[0] not in self.inexact]
-            kept = _subsets(claim.roundings(False)) if others else [()]
-            return list(dict.fromkeys(claim.over_reals(self.inexact, each) for each in kept))
+            if not self.partly:
+                return [self.over_reals]
+            free, sites = claim.reading(self.inexact), claim.roundings(False)
+            fixed = [site for site in sites if site[0] not in free]
+            choices = _subsets([site for site in sites if site[0] in free])
+            self.all_tried = len(sites) - len(fixed) <= MOST_ROUNDINGS
+            return list(
+                dict.fromkeys(claim.over_reals(self.inexact, [*fixed, *each]) for each in choices)
+            )
         if not self.contract:
             return []
         everything = claim.roundings(True)
@@ -56,8 +64,6 @@ class Judge:
         self.all_tried = len(sites) <= MOST_ROUNDINGS
         goals = dict.fromkeys(claim.contracted(each) for each in _subsets(sites) if each)
         return sorted(goals, key=lambda goal: (goal.op != "const", reals.leaves_out_rounding(goal)))
-
-    all_tried = True
 
     @cached_property
     def over_reals(self) -> Node:
@@ -67,7 +73,7 @@ class Judge:
     @cached_property
     def must_hold(self) -> list[list[Node]]:
         """The ordered nodes of each goal that a counterexample makes true, beside `broken`."""
-        return [ordered([goal]) for goal in ([self.over_reals] if self.inexact else self.excuses)]
+        return [ordered([goal]) for goal in self.excuses]
 
     def refutes(self, point: Point) -> bool:
         broken = self.claim.broken
@@ -100,7 +106,7 @@ class Judge:
             yield from samples.ordinary_points(
                 ordered([self.claim.broken, self.over_reals]), max(count, 16)
             )
-        else:
+        if self.partly or not self.inexact:
             yield from islice(samples.sample(nodes, max(ladder.QUICK_SAMPLES, 16 * count)), count)
 
     def _first_refuting(self, points: Iterable[Point | None]) -> Finding:
@@ -113,7 +119,7 @@ class Judge:
     def thoroughly(self, budget: Budget) -> Finding:
         if not self.inexact and not self.contract:
             return self._bit_for_bit(budget, ladder.THOROUGH)
-        witnesses = [] if self.inexact else list(self._candidates(12))
+        witnesses = list(self._candidates(12)) if len(self.excuses) > 1 else []
         for goal in self.excuses:
             nodes = ordered([goal])
             if any(exact.holds(nodes, point) for point in witnesses):

@@ -43,7 +43,7 @@ def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
     if (found := find(defined, where(defined))) is not None:
         kind, point, test = "value", found, where(defined)
         ordinary = _ordinary(judge)
-        if ordinary is not graph.true and not judge.inexact:
+        if ordinary is not graph.true and (judge.partly or not judge.inexact):
             kind = "special"
             real_nodes = ordered([judge.over_reals])
             wrong = where(defined, lambda p: exact.holds(real_nodes, p))

@@ -14,6 +14,7 @@ from rewrite.ops.primitives import is_nan
 from rewrite.prove.claim import Claim
 from rewrite.prove.normal import NAN_INPUT, OpenNans
 from rewrite.prove.samples import Point
+from rewrite.prove.sides import FLAG_INPUT
 from rewrite.prove.verdict import Counterexample, Shown
 
 
@@ -65,7 +66,7 @@ def replay(claim: Claim, point: Point, form_index: int) -> Counterexample | None
         shown(term_text(form.pattern, flags), plain.pattern, result_base),
         shown(term_text(form.replacement, flags), plain.replacement, result_base),
         tuple((i, name) for i, call in enumerate(calls) for name in flags(call)),
-        _notes(ordered([claim.broken]), point),
+        _notes(ordered([claim.broken]), point, calls),
         form_index,
     )
 
@@ -74,7 +75,7 @@ def _modifier_names(clamp: bool, omod: float) -> list[str]:
     return [f"omod={omod}"] * (omod != 1.0) + ["clamp"] * clamp
 
 
-def _notes(nodes: Sequence[Node], point: Point) -> tuple[str, ...]:
+def _notes(nodes: Sequence[Node], point: Point, calls: Sequence[Call]) -> tuple[str, ...]:
     notes = []
     for node in nodes:
         name = str(node.detail)
@@ -85,6 +86,9 @@ def _notes(nodes: Sequence[Node], point: Point) -> tuple[str, ...]:
             notes.append(f"on gfx{value / 10:g}")
         elif name.startswith(READING) and value:
             notes.append(f"if `{name.removeprefix(READING)}` is true of the hardware")
+        elif name.startswith(FLAG_INPUT) and value:
+            place, flag, *_ = name.removeprefix(FLAG_INPUT).split()
+            notes.append(f"if `{term_text(calls[int(place)])}` has `{flag}`, which it keeps")
         elif name.startswith(NAN_INPUT) and value:
             made = run_scalar([nan := OpenNans().nan_bits(node.bits)], point)[nan]
             notes.append(f"if the hardware's NaN is {hex_text([made], node.bits)}")

@@ -8,7 +8,7 @@ from functools import cache
 
 from rewrite.lang.literals import QUIET_NAN, encode
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Op, Ref, Sizing, Term, instructions
+from rewrite.lang.terms import Call, Op, Ref, Sizing, Term, instructions, reused
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import Lanes, Lowering, NoMeaning, Value, Variables
 from rewrite.ops.modes import IEEE
@@ -18,6 +18,7 @@ from rewrite.prove.instances import Instance
 from rewrite.prove.normal import EXACT
 
 OPAQUE_INPUT = "opaque:"
+FLAG_INPUT = "flag:"
 RESULT = -1
 
 Zero = tuple[Call, int, int]  # an instruction, its operand or RESULT, and a lane
@@ -39,7 +40,8 @@ class Side(Lowering):
         self.flipped = flipped
         self.skipped = skipped
         self.over_reals: Collection[Call] = ()  # these never flush
-        self.needs_reals = False  # a float that is not a real number counts as undefined
+        self.needs_reals = False  # in those, a float that is no real number counts as undefined
+        self.staying = staying(instance)
         self.roundings: list[Rounding] = []  # all that were met, unless `skipped` is None
         self.values: dict[Call, Lanes] = {}  # of the rule's own instructions, operands first
         self.matched: dict[Call, Lanes] = self.values  # what a `Ref` reads
@@ -72,7 +74,8 @@ class Side(Lowering):
     def call(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
         if self._inside:
             return super().call(call, operands, bits)
-        if self.flipped:
+        flips = self.flipped or call in self.staying
+        if flips:
             operands = [self._flip(call, i, lanes) for i, lanes in enumerate(operands)]
         self._inside, self._count = call, 0
         try:
@@ -82,7 +85,7 @@ class Side(Lowering):
                 lanes = self.apply(call.op, operands, bits, *self.modifiers(call))
             if len(lanes) < call.lanes:
                 lanes = [lanes[0]] * call.lanes
-            if call.flags or self.instance.case.granted:
+            if call.flags or self.instance.case.granted or call in self.staying:
                 lanes = self._with_promises(call, operands, lanes)
         except NoMeaning as missing:
             if "opaque" not in missing.op.attributes:
@@ -90,7 +93,7 @@ class Side(Lowering):
             lanes = self._opaque(call, operands, bits, missing.op)
         finally:
             self._inside = None
-        self.values[call] = lanes = self._flip(call, RESULT, lanes) if self.flipped else lanes
+        self.values[call] = lanes = self._flip(call, RESULT, lanes) if flips else lanes
         return lanes
 
     def apply(
@@ -118,25 +121,42 @@ class Side(Lowering):
             Value(self.graph.input(f"{name}{i}", bits), undefined) for i in range(call.lanes or 1)
         ]
 
+    def _has(self, call: Call, flag: str, choice: str = "") -> Node:
+        """An instruction that stays in the program may have any flag that the guard leaves open."""
+        case = self.instance.case
+        if not choice and ((call, flag) in case.granted or flag in call.flags):
+            return self.graph.true
+        if call not in self.staying or (call, flag) in case.denied:
+            return self.graph.false
+        place = instructions(self.instance.form.pattern).index(call)
+        return self.graph.input(f"{FLAG_INPUT}{place} {flag} {choice}", 1)
+
     def _flip(self, call: Call, operand: int, lanes: Lanes) -> Lanes:
         graph, changed = self.graph, list(lanes)
         for i, (node, undefined) in enumerate(lanes):
             if (call, operand, i) in self.flipped:
-                negated = graph.apply("ieee_neg", node.bits, node)
-                zero = is_zero(graph, node)
-                changed[i] = Value(
-                    graph.apply("bcsel", node.bits, zero, negated, graph.to_float(node)), undefined
-                )
+                chosen = graph.true
+            elif call in self.staying and (call, operand, i) in _zeros_of(call, self.instance):
+                chosen = self._has(call, "nsz", f"{operand}.{i}")
+            else:
+                continue
+            arms = graph.apply("ieee_neg", node.bits, node), graph.to_float(node)
+            flips = graph.all(chosen, is_zero(graph, node))
+            changed[i] = Value(graph.apply("bcsel", node.bits, flips, *arms), undefined)
         return changed
 
     def _with_promises(self, call: Call, operands: Sequence[Lanes], lanes: Lanes) -> Lanes:
         """Where `nnan`, `ninf`, `nuw` or `nsw` is broken, the result is undefined."""
-        graph, granted, op = self.graph, self.instance.case.granted, call.op
-        tests = [t for n, t in (("nnan", is_nan), ("ninf", is_infinite)) if (call, n) in granted]
+        graph, op = self.graph, call.op
+        tests = [
+            (promised, test)
+            for name, test in (("nnan", is_nan), ("ninf", is_infinite))
+            if op.is_float and (promised := self._has(call, name)) is not graph.false
+        ]
         wraps = [
-            self.apply(named(op.attributes[name]), operands, 1)
+            (promised, self.apply(named(op.attributes[name]), operands, 1))
             for name in ("nuw", "nsw")
-            if ((call, name) in granted or name in call.flags) and op.attributes.get(name)
+            if op.attributes.get(name) and (promised := self._has(call, name)) is not graph.false
         ]
         if not tests and not wraps:
             return lanes
@@ -147,8 +167,10 @@ class Side(Lowering):
                 if source.base == "float":
                     # A lane of a result with several depends on only some lanes of the operand.
                     floats += [each[i]] if not source.lanes else each if op.result.lanes < 2 else []
-            broken = [test(graph, each.node) for test in tests for each in floats]
-            broken += [wrapped[i].node for wrapped in wraps]
+            broken = [
+                graph.all(on, test(graph, each.node)) for on, test in tests for each in floats
+            ]
+            broken += [graph.all(on, wrapped[i].node) for on, wrapped in wraps]
             changed.append(Value(value.node, graph.any(value.undefined, *broken)))
         return changed
 
@@ -185,29 +207,40 @@ class Side(Lowering):
             node = graph.apply(name, bits, *nodes, detail=way)
         else:
             node = super().primitive_lane(name, args, bits, flags).node
-        if self.needs_reals:
+        if self.needs_reals and call in self.over_reals:
             undefined = graph.any(undefined, graph.negate(is_finite(graph, node)))
         return Value(node, undefined)
 
 
+def staying(instance: Instance) -> set[Call]:
+    """The matched instructions that the replacement goes on using."""
+    return {call for top in reused(instance.form.replacement) for call in instructions(top)}
+
+
 def zero_choices(instance: Instance) -> list[Zero]:
-    """The zeros whose sign `nsz` leaves open, less the root's and any that add nothing."""
-    granted, root = instance.case.granted, instance.form.pattern
+    """The zeros whose sign the pattern may choose, less the root's and any that add nothing.
+
+    One that stays in the program has a single sign for both sides, so it is an input instead.
+    """
+    root, stay = instance.form.pattern, staying(instance)
     zeros: list[Zero] = []
     covered = {root}
     for call in instructions(root):
-        if (call, "nsz") not in granted:
-            continue
-        for index, (arg, source) in enumerate(zip(call.args, call.op.sources, strict=True)):
-            if source.base == "float":
-                covered.update(instructions(arg)[:1] if isinstance(arg, Call) else ())
-                if _tells_zeros_apart(
-                    call.op, tuple(instance.sizing[t.size] for t in (*call.args, call))
-                ):
-                    zeros += [(call, index, lane) for lane in range(arg.lanes or 1)]
-        if call.op.result.base == "float" and call not in covered:
-            zeros += [(call, RESULT, lane) for lane in range(call.lanes or 1)]
+        if (call, "nsz") in instance.case.granted and call not in stay:
+            zeros += [z for z in _zeros_of(call, instance) if z[1] != RESULT or call not in covered]
+            for arg, source in zip(call.args, call.op.sources, strict=True):
+                if source.base == "float" and isinstance(arg, Call):
+                    covered.update(instructions(arg)[:1])
     return zeros
+
+
+def _zeros_of(call: Call, instance: Instance) -> list[Zero]:
+    terms: list[tuple[int, Term]] = [(RESULT, call)] if call.op.result.base == "float" else []
+    sizes = tuple(instance.sizing[term.size] for term in (*call.args, call))
+    if call.op.is_float and _tells_zeros_apart(call.op, sizes):
+        pairs = enumerate(zip(call.args, call.op.sources, strict=True))
+        terms += [(index, arg) for index, (arg, source) in pairs if source.base == "float"]
+    return [(call, index, lane) for index, term in terms for lane in range(term.lanes or 1)]
 
 
 @cache

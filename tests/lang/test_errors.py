@@ -58,6 +58,8 @@ def test_an_error_shows_its_place_and_a_suggestion():
         ("op iadd(a, b) = a", 1, "cannot be redefined"),
         ("op f(a) = f(a)", 11, "unknown opcode `f`"),
         ("op f(a) [primitive]", 10, "unknown attribute"),
+        ("op f(a) = fadd[rtz](a, a)", 16, "cannot take `rtz`"),
+        ("op f(a) [clamp] = a", 10, "only VOP3 opcodes"),
         ('option x = "1; exit(0)"', 1, "not a plain C condition"),
         ("for a, b in (x, y), z { }", 21, "this row has 1"),
         ('import "nowhere.rw"', 1, "cannot find"),
