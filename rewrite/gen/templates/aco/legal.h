@@ -238,7 +238,10 @@ private:
          return false;
       for (unsigned i = 0; i < (joins ? 2u : 1u); i++) {
          Reg* reg = node.sources[i].reg();
-         if (!reg || node.sources[i].modifiers || reg->bits() != (joins ? 16 : 32))
+         if (!reg || node.sources[i].modifiers)
+            return false;
+         if (joins ? reg->bits() != 16
+                   : (node.sources[1].value + 1) * node.sources[2].value > reg->bits())
             return false;
          out.operands[i] = {Operand(reg->temp), reg};
       }

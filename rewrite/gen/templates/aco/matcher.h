@@ -184,6 +184,9 @@ private:
    {
       if (instr->dead || instr->is_copy())
          return false;
+      /* Scalar arithmetic can be a part of a pattern, but is never replaced. */
+      if (const OpInfo& info = instr->node.info(); info.has(is_scalar) && info.result > 1)
+         return false;
       root = instr;
       place = instr->place;
       if (try_folding())
