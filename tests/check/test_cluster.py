@@ -77,10 +77,14 @@ def test_solvers_stop_when_the_client_goes(write, cluster):
     wait_until(lambda: not solvers(process))
 
 
-def test_a_missing_scheduler_is_bad_input(cli, write, monkeypatch):
-    monkeypatch.setattr("rewrite.check.cluster._CONNECT_SECONDS", 0.2)
+def test_a_missing_scheduler_is_bad_input(write):
+    impatient = (
+        "from rewrite.check import cluster; cluster._CONNECT_SECONDS = 0.2;"
+        "from rewrite.cli.main import main; main()"
+    )
+    command = [sys.executable, "-c", impatient, "check", write("a.rw", GOOD), "--no-cache"]
     with socket.socket() as ours:  # bound, so that nobody else answers there, and not listening
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
-        result = cli("check", write("a.rw", GOOD), "--no-cache", "--scheduler", address)
-    assert (result.exit_code, "cannot reach a Dask scheduler" in result.stderr) == (2, True)
+        done = subprocess.run([*command, "--scheduler", address], capture_output=True, text=True)
+    assert (done.returncode, "cannot reach a Dask scheduler" in done.stderr) == (2, True)
