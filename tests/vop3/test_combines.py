@@ -179,6 +179,12 @@ CASES = {
         "v1: %20 = p_extract %1, 1, 8, 1; v1: %21 = v_add_u32 %2, %20",
         "v1: %21 = v_add_u32 %2, %1 dst_sel:dword src0_sel:dword src1_sel:sbyte1",
     ),
+    "a byte of a word": (
+        103,
+        "v1: %20 = p_extract %1, 1, 16, 0; v1: %21 = p_extract %20, 1, 8, 0;"
+        "v1: %22 = v_add_u32 %2, %21",
+        "v1: %22 = v_add_u32 %2, %1 dst_sel:dword src0_sel:dword src1_sel:ubyte3",
+    ),
     "insert into SDWA": (
         90,
         "v1: %20 = v_sub_u32 %1, %2; v1: %21 = p_insert %20, 1, 16",

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rewrite.ir.aco.model import Instruction, Node, Source, Temp, licences, node_of
 from rewrite.ir.aco.replace import Rewrite
-from rewrite.ir.aco.sources import HALVES, base_bits, resolved
+from rewrite.ir.aco.sources import HALVES, LONGEST_CHAIN, base_bits, resolved
 from rewrite.ir.flow import Flow
 from rewrite.lang.terms import Op
 from rewrite.ops.table import named
@@ -145,10 +145,16 @@ class AcoFiring:
     def _seen(self, source: Source) -> Source:
         return resolved(source, self.rewrite.root.place.region)
 
-    def _value(self, flow: Flow, top: Node | Source, inner: Mapping[Temp, Node]) -> int:
+    def _value(
+        self, flow: Flow, top: Node | Source, inner: Mapping[Temp, Node], extracts: int = 0
+    ) -> int:
         def of_temp(temp: Temp, bits: int) -> int:
             if temp in inner and inner[temp].encoding.op.result.bits == bits:
-                return self._value(flow, inner[temp], inner)
+                return self._value(flow, inner[temp], inner, extracts)
+            # One side may see through an extract that the other reads whole.
+            node = node_of(temp)
+            if node and node.encoding.op.name == "p_extract" and extracts < LONGEST_CHAIN:
+                return self._value(flow, node, inner, extracts + 1)
             return _input(flow, temp, bits)
 
         values = _Values(flow, of_temp)

@@ -131,7 +131,7 @@ def substituted(source: Source, new: Source) -> Source:
 def seen_through(source: Source, region: int) -> list[Source]:
     """Operands with the source's value in this region: itself first, and last what rules see."""
     forms = [source]
-    while (deeper := _copied_from(forms[-1], region)) and len(forms) <= _LONGEST_CHAIN:
+    while (deeper := _copied_from(forms[-1], region)) and len(forms) <= LONGEST_CHAIN:
         forms.append(deeper)
     return forms
 
@@ -143,7 +143,7 @@ def resolved(source: Source, region: int) -> Source:
     return seen_through(source, region)[-1]
 
 
-_LONGEST_CHAIN = 8
+LONGEST_CHAIN = 8
 
 
 def _copied_from(source: Source, region: int) -> Source | None:
