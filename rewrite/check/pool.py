@@ -50,16 +50,16 @@ def run_in_pool(
         while waiting or any(worker.assigned for worker in workers):
             if resources.cancelled():
                 raise Cancelled
-            if waiting and len(workers) < size and all(worker.assigned for worker in workers):
-                with _interrupts_held():
-                    workers.append(_Worker(method, task, items))
-            for worker in workers:
-                if waiting and not worker.assigned:
-                    count = max(1, min(_BATCH, len(waiting) // (4 * size)))
-                    worker.assign([waiting.popleft() for _ in range(count)])
+            idle = [worker for worker in workers if not worker.assigned]
+            while waiting and (idle or len(workers) < size):
+                if not idle:
+                    with _interrupts_held():
+                        workers.append(_Worker(method, task, items))
+                count = max(1, min(_BATCH, len(waiting) // (4 * size)))
+                worker = idle.pop() if idle else workers[-1]
+                worker.assign([waiting.popleft() for _ in range(count)])
 
-            growing = waiting and len(workers) < size
-            ready = wait([worker.pipe for worker in workers], 0 if growing else _LOOK_SECONDS)
+            ready = wait([worker.pipe for worker in workers], _LOOK_SECONDS)
             if look := time.monotonic() - last_look >= _LOOK_SECONDS:
                 last_look = time.monotonic()
             for worker in list(workers):
