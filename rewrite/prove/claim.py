@@ -104,7 +104,10 @@ class Claim:
         below = {inner for call in calls for inner in instructions(call)[1:]}
         tops = [c for c in calls if partly and c not in below and c.op.result.base == "float"]
         zeros = [(call, sides.RESULT, lane) for call in tops for lane in range(call.lanes or 1)]
-        parts = [self.admitted, *(sides.is_finite(graph, n) for n in self._read_as_floats(calls))]
+        parts = [
+            self.admitted,
+            *(sides.is_finite(graph, n) for n in self.float_inputs if not partly),
+        ]
         for flipped in _subsets(
             [*dict.fromkeys([*zeros, *self._zeros])][:MOST_ZEROS] if partly else []
         ):
@@ -130,24 +133,23 @@ class Claim:
         )
 
     def reading(self, calls: Collection[Call]) -> set[Call]:
-        """The replacement's instructions that depend on what these ones of the pattern read."""
+        """The replacement's instructions that compute from what these ones of the pattern read."""
 
         def names(root: Term) -> set[str]:
             terms = [t for top in (root, *reused(root)) for t in walk(top)]
             return {term.name for term in terms if isinstance(term, Var)}
 
+        form = self.instance.form
         read = {name for call in calls for name in names(call)}
-        return {
-            c
-            for c in instructions(self.instance.form.replacement)
-            if read & names(c) or not names(c)
-        }
+        # A comparison has no rounding to keep, so terms may move across it.
+        compares = form.pattern.op.result.base == "bool"
+        found = ((call, names(call)) for call in instructions(form.replacement))
+        return {call for call, used in found if used <= read or (compares and used & read)}
 
     @cached_property
     def float_inputs(self) -> list[Node]:
-        return self._read_as_floats(instructions(self.instance.form.pattern))
-
-    def _read_as_floats(self, calls: Collection[Call]) -> list[Node]:
+        """The inputs that the pattern reads as floats."""
+        calls = instructions(self.instance.form.pattern)
         roots = [value.node for call in calls for value in self.steps[call]]
         found = [node.args[0] for node in ordered(roots) if node.op == "to_float"]
         for call in calls:
@@ -217,13 +219,12 @@ class Claim:
         if p.op == "input":
             return p in self.float_inputs
         # Bits that become a float: a literal, or a float with its sign bit worked on.
-        if not (r.is_float or r.op == "to_bits"):
-            return False
         if p.op == "const":
             literals = (t.value for t in walk(self.instance.form.pattern) if isinstance(t, Literal))
             return any(isinstance(v, float) and encode(v, p.bits) == p.value for v in literals)
         return (
-            p.op in ("iand", "ior", "ixor")
+            (r.is_float or r.op == "to_bits")
+            and p.op in ("iand", "ior", "ixor")
             and self.graph.to_float(p).op in ("ieee_neg", "ieee_abs")
             and self._gives_float(p.args[0], r)
         )

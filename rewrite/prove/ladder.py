@@ -14,6 +14,7 @@ QUICK_SAMPLES = 256
 _MORE_SAMPLES = 8192
 _MOST_ORDERINGS = 400_000
 _MANY_OPERATIONS = 8  # past which lemmas about pairs swamp a query
+_QUOTIENTS = {"umod": "udiv", "irem": "idiv"}
 _MOST_TWINS = 16
 
 
@@ -119,6 +120,23 @@ def with_twins_merged(search: Search) -> Outcome:
     return NEVER if search.goal is not start and search.climb(LEAF).never else OPEN
 
 
+def without_remainders(search: Search) -> Outcome:
+    """As `a - b * (a / b)`, a remainder can cancel against a quotient."""
+    graph, spelled = search.graph, {}
+    for node in search.nodes:
+        if node.op in _QUOTIENTS:
+            (a, b), bits, zero = node.args, node.bits, graph.const(0, node.bits)
+            product = graph.apply("imul", bits, b, graph.apply(_QUOTIENTS[node.op], bits, a, b))
+            # Where the quotient has no answer, the remainder is 0 too.
+            odd = [
+                graph.apply("ieq", 1, b, graph.const(n, bits)) for n in (0, -(node.op == "irem"))
+            ]
+            spelled[node] = graph.apply(
+                "bcsel", bits, graph.any(*odd), zero, graph.apply("isub", bits, a, product)
+            )
+    return NEVER if spelled and search.about(search.replaced(spelled)).climb(LEAF).never else OPEN
+
+
 def each_admitted_value(search: Search) -> Outcome:
     return _each_case(search, splits.by_admitted_values(search), PART)
 
@@ -181,6 +199,7 @@ THOROUGH: tuple[Step, ...] = (
     every_small_input,
     each_arm,
     each_admitted_value,
+    without_remainders,
     whole_query_briefly,
     with_lemmas_longer,
     each_shift_count,

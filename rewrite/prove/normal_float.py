@@ -210,6 +210,11 @@ def _convert(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | No
         )
     if a.op == op and (a.detail == EXACT or _widens(g, a)):
         return g.apply(op, bits, a.args[0], detail=way)
+    # With twice the precision and two bits more, rounding twice is the same as rounding once.
+    if a.op in _ARITHMETIC and a.op != "ieee_fma" and a.detail == way and way in ("rne", "rtz"):
+        narrow = [n for arg in a.args if (n := _narrowed(g, arg)) and n.bits == bits]
+        if len(narrow) == len(a.args):
+            return g.apply(a.op, bits, *narrow, detail=way)
     if a.detail == EXACT and a.op in ("ieee_from_int", "ieee_from_uint"):
         return g.apply(a.op, bits, *a.args, detail=way)
     if a.detail == EXACT and a.op in _ARITHMETIC and bits >= a.bits and way in _SYMMETRIC:

@@ -162,7 +162,7 @@ def _divide(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None
     if a.op == "const" and a.value == 0:
         return a
     if b.op != "const":
-        return None
+        return _divide_product(g, op, bits, a, b) if a.op == "imul" and b in a.args else None
     if b.value == 0:
         return b
     if bits == 1:
@@ -183,6 +183,16 @@ def _divide(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None
         return g.apply("bcsel", bits, raised, g.apply("ior", bits, a, g.const(-b.value, bits)), low)
     down = g.apply("ishr", bits, a, g.const(log, 32))
     return g.apply("bcsel", bits, raised, g.apply("iadd", bits, down, g.const(1, bits)), down)
+
+
+def _divide_product(g: NormalGraph, op: str, bits: int, product: Node, b: Node) -> Node:
+    """`x * b / b` is x, where the product did not wrap."""
+    zero, signed = g.const(0, bits), op in ("idiv", "irem")
+    high = g.apply("imul_high" if signed else "umul_high", bits, *product.args)
+    whole = g.apply("ishr", bits, product, g.const(bits - 1, 32)) if signed else zero
+    cancels = g.all(g.apply("ieq", 1, high, whole), g.negate(g.apply("ieq", 1, b, zero)))
+    answer = product.args[product.args[0] is b] if op in ("udiv", "idiv") else zero
+    return g.apply("bcsel", bits, cancels, answer, g.intern(op, bits, False, (product, b), ""))
 
 
 def _divide_by_negative(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:

@@ -37,11 +37,9 @@ def prove(
     except (NoMeaning, TooManyCases) as obstacle:
         return Verdict("unknown", reason=str(obstacle))
     if verdict.status == "proved":
+        in_every_mode = replace(settings, modes=None, explain=False)
         for op in _unproved_commutative(rule):
-            if (
-                _Proof(_commutes(op, rule), replace(settings, explain=False), tick).run().status
-                != "proved"
-            ):
+            if _Proof(_commutes(op), in_every_mode, tick).run().status != "proved":
                 return Verdict(
                     "unknown",
                     reason=f"`{op.name}` is declared commutative, but that could not be proved",
@@ -55,14 +53,14 @@ def _unproved_commutative(rule: Rule) -> list[Op]:
     return [op for op in dict.fromkeys(ops) if op.commutative and not op.finder]
 
 
-def _commutes(op: Op, rule: Rule) -> Rule:
+def _commutes(op: Op) -> Rule:
     args = [s.Name(f"x{i}", op.span) for i in range(len(op.sources))]
     sides = [
         s.Apply(op.name, tuple(each), op.span) for each in (args, [args[1], args[0], *args[2:]])
     ]
     decl = s.RuleDecl("", sides[0], sides[1], None, False, op.span)
     scope = Scope({**builtins().ops, op.name: op})
-    return make_rule(decl, scope, Context((op.layer,), modes=rule.modes))
+    return make_rule(decl, scope, Context((op.layer,)))
 
 
 class _Proof:

@@ -8,11 +8,13 @@ from fractions import Fraction
 from rewrite.ops import softfloat
 from rewrite.ops.graph import Node, ordered
 from rewrite.ops.primitives import FORMATS
-from rewrite.prove import sides, solvers, symbolic
+from rewrite.prove import sides, solvers, splits, symbolic
 from rewrite.prove.normal import EXACT, NormalGraph
 from rewrite.prove.samples import Point
-from rewrite.prove.search import NEVER, OPEN, Budget, Outcome, conjuncts, model_point
+from rewrite.prove.search import NEVER, OPEN, Budget, Outcome, Search, conjuncts, model_point
 from rewrite.prove.smt_reals import RealEncoder
+
+_MOST_PINNED = 8
 
 
 def leaves_out_rounding(goal: Node) -> bool:
@@ -26,6 +28,15 @@ def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
     outcome = _ask(goal, budget.left(0.25))
     if outcome.never:
         return outcome
+    # The guard speaks of a constant's bits, which the reals do not have.
+    search = Search(graph, goal, budget)
+    pinned = splits.by_admitted_values(search)
+    if pinned is not None and len(pinned) <= _MOST_PINNED:
+        return (
+            NEVER
+            if all(decide(graph, search.replaced(c), budget).never for c in pinned)
+            else outcome
+        )
     known = list(_identities(graph, goal, budget))
     again = (
         _ask(graph.all(goal, *known), budget.left(2.0, 0.5)) if known or not outcome else outcome

@@ -77,6 +77,9 @@ class Side(Lowering):
         flips = self.flipped or call in self.staying
         if flips:
             operands = [self._flip(call, i, lanes) for i, lanes in enumerate(operands)]
+        if self.needs_reals and call in self.over_reals:
+            pairs = zip(operands, call.op.sources, strict=True)
+            operands = [[*map(self._real, ls)] if s.base == "float" else ls for ls, s in pairs]
         self._inside, self._count = call, 0
         try:
             if "primitive" in call.op.attributes:
@@ -120,6 +123,12 @@ class Side(Lowering):
         return [
             Value(self.graph.input(f"{name}{i}", bits), undefined) for i in range(call.lanes or 1)
         ]
+
+    def _real(self, value: Value) -> Value:
+        """A literal infinity is only a bound to compare with."""
+        graph = self.graph
+        real = graph.true if value.node.op == "const" else is_finite(graph, value.node)
+        return Value(value.node, graph.any(value.undefined, graph.negate(real)))
 
     def _has(self, call: Call, flag: str, choice: str = "") -> Node:
         """An instruction that stays in the program may have any flag that the guard leaves open."""

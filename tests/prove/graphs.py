@@ -87,6 +87,10 @@ class _Builder:
         kind = rng.choice("aaaassrrcbnuk" + "fft" * floats)
         if kind == "a":
             op = rng.choice(INTEGER if rng.random() < 0.4 else INTEGER[:6])
+            if rng.random() < 0.3:  # Many rewrites need an operand that occurs twice.
+                shared, inner = self.bits(size, depth - 1), rng.choice(INTEGER)
+                first = apply(inner, size, self.bits(size, depth - 1), shared)
+                return apply(rng.choice(INTEGER), size, first, shared)
             return apply(op, size, self.bits(size, depth), self.bits(size, depth))
         if kind == "s":
             op = rng.choice(["ishl", "ishr", "ushr"])
@@ -145,6 +149,10 @@ class _Builder:
             return apply(
                 f"ieee_{op}", size, *[self.float(size, depth) for _ in range(count)], detail=way
             )
+        if kind == "c" and other > size and rng.random() < 0.5:
+            wide = [apply("ieee_convert", other, self.float(size, 0), detail="rne") for _ in "ab"]
+            op = rng.choice(["ieee_add", "ieee_mul", "ieee_div"])
+            return apply("ieee_convert", size, apply(op, other, *wide, detail=way), detail=way)
         if kind == "c":
             return apply("ieee_convert", size, self.float(other, depth), detail=way)
         if kind == "r":

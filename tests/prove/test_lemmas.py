@@ -7,10 +7,11 @@ from rewrite.ops import vector
 from rewrite.ops.graph import Graph, ordered
 from rewrite.prove import lemmas, samples, solvers
 
+INTEGER = ("imul", "udiv", "umod", "idiv", "irem")
 ARITY = {"ieee_add": 2, "ieee_mul": 2, "ieee_div": 2, "ieee_fma": 3, "ieee_sqrt": 1}
 SAME_SIZE = [(op, n, n, way) for op in ARITY for n in (16, 32, 64) for way in ("rne", "rtz")]
 SAME_SIZE += [("ieee_round", n, n, way) for n in (16, 32, 64) for way in ("rne", "rtz", "ru", "rd")]
-SAME_SIZE += [(op, n, n, "") for op in ("imul", "udiv", "umod") for n in (8, 16, 32, 64)]
+SAME_SIZE += [(op, n, n, "") for op in INTEGER for n in (8, 16, 32, 64)]
 SAME_SIZE += [(op, n, n, "") for op in ("ieee_exp2", "ieee_pow") for n in (16, 32, 64)]
 CONVERSIONS = [
     (op, source, result, way)
@@ -21,7 +22,7 @@ CONVERSIONS = [
 
 
 def operation(graph, op, source, result, way, names):
-    count = ARITY.get(op, 2 if op in ("imul", "udiv", "umod", "ieee_pow") else 1)
+    count = ARITY.get(op, 2 if op in (*INTEGER, "ieee_pow") else 1)
     return graph.apply(op, result, *[graph.input(n, source) for n in names[:count]], detail=way)
 
 
@@ -42,6 +43,9 @@ def test_every_lemma_holds_on_special_and_random_inputs():
             if copy in inputs:
                 column = inputs[original]
                 flipped = column ^ (inputs[copy] & np.uint64(1 << source - 1))
+                if op in INTEGER:
+                    negated = -column & np.uint64((1 << source) - 1)
+                    flipped = np.where(inputs[copy] & np.uint64(1), negated, column)
                 inputs[copy] = np.where(np.arange(len(column)) % 2, flipped, inputs[copy])
         values = vector.run(roots, inputs)
         for (name, _), root in zip(uses, roots, strict=True):
@@ -57,7 +61,7 @@ def test_every_lemma_holds_on_special_and_random_inputs():
         each
         for each in SAME_SIZE + CONVERSIONS
         if each[1:3] in ((8, 8), (16, 16), (32, 16), (16, 32))
-        and each[0] not in ("ieee_exp2", "ieee_pow", "ieee_fma", "ieee_div")
+        and each[0] not in ("ieee_exp2", "ieee_pow", "ieee_fma", "ieee_div", "idiv", "irem")
         and (each[3] or each[1] == 8)
     ],
 )

@@ -72,6 +72,11 @@ def test_vacuous(text):
         ("fddx(bcsel(c, a, b)) => bcsel(c, fddx(a), fddx(b))", "opaque"),
         ("bcsel(ieq(a@32, b), fddx(a), fddx(b)) => fddx(b)", "opaque"),
         ("fsin(fneg(a@16)) => fneg(fsin(a))", "approximates"),
+        (
+            "modes ieee\nop sum(a: float, b: float): float [commutative] = ieee_add(flush(a), b)\n"
+            "sum(0x1@32, fabs(b)) => fabs(b) if ftz",
+            "declared commutative",
+        ),
         ("op less(a, b) [commutative] = isub(a, b)\nless(a, 0) => a", "declared commutative"),
     ],
 )
