@@ -63,7 +63,7 @@ def optimize(side: str) -> str:
 def time_shader(harness: Harness, shader: Path, repeats: int) -> tuple[Figures, int, bool]:
     """Each side's nanoseconds, Mesa's number of calls, and whether both print the same shader.
 
-    The sides take turns. A call's time is its median over the repeats.
+    The sides take turns. A call's CPU time is its least over the repeats.
     """
     commands = ["options radv", f"load {shader}", "save"]
     for _ in range(repeats):
@@ -75,9 +75,7 @@ def time_shader(harness: Harness, shader: Path, repeats: int) -> tuple[Figures, 
         side: [list(map(int, answer.split())) for answer in answers[2 * turn :: 4]]
         for turn, side in enumerate(PASSES)
     }
-    totals = {
-        side: sum(map(statistics.median, zip(*runs, strict=True))) for side, runs in times.items()
-    }
+    totals = {side: sum(map(min, zip(*runs, strict=True))) for side, runs in times.items()}
     return totals, len(times["mesa"][0]), answers[1] == answers[3]
 
 

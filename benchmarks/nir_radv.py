@@ -18,7 +18,7 @@ from benchmarks import radv_build
 from benchmarks.radv_run import GPUS, Compiled, compile_shaders
 from tests.mesa_build import drop_in
 
-ROUNDS = 3
+ROUNDS = 2
 _TIMER = Path(__file__).with_name("nir_radv_timer.c")
 _WRAP = "-Wl,--wrap=nir_opt_algebraic,--wrap=nir_opt_algebraic_late"
 

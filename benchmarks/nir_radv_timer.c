@@ -10,9 +10,9 @@ static bool
 timed(bool (*pass)(struct nir_shader *), struct nir_shader *shader)
 {
    struct timespec start, end;
-   clock_gettime(CLOCK_MONOTONIC, &start);
+   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
    bool progress = pass(shader);
-   clock_gettime(CLOCK_MONOTONIC, &end);
+   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
    nanoseconds += (end.tv_sec - start.tv_sec) * 1000000000LL + end.tv_nsec - start.tv_nsec;
    calls++;
    return progress;

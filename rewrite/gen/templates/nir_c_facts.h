@@ -187,10 +187,17 @@ rw_forget_classes(rw_matcher *m, nir_def *def)
  * more. That look is only worth its time while the table is small.
  */
 static void
-rw_forget_table(struct hash_table *table, bool keeps_values)
+rw_forget_table(struct hash_table **table, bool keeps_values)
 {
-   if (table && table->entries && !(keeps_values && table->entries > 256))
-      _mesa_hash_table_clear(table, NULL);
+   if (!*table || !(*table)->entries)
+      return;
+   if ((*table)->entries <= 256) {
+      _mesa_hash_table_clear(*table, NULL);
+   } else if (!keeps_values) {
+      /* It would keep its size if it were cleared, and so would the cost of clearing it. */
+      _mesa_hash_table_destroy(*table, NULL);
+      *table = NULL;
+   }
 }
 
 static void

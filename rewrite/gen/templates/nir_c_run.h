@@ -47,8 +47,8 @@ rw_try_rules(rw_matcher *m, const rw_visit *visit)
 
    const rw_entry *entry = &pass->entries[next->entry];
    rw_replace(m, entry->replacement);
-   rw_forget_table(m->low_zeros, entry->keeps_values);
-   rw_forget_table(m->bounds, entry->keeps_values);
+   rw_forget_table(&m->low_zeros, entry->keeps_values);
+   rw_forget_table(&m->bounds, entry->keeps_values);
 #ifdef REWRITE_TRACE
    fprintf(stderr, "%s\n", pass->names[next->entry]);
 #endif

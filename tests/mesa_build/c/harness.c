@@ -6,17 +6,17 @@
  *    print                 count                   time
  *
  * `run` answers 1 if the pass made progress, `count` the number of ALU instructions, and `time`
- * the nanoseconds of each call of a pass since the last `time`. Each answer ends with a form feed.
+ * the CPU nanoseconds of each call of a pass since the last `time`. Each answer ends with a form feed.
  * A pass is one of Mesa's, by its short name, or any exported function.
  */
 #include "harness.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>
+#include <time.h>
 
 #include "nir_control_flow.h"
 #include "option_names.h"
-#include "util/os_time.h"
 #include "util/u_dynarray.h"
 
 static nir_shader_compiler_options options;
@@ -116,13 +116,21 @@ find_pass(const char *name)
    return exported;
 }
 
+static int64_t
+cpu_nanoseconds(void)
+{
+   struct timespec now;
+   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+   return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
 /* Callgrind counts the instructions inside this function. */
 ATTRIBUTE_NOINLINE static bool
 timed_pass(pass_fn pass, nir_shader *target)
 {
-   int64_t start = os_time_get_nano();
+   int64_t start = cpu_nanoseconds();
    bool progress = pass(target);
-   int64_t elapsed = os_time_get_nano() - start;
+   int64_t elapsed = cpu_nanoseconds() - start;
    util_dynarray_append_typed(&times, int64_t, elapsed);
    return progress;
 }
