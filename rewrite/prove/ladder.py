@@ -57,13 +57,16 @@ def every_small_input(search: Search) -> Outcome:
 
 
 def every_input_compiled(search: Search) -> Outcome:
-    bits = sum(node.bits for node in search.demanded)
-    if not search.budget.settings.llvm or bits > jit.MAX_INPUT_BITS or search.approximate:
+    """It takes seconds, so the solver gets its chance first."""
+    budget, bits = search.budget, sum(node.bits for node in search.demanded)
+    if not budget.settings.llvm or bits > jit.MAX_INPUT_BITS or search.approximate:
         return OPEN
+    if not jit.available():
+        return OPEN
+    if outcome := search.ask(lemmas.query(search.nodes), budget.left(1.0, 0.2)):
+        return outcome
     try:
-        point = (
-            jit.find_input(search.goal, search.budget.left(share=0.8)) if jit.available() else {}
-        )
+        point = jit.find_input(search.goal, budget.left())
     except jit.OutOfTime:
         return OPEN
     return NEVER if point is None else search.confirmed(point)

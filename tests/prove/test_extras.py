@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite.ops.modes import IEEE
-from rewrite.prove import ladder
+from rewrite.prove import ladder, solvers
 from rewrite.prove.claim import Claim
 from rewrite.prove.instances import Instance, cases
 from rewrite.prove.normal import NormalGraph
@@ -23,8 +23,9 @@ def climb(text, step):
     ("module", "step"),
     [("bitwuzla", ladder.with_bitwuzla), ("llvmlite", ladder.every_input_compiled)],
 )
-def test_step(module, step):
+def test_step(module, step, monkeypatch):
     pytest.importorskip(module)
+    monkeypatch.setattr(solvers, "ask_z3", lambda *_: solvers.UNKNOWN)
     assert climb("flt(fmul(a@32, a), 0.0) => false", step).never
     assert climb("feq(fadd(a@16, 1.0), 1.0) => feq(a, 0.0)", step).point
     needle = climb("ieq(ixor(a@32, ushr(a, 1)), 0x80000001) => false", step)
