@@ -19,7 +19,7 @@ test-shared: $(VENV)/.ready
 	$(BIN)/pytest -q -n auto -m "shared and not mesa"
 
 test-mesa: $(VENV)/.dev need-mesa
-	$(BIN)/pytest -q -n auto -m mesa
+	$(BIN)/pytest -q -n auto --dist loadfile -m mesa
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 """`rewrite check` on Mesa's main table, beside plain z3. Times are CPU seconds of all processes.
 
 The peer gets the same opcode definitions with no simplifying, sampling or lemmas, and asks z3's
-default solver one query for each instance, with a cap of 2 s.
+default solver one query for each instance, with a cap of 2 CPU seconds.
 """
 
 from __future__ import annotations
@@ -33,6 +33,7 @@ from rewrite.prove.claim import Claim
 from rewrite.prove.instances import Instance, cases
 from rewrite.prove.normal import OpenNans
 from rewrite.prove.smt_reals import RealEncoder
+from rewrite.prove.solvers import interrupt_after
 from rewrite.prove.verdict import Settings
 from rewrite.sources import load
 
@@ -71,9 +72,9 @@ def plain_z3(rule: Rule) -> tuple[bool, int, float]:
             encoder = RealEncoder() if over_reals else smt.Encoder()
             encoder.add(ordered([goal]))
             solver = z3.Solver()
-            solver.set("timeout", int(PEER_CAP * 1000))
             solver.from_string(encoder.query(goal).text)
-            answers.append(solver.check())
+            with interrupt_after(solver, PEER_CAP):
+                answers.append(solver.check())
     except NoMeaning:
         answers = [z3.unknown]
     # Every `sat` counts for the peer, though some rest on an approximation and would not replay.

@@ -82,6 +82,8 @@ def run(op: str, bits: int, source_bits: int, values: Sequence[int], detail: int
         from rewrite.ops.vector_float import transcendental  # numpy is slow to load
 
         return encode(float(transcendental(op, *floats)), bits)
+    if op in ("ieee_neg", "ieee_abs", "ieee_min", "ieee_max"):  # These need no fractions.
+        return encode(float(softfloat.exact(op, [*floats], "")), bits)
     numbers = [softfloat.decode(value, source_bits) for value in values]
     return softfloat.rounded(softfloat.exact(op, numbers, str(detail)), bits, str(detail or "rne"))
 

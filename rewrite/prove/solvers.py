@@ -58,7 +58,7 @@ def _run_z3(query: Query, seconds: float, tactic: str) -> Answer:
         result = solver.check()
     else:
         solver.set("rlimit", 0)
-        with _interrupt_after(solver, seconds):
+        with interrupt_after(solver, seconds):
             result = solver.check()
     if result != z3.sat:
         return UNSAT if result == z3.unsat else UNKNOWN
@@ -76,7 +76,7 @@ def _value(value: Any) -> int | Fraction:
 
 
 @contextmanager
-def _interrupt_after(solver: Any, seconds: float) -> Iterator[None]:
+def interrupt_after(solver: Any, seconds: float) -> Iterator[None]:
     """z3's own time limit is on the wall clock, so a busy machine would change verdicts."""
     deadline, done = time.process_time() + seconds, threading.Event()
 

@@ -56,8 +56,8 @@ class Exact:
         differ = differ | (self.values[new.undefined] != 0)
         unknown = self._reads_nan.get(old.node, _NOWHERE)
         unknown = unknown | self._reads_nan.get(new.undefined, _NOWHERE)
-        differ = differ & ~unknown & (self.values[old.undefined] == 0)
-        return differ
+        comparable: Mask = ~unknown & (self.values[old.undefined] == 0)
+        return np.logical_and(differ, comparable)
 
     def rounded(self, root: Node) -> Mask:
         """Where anything on the way to `root` was rounded."""
