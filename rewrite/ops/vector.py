@@ -54,7 +54,8 @@ def _umul_high(n: int, a: Array, b: Array) -> Array:
     a0, a1, b0, b1 = a & _LOW_HALF, a >> _U(32), b & _LOW_HALF, b >> _U(32)
     middle = a1 * b0 + (a0 * b0 >> _U(32))
     carry: Array = a0 * b1 + (middle & _LOW_HALF) >> _U(32)
-    return np.add(a1 * b1 + (middle >> _U(32)), carry)
+    high = a1 * b1 + (middle >> _U(32)) + carry
+    return np.asarray(high, _U)
 
 
 def _imul_high(n: int, a: Array, b: Array) -> Array:

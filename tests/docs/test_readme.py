@@ -17,7 +17,8 @@ def test_examples(page, commands, tmp_path):
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     pages = sorted((ROOT / "docs").glob("*.md"))
     for page in (ROOT / "README.md", *pages):
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", page.read_text()):
+        prose = re.sub(r"`+[^`]*`+", "", page.read_text())
+        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", prose):
             assert (page.parent / target).exists(), (page.name, target)
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in pages if f"(docs/{page.name})" not in readme] == []

@@ -57,7 +57,7 @@ class Exact:
         unknown = self._reads_nan.get(old.node, _NOWHERE)
         unknown = unknown | self._reads_nan.get(new.undefined, _NOWHERE)
         comparable: Mask = ~unknown & (self.values[old.undefined] == 0)
-        return np.logical_and(differ, comparable)
+        return np.asarray(differ & comparable, np.bool_)
 
     def rounded(self, root: Node) -> Mask:
         """Where anything on the way to `root` was rounded."""
