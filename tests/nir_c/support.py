@@ -40,6 +40,7 @@ def c_text(rules_text, name="rules"):
 def outline(text, clean_up=False):
     """What a shader computes: its effects in order, each with the whole expression that it reads.
 
+    What each phi reads follows, so that values carried round a loop count too.
     Names, dead code, the order of commutative operands, and where values are computed and
     copied make no difference. An expression stands as a hash.
     """
@@ -47,9 +48,13 @@ def outline(text, clean_up=False):
         text = Optimiser(sources.load_text("")).apply(text, clean_up=True).text
     (shader,) = dumps.read_dump(text, "<shader>", Target(frozenset(), None, None, {})).shaders
     hashes, effects = {}, []
-    for instr in shader.instructions():
+
+    def operands(instr):
         # Only a phi reads a value that comes later.
-        read = [[hashes.get(v, [0] * 16)[lane] for lane in lanes] for v, lanes in instr.sources]
+        return [[hashes.get(v, [0] * 16)[lane] for lane in lanes] for v, lanes in instr.sources]
+
+    for instr in shader.instructions():
+        read = operands(instr)
         if instr.kind is Kind.CONST:
             hashes[instr] = [hash((instr.bits, _one_nan(v, instr.bits))) for v in instr.value]
         elif instr.opcode in _COPIES:
@@ -62,7 +67,8 @@ def outline(text, clean_up=False):
             hashes[instr] = [hash((whole, lane)) for lane in range(instr.lanes)]
             if instr.kind is Kind.FIXED:
                 effects.append(whole)
-    return effects
+    phis = [instr for instr in shader.instructions() if instr.kind is Kind.PHI]
+    return effects + [hash(tuple(map(tuple, operands(phi)))) for phi in phis]
 
 
 def _one_nan(value, bits):

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -10,12 +11,14 @@ from rewrite.gen import nir_c
 from rewrite.ir.optimiser import Optimiser
 from rewrite.lang.guards import Asks, OptionIs, SizeIn, atoms, conjuncts
 from rewrite.lang.rules import RuleSet
+from tests.nir_c.c_order import PythonPass
 from tests.nir_c.instances import make_instance
 from tests.nir_c.support import harness_for, outline
 
 pytestmark = pytest.mark.mesa
 
 TIDY = "copy_prop constant_folding cse dce"
+MAX_CALLS = 8
 
 
 @pytest.fixture(scope="module")
@@ -129,25 +132,40 @@ def test_the_corpus_stays_valid(whole, spirv):
     assert sum(map(int, counts[1::2])) < sum(map(int, counts[::2]))
 
 
-def test_python_finds_nothing_left_in_the_corpus(build, library, spirv):
-    """The two visit instructions in opposite orders, so what is compared is where they stop.
-
-    Rules that ask for facts are left out, since each side has its own analyses.
-    """
-    rules = [
+@pytest.fixture(scope="module")
+def plain(library):
+    """The main pass, without options or facts. Each side has its own analyses for facts."""
+    return [
         rule
         for rule in library.rules
         if rule.pass_name == "main"
         and not any(isinstance(atom, Asks | OptionIs) for atom in atoms(form_of(rule).guard))
     ]
-    harness = harness_for(build, nir_c.render(rules, "library"))
-    python = Optimiser(RuleSet(rules, library.scopes), check=False)
-    steps = ("run scalarize", f"settle {TIDY}", "print", f"settle library {TIDY}", "print")
-    paths = [path for path in spirv if path.stat().st_size < 12_000][::6]
-    texts = harness.run([line for path in paths for line in (f"load {path}", *steps)]).answers
-    assert [python.apply(text).fired for text in texts[2::3]] == [{}] * len(paths)
-    same = [
-        outline(python.apply(before).text) == outline(after, clean_up=True)
-        for before, after in zip(texts[1::3], texts[2::3], strict=True)
-    ]
-    assert sum(same) > 0.8 * len(same)
+
+
+def test_c_and_python_agree_on_whole_shaders(build, library, plain, spirv):
+    """Each call of the C pass is repeated in Python, on the same shader and in the same order."""
+    harness = harness_for(build, nir_c.render(plain, "library"))
+    python = PythonPass(plain)
+    apply = Optimiser(RuleSet(plain, library.scopes), check=False).apply
+    # Revisits follow Mesa's lists of uses. In a copy of the shader, those are in the text's order.
+    call = (f"settle {TIDY}", "save", "restore", "print", "run library", "print")
+    paths = [path for path in spirv if path.stat().st_size < 12_000][::4]
+    seen = set()
+    for path, lowering in product(paths, ("scalarize", "nothing")):
+        case = f"{path.name} after {lowering}"
+        (_, *answers), trace = harness.run([f"load {path}", f"run {lowering}", *call * MAX_CALLS])
+        in_order = []
+        for before, progress, after in zip(*[iter(answers)] * 3, strict=True):
+            text, fired = python.call(before)
+            assert outline(text) == outline(after), case
+            assert bool(fired) == (progress == "1"), case
+            in_order += fired
+            if not fired:
+                break
+        else:
+            pytest.fail(f"{case} still changes after {MAX_CALLS} calls")
+        assert in_order == trace.splitlines(), case
+        assert not apply(after).fired, case
+        seen.update(in_order)
+    assert len(seen) > 30
