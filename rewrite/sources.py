@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -79,17 +80,16 @@ def _files_at(path: Path) -> list[Path]:
         raise error(f"{path} does not exist", hint=did_you_mean(str(path), near))
     if not path.is_dir():
         return [path]
-    found = [
-        file
-        for file in sorted(path.rglob("*.rw"))
-        # Hidden files are editors' locks, virtual environments and the like.
-        if not file.is_dir() and not any(p.startswith(".") for p in file.relative_to(path).parts)
-    ]
+    found = []
+    for folder, below, names in os.walk(path):
+        # Hidden files are editors' locks and the like. An environment holds our own `.rw` files.
+        below[:] = [n for n in below if n[0] != "." and not Path(folder, n, "pyvenv.cfg").exists()]
+        found += [Path(folder, n) for n in names if n.endswith(".rw") and n[0] != "."]
     if not found:
         has_tables = next(path.glob("*algebraic*.py"), None)
         hint = f"a Mesa table runs only when it is named, as in {has_tables}" if has_tables else ""
         raise error(f"there are no .rw files in {path}", hint=hint)
-    return found
+    return sorted(found)
 
 
 def make_loader() -> Loader:

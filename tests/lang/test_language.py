@@ -122,3 +122,10 @@ def test_a_folder_never_runs_python(tmp_path):
     (tmp_path / "table.py").write_text("raise SystemExit('ran')")
     (tmp_path / "a.rw").write_text("iadd(a, 0) => a")
     assert len(load(tmp_path).rules) == 1
+
+
+def test_a_folder_leaves_out_hidden_files_and_environments(tmp_path):
+    for name in ("a.rw", ".#a.rw", ".git/b.rw", "env/pyvenv.cfg", "env/lib/c.rw", "sub/d.rw"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("iadd(a, 0) => a")
+    assert [rule.label for rule in load(tmp_path).rules] == ["a.rw:1", "d.rw:1"]
