@@ -35,9 +35,6 @@ def make_form(
     typer.place = Place.REPLACEMENT
     replacement = typer.term(decl.replacement, pattern.op.result.base == "float")
     typer.unify(replacement, pattern.size, "the pattern")
-    if pattern in reused(replacement):
-        message = f"`{pattern.name}` is the instruction that is being replaced"
-        typer.complain(message, decl.replacement.span, "write out what the new one computes")
 
     typer.place = Place.GUARD
     conditions = Conditions(typer, pattern)
@@ -92,6 +89,7 @@ def _keep_zero_signs(root: Call, replacement: Term, guard: g.Guard) -> list[g.Gu
         g.any_of([g.Flag(call, "nsz", negated=True), g.Flag(root, "nsz")])
         for call in reused(replacement)
         if call.op.result.base == root.op.result.base == "float"
+        and call is not root
         and g.Flag(call, "nsz") not in spelled_out
     ]
 

@@ -48,6 +48,11 @@ def test_new_instructions_inherit_the_float_flags_that_they_can_carry():
     ]
 
 
+@pytest.mark.parametrize("replacement", ["m", "ineg(ineg(m))"])
+def test_a_replacement_never_reads_its_own_root(replacement):
+    assert not run(f"isub(a, b) as m => {replacement}", shader("32 %4 = isub %0, %1")).fired
+
+
 def test_no_wrap_flags_are_not_inherited():
     result = run("isub(a, b) => iadd(a, ineg(b))", shader("32 %4 = isub.nuw %0, %1"))
     assert code(result)[1] == "32 %4 = iadd %0, %5"

@@ -39,7 +39,6 @@ def test_an_error_shows_its_place_and_a_suggestion():
         ("iadd(a, b) => iadd(a, #b)", 23, "not a constant"),
         ("fadd(a, 0) => a", 9, "write `0.0`"),
         ("fmul(a, 0.0) => 0", 17, "write `0.0`"),
-        ("fneg(a) as r => fabs(r)", 17, "being replaced"),
         ("a => a", 1, "must be an instruction"),
         ("fadd(a, b) => a if nzs", 20, "did you mean `nsz`"),
         ("fadd[nzs](a, b) => a", 6, "did you mean `nsz`"),

@@ -89,6 +89,7 @@ def test_a_fact_that_mesa_cannot_vouch_for_is_refused(declaration):
             "not Mesa's `imad`",
         ),
         ("fmul(a, b) => tgsi_mad(a, b, -0.0)", "no opcode `tgsi_mad`"),
+        ("fneg(a) as r => fabs(r)", "reads the instruction that it replaces"),
         ("tgsi_frc(a) => ffract(a)", "no rule has a pattern"),
         ("fact is_fmul(a) = true\nfneg(a) as r => a if is_fmul(r)", "not for the root"),
         ("pass a_b\niadd(a, 0) => a\npass a__b\niadd(a, 0) => a", "both be the C function"),

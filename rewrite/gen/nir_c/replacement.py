@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from rewrite.errors import error
 from rewrite.gen.nir_c import names
 from rewrite.gen.nir_c.pool import Pool, wrap_words
 from rewrite.gen.nir_c.questions import packed
@@ -38,6 +39,9 @@ def replacement_lines(entry: Entry, slots: Mapping[Place, int], pool: Pool) -> l
         if isinstance(term, Var):
             yield f"RW_MATCHED({slots[entry.variables[term.name]]})"
         elif isinstance(term, Ref):
+            if term.call is entry.form.pattern:
+                hint = "the root would stay, and the rule would fire on it for ever"
+                raise error("the replacement reads the instruction that it replaces", hint=hint)
             yield f"RW_MATCHED({slots[entry.calls[term.call]]})"
         elif isinstance(term, Swizzle):
             yield from steps(term.value, depth)
