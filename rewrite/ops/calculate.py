@@ -71,7 +71,7 @@ def _lower(text: str, values: Mapping[str, str], mode: Mode, scope: Scope) -> Lo
     expr = parse_term(text)
     typer = Typer(scope)
     typer.place = Place.BODY
-    typer.variables = {name: typer.classes.new() for name in _names(expr)}
+    typer.variables = {n.text: typer.classes.new() for n in s.nodes(expr) if isinstance(n, s.Name)}
     term = typer.term(expr)
     typer.raise_problems()
     readings = variable_readings(term)
@@ -105,12 +105,6 @@ def _lower(text: str, values: Mapping[str, str], mode: Mode, scope: Scope) -> Lo
     lanes = [lane._replace(node=graph.to_bits(lane.node)) for lane in lanes]
     missing = [name for name in typer.variables if name not in given]
     return Lowered(lanes, inputs, missing, reading_of(term, readings))
-
-
-def _names(expr: s.Expr | s.Statement) -> list[str]:
-    if isinstance(expr, s.Name):
-        return [expr.text]
-    return [name for child in s.children(expr) for name in _names(child)]
 
 
 def _literal(typer: Typer, name: str, text: str, readings: dict[str, str]) -> Literal:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import combinations
+from typing import TypeVar
 
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
@@ -16,12 +17,13 @@ from rewrite.ops.primitives import FORMATS, ROUNDING
 from rewrite.prove import sides
 from rewrite.prove.instances import Instance
 from rewrite.prove.normal_float import PASSES_ON, never_denormal
-from rewrite.prove.sides import Rounding, Side, Zero
+from rewrite.prove.sides import Rounding, Side
 
 MOST_ZEROS = 6  # Each doubles the size of the goal.
 SWITCH_INPUT = "switch:"
 
 Compare = Callable[[Node, Node], Node]
+_Item = TypeVar("_Item")
 
 
 class Claim:
@@ -63,7 +65,7 @@ class Claim:
         """`broken`, for the pattern with some roundings left out."""
         graph, instance = self.graph, self.instance
         differences = [self.admitted]
-        for flipped in _subsets(self._zeros):
+        for flipped in subsets(self._zeros):
             lanes = self.pattern
             if flipped or skipped:
                 side = Side(graph, instance, flipped, skipped)
@@ -108,7 +110,7 @@ class Claim:
             self.admitted,
             *(sides.is_finite(graph, n) for n in self.float_inputs if not partly),
         ]
-        for flipped in _subsets(
+        for flipped in subsets(
             [*dict.fromkeys([*zeros, *self._zeros])][:MOST_ZEROS] if partly else []
         ):
             left = Side(graph, instance, flipped, skipped)
@@ -278,8 +280,8 @@ class Claim:
         return graph.all(*[graph.all(graph.negate(v.undefined), v.node) for v in lanes])
 
 
-def _subsets(zeros: Sequence[Zero]) -> list[tuple[Zero, ...]]:
-    return [each for count in range(len(zeros) + 1) for each in combinations(zeros, count)]
+def subsets(items: Sequence[_Item]) -> list[tuple[_Item, ...]]:
+    return [each for count in range(len(items) + 1) for each in combinations(items, count)]
 
 
 def _last_directions(node: Node, usual: str) -> set[str]:

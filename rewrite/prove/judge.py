@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, islice
+from itertools import islice
 from typing import Literal
 
 from rewrite.lang.terms import instructions
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Node, ordered
 from rewrite.prove import exact, ladder, reals, samples
-from rewrite.prove.claim import Claim
+from rewrite.prove.claim import Claim, subsets
 from rewrite.prove.instances import Instance
 from rewrite.prove.normal import NormalGraph
 from rewrite.prove.samples import Point
@@ -120,8 +120,7 @@ class Judge:
         if not self.inexact and not self.contract:
             return self._bit_for_bit(budget, ladder.THOROUGH)
         witnesses = list(self._candidates(12)) if len(self.excuses) > 1 else []
-        for goal in self.excuses:
-            nodes = ordered([goal])
+        for goal, nodes in zip(self.excuses, self.must_hold, strict=True):
             if any(exact.holds(nodes, point) for point in witnesses):
                 continue
             if reals.leaves_out_rounding(goal):
@@ -160,4 +159,4 @@ class Judge:
 def _subsets(sites: Sequence[Rounding]) -> list[tuple[Rounding, ...]]:
     if len(sites) > MOST_ROUNDINGS:
         return [(), *((site,) for site in sites), tuple(sites)]
-    return [each for size in range(len(sites) + 1) for each in combinations(sites, size)]
+    return subsets(sites)

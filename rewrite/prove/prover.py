@@ -8,7 +8,7 @@ from dataclasses import replace
 from rewrite.lang import guards as g
 from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import Context, make_rule
-from rewrite.lang.rules import Form, Rule, Scope
+from rewrite.lang.rules import Rule, Scope
 from rewrite.lang.terms import Op, Sizing, instructions
 from rewrite.ops.graph import Node
 from rewrite.ops.lower import NoMeaning
@@ -116,7 +116,7 @@ class _Proof:
         """One for each instance that is not the same question as an earlier one."""
         states = modes.checked_states(self.rule, self.settings)
         sized = [(form, sizing) for form in self.rule.forms for sizing in form.sizings]
-        for form, sizing in sorted(sized, key=lambda each: _oddness(*each)):
+        for form, sizing in sorted(sized, key=lambda each: _oddness(each[1])):
             graph = NormalGraph()
             asked: set[Node] = set()
             matters = modes.tested(form, sizing)
@@ -176,7 +176,6 @@ class _Proof:
             return Verdict(
                 "vacuous", reason="no size fits" + (" the literals and the guard" if sized else "")
             )
-        doubt = False
         for steps in (ladder.CHEAP, ladder.FULL):
             doubt = False
             for admitted, graph in self.admitted.items():
@@ -206,6 +205,6 @@ def _approximate(judge: Judge) -> bool:
     return Search(judge.graph, judge.claim.broken, Budget(0)).approximate
 
 
-def _oddness(form: Form, sizing: Sizing) -> tuple[int, ...]:
+def _oddness(sizing: Sizing) -> int:
     """32 bits come first, since that is the counterexample that people expect."""
-    return (sum({32: 0, 1: 3, 16: 1, 64: 2, 8: 2}[bits] for bits in sizing),)
+    return sum({32: 0, 1: 3, 16: 1, 64: 2, 8: 2}[bits] for bits in sizing)

@@ -17,7 +17,7 @@ from rewrite.ops import vector, vector_float
 from rewrite.ops.graph import Node
 from rewrite.ops.lower import Value
 from rewrite.ops.primitives import APPROXIMATE, FORMATS, ROUNDING
-from rewrite.ops.vector_float import Array
+from rewrite.ops.vector_float import Array, is_nan
 
 Mask = NDArray[np.bool_]
 Values = Mapping[Node, Array]
@@ -39,7 +39,7 @@ class Exact:
         self._reads_nan = _downstream(nodes, self._nan_bits)
 
     def _nan_bits(self, node: Node) -> Mask | None:
-        return _is_nan(self.values[node], node.bits) if node.op == "to_bits" else None
+        return is_nan(self.values[node], node.bits) if node.op == "to_bits" else None
 
     def differ(self, old: Value, new: Value) -> Mask:
         """Where `old` is defined, and `new` is not the same. All NaNs count as one value."""
@@ -49,7 +49,7 @@ class Exact:
             bits = old.node.bits
             made_nan = self._reads_nan.get(new.node, _NOWHERE)
             if old.node.is_float or new.node.is_float:
-                differ = differ & ~(_is_nan(a, bits) & _is_nan(b, bits))
+                differ = differ & ~(is_nan(a, bits) & is_nan(b, bits))
             elif made_nan.any():
                 for size in (size for size in FORMATS if size <= bits):
                     differ = differ & ~(made_nan & _same_floats(a, b, bits, size))
@@ -77,7 +77,7 @@ class Exact:
                 for direction in ("ru", "rd")
             )
         moved: Mask = _magnitude(up, node.bits) != _magnitude(down, node.bits)
-        return moved & ~_is_nan(up, node.bits)
+        return moved & ~is_nan(up, node.bits)
 
 
 class Noisy:
@@ -121,9 +121,9 @@ class Noisy:
         size = _magnitude(value, bits)
         mask: Mask = (size == FORMATS[bits].infinity) | _is_denormal(value, bits)
         if node.op in _INEXACT:  # Rounding toward zero overflows to the largest number.
-            mask = mask | ((size >= FORMATS[bits].infinity - 4) & ~_is_nan(value, bits))
+            mask = mask | ((size >= FORMATS[bits].infinity - 4) & ~is_nan(value, bits))
         if node.op == "to_float":
-            return mask | _is_nan(value, bits)
+            return mask | is_nan(value, bits)
         if node.op in _MAY_UNDERFLOW:
             zeros = [_magnitude(self.values[arg], arg.bits) == 0 for arg in node.args]
             mask = mask | ((size == 0) & ~zeros[0] & ~zeros[-1])
@@ -134,7 +134,7 @@ class Noisy:
     def _is_not_real(self, node: Node) -> Mask | None:
         if node.op == "ieee_pow":  # Hardware takes the logarithm of the base.
             return self.values[node.args[0]] >= FORMATS[node.bits].sign
-        return _is_nan(self.values[node], node.bits) if node.is_float else None
+        return is_nan(self.values[node], node.bits) if node.is_float else None
 
     def judge(self, old: Value, new: Value) -> tuple[Mask, Mask]:
         """For each sample: whether `old` is a real number, and whether `new` is far from it."""
@@ -179,10 +179,6 @@ def _magnitude(value: Array, bits: int) -> Array:
     return value & np.uint64(FORMATS[bits].sign - 1)
 
 
-def _is_nan(value: Array, bits: int) -> Mask:
-    return _magnitude(value, bits) > FORMATS[bits].infinity
-
-
 def _is_finite(value: Array, bits: int) -> Mask:
     return _magnitude(value, bits) < FORMATS[bits].infinity
 
@@ -197,5 +193,5 @@ def _same_floats(a: Array, b: Array, bits: int, size: int) -> Mask:
     same = ~_NOWHERE
     for shift in range(0, bits, size):
         x, y = (value >> np.uint64(shift) & np.uint64((1 << size) - 1) for value in (a, b))
-        same = same & ((x == y) | (_is_nan(x, size) & _is_nan(y, size)))
+        same = same & ((x == y) | (is_nan(x, size) & is_nan(y, size)))
     return same
