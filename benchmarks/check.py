@@ -28,13 +28,14 @@ from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule
 from rewrite.ops.graph import Node, ordered
 from rewrite.ops.lower import NoMeaning
-from rewrite.prove import modes, smt
+from rewrite.prove import modes
 from rewrite.prove.claim import Claim
 from rewrite.prove.instances import Instance, cases
-from rewrite.prove.normal import OpenNans
-from rewrite.prove.smt_reals import RealEncoder
-from rewrite.prove.solvers import interrupt_after
 from rewrite.prove.verdict import Settings
+from rewrite.solve import smt
+from rewrite.solve.simplify import OpenNans
+from rewrite.solve.smt_reals import RealEncoder
+from rewrite.solve.solvers import interrupt_after
 from rewrite.sources import load
 
 PEER_CAP = 2.0

@@ -11,7 +11,7 @@ from rewrite.lang.terms import Call, Literal, Op, walk
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import Mode
-from rewrite.prove import samples
+from rewrite.solve import samples
 
 _ALL_MODES = tuple(map(Mode.parse, MODES))
 _SAMPLES = 256
@@ -61,7 +61,7 @@ def always(graph: Graph, condition: Node) -> bool:
     nodes = ordered([graph.negate(condition)])
     if next(samples.sample(nodes, _SAMPLES), None) is not None:
         return False
-    from rewrite.prove import smt, solvers  # z3 takes a while to load.
+    from rewrite.solve import smt, solvers  # z3 takes a while to load.
 
     encoder = smt.Encoder()
     encoder.add(nodes)

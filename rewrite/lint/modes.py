@@ -3,11 +3,11 @@
 from rewrite.lang.rules import MODES, Rule
 from rewrite.ops.graph import Graph, ordered
 from rewrite.ops.modes import Mode
-from rewrite.prove import samples
 from rewrite.prove.claim import Claim
 from rewrite.prove.instances import Instance, cases
 from rewrite.prove.modes import in_mode, restrict
 from rewrite.prove.verdict import Settings
+from rewrite.solve import samples
 
 _SAMPLES = 1024
 

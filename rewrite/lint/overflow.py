@@ -15,17 +15,18 @@ from rewrite.lang.rules import MODES, Form, Rule
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, instructions
 from rewrite.lint.findings import Finding
+from rewrite.ops import conditions
 from rewrite.ops.display import reading_of, value_text, variable_readings
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import NoMeaning
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import FORMATS
-from rewrite.prove import samples, sides
 from rewrite.prove.claim import Claim
 from rewrite.prove.instances import Instance, TooManyCases, cases
 from rewrite.prove.modes import in_mode
-from rewrite.prove.samples import Point
+from rewrite.solve import samples
+from rewrite.solve.samples import Point
 
 # Each licence, what it rules out, and the flag that withholds it from a new instruction.
 _LICENCES = {"ninf": ("an infinity", "preserve_inf"), "nnan": ("a NaN", "preserve_nan")}
@@ -68,8 +69,8 @@ def _goal(claim: Claim, uninherited: Claim, licence: str) -> Node:
 
     def is_special(node: Node) -> Node:
         if licence == "nnan":
-            return sides.is_nan(graph, node)
-        return graph.negate(sides.is_finite(graph, node))
+            return conditions.is_nan(graph, node)
+        return graph.negate(conditions.is_finite(graph, node))
 
     form, lanes = claim.instance.form, []
     for old, plain, new in zip(

@@ -14,9 +14,9 @@ from rewrite.lint.findings import Finding, names
 from rewrite.lint.subsume import Embedding, embeddings, shape
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
-from rewrite.prove import ladder
-from rewrite.prove.normal import NormalGraph
-from rewrite.prove.search import Budget, Search
+from rewrite.solve import tactics
+from rewrite.solve.search import Budget, Search
+from rewrite.solve.simplify import NormalGraph
 
 _MOST_EMBEDDINGS = 64
 _SECONDS = 0.5  # for the solver to compare guards; after that, nothing is reported
@@ -81,7 +81,7 @@ def _covered(form: Form, covers: list[_Cover]) -> bool:
             caught = graph.any(*(here.fires(cover.form, cover.embedding) for cover in covers))
             escapes = graph.all(here.own_guard, graph.negate(caught))
             search = Search(graph, escapes, Budget(_SECONDS))
-            if not search.climb((*ladder.CHEAP, *ladder.FULL)).never:
+            if not search.climb((*tactics.CHEAP, *tactics.FULL)).never:
                 return False
             if not lowering.consulted:
                 break

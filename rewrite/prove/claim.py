@@ -11,13 +11,14 @@ from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Literal, Term, Var, instructions, reused, walk
+from rewrite.ops import conditions
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import GENERATION, Lanes, NoMeaning, Value
 from rewrite.ops.primitives import FORMATS, ROUNDING
 from rewrite.prove import sides
 from rewrite.prove.instances import Instance
-from rewrite.prove.normal_float import PASSES_ON, never_denormal
 from rewrite.prove.sides import Rounding, Side
+from rewrite.solve.simplify_float import PASSES_ON, never_denormal
 
 MOST_ZEROS = 6  # Each doubles the size of the goal.
 SWITCH_INPUT = "switch:"
@@ -108,7 +109,7 @@ class Claim:
         zeros = [(call, sides.RESULT, lane) for call in tops for lane in range(call.lanes or 1)]
         parts = [
             self.admitted,
-            *(sides.is_finite(graph, n) for n in self.float_inputs if not partly),
+            *(conditions.is_finite(graph, n) for n in self.float_inputs if not partly),
         ]
         for flipped in subsets(
             [*dict.fromkeys([*zeros, *self._zeros])][:MOST_ZEROS] if partly else []
@@ -122,7 +123,7 @@ class Claim:
             right.matched = left.values
             replacement = right.term(form.replacement, instance.sizing, self.variables)
             if not partly:
-                parts += [sides.is_finite(graph, v.node) for v in pattern if v.node.is_float]
+                parts += [conditions.is_finite(graph, v.node) for v in pattern if v.node.is_float]
             parts.append(
                 self._differs(pattern, replacement, self._same_float if partly else self._equal)
             )
@@ -237,7 +238,7 @@ class Claim:
         return p.bits in FORMATS and self._gives_float(p, r)
 
     def _same_float(self, a: Node, b: Node) -> Node:
-        return sides.same_value(self.graph, a, b)
+        return conditions.same_value(self.graph, a, b)
 
     def _admits(self, guard: g.Guard) -> Node:
         if guard == g.ALWAYS:

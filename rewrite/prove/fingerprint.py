@@ -25,7 +25,7 @@ def fingerprint(rule: Rule, settings: Settings) -> str:
 @cache
 def _prover() -> str:
     """The prover's version is its source, so that no one has to remember to raise a number."""
-    folders = [_PACKAGE / name for name in ("prove", "ops", "lang", "jit")]
+    folders = [_PACKAGE / name for name in ("prove", "spec", "solve", "ops", "lang", "jit")]
     files = sorted(
         f for folder in folders for f in folder.glob("*.*") if f.suffix in (".py", ".rw")
     )

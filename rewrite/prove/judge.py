@@ -9,15 +9,16 @@ from itertools import islice
 from typing import Literal
 
 from rewrite.lang.terms import instructions
+from rewrite.ops.conditions import same_value
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Node, ordered
-from rewrite.prove import exact, ladder, reals, samples
 from rewrite.prove.claim import Claim, subsets
 from rewrite.prove.instances import Instance
-from rewrite.prove.normal import NormalGraph
-from rewrite.prove.samples import Point
-from rewrite.prove.search import Budget, Search, Step
-from rewrite.prove.sides import Rounding, same_value
+from rewrite.prove.sides import Rounding
+from rewrite.solve import exact, reals, samples, tactics
+from rewrite.solve.samples import Point
+from rewrite.solve.search import Budget, Search, Step
+from rewrite.solve.simplify import NormalGraph
 
 MOST_ROUNDINGS = 6  # that are left out in every combination
 
@@ -107,18 +108,18 @@ class Judge:
                 ordered([self.claim.broken, self.over_reals]), max(count, 16)
             )
         if self.partly or not self.inexact:
-            yield from islice(samples.sample(nodes, max(ladder.QUICK_SAMPLES, 16 * count)), count)
+            yield from islice(samples.sample(nodes, max(tactics.QUICK_SAMPLES, 16 * count)), count)
 
     def _first_refuting(self, points: Iterable[Point | None]) -> Finding:
         return Finding(point=next((p for p in points if p is not None and self.refutes(p)), None))
 
     def briefly(self, budget: Budget) -> Finding:
         licensed = self.inexact or self.contract
-        return Finding() if licensed else self._bit_for_bit(budget, ladder.BRIEF)
+        return Finding() if licensed else self._bit_for_bit(budget, tactics.BRIEF)
 
     def thoroughly(self, budget: Budget) -> Finding:
         if not self.inexact and not self.contract:
-            return self._bit_for_bit(budget, ladder.THOROUGH)
+            return self._bit_for_bit(budget, tactics.THOROUGH)
         witnesses = list(self._candidates(12)) if len(self.excuses) > 1 else []
         for goal, nodes in zip(self.excuses, self.must_hold, strict=True):
             if any(exact.holds(nodes, point) for point in witnesses):
@@ -126,7 +127,7 @@ class Judge:
             if reals.leaves_out_rounding(goal):
                 outcome = reals.decide(self.graph, goal, budget)
             else:
-                outcome = Search(self.graph, goal, budget.part(0.5)).climb(ladder.FULL)
+                outcome = Search(self.graph, goal, budget.part(0.5)).climb(tactics.FULL)
             if outcome.never:
                 return Finding("reals" if self.inexact else "bits")
             if finding := self._first_refuting([outcome.point]):
@@ -134,7 +135,7 @@ class Judge:
         if finding := self._first_refuting(self._candidates(400)):
             return finding
         # A licence only allows more, so the rule may still hold bit for bit.
-        outcome = Search(self.graph, self.claim.broken, budget).climb(ladder.FULL)
+        outcome = Search(self.graph, self.claim.broken, budget).climb(tactics.FULL)
         if outcome.never or outcome.point is None:
             return Finding("bits" if outcome.never else None)
         licence = "inexact" if self.inexact else "contract"

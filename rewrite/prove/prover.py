@@ -13,14 +13,15 @@ from rewrite.lang.terms import Op, Sizing, instructions
 from rewrite.ops.graph import Node
 from rewrite.ops.lower import NoMeaning
 from rewrite.ops.table import builtins
-from rewrite.prove import kinds, ladder, modes
+from rewrite.prove import classify, modes
 from rewrite.prove.instances import Instance, TooManyCases, cases
 from rewrite.prove.judge import Finding, Judge
-from rewrite.prove.normal import NormalGraph
 from rewrite.prove.replay import replay
-from rewrite.prove.samples import Point
-from rewrite.prove.search import Budget, Search
 from rewrite.prove.verdict import Kind, Settings, Verdict
+from rewrite.solve import tactics
+from rewrite.solve.samples import Point
+from rewrite.solve.search import Budget, Search
+from rewrite.solve.simplify import NormalGraph
 
 _APPROXIMATE = "it depends on results that hardware only approximates; try `inexact`"
 
@@ -110,7 +111,7 @@ class _Proof:
         )
 
     def _budget(self, share: float = 1.0) -> Budget:
-        return Budget(self.settings.timeout * share, self.settings)
+        return Budget(self.settings.timeout * share, self.settings.bitwuzla, self.settings.llvm)
 
     def _judges(self) -> Iterator[Judge]:
         """One for each instance that is not the same question as an earlier one."""
@@ -144,7 +145,7 @@ class _Proof:
         kind: Kind = "value"
         if self.settings.explain:
             self.tick()
-            kind, point = kinds.classify(judge, point, Budget(min(self.settings.timeout, 1.0)))
+            kind, point = classify.classify(judge, point, Budget(min(self.settings.timeout, 1.0)))
             if kind == "rounding" and claim.instance.mode.rtz and _approximate(judge):
                 return Verdict("unknown", reason=_APPROXIMATE)  # The evaluator ignores rtz there.
         example = replay(claim, point, self.rule.forms.index(claim.instance.form))
@@ -176,7 +177,7 @@ class _Proof:
             return Verdict(
                 "vacuous", reason="no size fits" + (" the literals and the guard" if sized else "")
             )
-        for steps in (ladder.CHEAP, ladder.FULL):
+        for steps in (tactics.CHEAP, tactics.FULL):
             doubt = False
             for admitted, graph in self.admitted.items():
                 self.tick()
@@ -191,7 +192,7 @@ class _Proof:
         return Verdict("vacuous", reason="the guard never holds")
 
     def _warnings(self, judge: Judge) -> tuple[str, ...]:
-        point = None if judge.claim.side.opaque else kinds.special_difference(judge)
+        point = None if judge.claim.side.opaque else classify.special_difference(judge)
         example = None if point is None else replay(judge.claim, point, 0)
         if example is None:
             return ()

@@ -12,10 +12,10 @@ from rewrite.ops.graph import Node, ordered
 from rewrite.ops.lower import GENERATION, READING, Lanes
 from rewrite.ops.primitives import is_nan
 from rewrite.prove.claim import Claim
-from rewrite.prove.normal import NAN_INPUT, OpenNans
-from rewrite.prove.samples import Point
 from rewrite.prove.sides import FLAG_INPUT
 from rewrite.prove.verdict import Counterexample, Shown
+from rewrite.solve.samples import Point
+from rewrite.solve.simplify import NAN_INPUT, OpenNans
 
 
 def replay(claim: Claim, point: Point, form_index: int) -> Counterexample | None:

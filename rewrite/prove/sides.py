@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Sequence
 from functools import cache
 
-from rewrite.lang.literals import QUIET_NAN, encode
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Op, Ref, Sizing, Term, instructions, reused
+from rewrite.ops.conditions import is_finite, is_infinite, is_nan, is_zero
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import Lanes, Lowering, NoMeaning, Value, Variables
 from rewrite.ops.modes import IEEE
 from rewrite.ops.primitives import APPROXIMATE, GIVES_FLOAT, ROUNDING
 from rewrite.ops.table import named
 from rewrite.prove.instances import Instance
-from rewrite.prove.normal import EXACT
+from rewrite.solve.simplify import EXACT
 
 OPAQUE_INPUT = "opaque:"
 FLAG_INPUT = "flag:"
@@ -271,32 +270,3 @@ def _tells_zeros_apart(op: Op, sizes: tuple[int, ...]) -> bool:
     ):
         return True
     return any(n.op in ("ieee_div", "ieee_pow", "to_bits", "ieee_is_negative") for n in nodes)
-
-
-def same_value(graph: Graph, a: Node, b: Node) -> Node:
-    """The same bits or, if they are floats, both NaN."""
-    if a.is_float and b.is_float:
-        nan = graph.const(QUIET_NAN[a.bits], a.bits)
-        a, b = (graph.node("to_bits", a.bits, False, (node, nan), "") for node in (a, b))
-    return graph.apply("ieq", 1, a, b)
-
-
-def is_nan(graph: Graph, node: Node) -> Node:
-    return graph.apply("ieee_is_nan", 1, node)
-
-
-def is_zero(graph: Graph, node: Node) -> Node:
-    return graph.apply("ieee_eq", 1, node, graph.const(0, node.bits, True))
-
-
-def is_infinite(graph: Graph, node: Node) -> Node:
-    return graph.apply("ieee_eq", 1, *_size_and_infinity(graph, node))
-
-
-def is_finite(graph: Graph, node: Node) -> Node:
-    return graph.apply("ieee_lt", 1, *_size_and_infinity(graph, node))
-
-
-def _size_and_infinity(graph: Graph, node: Node) -> tuple[Node, Node]:
-    infinity = graph.const(encode(math.inf, node.bits), node.bits, True)
-    return graph.apply("ieee_abs", node.bits, node), infinity

@@ -12,8 +12,8 @@ from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Var, walk
 from rewrite.ops.graph import Graph, ordered
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
-from rewrite.prove import lemmas, samples, solvers
-from rewrite.prove.search import model_point
+from rewrite.solve import lemmas, samples, solvers
+from rewrite.solve.search import model_point
 from tests.mesa_build import assembler as asm
 
 _RESTRICTIONS = {

@@ -7,17 +7,17 @@ import pytest
 
 from rewrite.lang.terms import FLOAT_SIZES
 from rewrite.ops import scalar, vector
+from rewrite.ops.conditions import same_value
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Graph, ordered
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import APPROXIMATE, ROUNDING, is_nan
 from rewrite.ops.table import builtins
-from rewrite.prove import ladder, samples, smt, solvers
-from rewrite.prove.normal import NormalGraph, OpenNans
-from rewrite.prove.search import Budget, Search
-from rewrite.prove.sides import same_value
-from rewrite.prove.smt_float import same_floats
+from rewrite.solve import samples, smt, solvers, tactics
+from rewrite.solve.search import Budget, Search
+from rewrite.solve.simplify import NormalGraph, OpenNans
+from rewrite.solve.smt_float import same_floats
 
 OPS = sorted({*builtins().ops.values()}, key=lambda op: op.name)
 NOT_NODES = ("flushing", "undefined_if", "generation")
@@ -140,7 +140,7 @@ def test_commutative_opcodes_commute():
             differ = graph.any(
                 *(graph.negate(same_value(graph, *pair)) for pair in zip(*sides, strict=True))
             )
-            assert Search(graph, differ, Budget(20)).climb(ladder.FULL).never, (
+            assert Search(graph, differ, Budget(20)).climb(tactics.FULL).never, (
                 op.name,
                 sizes,
                 mode,

@@ -3,7 +3,7 @@
 import random
 
 from rewrite.ops.primitives import FORMATS
-from rewrite.prove.samples import simple_values
+from rewrite.solve.samples import simple_values
 
 INTEGER = [
     "iadd",

@@ -3,12 +3,11 @@
 import pytest
 
 from rewrite.ops.modes import IEEE
-from rewrite.prove import ladder, solvers
 from rewrite.prove.claim import Claim
 from rewrite.prove.instances import Instance, cases
-from rewrite.prove.normal import NormalGraph
-from rewrite.prove.search import Budget, Search
-from rewrite.prove.verdict import Settings
+from rewrite.solve import solvers, tactics
+from rewrite.solve.search import Budget, Search
+from rewrite.solve.simplify import NormalGraph
 from rewrite.sources import load_text
 
 
@@ -16,12 +15,12 @@ def climb(text, step):
     (form,) = load_text(text).rules[0].forms
     graph = NormalGraph()
     claim = Claim(graph, Instance(form, form.sizings[0], IEEE, next(cases(form, form.guard))))
-    return Search(graph, claim.broken, Budget(60, Settings(bitwuzla=True))).climb([step])
+    return Search(graph, claim.broken, Budget(60, bitwuzla=True, llvm=True)).climb([step])
 
 
 @pytest.mark.parametrize(
     ("module", "step"),
-    [("bitwuzla", ladder.with_bitwuzla), ("llvmlite", ladder.every_input_compiled)],
+    [("bitwuzla", tactics.with_bitwuzla), ("llvmlite", tactics.every_input_compiled)],
 )
 def test_step(module, step, monkeypatch):
     pytest.importorskip(module)

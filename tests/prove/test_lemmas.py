@@ -5,7 +5,7 @@ import pytest
 
 from rewrite.ops import vector
 from rewrite.ops.graph import Graph, ordered
-from rewrite.prove import lemmas, samples, solvers
+from rewrite.solve import lemmas, samples, solvers
 
 INTEGER = ("imul", "udiv", "umod", "idiv", "irem")
 ARITY = {"ieee_add": 2, "ieee_mul": 2, "ieee_div": 2, "ieee_fma": 3, "ieee_sqrt": 1}

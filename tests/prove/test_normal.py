@@ -8,8 +8,8 @@ import pytest
 from rewrite.ops import vector
 from rewrite.ops.graph import ordered
 from rewrite.ops.vector_float import is_nan
-from rewrite.prove import exact, samples
-from rewrite.prove.normal import NormalGraph, OpenNans
+from rewrite.solve import exact, samples
+from rewrite.solve.simplify import NormalGraph, OpenNans
 from tests.prove.graphs import build
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))

@@ -9,29 +9,29 @@ import pytest
 from rewrite.errors import InputError
 from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import revise
+from rewrite.ops.conditions import same_value
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import ordered
 from rewrite.ops.modes import Mode
-from rewrite.prove import exact, ladder, modes, reals, samples
+from rewrite.prove import modes
 from rewrite.prove.claim import Claim
 from rewrite.prove.instances import Instance, cases
 from rewrite.prove.judge import Judge
-from rewrite.prove.normal import NormalGraph, OpenNans
-from rewrite.prove.search import Budget, Search
-from rewrite.prove.sides import same_value
-from rewrite.prove.verdict import Settings
+from rewrite.solve import exact, reals, samples, tactics
+from rewrite.solve.search import Budget, Search
+from rewrite.solve.simplify import NormalGraph, OpenNans
 from rewrite.sources import load
 from tests.prove.graphs import build
 
 CASES = Path(__file__).parent / "cases"
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 # Sampling cannot say "never", and the rest of the ladder is the solver itself.
-SHORTCUTS = [step for step in dict.fromkeys(ladder.FULL) if "samples" not in step.__name__]
+SHORTCUTS = [step for step in dict.fromkeys(tactics.FULL) if "samples" not in step.__name__]
 
 
 def assert_no_step_proves(graph, goal, what, seconds=0.02):
     for step in SHORTCUTS:
-        outcome = Search(graph, goal, Budget(seconds, Settings(llvm=False))).climb([step])
+        outcome = Search(graph, goal, Budget(seconds)).climb([step])
         assert not outcome.never, f"{step.__name__} proved {what}"
 
 
@@ -129,7 +129,7 @@ def test_orderings_cover_every_input(batch):
         graph = NormalGraph()
         root = build(graph, seed, depth=3, only=("order", "int", "all")[seed % 3])
         goal = pinned(graph, root, point_for(root, seed))
-        for step in (ladder.every_ordering, ladder.every_tiny_input):
+        for step in (tactics.every_ordering, tactics.every_tiny_input):
             assert not Search(graph, goal, Budget(1)).climb([step]).never, f"seed {seed}: {goal}"
 
 

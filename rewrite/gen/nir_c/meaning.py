@@ -11,8 +11,8 @@ from rewrite.lang.terms import Op
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import Mode
-from rewrite.prove import lemmas, solvers
-from rewrite.prove.search import model_point
+from rewrite.solve import lemmas, solvers
+from rewrite.solve.search import model_point
 
 _SOLVER_SECONDS = 10
 

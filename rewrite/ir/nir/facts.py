@@ -21,7 +21,7 @@ from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import Lowering, Value
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import FORMATS
-from rewrite.prove.normal import OpenNans
+from rewrite.solve.simplify import OpenNans
 
 
 class _Known(NamedTuple):

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rewrite.ops import softfloat
+from rewrite.ops import conditions, softfloat
 from rewrite.ops.graph import Node, ordered
 from rewrite.ops.primitives import FORMATS
-from rewrite.prove import sides, solvers, splits, symbolic
-from rewrite.prove.normal import EXACT, NormalGraph
-from rewrite.prove.samples import Point
-from rewrite.prove.search import NEVER, OPEN, Budget, Outcome, Search, conjuncts, model_point
-from rewrite.prove.smt_reals import RealEncoder
+from rewrite.solve import solvers, splits, symbolic
+from rewrite.solve.samples import Point
+from rewrite.solve.search import NEVER, OPEN, Budget, Outcome, Search, conjuncts, model_point
+from rewrite.solve.simplify import EXACT, NormalGraph
+from rewrite.solve.smt_reals import RealEncoder
 
 _MOST_PINNED = 8
 
@@ -82,7 +82,11 @@ def _identities(graph: NormalGraph, goal: Node, budget: Budget) -> Iterator[Node
         if free is None:
             continue
         real = graph.all(
-            *[sides.is_finite(graph, n) for n in symbolic.inner_nodes(a, b, free) if n.is_float]
+            *[
+                conditions.is_finite(graph, n)
+                for n in symbolic.inner_nodes(a, b, free)
+                if n.is_float
+            ]
         )
         for signs in symbolic.sign_cases(a, b, free):
             if budget.left() and symbolic.equal(a, b, free, signs):

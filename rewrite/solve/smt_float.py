@@ -8,7 +8,7 @@ from fractions import Fraction
 from rewrite.ops import softfloat
 from rewrite.ops.graph import Node
 from rewrite.ops.primitives import FORMATS
-from rewrite.prove.smt_text import bit, field, number, resized
+from rewrite.solve.smt_text import bit, field, number, resized
 
 Bind = Callable[[str], str]  # gives text a name, so that it can be used twice
 

@@ -13,7 +13,7 @@ from rewrite.ops.graph import Node
 from rewrite.ops.primitives import is_nan
 
 if TYPE_CHECKING:
-    from rewrite.prove.normal import NormalGraph
+    from rewrite.solve.simplify import NormalGraph
 
 
 def simplify(g: NormalGraph, op: str, bits: int, args: tuple[Node, ...]) -> Node | None:

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Mapping
 from rewrite.lang.literals import QUIET_NAN
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.primitives import COMMUTATIVE, GIVES_FLOAT, READS_FLOAT
-from rewrite.prove import normal_float, normal_int
-from rewrite.prove.polynomial import Polynomials
+from rewrite.solve import simplify_float, simplify_int
+from rewrite.solve.polynomial import Polynomials
 
-EXACT = normal_float.EXACT
+EXACT = simplify_float.EXACT
 NAN_INPUT = "nan:"
 # Selects between constants are split so that `fmul(b2f(a), x)` needs no multiplier.
 _COSTLY = frozenset(
@@ -68,7 +68,7 @@ class NormalGraph(OpenNans):
         if constants == len(args):
             if detail != EXACT:
                 return super().node(op, bits, is_float, args, detail)
-            folded = normal_float.fold_exactly(self, op, bits, args)
+            folded = simplify_float.fold_exactly(self, op, bits, args)
             if folded:
                 return folded
         if op in COMMUTATIVE and comes_later(args[0], args[1]):
@@ -80,14 +80,16 @@ class NormalGraph(OpenNans):
                     made = [self.node(op, bits, is_float, each, detail) for each in arms]
                     return self.apply("bcsel", bits, arg.args[0], *made)
         if op in READS_FLOAT or op in GIVES_FLOAT or op in ("to_float", "to_bits"):
-            simpler = normal_float.simplify(self, op, bits, args, str(detail))
+            simpler = simplify_float.simplify(self, op, bits, args, str(detail))
         else:
-            simpler = normal_int.simplify(self, op, bits, args)
+            simpler = simplify_int.simplify(self, op, bits, args)
         if simpler:
             return simpler
         node = self.intern(op, bits, is_float, args, detail)
         if detail == EXACT or (
-            self.unrounded and op in normal_float.PASSES_ON and not self.unrounded.isdisjoint(args)
+            self.unrounded
+            and op in simplify_float.PASSES_ON
+            and not self.unrounded.isdisjoint(args)
         ):
             self.unrounded.add(node)
         return self.polynomials.first_equal(self, node)

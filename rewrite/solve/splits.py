@@ -5,8 +5,8 @@ from __future__ import annotations
 from itertools import combinations
 
 from rewrite.ops.graph import Node, ordered
-from rewrite.prove import demand, lemmas, samples, solvers
-from rewrite.prove.search import Search, conjuncts, model_point
+from rewrite.solve import demand, lemmas, samples, solvers
+from rewrite.solve.search import Search, conjuncts, model_point
 
 Case = dict[Node, Node]  # nodes, and the constants that they are
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from itertools import chain, islice
 
+from rewrite.ops import conditions
 from rewrite.ops.evaluate import DEFAULT_GENERATION, run_scalar
 from rewrite.ops.graph import Node, ordered
 from rewrite.ops.lower import GENERATION
 from rewrite.ops.primitives import FORMATS, is_nan
-from rewrite.prove import exact, ladder, reals, samples, sides
 from rewrite.prove.judge import Judge
-from rewrite.prove.normal import NAN_INPUT
-from rewrite.prove.samples import Point
-from rewrite.prove.search import Budget, Search
 from rewrite.prove.verdict import Kind
+from rewrite.solve import exact, reals, samples, tactics
+from rewrite.solve.samples import Point
+from rewrite.solve.search import Budget, Search
+from rewrite.solve.simplify import NAN_INPUT
 
 Test = Callable[[Point], bool]
 
@@ -34,7 +35,7 @@ def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
             return None
         found = _first(test, chain([point], islice(samples.sample(ordered([goal]), 1024), 24)))
         if found is None:
-            found = _first(test, [Search(graph, goal, budget).climb(ladder.LEAF).point])
+            found = _first(test, [Search(graph, goal, budget).climb(tactics.LEAF).point])
         return found
 
     kind: Kind = "undefined"
@@ -73,7 +74,7 @@ def _ordinary(judge: Judge) -> Node:
     nodes = ordered(values)
     floats = [node for node in nodes if node.is_float and node.op != "const"]
     floats += [value for value in values if value.is_float]
-    parts = [sides.is_finite(graph, node) for node in floats]
+    parts = [conditions.is_finite(graph, node) for node in floats]
     for node in nodes:
         if node.op == "to_float" and node.args[0].op == "input":
             minus_zero = graph.const(FORMATS[node.bits].sign, node.bits)
@@ -155,13 +156,15 @@ def special_difference(judge: Judge) -> Point | None:
     lanes = []
     for (p, _), (r, _) in zip(claim.pattern, claim.replacement, strict=True):
         if p.bits in FORMATS and (p.is_float or r.is_float):
-            zeros = graph.all(sides.is_zero(graph, p), sides.is_zero(graph, r))
-            both_finite = graph.all(sides.is_finite(graph, p), sides.is_finite(graph, r))
+            zeros = graph.all(conditions.is_zero(graph, p), conditions.is_zero(graph, r))
+            both_finite = graph.all(conditions.is_finite(graph, p), conditions.is_finite(graph, r))
             lanes.append(graph.any(zeros, graph.negate(both_finite)))
         else:
-            lanes += [graph.negate(sides.is_finite(graph, node)) for node in claim.float_inputs]
+            lanes += [
+                graph.negate(conditions.is_finite(graph, node)) for node in claim.float_inputs
+            ]
     goal = graph.all(claim.broken, graph.any(*lanes))
-    point = Search(graph, goal, Budget(1)).climb(ladder.CHEAP).point
+    point = Search(graph, goal, Budget(1)).climb(tactics.CHEAP).point
     if point is None:
         return None
     return shrink(judge, point, lambda p: bool(run_scalar([goal], p)[goal]))

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Node, ordered
 from rewrite.ops.primitives import APPROXIMATE
-from rewrite.prove import demand, smt, solvers
-from rewrite.prove.normal import NormalGraph
-from rewrite.prove.samples import Point
-from rewrite.prove.verdict import Settings
+from rewrite.solve import demand, smt, solvers
+from rewrite.solve.samples import Point
+from rewrite.solve.simplify import NormalGraph
 
 
 class Outcome(NamedTuple):
@@ -32,15 +31,16 @@ NEVER, OPEN = Outcome(never=True), Outcome()
 class Budget:
     """CPU time, and the optional tools that may be used."""
 
-    def __init__(self, seconds: float, settings: Settings | None = None) -> None:
+    def __init__(self, seconds: float, bitwuzla: bool = False, llvm: bool = False) -> None:
         self.deadline = time.process_time() + seconds
-        self.settings = settings or Settings(llvm=False)
+        self.bitwuzla = bitwuzla
+        self.llvm = llvm
 
     def left(self, most: float = float("inf"), share: float = 1.0) -> float:
         return max(0.0, min(most, (self.deadline - time.process_time()) * share))
 
     def part(self, share: float) -> Budget:
-        return Budget(self.left(share=share), self.settings)
+        return Budget(self.left(share=share), self.bitwuzla, self.llvm)
 
 
 class Search:

@@ -19,8 +19,8 @@ from rewrite.lang.literals import QUIET_NAN
 from rewrite.ops import vector
 from rewrite.ops.graph import Node
 from rewrite.ops.primitives import FORMATS
-from rewrite.prove.samples import Point
-from rewrite.prove.smt import compared_floats
+from rewrite.solve.samples import Point
+from rewrite.solve.smt import compared_floats
 
 _ON_FLOATS = frozenset(
     [

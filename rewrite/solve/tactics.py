@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rewrite import jit
-from rewrite.prove import lemmas, samples, solvers, splits, twins
-from rewrite.prove.order import Orderings
-from rewrite.prove.search import NEVER, OPEN, Outcome, Search, Step, conjuncts
-from rewrite.prove.sides import same_value
+from rewrite.ops.conditions import same_value
+from rewrite.solve import lemmas, samples, sat_sweep, solvers, splits
+from rewrite.solve.order import Orderings
+from rewrite.solve.search import NEVER, OPEN, Outcome, Search, Step, conjuncts
 
 QUICK_SAMPLES = 256
 _MORE_SAMPLES = 8192
@@ -59,7 +59,7 @@ def every_small_input(search: Search) -> Outcome:
 def every_input_compiled(search: Search) -> Outcome:
     """It takes seconds, so the solver gets its chance first."""
     budget, bits = search.budget, sum(node.bits for node in search.demanded)
-    if not budget.settings.llvm or bits > jit.MAX_INPUT_BITS or search.approximate:
+    if not budget.llvm or bits > jit.MAX_INPUT_BITS or search.approximate:
         return OPEN
     if not jit.available():
         return OPEN
@@ -97,12 +97,12 @@ def whole_query_briefly(search: Search) -> Outcome:
 
 
 def whole_query(search: Search) -> Outcome:
-    share = 0.5 if search.budget.settings.bitwuzla else 1.0
+    share = 0.5 if search.budget.bitwuzla else 1.0
     return search.ask(lemmas.query(search.nodes), search.budget.left(share=share))
 
 
 def with_bitwuzla(search: Search) -> Outcome:
-    if not search.budget.settings.bitwuzla:
+    if not search.budget.bitwuzla:
         return OPEN
     query = lemmas.query(search.nodes)
     return search.answered(query, solvers.ask_bitwuzla(query, search.budget.left()))
@@ -113,7 +113,7 @@ def with_twins_merged(search: Search) -> Outcome:
     graph, start = search.graph, search.goal
     for _ in range(_MOST_TWINS):
         premise = graph.all(*sorted(conjuncts(search.goal), key=lambda node: node.number)[:-1])
-        for newer, older in twins.candidates(search, premise)[:_MOST_TWINS]:
+        for newer, older in sat_sweep.candidates(search, premise)[:_MOST_TWINS]:
             differ = graph.all(premise, graph.negate(same_value(graph, newer, older)))
             if search.about(differ).climb(LEAF).never:
                 search = search.about(graph.all(premise, search.replaced({newer: older})))

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from rewrite.ops.graph import Node
 from rewrite.ops.primitives import APPROXIMATE, READS_FLOAT, ROUNDING, is_nan
-from rewrite.prove import smt_float
-from rewrite.prove.smt_text import bit, field, number, resized, sort
+from rewrite.solve import smt_float
+from rewrite.solve.smt_text import bit, field, number, resized, sort
 
 _PLAIN = {
     "iadd": "bvadd",

@@ -15,7 +15,7 @@ from rewrite.ops.graph import Node
 from rewrite.ops.primitives import FORMATS, TRANSCENDENTAL, is_nan
 
 if TYPE_CHECKING:
-    from rewrite.prove.normal import NormalGraph
+    from rewrite.solve.simplify import NormalGraph
 
 EXACT = "exact"
 # These give one of their operands, or an integer near it, so they hand on an unrounded value.

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import z3
 
-from rewrite.prove.smt import Query
+from rewrite.solve.smt import Query
 
 # z3 counts its own work. A short try is limited by that count, which needs no clock.
 _STEPS_PER_SECOND = 4_000_000

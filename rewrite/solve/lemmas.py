@@ -18,8 +18,8 @@ from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import IEEE
 from rewrite.ops.primitives import APPROXIMATE, COMMUTATIVE, ROUNDING
 from rewrite.ops.table import builtins
-from rewrite.prove import smt
-from rewrite.prove.smt_text import number, sort
+from rewrite.solve import smt
+from rewrite.solve.smt_text import number, sort
 
 _ARITHMETIC = frozenset(
     [

@@ -11,7 +11,7 @@ from rewrite.ops import scalar, softfloat
 from rewrite.ops.graph import Node
 from rewrite.ops.primitives import FORMATS, READS_FLOAT, ROUNDING, TRANSCENDENTAL
 from rewrite.ops.softfloat import Number
-from rewrite.prove.normal import EXACT
+from rewrite.solve.simplify import EXACT
 
 _PRECISION = 320  # bits of an irrational result
 _TRUSTED = Fraction(1, 1 << 150)  # Closer than this, two irrational values may be the same.

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from rewrite.lang.literals import as_float
 from rewrite.ops.graph import Node
 from rewrite.ops.primitives import APPROXIMATE, FORMATS, READS_FLOAT, ROUNDING
-from rewrite.prove import smt
-from rewrite.prove.normal import EXACT
-from rewrite.prove.smt_text import number, sort
+from rewrite.solve import smt
+from rewrite.solve.simplify import EXACT
+from rewrite.solve.smt_text import number, sort
 
 TRUE, FALSE = "true", "false"
 

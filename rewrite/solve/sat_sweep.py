@@ -8,8 +8,8 @@ from rewrite.ops import vector
 from rewrite.ops.graph import Node
 from rewrite.ops.primitives import FORMATS
 from rewrite.ops.vector_float import is_nan
-from rewrite.prove import lemmas, samples
-from rewrite.prove.search import Search
+from rewrite.solve import lemmas, samples
+from rewrite.solve.search import Search
 
 _SAMPLES = 1024
 _FEWEST = 24  # samples that must satisfy the premise, for them to say anything

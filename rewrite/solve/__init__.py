@@ -1,0 +1,1 @@
+"""Can this bit be true? Nothing here knows of rules or licences."""
