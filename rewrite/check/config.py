@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
-import math
 import os
 import tomllib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from rewrite.check.jobs import Resources
 from rewrite.errors import InputError, Span, did_you_mean, error
 from rewrite.files import read_text
-from rewrite.ops.modes import Mode
 from rewrite.prove.verdict import Settings
 
 FORMATS = ("text", "json", "sarif", "junit")
-MAX_TIMEOUT = 1e6  # seconds; z3 counts milliseconds in 32 bits
 
 
 @dataclass(frozen=True)
 class Config:
-    """Each field is a key of the table. Paths are ready to open."""
+    """The table's keys, with the prover's gathered in `settings`. Paths are ready to open."""
 
+    settings: Settings = field(default_factory=Settings)
     paths: tuple[str, ...] = ()
-    modes: tuple[str, ...] | None = None
-    timeout: float = Settings.timeout
-    bitwuzla: bool = Settings.bitwuzla
-    llvm: bool = Settings.llvm
     jobs: int = 0
     cache: bool = True
     format: str = "text"
@@ -36,42 +30,26 @@ class Config:
     repairs: bool | None = None
 
     @property
-    def settings(self) -> Settings:
-        return Settings(self.modes, float(self.timeout), bitwuzla=self.bitwuzla, llvm=self.llvm)
-
-    @property
     def resources(self) -> Resources:
         return Resources(self.jobs, self.cache)
 
 
-def parse_modes(names: Iterable[str]) -> tuple[str, ...]:
-    """Mode names in their usual spelling. Each item may be a list with commas, or `all`."""
-    from rewrite.lang.rules import MODES
-
-    parts = [part.strip() for name in names for part in name.split(",")]
-    modes = [mode for part in parts for mode in (MODES if part == "all" else (part,))]
-    return tuple(dict.fromkeys(str(Mode.parse(mode)) for mode in modes))
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str) and "\0" not in value
 
 
-def is_timeout(value: Any) -> bool:
-    return type(value) in (int, float) and math.isfinite(value) and 0 < value <= MAX_TIMEOUT
+def _is_paths(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(_is_path, value))
 
 
-def _is_strings(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(v, str) for v in value)
-
-
+PROVER_KEYS = ("modes", "timeout", "bitwuzla", "llvm")  # `Settings` validates these.
 _SWITCH = (lambda value: isinstance(value, bool), "true or false")
 _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "paths": (_is_strings, "a list of paths"),
-    "modes": (_is_strings, 'a list of float modes, such as ["ieee", "ftz"]'),
-    "timeout": (is_timeout, "a positive number of seconds"),
-    "bitwuzla": _SWITCH,
-    "llvm": _SWITCH,
+    "paths": (_is_paths, "a list of paths"),
     "jobs": (lambda value: type(value) is int and value >= 0, "a whole number, or 0 for all cores"),
     "cache": _SWITCH,
     "format": (lambda value: value in FORMATS, f"one of {', '.join(FORMATS)}"),
-    "baseline": (lambda value: isinstance(value, str), "a path"),
+    "baseline": (_is_path, "a path"),
     "repairs": _SWITCH,
 }
 
@@ -84,7 +62,7 @@ def find_config(start: Path | None = None) -> Config:
             continue
         try:
             tools = tomllib.loads(read_text(path, 1 << 20)).get("tool")
-        except tomllib.TOMLDecodeError as problem:
+        except (ValueError, RecursionError) as problem:  # also for a number of 5,000 digits
             raise error(f"the settings are not valid TOML: {problem}", Span(str(path))) from None
         if isinstance(tools, dict) and "rewrite" in tools:
             return _read_table(tools["rewrite"], path)
@@ -95,13 +73,19 @@ def _read_table(table: Any, path: Path) -> Config:
     place = Span(str(path))
     if not isinstance(table, dict):
         raise error("`tool.rewrite` must be a table", place)
+    try:
+        settings = Settings(**{key: table.pop(key) for key in PROVER_KEYS if key in table})
+    except InputError as problem:
+        first = problem.diagnostics[0]
+        raise error(f"in [tool.rewrite], {first.message}", place, first.hint) from None
     for key, value in table.items():
         if key not in _KEYS:
-            hint = did_you_mean(key, _KEYS) or f"the settings are {', '.join(_KEYS)}"
+            known = (*PROVER_KEYS, *_KEYS)
+            hint = did_you_mean(key, known) or f"the settings are {', '.join(known)}"
             raise error(f"`{key}` is not a setting of [tool.rewrite]", place, hint)
         is_valid, wanted = _KEYS[key]
         if not is_valid(value):
-            raise error(f"`{key}` in [tool.rewrite] must be {wanted}", place)
+            raise error(f"in [tool.rewrite], `{key}` must be {wanted}", place)
 
     def located(name: str) -> str:
         return name if name.startswith("builtin:") else os.path.relpath(path.parent / name)
@@ -110,10 +94,4 @@ def _read_table(table: Any, path: Path) -> Config:
         table["paths"] = tuple(map(located, table["paths"]))
     if "baseline" in table:
         table["baseline"] = located(table["baseline"])
-    if "modes" in table:
-        try:
-            table["modes"] = parse_modes(table["modes"])
-        except InputError as problem:
-            first = problem.diagnostics[0]
-            raise error(first.message, place, first.hint) from None
-    return Config(**table)
+    return Config(settings, **table)

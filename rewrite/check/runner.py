@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
@@ -10,7 +10,7 @@ from typing import Any
 
 from rewrite.check.jobs import Failure, Resources, Task, run_task
 from rewrite.errors import error
-from rewrite.lang.rules import Rule
+from rewrite.lang.rules import Rule, RuleSet
 from rewrite.prove.verdict import Counterexample, Settings, Shown, Verdict
 
 
@@ -26,10 +26,17 @@ class NotProved(Exception):
 
 
 def check_rules(
-    rules: Sequence[Rule], settings: Settings | None = None, resources: Resources | None = None
+    rules: RuleSet | Iterable[Rule],
+    settings: Settings | None = None,
+    resources: Resources | None = None,
 ) -> list[Verdict]:
     """One verdict for each rule, in order."""
-    return run_task(Prove(settings or Settings()), rules, resources or Resources())
+    listed = list(rules.rules if isinstance(rules, RuleSet) else rules)
+    if not all(isinstance(rule, Rule) for rule in listed):
+        raise error("`check_rules` takes rules", hint="get them from `load` or `load_text`")
+    if not isinstance(settings, Settings | None):
+        raise error("`settings` must be a `Settings`")
+    return run_task(Prove(settings or Settings()), listed, resources or Resources())
 
 
 def require_proved(

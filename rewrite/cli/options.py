@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rewrite.check.config import Config, find_config, is_timeout, parse_modes
+from rewrite.check.config import PROVER_KEYS, Config, find_config
 from rewrite.check.jobs import Resources
 from rewrite.check.runner import NotProved, check_rules, require_proved
 from rewrite.errors import error
@@ -112,12 +112,6 @@ def echo(text: str, err: bool = False) -> None:
     click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
 
 
-def _check_timeout(_context: click.Context, _option: click.Parameter, value: Any) -> Any:
-    if value is not None and not is_timeout(value):
-        raise click.BadParameter("it must be a positive number of seconds, at most a million")
-    return value
-
-
 _OPTIONS = (
     click.option(
         "--modes",
@@ -129,7 +123,6 @@ _OPTIONS = (
     click.option(
         "--timeout",
         type=float,
-        callback=_check_timeout,
         metavar="SECONDS",
         help=f"CPU time for each instance of a rule. [default: {Settings.timeout:g}]",
     ),
@@ -155,11 +148,14 @@ def proving_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options to a command, which gets them as one argument, `proving: Proving`."""
 
     @wraps(command)
-    def with_proving(modes: tuple[str, ...], scheduler: str, **arguments: Any) -> None:
-        names = ("timeout", "jobs", "cache", "bitwuzla", "llvm")
-        given = {name: arguments.pop(name) for name in names}
-        given["modes"] = parse_modes(modes) or None
-        config = replace(find_config(), **{k: v for k, v in given.items() if v is not None})
+    def with_proving(scheduler: str, **arguments: Any) -> None:
+        def given(*names: str) -> dict[str, Any]:
+            values = {name: arguments.pop(name) for name in names}
+            return {name: value for name, value in values.items() if value not in (None, ())}
+
+        config = find_config()
+        settings = replace(config.settings, **given(*PROVER_KEYS))
+        config = replace(config, settings=settings, **given("jobs", "cache"))
         resources = replace(config.resources, scheduler=scheduler)
         command(proving=Proving(config, resources), **arguments)
 

@@ -2,20 +2,73 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from numbers import Real
+from typing import Any, Literal
+
+from rewrite.errors import InputError, error
+from rewrite.lang.rules import MODES
+from rewrite.ops.modes import Mode
 
 Status = Literal["proved", "refuted", "vacuous", "unknown"]
 Kind = Literal["value", "rounding", "special", "undefined"]
 
+MAX_TIMEOUT = 1e6  # seconds; z3 counts milliseconds in 32 bits
+
 
 @dataclass(frozen=True)
 class Settings:
-    modes: tuple[str, ...] | None = None  # None: each rule's own, which is all of them by default
+    """What to prove, and how hard to try. Raises `InputError` for a value that makes no sense.
+
+    The command line, `pyproject.toml` and the API are all validated here.
+    """
+
+    # Given as for `--modes`, and kept as a tuple of `MODES`. None: each rule's own.
+    modes: Sequence[str] | None = None
     timeout: float = 5.0  # CPU seconds of solving for each instance of a rule
     bitwuzla: bool = False  # also ask Bitwuzla when z3 gives up
     llvm: bool = True  # with llvmlite installed, try every input of a goal with up to 32 bits
     explain: bool = True  # False: any counterexample will do, and warnings are not looked for
+
+    def __post_init__(self) -> None:
+        # Each value gets one spelling, since it is part of the cache's key.
+        object.__setattr__(self, "modes", _modes(self.modes))
+        object.__setattr__(self, "timeout", _timeout(self.timeout))
+        for name in ("bitwuzla", "llvm", "explain"):
+            if getattr(self, name) not in (True, False):
+                raise error(f"`{name}` must be true or false")
+            object.__setattr__(self, name, bool(getattr(self, name)))
+
+
+def _modes(given: Iterable[str] | None) -> tuple[str, ...] | None:
+    """Never empty: a rule that is checked in no mode would come out proved."""
+    if given is None:
+        return None
+    is_list = isinstance(given, Iterable) and not isinstance(given, str)
+    items: list[Any] = list(given) if is_list else [given]
+    if not all(isinstance(item, str) for item in items):
+        raise error('`modes` must be a list of float modes, such as ["ieee", "ftz"]')
+    names = [name.strip() for item in items for name in item.split(",")]
+    chosen = {mode for name in names for mode in (MODES if name == "all" else [_mode(name)])}
+    return tuple(mode for mode in MODES if mode in chosen) or None
+
+
+def _mode(name: str) -> str:
+    hint = f"the modes are {', '.join(MODES)} and all; each is tried at every float size"
+    try:
+        mode = str(Mode.parse(name))
+    except InputError:
+        raise error(f"`{name}` is not a float mode", hint=hint) from None
+    if mode not in MODES:
+        raise error(f"`{name}` is the mode of one size, and proofs cover all sizes", hint=hint)
+    return mode
+
+
+def _timeout(given: float) -> float:
+    if isinstance(given, bool) or not isinstance(given, Real) or not 0 < given <= MAX_TIMEOUT:
+        raise error("`timeout` must be a positive number of seconds, at most a million")
+    return float(given)
 
 
 @dataclass(frozen=True)
