@@ -2,19 +2,29 @@
 
 import os
 import stat
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from secrets import token_hex
 
 from rewrite.errors import Span, error
 
+_SPIRV_MAGIC = b"\x03\x02\x23\x07"
+SPIRV_HINT = (
+    "`rewrite apply` reads the text that Mesa prints while it compiles a shader: "
+    "run the program with RADV_DEBUG=shaders,preoptir,nocache, and save its standard error"
+)
 
-def read_text(path: Path, limit: int) -> str:
+
+def read_text(path: Path, limit: int, errors: str = "strict") -> str:
     """UTF-8 text with plain line ends. A file of more than `limit` bytes is refused."""
     place = Span(str(path))
     try:
         if path.stat().st_size > limit:
             raise error(f"the file is larger than the limit of {limit >> 20} MiB", place)
-        return path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
+        if data.startswith(_SPIRV_MAGIC):
+            raise error("this is a SPIR-V binary, not text", place, SPIRV_HINT)
+        return TextIOWrapper(BytesIO(data), "utf-8-sig", errors).read()
     except OSError as problem:
         raise error(f"cannot read {path}: {problem.strerror}") from None
     except UnicodeDecodeError as problem:

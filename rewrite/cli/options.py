@@ -23,6 +23,8 @@ from rewrite.prove.verdict import Settings, Verdict
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+_REFUSALS_SHOWN = 5
+
 
 @dataclass(frozen=True)
 class Proving:
@@ -43,21 +45,20 @@ class Proving:
             return check_rules(rules, self.settings, resources)
 
     def require(self, rules: Sequence[Rule]) -> list[Rule]:
-        """As `require_proved`, but it reports the rules that it refuses and exits with 1."""
+        """As `require_proved`, but it names the rules that it refuses and exits with 1."""
         try:
             with self.progress("proving") as resources:
                 return require_proved(rules, self.settings, resources)
         except NotProved as refusal:
-            from rewrite.report.results import Result
-            from rewrite.report.text import findings_text
-
-            echo(findings_text([Result(*finding) for finding in refusal.findings]), err=True)
             count = len(refusal.findings)
-            echo(
-                f"error: {count} of {len(rules)} rules {'is' if count == 1 else 'are'} not proved\n"
-                "  = `rewrite check` suggests repairs; `--no-check` uses the rules as they are",
-                err=True,
-            )
+            verb = "is" if count == 1 else "are"
+            echo(f"error: {count} of {len(rules)} rules {verb} not proved", err=True)
+            for line in str(NotProved(refusal.findings[:_REFUSALS_SHOWN])).splitlines():
+                echo(f"    {line}", err=True)
+            if count > _REFUSALS_SHOWN:
+                echo(f"    and {count - _REFUSALS_SHOWN} more", err=True)
+            hint = "`rewrite check` shows why, and suggests repairs; `--no-check` uses the rules"
+            echo(f"  = {hint} as they are", err=True)
             raise click.exceptions.Exit(1) from None
 
     @contextmanager

@@ -43,6 +43,27 @@ def test_a_wrong_rule_is_refused_or_else_caught(apply, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("command", ["apply r.rw blur.nir", "gen r.rw --target python -o m.py"])
+def test_the_refusal_of_many_rules_is_short(apply, cli, command):
+    apply("blur.nir", "--no-check", rules="".join(f"iadd(a, {n}) => a\n" for n in range(2, 14)))
+    result = cli(*command.split(), "-j1")
+    lines = result.stderr.splitlines()
+    assert (result.exit_code, len(lines)) == (1, 8)
+    assert lines[0] == "error: 12 of 12 rules are not proved"
+    assert lines[1].split() == ["r.rw:1:1:", "r.rw:1", "is", "refuted"]
+    assert lines[6] == "    and 7 more"
+
+
+@pytest.mark.parametrize("command", ["apply r.rw s.spv", "apply s.spv blur.nir", "check s.spv"])
+def test_spirv_is_named(apply, cli, tmp_path, command):
+    (tmp_path / "r.rw").write_text("")
+    (tmp_path / "s.spv").write_bytes(bytes.fromhex("03022307 00000100 0b000800 c8000000"))
+    result = cli(*command.split())
+    assert result.exit_code == 2
+    assert "SPIR-V binary" in result.stderr
+    assert "RADV_DEBUG=shaders,preoptir" in result.stderr
+
+
 def test_a_rule_fires_only_in_the_modes_that_were_proved(apply):
     arguments, rule = ("blur.nir", "--modes", "ieee", "-j1"), "fmul(a, 1.0) => a"
     assert "1 rewrite," in apply(*arguments, rules=rule).stdout
