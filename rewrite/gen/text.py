@@ -16,6 +16,20 @@ from rewrite.match.planner import deep_recursion
 _QUOTE_WIDTH = 96
 # Where two characters would open or close a C comment, or start a trigraph.
 _JOINTS = re.compile(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)")
+# Of C and of C++ together, since Mesa declares its passes in headers that both languages read.
+_KEYWORDS = """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
+    char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
+    constinit continue decltype default delete do double dynamic_cast else enum explicit export
+    extern false float for friend goto if inline int long mutable namespace new noexcept not not_eq
+    nullptr operator or or_eq private protected public register reinterpret_cast requires restrict
+    return short signed sizeof static static_assert static_cast struct switch template this
+    thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned using
+    virtual void volatile wchar_t while xor xor_eq
+"""
+# What the compiler keeps for itself, and the macros and types that all generated files rely on.
+_TAKEN = r"_[_A-Z]\w*|u?int\d+_t|size_t|assert|errno|linux|unix|std(in|out|err)|FILE|NULL|UNUSED"
+_RESERVED = re.compile("|".join([*_KEYWORDS.split(), _TAKEN]))
 
 
 def comment(text: str) -> str:
@@ -49,6 +63,11 @@ def identifier(text: str) -> str:
     """ASCII letters, digits and underscores, with no digit first. It may be a keyword."""
     name = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")
     return name if name[:1].isalpha() else f"n{name}"
+
+
+def is_c_name(name: str) -> bool:
+    """Whether generated C or C++ can declare something of this name."""
+    return name.isascii() and name.isidentifier() and not _RESERVED.fullmatch(name)
 
 
 def render_template(filename: str, /, **names: object) -> str:

@@ -1,4 +1,7 @@
-"""The report as JUnit XML: a suite for each file, and a test case for each rule."""
+"""The report as JUnit XML: a suite for each file, and a test case for each rule.
+
+It keeps to `junit-10.xsd`, since Jenkins's xUnit plugin refuses any other attribute.
+"""
 
 from __future__ import annotations
 
@@ -16,14 +19,16 @@ def junit_report(results: Sequence[Result]) -> str:
         files.setdefault(printable(result.rule.span.file), []).append(result)
     root = Element("testsuites", _counts(results), name="rewrite")
     for file, members in files.items():
-        suite = SubElement(root, "testsuite", _counts(members), name=file)
+        skipped = str(sum(result.known for result in members))
+        suite = SubElement(
+            root, "testsuite", _counts(members), skipped=skipped, name=file, file=file
+        )
         seen: Counter[str] = Counter()
         for result in members:
             name = printable(result.rule.label)
             seen[name] += 1  # GitLab drops cases that repeat a name.
             name += f" #{seen[name]}" if seen[name] > 1 else ""
-            line = str(result.rule.span.line)
-            case = SubElement(suite, "testcase", name=name, classname=file, file=file, line=line)
+            case = SubElement(suite, "testcase", name=name, classname=file)
             if result.known:
                 SubElement(case, "skipped", message=f"{result.verdict.status}, in the baseline")
             elif result.finding:
@@ -42,5 +47,4 @@ def _counts(results: Sequence[Result]) -> dict[str, str]:
         "tests": str(len(results)),
         "failures": str(sum(result.fails for result in results)),
         "errors": "0",
-        "skipped": str(sum(result.known for result in results)),
     }

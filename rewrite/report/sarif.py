@@ -16,6 +16,8 @@ from rewrite.report.results import FINDINGS, Result, by_line
 from rewrite.report.text import explanation
 
 _WARNING = "warning"
+# Even in plain text, SARIF reads `{0}` as a placeholder and `[clamp](a)` as a link.
+_ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": r"\[", "]": r"\]", "\\": r"\\"})
 
 
 def sarif_report(results: Sequence[Result]) -> str:
@@ -50,7 +52,7 @@ def _entry(result: Result, rule_id: str, level: str, message: str) -> dict[str, 
     return {
         "ruleId": rule_id,
         "level": level,
-        "message": {"text": message.replace("{", "{{").replace("}", "}}")},  # not placeholders
+        "message": {"text": message.translate(_ESCAPES)},
         "locations": [{"physicalLocation": _location(result.rule.span)}],
         "partialFingerprints": {"rule/v1": sha256(ascii(identity(result)).encode()).hexdigest()},
     }

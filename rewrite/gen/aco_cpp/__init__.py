@@ -13,12 +13,14 @@ from rewrite.errors import error
 from rewrite.gen.aco_cpp import opcodes
 from rewrite.gen.aco_cpp.passes import PassCode
 from rewrite.gen.aco_cpp.spelling import Speller
-from rewrite.gen.text import identifier, render_template
+from rewrite.gen.text import identifier, is_c_name, render_template
 from rewrite.lang.rules import Rule
 from rewrite.match.planner import deep_recursion, make_plans
 
 _RUNTIME = ("model", "sources", "lift", "legal", "editor", "facts", "replace", "lower", "matcher")
 _USUAL_PASSES = ("main", "late")
+# The file uses these names inside `namespace aco`.
+_OWN_NAMES = ("rw", "std", "Program", "Instruction")
 
 
 def render(rules: Sequence[Rule], name: str) -> str:
@@ -32,6 +34,11 @@ def render(rules: Sequence[Rule], name: str) -> str:
         function = f"{name}_{identifier(pass_name)}"
         if functions.setdefault(function, [code]) != [code] or function == f"{name}_knows":
             raise error(f"two functions would be called `{function}`", hint="rename the pass")
+    for function in functions:
+        if function in _OWN_NAMES or not is_c_name(function):
+            raise error(
+                f"`{function}` cannot name a C++ function here", hint="choose one with --name"
+            )
     folder = files("rewrite.gen") / "templates" / "aco"
     return render_template(
         "aco_cpp.mako",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 
@@ -13,18 +13,14 @@ from rewrite.gen.nir_c import dispatch, names
 from rewrite.gen.nir_c.pool import Pool, wrap_words
 from rewrite.gen.nir_c.rule import CompiledRule, compile_rule
 from rewrite.gen.nir_c.settings import Settings
-from rewrite.gen.text import identifier, render_template
+from rewrite.gen.text import identifier, is_c_name, render_template
 from rewrite.lang.rules import Rule
 from rewrite.match.plan import Plan
 from rewrite.match.planner import make_plans
 
 Parameters = Sequence[tuple[str, str]]  # C types and names
 
-_RESERVED = re.compile(
-    r"rw_\w*|RW_\w*|main|auto|bool|break|case|char|const|continue|default|do|double|else|enum"
-    r"|extern|false|float|for|goto|if|inline|int|long|register|restrict|return|short|signed|sizeof"
-    r"|static|struct|switch|true|typedef|union|unsigned|void|volatile|while"
-)
+_OWN_NAME = re.compile(r"rw_\w*|RW_\w*|main|\w*_print_counts")
 
 
 @dataclass(frozen=True)
@@ -70,13 +66,23 @@ def render(
     )
 
 
+def warnings(rules: Sequence[Rule]) -> Iterator[str]:
+    """Where the pass does less than the rules say."""
+    if unused := list(filter(names.never_matches, rules)):
+        what = f"{len(unused)} rules that match opcodes" if unused[1:] else "a rule for an opcode"
+        yield f"{unused[0].span}: left out {what} that Mesa 26.1 lacks"
+    narrowed = (r.span for r in rules if not names.never_matches(r) and names.loses_sizes(r))
+    for span in dict.fromkeys(narrowed):
+        yield f"{span}: left out at sizes where it would build `ufind_msb` on fewer than 32 bits"
+
+
 def _function_names(passes: Sequence[str], name: str) -> dict[str, str]:
     """`main` is `name` and `late` is `name_late`. A name like those of Mesa's passes is kept."""
     functions: dict[str, str] = {}
     for pass_name in dict.fromkeys(passes):
         own = identifier(pass_name)
         function = name if own == "main" else own if "nir_" in own else f"{name}_{own}"
-        if _RESERVED.fullmatch(function) or not re.fullmatch(r"[A-Za-z_]\w*", function, re.ASCII):
+        if _OWN_NAME.fullmatch(function) or not is_c_name(function):
             raise error(
                 f"`{function}` cannot name a C function here", hint="choose one with --name"
             )
@@ -100,8 +106,9 @@ def _pass(
                 placed = replace(problem, span=entry.rule.span, source_line=entry.rule.source_line)
                 problems.setdefault(problem.message, placed)
     declared = [f"{kind} {name}" for kind, name in parameters]
-    if odd := [text for text in declared if not re.fullmatch(r"[\w *]+", text, re.ASCII)]:
-        raise error(f"`{odd[0]}` is not a parameter that `{function}` can take")
+    for kind, name in parameters:
+        if not (re.fullmatch(r"[A-Za-z_][\w *]*", kind, re.ASCII) and is_c_name(name.lstrip("* "))):
+            raise error(f"`{kind} {name}` is not a parameter that `{function}` can take")
     if problems:
         return None
     tables = dispatch.make_tables(plan, [rule.setting for rule in rules])

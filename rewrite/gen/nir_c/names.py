@@ -9,9 +9,9 @@ from functools import cache
 from importlib.resources import files
 from itertools import product
 
-from rewrite.errors import error
+from rewrite.errors import Diagnostic, InputError, error
 from rewrite.lang.rules import MODES, Form, Rule
-from rewrite.lang.terms import ALL_SIZES, Call, Op, Ref, Var, instructions, walk
+from rewrite.lang.terms import ALL_SIZES, Call, Op, Ref, Sizing, Term, Var, instructions, walk
 from rewrite.ops.graph import Graph
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
@@ -53,20 +53,35 @@ def never_matches(rule: Rule) -> bool:
 
 
 def at_valid_sizes(rule: Rule) -> Rule:
-    """The rule without the sizes at which Mesa's validator rejects its replacement."""
+    """The rule without the sizes at which Mesa's validator rejects its replacement.
 
-    def narrow(form: Form) -> Form:
-        wide = [
-            call.args[0].size
-            for call in instructions(form.replacement)
-            if call.op.name in _WIDE_OPERAND and not _folds(call)
-        ]
-        return replace(
-            form, sizings=tuple(s for s in form.sizings if all(s[i] >= 32 for i in wide))
-        )
+    Raises `InputError` if that leaves none, since a compiler may count on the rule.
+    """
+    narrowed = (
+        replace(form, sizings=tuple(_valid_sizings(form, form.replacement)))
+        for form in rule.forms
+        if form.layer == "nir"
+    )
+    forms = tuple(form for form in narrowed if form.sizings)
+    if not forms and loses_sizes(rule):
+        message = "Mesa's validator rejects `ufind_msb` and `ufind_msb_rev` on fewer than 32 bits"
+        raise InputError(Diagnostic(message, rule.span, "widen the operand", rule.source_line))
+    return replace(rule, forms=forms)
 
-    forms = (narrow(form) for form in rule.forms if form.layer == "nir")
-    return replace(rule, forms=tuple(form for form in forms if form.sizings))
+
+def loses_sizes(rule: Rule) -> bool:
+    """Whether its pattern can occur at sizes that `at_valid_sizes` takes away."""
+    return any(
+        {*_valid_sizings(form, form.pattern)} - {*_valid_sizings(form, form.replacement)}
+        for form in rule.forms
+        if form.layer == "nir"
+    )
+
+
+def _valid_sizings(form: Form, side: Term) -> list[Sizing]:
+    calls = (call for call in instructions(side) if call.op.name in _WIDE_OPERAND)
+    wide = [call.args[0].size for call in calls if not _folds(call)]
+    return [sizing for sizing in form.sizings if all(sizing[size] >= 32 for size in wide)]
 
 
 def _folds(call: Call) -> bool:

@@ -7,11 +7,11 @@ from collections.abc import Collection
 
 from rewrite.errors import did_you_mean, error
 from rewrite.gen.nir_c import names
+from rewrite.gen.nir_c.condition import names_read
 from rewrite.lang.guards import Option, OptionIs
 from rewrite.match.checks import Both, Either, Test
 
-# A name with the member that it leads to. Mesa's own functions and constants have known prefixes.
-_NAME = re.compile(r"(?<![\w.])(?<!->)([A-Za-z_]\w*)(?:\s*->\s*(\w+))?")
+# Mesa's own functions and constants have known prefixes.
 _MESA_NAME = re.compile(r"nir_\w+|[A-Z][A-Z0-9_]+|true|false|info|shader")
 
 
@@ -41,8 +41,7 @@ class Settings:
         raise error("NIR has no `gfx`", hint="test an `option` instead, or keep the rule to vop3")
 
     def _condition(self, option: Option) -> str:
-        condition = option.condition or f"options->{option.name}"
-        for name, member in _NAME.findall(condition):
+        for name, member in names_read(option) if option.condition else [("options", option.name)]:
             if name == "options" and member not in names.mesa("options"):
                 hint = did_you_mean(member, names.mesa("options")) or (
                     f'give it a condition: `option {option.name} = "options->has_fsub"`'
@@ -53,4 +52,4 @@ class Settings:
                 raise error(
                     f"the option `{option.name}` reads the unknown name `{name}`", hint=hint
                 )
-        return f"({condition})" if option.condition else condition
+        return f"({option.condition})" if option.condition else f"options->{option.name}"

@@ -1,0 +1,65 @@
+"""Reads an option's condition, which goes into the generated C as it is."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from rewrite.errors import error
+from rewrite.lang.guards import Option
+
+# C's expressions, less those with side effects. Precedence is left to the compiler. A cast before
+# `(` or a sign needs no rule, since it has the shape of a call or a sum.
+_GRAMMAR = r"""
+start: value ("," value)*
+value: operand (_binary operand | "?" start ":" operand)*
+operand: (_unary | _CAST)* (_NUMBER | _CHARACTER | reference)
+reference: (NAME | "(" start ")") (member | "[" start "]" | "(" start? ")")*
+!member: ("->" | ".") NAME
+_unary: "!" | "~" | "+" | "-" | "*" | "&"
+_binary: "||" | "&&" | "|" | "^" | "&" | "==" | "!=" | "<" | ">" | "<=" | ">=" | "<<" | ">>"
+       | "+" | "-" | "*" | "/" | "%"
+
+NAME: /[A-Za-z_][A-Za-z0-9_]*/
+_CAST: /\( *(nir_[a-z0-9_]+|u?int(8|16|32|64)_t|unsigned|int|bool|float)[ *]*\)(?= *(\w|~|![^=]))/
+_NUMBER: (_FLOAT /[fl]?/i | _INTEGER /(u(ll?)?|ll?u?)?/i) /(?![\w.])/
+_FLOAT: /([0-9]+\.[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|[0-9]+e[+-]?[0-9]+|0x[0-9a-f.]+p[+-]?[0-9]+/i
+_INTEGER: /0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*/i
+_CHARACTER: /'[A-Za-z0-9]'/
+%ignore " "
+%ignore /\/\*[A-Za-z0-9_ ]*\*\//
+"""
+# Each would pass as two operators.
+_FORBIDDEN = ("++", "--")
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic")
+
+
+def names_read(option: Option) -> list[tuple[str, str]]:
+    """Each variable or function in the condition, with the member after its `->`, if any.
+
+    Raises `InputError` if the condition is not a C expression, or has a side effect.
+    """
+    text = option.condition
+    message = f"the condition of the option `{option.name}` is not a plain C expression: `{text}`"
+    if effect := next((operator for operator in _FORBIDDEN if operator in text), ""):
+        raise error(message, hint=f"`{effect}` would change a value")
+    try:
+        tree = _parser().parse(text)
+    except UnexpectedInput as problem:
+        found = getattr(problem, "token", None)
+        rest = "" if found == "" else text[problem.pos_in_stream :]
+        hint = f"it goes wrong at `{rest}`" if rest else "it ends too early"
+        raise error(message, hint=hint) from None
+    names = []
+    for reference in tree.find_data("reference"):
+        match reference.children:
+            case [Token() as name, Tree(children=["->", member]), *_]:
+                names.append((str(name), str(member)))
+            case [Token() as name, *_]:
+                names.append((str(name), ""))
+    return names
