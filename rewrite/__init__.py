@@ -3,10 +3,11 @@
 The names in `__all__` are the public API; `docs/api.md` describes them.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+# Importing `typing` takes 10 ms, during which the command could not yet handle Ctrl-C.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from rewrite.check.runner import NotProved, check_rules
     from rewrite.errors import InputError
     from rewrite.ir.nir.builder import Builder, Def
@@ -41,7 +42,9 @@ _HOMES = (
 )
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
+    from importlib import import_module
+
     for home in _HOMES if name in __all__ else ():
         module = import_module(f"{__name__}.{home}")
         if hasattr(module, name):

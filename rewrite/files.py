@@ -1,10 +1,14 @@
 """Reading users' files, and writing results whole or not at all."""
 
+import errno
 import os
 import stat
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from secrets import token_hex
+from typing import BinaryIO
 
 from rewrite.errors import Span, error
 
@@ -13,41 +17,87 @@ SPIRV_HINT = (
     "`rewrite apply` reads the text that Mesa prints while it compiles a shader: "
     "run the program with RADV_DEBUG=shaders,preoptir,nocache, and save its standard error"
 )
+_DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+
+
+@contextmanager
+def os_errors(action: str = "") -> Iterator[None]:
+    """Turns an error of the operating system into an `InputError`: "cannot ACTION: why".
+
+    Every command runs inside this. An inner use only names the action, or serves the API.
+    """
+    try:
+        yield
+    except BrokenPipeError:  # The reader has seen enough, which is no fault of the input.
+        raise
+    except OSError as problem:
+        if not action and problem.filename:
+            action = f"use {problem.filename}"
+        elif not action:  # Of the files that are written, only the standard streams have no name.
+            is_full = problem.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            action = "write the output" if is_full else "go on"
+        raise error(f"cannot {action}: {problem.strerror or problem}") from None
 
 
 def read_text(path: Path, limit: int, errors: str = "strict") -> str:
     """UTF-8 text with plain line ends. A file of more than `limit` bytes is refused."""
-    place = Span(str(path))
+    with os_errors(f"read {path}"), path.open("rb") as stream:
+        return read_stream(stream, str(path), limit, errors)
+
+
+def read_stream(stream: BinaryIO, name: str, limit: int, errors: str = "strict") -> str:
+    """As `read_text`. It counts what it reads, since a pipe has no size."""
+    data = stream.read(limit + 1)
+    if len(data) > limit:
+        raise error(f"the file is larger than the limit of {limit >> 20} MiB", Span(name))
+    if data.startswith(_SPIRV_MAGIC):
+        raise error("this is a SPIR-V binary, not text", Span(name), SPIRV_HINT)
     try:
-        if path.stat().st_size > limit:
-            raise error(f"the file is larger than the limit of {limit >> 20} MiB", place)
-        data = path.read_bytes()
-        if data.startswith(_SPIRV_MAGIC):
-            raise error("this is a SPIR-V binary, not text", place, SPIRV_HINT)
         return TextIOWrapper(BytesIO(data), "utf-8-sig", errors).read()
-    except OSError as problem:
-        raise error(f"cannot read {path}: {problem.strerror}") from None
     except UnicodeDecodeError as problem:
         line = problem.object.count(b"\n", 0, problem.start) + 1
-        message = "the file is not UTF-8 text"
-        raise error(message, Span(str(path), line), "save it as UTF-8") from None
+        raise error("the file is not UTF-8 text", Span(name, line), "save it as UTF-8") from None
 
 
 def write_text(path: Path, text: str) -> None:
-    """Replace `path` in one step, so that a failed run leaves what was there."""
+    write_files({path: text})
+
+
+def write_files(texts: Mapping[Path, str]) -> None:
+    """No file is replaced until every text is on the disk, so a failure loses nothing."""
+    with ExitStack() as cleanup:
+        drafts = {}
+        for path, text in texts.items():
+            data = text.encode(errors="surrogateescape")  # A file's name need not be UTF-8.
+            with os_errors(f"write {path}"):
+                if is_stream(path):
+                    with path.open("ab") as stream:
+                        stream.write(data)
+                else:
+                    drafts[path] = _write_draft(Path(os.path.realpath(path)), data, cleanup)
+        for path, draft in drafts.items():
+            with os_errors(f"write {path}"):
+                os.replace(draft, os.path.realpath(path))
+
+
+def _write_draft(target: Path, data: bytes, cleanup: ExitStack) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{token_hex(8)}.tmp")
+    with draft.open("xb") as stream:
+        cleanup.callback(draft.unlink, missing_ok=True)
+        stream.write(data)
+    if target.exists():
+        draft.chmod(stat.S_IMODE(target.stat().st_mode))
+    return draft
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe, a device or an open descriptor, which is written to and never replaced.
+
+    Raises `OSError` for a name that nothing can have, such as a loop of links.
+    """
     try:
-        if path.exists() and not path.is_file():  # A pipe or device cannot be replaced.
-            path.write_text(text, encoding="utf-8")
-            return
-        target = path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        scratch = target.with_name(f".{token_hex(8)}.tmp")
-        try:
-            scratch.write_text(text, encoding="utf-8", newline="\n")
-            if target.exists():
-                scratch.chmod(stat.S_IMODE(target.stat().st_mode))
-            os.replace(scratch, target)
-        finally:
-            scratch.unlink(missing_ok=True)
-    except OSError as problem:
-        raise error(f"cannot write {path}: {problem.strerror}") from None
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return False
+    return not stat.S_ISREG(mode) or path.parent in _DEVICE_FOLDERS

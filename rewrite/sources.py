@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import product
 from os import PathLike
 from pathlib import Path
 
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
-from rewrite.files import read_text
+from rewrite.files import os_errors, read_text
 from rewrite.lang import limits
 from rewrite.lang.load import Loader
 from rewrite.lang.rules import RuleSet
@@ -18,8 +21,10 @@ _PACKAGE = Path(__file__).parent
 # A wheel holds the library inside the package; a checkout has it beside the package.
 LIBRARY = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parent / "rules"
 _LIBRARY_PREFIX = "builtin:"
+_IMPORT = re.compile(r"^[ \t]*(?:from|import) (.*)", re.MULTILINE)
 
 
+@os_errors()
 def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
     """The rules of files, folders, Mesa tables and `builtin:NAME`, in matching order.
 
@@ -42,6 +47,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
     return result
 
 
+@os_errors()
 def load_text(text: str, file: str = "<text>") -> RuleSet:
     """The rules of one file's text. Its imports are looked for beside `file`."""
     if len(text) > limits.FILE_BYTES:
@@ -61,35 +67,91 @@ def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
         if str(given).startswith(_LIBRARY_PREFIX):
             path = LIBRARY / str(given).removeprefix(_LIBRARY_PREFIX)
         try:
-            found = _files_at(path)
+            with os_errors(f"read {path}"):
+                found = _files_at(path)
+            for file in found:
+                with os_errors(f"read {file}"):
+                    file.stat()  # A link may lead nowhere, or to itself.
+                files.setdefault(file.resolve(), file)
         except InputError as problem:
             problems += problem.diagnostics
-        except OSError as problem:
-            problems.append(Diagnostic(f"cannot read {path}: {problem.strerror}"))
-        else:
-            for file in found:
-                files.setdefault(file.resolve(), file)
     if problems:
         raise InputError(*problems)
     return list(files.values())
 
 
 def _files_at(path: Path) -> list[Path]:
-    if not path.exists():
-        near = (str(p) for p in path.parent.glob("*") if p.is_dir() or p.suffix in (".rw", ".py"))
+    if not (path.exists() or path.is_symlink()):
+        near = (
+            str(p)
+            for p in path.parent.glob("*")
+            if os.path.isdir(p) or p.suffix.lower() in (".rw", ".py")
+        )
         raise error(f"{path} does not exist", hint=did_you_mean(str(path), near))
     if not path.is_dir():
         return [path]
-    found = []
-    for folder, below, names in os.walk(path):
-        # Hidden files are editors' locks and the like. An environment holds our own `.rw` files.
-        below[:] = [n for n in below if n[0] != "." and not Path(folder, n, "pyvenv.cfg").exists()]
-        found += [Path(folder, n) for n in names if n.endswith(".rw") and n[0] != "."]
+    found = list(_walk(path))
     if not found:
         has_tables = next(path.glob("*algebraic*.py"), None)
         hint = f"a Mesa table runs only when it is named, as in {has_tables}" if has_tables else ""
         raise error(f"there are no .rw files in {path}", hint=hint)
     return sorted(found)
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    """The `.rw` files below a folder. Links are followed, and each folder is entered once."""
+    entered = set()
+    waiting = deque([root])
+    while waiting:
+        folder = waiting.popleft()
+        if (real := folder.resolve()) in entered:
+            continue
+        entered.add(real)
+        with os_errors(f"read {folder}"):
+            # Hidden files are editors' locks and the like.
+            for path in sorted(p for p in folder.iterdir() if not p.name.startswith(".")):
+                if not path.is_dir():
+                    if is_rule_file(path):
+                        yield path
+                elif os.path.exists(path / "pyvenv.cfg"):
+                    continue  # An environment holds our own `.rw` files.
+                elif path.is_symlink():
+                    waiting.append(path)  # last, so that a folder goes by its own name
+                else:
+                    waiting.appendleft(path)
+
+
+def is_rule_file(path: Path) -> bool:
+    return path.suffix.lower() == ".rw"
+
+
+def holds_rules(path: Path) -> bool:
+    """Whether the name is that of a `.rw` file or of a Mesa table, or of a link to one."""
+    real = path.resolve()
+    if is_rule_file(path) or is_rule_file(real):
+        return True
+    return real.suffix == ".py" and real.is_file() and b"AlgebraicPass(" in real.read_bytes()
+
+
+def files_read(rule_set: RuleSet) -> list[Path]:
+    """The files that the rules came from, with their imports."""
+    files = [Path(name) for name in rule_set.scopes]
+    tables = [file for file in files if file.suffix == ".py"]
+    return [*files, *(module for table in tables for module in _modules_of(table))]
+
+
+def _modules_of(table: Path) -> list[Path]:
+    """The modules beside a table, or in its tree's NIR folder, that its `import` lines lead to."""
+    from rewrite.mesa.script import find_nir_folder
+
+    folders = [table.resolve().parent, *filter(None, [find_nir_folder(table)])]
+    found = [table]
+    for file in found:
+        lines = _IMPORT.findall(file.read_text("utf-8", errors="replace"))
+        for name, folder in product(re.findall(r"\w+", " ".join(lines)), folders):
+            if os.path.isfile(module := folder / f"{name}.py") and module not in found:
+                found.append(module)
+    return found[1:]
 
 
 def make_loader() -> Loader:

@@ -28,6 +28,12 @@ class Config:
     format: str = "text"
     baseline: str | None = None
     repairs: bool | None = None
+    source: Path | None = None  # the `pyproject.toml`; not a key
+
+    @property
+    def files(self) -> list[Path]:
+        """The project's own files, which no output may replace."""
+        return [Path(name) for name in (self.source, self.baseline) if name]
 
     @property
     def resources(self) -> Resources:
@@ -94,4 +100,4 @@ def _read_table(table: Any, path: Path) -> Config:
         table["paths"] = tuple(map(located, table["paths"]))
     if "baseline" in table:
         table["baseline"] = located(table["baseline"])
-    return Config(settings, **table)
+    return Config(settings, source=path, **table)

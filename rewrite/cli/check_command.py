@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 import click
 
 from rewrite.check.config import FORMATS
+from rewrite.check.selection import select
+from rewrite.cli import outputs
 from rewrite.cli.options import Proving, echo, proving_options
-from rewrite.errors import did_you_mean, error
 from rewrite.files import write_text
-from rewrite.lang.rules import Rule, RuleSet
+from rewrite.lang.rules import RuleSet
 from rewrite.repair.repair import DEFAULT_SEARCHES
 from rewrite.report.baseline import entries_of, mark_known, read_baseline, write_baseline
 from rewrite.report.results import Result
 from rewrite.report.text import text_report
-from rewrite.sources import load
+from rewrite.sources import files_read, load
 
 
 @click.command()
@@ -26,10 +26,17 @@ from rewrite.sources import load
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the report to this file, and print the text report too.",
+    "destination",
+    type=outputs.FILE,
+    help="Write the report to this file, and print the text report too. `-` is standard output.",
 )
-@click.option("-k", "names", multiple=True, metavar="NAME", help="Check only these rules.")
+@click.option(
+    "-k",
+    "names",
+    multiple=True,
+    metavar="NAME",
+    help="Check only these rules: a name, a glob, FILE:LINE or :FIRST-LAST.",
+)
 @click.option("--baseline", metavar="FILE", help="Fail only on findings that FILE does not list.")
 @click.option("--update-baseline", is_flag=True, help="Write this run's findings to the baseline.")
 @click.option(
@@ -41,7 +48,7 @@ from rewrite.sources import load
 def command(
     paths: tuple[str, ...],
     form: str | None,
-    output: Path | None,
+    destination: str | None,
     names: tuple[str, ...],
     baseline: str | None,
     update_baseline: bool,
@@ -58,15 +65,20 @@ def command(
         raise click.UsageError("--update-baseline needs --baseline FILE")
     if update_baseline and names:
         raise click.UsageError("--update-baseline with -k would drop the other rules' findings")
+    if update_baseline and baseline == "-":
+        raise click.UsageError("--update-baseline needs a file, not `-`")
+    output = outputs.file_or_stdout(destination)
     accepted = []
     # Read even to update it, so that a slip in the path does not overwrite some other file.
     if baseline and (not update_baseline or _has_content(Path(baseline))):
         accepted = read_baseline(Path(baseline))
 
     rule_set = load(proving.paths(paths))
-    if output and output.resolve() in {Path(f).resolve() for f in (*rule_set.scopes, *paths)}:
-        raise error(f"the report would overwrite its input, {output}")
-    rules = _select(rule_set.rules, names)
+    inputs, baselines = files_read(rule_set), [Path(baseline)] if baseline else []
+    outputs.check_results([output], inputs + baselines, config)
+    if update_baseline:
+        outputs.check_outputs(baselines, inputs)
+    rules = select(rule_set.rules, names)
     results = [Result(*pair) for pair in zip(rules, proving.check(rules), strict=True)]
 
     if baseline and update_baseline:
@@ -89,19 +101,6 @@ def command(
 
 def _has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
-
-
-def _select(rules: list[Rule], names: Sequence[str]) -> list[Rule]:
-    """For each name, the rules of just that name, or else those whose labels contain it."""
-    chosen: set[Rule] = set()
-    for name in names:
-        found = [rule for rule in rules if name in (rule.name, rule.label)]
-        found = found or [r for r in rules if name in r.label or fnmatchcase(r.label, name)]
-        if not found:
-            hint = did_you_mean(name, (rule.name for rule in rules))
-            raise error(f"no rule matches `-k {name}`", hint=hint)
-        chosen.update(found)
-    return [rule for rule in rules if rule in chosen or not names]
 
 
 def _add_repairs(

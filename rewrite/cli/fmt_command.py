@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from difflib import unified_diff
-from io import BytesIO, StringIO, TextIOWrapper
+from io import StringIO
 from pathlib import Path
 
 import click
@@ -12,7 +12,7 @@ import click
 from rewrite.check.config import find_config
 from rewrite.cli.options import rule_paths
 from rewrite.errors import Diagnostic, InputError, error
-from rewrite.files import read_text, write_text
+from rewrite.files import read_stream, read_text, write_files
 from rewrite.lang import limits
 from rewrite.lang.format import format_text
 from rewrite.sources import rule_files
@@ -28,7 +28,7 @@ def command(paths: tuple[str, ...], check: bool, diff: bool) -> None:
     With `-` as the only PATH, format standard input to standard output.
     """
     if paths == ("-",):
-        old = _standard_input()
+        old = read_stream(sys.stdin.buffer, "<stdin>", limits.FILE_BYTES)
         new = format_text(old, "<stdin>")
         if not (check or diff):
             click.echo(new.encode(), nl=False)
@@ -40,6 +40,8 @@ def command(paths: tuple[str, ...], check: bool, diff: bool) -> None:
         own = rule_paths((), find_config())
         changes = _changes(rule_files(p for p in own if not _is_foreign(p)))
 
+    if not (check or diff):
+        write_files({path: new for path, (_, new) in changes.items()})
     for path, (old, new) in changes.items():
         if diff:
             before, after = (StringIO(text).readlines() for text in (old, new))
@@ -50,7 +52,6 @@ def command(paths: tuple[str, ...], check: bool, diff: bool) -> None:
         if check or diff:
             click.echo(f"would reformat {path}", err=diff)
         else:
-            write_text(path, new)
             click.echo(f"reformatted {path}")
     if changes and (check or diff):
         raise click.exceptions.Exit(1)
@@ -77,13 +78,3 @@ def _changes(files: list[Path]) -> dict[Path, tuple[str, str]]:
     if problems:
         raise InputError(*problems)
     return changes
-
-
-def _standard_input() -> str:
-    data = sys.stdin.buffer.read(limits.FILE_BYTES + 1)
-    if len(data) > limits.FILE_BYTES:
-        raise error(f"standard input is larger than the limit of {limits.FILE_BYTES >> 20} MiB")
-    try:
-        return TextIOWrapper(BytesIO(data), "utf-8-sig").read()
-    except UnicodeDecodeError:
-        raise error("standard input is not UTF-8 text") from None

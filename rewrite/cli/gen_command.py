@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from importlib import import_module
-from pathlib import Path
 
 import click
 
 from rewrite import sources
+from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
-from rewrite.errors import did_you_mean, error
-from rewrite.files import write_text
+from rewrite.errors import Diagnostic, InputError, did_you_mean, error
+from rewrite.files import write_files
 from rewrite.gen import depfile
 from rewrite.lang.rules import LAYERS, Rule
 
@@ -20,26 +20,42 @@ _TARGETS = {
     "nir-c": ("nir_c", ("nir",)),
     "aco-cpp": ("aco_cpp", ("vop3",)),
 }
-_FILE = click.Path(dir_okay=False, path_type=Path)
+_STAND_IN = "untranslated_rule"  # as in the files that `rewrite import` has written
 
 
 @click.command("gen")
 @click.argument("paths", nargs=-1)
 @click.option("--target", type=click.Choice(list(_TARGETS)), required=True)
-@click.option("-o", "--output", type=_FILE, help="The file to write. [default: standard output]")
+@click.option(
+    "-o",
+    "--output",
+    "destination",
+    type=outputs.FILE,
+    help="The file to write. [default: standard output]",
+)
 @click.option("--name", default="rewrite", show_default=True, help="Names the C or C++ passes.")
 @click.option("--pass", "passes", multiple=True, metavar="NAME", help="Only this pass.")
-@click.option("--depfile", "deps", type=_FILE, help="List the files read, for ninja or make.")
+@click.option(
+    "--depfile", "deps", type=outputs.FILE, help="List the files read, for make or ninja."
+)
+@click.option(
+    "--depfile-format",
+    type=click.Choice(depfile.FORMATS),
+    default="make",
+    show_default=True,
+    help="Who reads the depfile. It matters only for unusual names.",
+)
 @click.option("--explain", is_flag=True, help="Python only: add `near_miss`, for debugging rules.")
 @click.option("--no-check", is_flag=True, help="Use the rules without proving them.")
 @proving_options
 def command(
     paths: tuple[str, ...],
     target: str,
-    output: Path | None,
+    destination: str | None,
     name: str,
     passes: tuple[str, ...],
-    deps: Path | None,
+    deps: str | None,
+    depfile_format: str,
     explain: bool,
     no_check: bool,
     proving: Proving,
@@ -49,9 +65,8 @@ def command(
     PATHS are rule files, folders, Mesa tables or builtin:NAME. Nothing is written unless every
     rule is proved.
     """
-    if str(output) == "-":
-        output = None
-    if deps and not output:
+    output, deps_file = outputs.file_or_stdout(destination), outputs.file_or_stdout(deps)
+    if deps is not None and not output:
         raise error("--depfile needs an output file", hint="add -o FILE")
     if explain and target != "python":
         raise error("--explain is for --target python")
@@ -60,19 +75,17 @@ def command(
     given = proving.paths(paths)
     loaded = sources.load(given)
     inputs = depfile.inputs(given, loaded)
-    _refuse_overwriting(inputs, [path for path in (output, deps) if path])
+    outputs.check_results([output, deps_file], inputs, proving.config)
+    listing = depfile.text(output, inputs, depfile_format) if output and deps else ""
 
     module, layers = _TARGETS[target]
     rules = _select(loaded.rules, target, layers, passes)
     if not no_check:
         rules = proving.require(rules)
-    for rule in rules:
-        if rule.problem:
-            click.echo(f"warning: {rule.span}: left out: {rule.problem}", err=True)
+    _require_translated(rules)
     backend = import_module(f"rewrite.gen.{module}")
-    if target == "nir-c" and (unused := list(filter(backend.never_matches, rules))):
-        what = f"{len(unused)} rules that match opcodes" if unused[1:] else "a rule for an opcode"
-        click.echo(f"warning: {unused[0].span}: left out {what} that Mesa 26.1 lacks", err=True)
+    for warning in backend.warnings(rules) if target == "nir-c" else ():
+        click.echo(f"warning: {warning}", err=True)
     render = backend.render
     extras: dict[str, dict[str, object]] = {
         "python": {"explain": explain},
@@ -80,12 +93,11 @@ def command(
     }
     text = render(rules, name, **extras.get(target, {}))
 
-    if deps and output:
-        write_text(deps, depfile.text(output, inputs))
-    if output:
-        write_text(output, text)
-    else:
+    write_files({path: part for path, part in ((deps_file, listing), (output, text)) if path})
+    if not output:
         click.echo(text, nl=False)
+    elif deps == "-":
+        click.echo(listing, nl=False)
 
 
 def _select(
@@ -103,10 +115,20 @@ def _select(
     return [rule for rule in chosen if not passes or rule.pass_name in passes]
 
 
-def _refuse_overwriting(inputs: list[Path], outputs: list[Path]) -> None:
-    read = {path.resolve() for path in inputs}
-    for path in outputs:
-        if path.resolve() in read:
-            raise error(f"{path} is one of the inputs", hint="write to another file")
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise error("the output and the depfile are the same file")
+def _require_translated(rules: list[Rule]) -> None:
+    """A compiler may count on a lowering, so a rule that could match is never left out."""
+    hint = "a matcher without it could miss a lowering; mend the rule, or remove it"
+    problems = [
+        Diagnostic(f"cannot compile this rule: {reason}", rule.span, hint, rule.source_line)
+        for rule in rules
+        if (reason := rule.problem or _stands_in(rule))
+    ]
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+
+
+def _stands_in(rule: Rule) -> str:
+    """`rewrite import` writes a stand-in for a rule that the language cannot express."""
+    roots = (form.pattern.op for form in rule.forms)
+    is_stand_in = any(op.name == _STAND_IN and op.body is None for op in roots)
+    return "`rewrite import` could not translate it" if is_stand_in else ""

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from rewrite.cli.outputs import check_outputs
 from rewrite.errors import error
-from rewrite.files import write_text
+from rewrite.files import write_files
 from rewrite.mesa.export import export_table
 
 
@@ -14,31 +15,35 @@ from rewrite.mesa.export import export_table
 @click.option(
     "-o",
     "--output",
+    "destination",
     required=True,
     metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False),
     help="The folder to write to.",
 )
 @click.option("--force", is_flag=True, help="Replace files that differ from what is imported.")
-def command(table: Path, output: Path, force: bool) -> None:
+def command(table: Path, destination: str, force: bool) -> None:
     """Turn a Mesa table into .rw files. The table is a program, and this runs it."""
     if table.suffix != ".py":
         raise error(f"{table} is not a Mesa table", hint="name a .py file")
-    files, rules = export_table(table)
-    edited = [name for name, text in files.items() if _differs(output / name, text)]
+    if destination == "-":
+        raise error(
+            "a table becomes several files, so `-o -` cannot print it", hint="name a folder"
+        )
+    texts, rules = export_table(table)
+    files = {Path(destination, name): text for name, text in texts.items()}
+    check_outputs(files, [table])
+    edited = [path for path, text in files.items() if _differs(path, text)]
     if edited and not force:
         hint = "nothing was written; pass --force to replace it"
-        raise error(f"{output / edited[0]} exists, with other contents", hint=hint)
-    for name, text in files.items():
-        write_text(output / name, text)
-        click.echo(output / name)
+        raise error(f"{edited[0]} exists, with other contents", hint=hint)
+    write_files(files)
+    for path in files:
+        click.echo(path)
     for warning in dict.fromkeys(f"{rule.span}: {rule.problem}" for rule in rules if rule.problem):
         click.echo(f"warning: {warning}", err=True)
     click.echo(f"imported {len(rules)} rule{'s' * (len(rules) != 1)}", err=True)
 
 
 def _differs(path: Path, text: str) -> bool:
-    try:
-        return path.is_file() and path.read_text("utf-8-sig", errors="replace") != text
-    except OSError:
-        return True
+    return path.is_file() and path.read_text("utf-8-sig", errors="replace") != text

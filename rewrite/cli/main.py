@@ -2,14 +2,51 @@
 
 import gc
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
 from rewrite.errors import InputError
+from rewrite.files import os_errors
 
 _COMMANDS = ("check", "gen", "apply", "eval", "ops", "import", "lint", "fmt", "lsp")
+
+
+@contextmanager
+def _reporting_failures() -> Iterator[None]:
+    """Whatever stops a command becomes a message and an exit status here."""
+    try:
+        with os_errors():
+            yield
+    except InputError as problem:
+        status, show = 2, partial(click.echo, problem, err=True)
+    except click.ClickException as problem:
+        status, show = problem.exit_code, partial(problem.show)
+    except KeyboardInterrupt:
+        status, show = 130, partial(click.echo, "interrupted", err=True)
+    except BrokenPipeError:  # as in `| head`. A shell gives this status to a death by SIGPIPE.
+        status, show = 141, None
+    else:
+        return
+    with suppress(OSError):  # Standard error can be full or closed too.
+        if show:
+            show()
+    for stream in (sys.stdout, sys.stderr):
+        _flush_or_discard(stream)
+    raise click.exceptions.Exit(status)
+
+
+def _flush_or_discard(stream: TextIO) -> None:
+    """Python would try again on its way out, print the error, and change the exit status."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 class _Commands(click.Group):
@@ -24,15 +61,13 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"rewrite.cli.{cmd_name}_command").command
         return command
 
+    def make_context(self, *arguments: Any, **keywords: Any) -> click.Context:
+        with _reporting_failures():  # `--help` and `--version` print in here.
+            return super().make_context(*arguments, **keywords)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _reporting_failures():
             return super().invoke(ctx)
-        except InputError as problem:
-            click.echo(problem, err=True)
-            ctx.exit(2)
-        except KeyboardInterrupt:
-            click.echo("interrupted", err=True)
-            ctx.exit(130)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

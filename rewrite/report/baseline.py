@@ -57,6 +57,11 @@ def write_baseline(path: Path, entries: Sequence[Entry]) -> None:
     write_text(path, f'{{"rewrite-baseline": {VERSION}, "findings": [{lines}\n]}}\n')
 
 
+def is_baseline(path: Path) -> bool:
+    """It looks for the key alone, so a baseline with a merge conflict counts too."""
+    return path.is_file() and b'"rewrite-baseline":' in path.read_bytes()
+
+
 def read_baseline(path: Path) -> list[Entry]:
     if not path.exists():
         raise error(f"there is no baseline at {path}", hint="`--update-baseline` writes one")

@@ -295,3 +295,30 @@ def test_options_reach_the_prover(write):
         (Settings(timeout=7.0, llvm=False), Resources(jobs=3, cache=False)),
         (Settings(("ftz+rtz",), 7.0, bitwuzla=True), Resources()),
     ]
+
+
+@pytest.mark.parametrize(
+    ("key", "lines"),
+    [
+        (":3", ["a.rw:3", "data.rw:3"]),
+        ("a.rw:3", ["a.rw:3"]),
+        ("ta.rw:3", ["data.rw:3"]),
+        ("rules/d*:3", ["data.rw:3"]),
+        ("a.rw:3-31", ["a.rw:3", "a.rw:30", "a.rw:31"]),
+        (":32", ["a.rw:31"]),
+        (":31-", ["a.rw:31", "a.rw:33"]),
+        ("a.rw:33[ior]", ["a.rw:33"]),
+        (":4", []),
+        (":32-31", []),
+    ],
+)
+def test_selecting_rules_by_line(cli, write, key, lines):
+    rule = "iadd(a, 0) => a\n"
+    rest = f"{rule}named: iadd(a, 0)\n  => a\nfor op in ior, ixor {{ op(a, 0) => a }}"
+    write("rules/a.rw", "\n\n" + rule + "\n" * 26 + rest)
+    write("rules/data.rw", "\n\n" + rule)
+    result = cli("check", "rules", "--format=json", "-k", key)
+    assert result.exit_code == (0 if lines else 2)
+    entries = json.loads(result.stdout)["rules"] if lines else []
+    found = (f"{entry['file'].removeprefix('rules/')}:{entry['line']}" for entry in entries)
+    assert list(dict.fromkeys(found)) == lines

@@ -4,12 +4,16 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from rewrite.errors import InputError, Span
 from rewrite.gen import python
+from rewrite.gen.nir_c.condition import names_read
 from rewrite.gen.text import c_string, comment
+from rewrite.lang.guards import Option
 from rewrite.sources import load, load_text
 from tests.match.toy import Toy, alu, const, matcher, var
 
@@ -100,17 +104,30 @@ def test_rules_with_one_name_can_be_told_apart(tmp_path):
     )
 
 
-@pytest.mark.parametrize("tool", ["make", "ninja"])
-def test_the_depfile_makes_a_build_notice_imports_and_new_files(cli, tmp_path, monkeypatch, tool):
+NAMES = ["my rulés #1 $x", "opt=3", "=", "a:b", "a%2Fb", "a[1]", "a (copy)", "~", "define", "R&"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "form", "name"),
+    [
+        *(("make", "make", name) for name in (*NAMES, "a;b", "a|b", "a*?", "x = y; z | $(w) %")),
+        *(("ninja", "ninja", name) for name in NAMES),
+        ("ninja", "make", NAMES[0]),
+    ],
+)
+def test_the_depfile_makes_a_build_notice_changes(cli, tmp_path, monkeypatch, tool, form, name):
     program = shutil.which(tool, path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     if not program:
         pytest.skip(f"no {tool}")
     monkeypatch.chdir(tmp_path)
-    folder, imported = Path("my rulés #1 $x"), Path("shared decls.rw")
+    folder, imported = Path(name), Path(f"{name}.rw")
     folder.mkdir()
     imported.write_text("option fast")
-    (folder / "r.rw").write_text(f'import "../{imported}"\n{SOUND}')
-    assert gen(cli, folder, "--no-check", "-o", "out.py", "--depfile", "out.d").exit_code == 0
+    (folder / "r.rw").write_text(SOUND)
+    Path("top.rw").write_text(f'import "{imported}"')
+    Path("a1.rw").write_text("// What `a[1].rw` would mean as a glob.")
+    arguments = ["-o", "out.py", "--depfile", "out.d", f"--depfile-format={form}"]
+    assert gen(cli, folder, "top.rw", "--no-check", *arguments).exit_code == 0
     Path("Makefile").write_text("out.py:\n\t@echo again; touch out.py\n-include out.d\n")
     Path("build.ninja").write_text(
         "rule gen\n  command = echo again; touch out.py\n  depfile = out.d\nbuild out.py: gen\n"
@@ -120,12 +137,114 @@ def test_the_depfile_makes_a_build_notice_imports_and_new_files(cli, tmp_path, m
         done = subprocess.run([program], capture_output=True, text=True, check=True)
         return "again" in done.stdout
 
-    for changed in (imported, folder):
-        rebuilds()
+    rebuilds()
+    for changed in (imported, folder, folder / "r.rw"):
         assert not rebuilds()
-        later = Path("out.py").stat().st_mtime_ns + 1000
+        later = time.time_ns() + 10**9
         os.utime(changed, ns=(later, later))
         assert rebuilds()
+        os.utime(changed, (1, 1))
+    imported.unlink()
+    assert rebuilds()
+
+
+@pytest.mark.parametrize("name", ["a=b.py", "a;b.py", "a|b.py", "a%b.py", "a b#.py"])
+def test_make_finds_an_output_of_any_name_in_the_depfile(cli, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path("r.rw").write_text(SOUND)
+    assert gen(cli, "r.rw", "--no-check", "-o", name, "--depfile", "out.d").exit_code == 0
+    os.utime(name, (1, 1))
+    goal = f".DEFAULT_GOAL = {name}\n" if "%" in name else ""  # Else it is the first target.
+    Path("Makefile").write_text(goal + "include out.d\n%.py:\n\t@echo 'make $@ from $^'\n")
+    done = subprocess.run(["make", "-r"], capture_output=True, text=True, check=True)
+    assert f"make {name} from r.rw" in done.stdout
+
+
+@pytest.mark.parametrize("target", ["python", "nir-c"])
+def test_a_rule_that_cannot_be_compiled_is_an_error_without_the_check(cli, tmp_path, target):
+    table, out = tmp_path / "t.py", tmp_path / "out"
+    rules = "[(('iadd', 'a', 0), 'a'),\n(('isign', 'a@32'), ('u2u64', 'a'))]"
+    table.write_text(f"import nir_algebraic\nnir_algebraic.AlgebraicPass('p', {rules}).render()")
+    assert cli("import", table, "-o", tmp_path / "imported").exit_code == 0
+    for source in (table, tmp_path / "imported"):
+        result = cli("gen", source, "--target", target, "--no-check", "-o", out)
+        assert (result.exit_code, out.exists()) == (2, False)
+        assert result.stderr.count("cannot compile this rule") == 1
+
+
+@pytest.mark.parametrize(
+    ("target", "rule", "status", "message"),
+    [
+        ("nir-c", "find_lsb(a@16) => ufind_msb(iand(a, ineg(a)))", 2, "validator rejects"),
+        ("nir-c", "find_lsb(a) => ufind_msb(iand(a, ineg(a)))", 0, "left out at sizes"),
+        ("nir-c", "tgsi_frc(a) => ffract(a)", 0, "left out a rule for an opcode"),
+        ("aco-cpp", "layer vop3\nop f(a: uint32): uint32\nv_not_b32(a) => f(a)", 2, "no instr"),
+    ],
+)
+def test_no_rule_is_left_out_in_silence(cli, tmp_path, target, rule, status, message):
+    (tmp_path / "r.rw").write_text(SOUND + rule)
+    result = cli("gen", tmp_path / "r.rw", "--target", target, "--no-check")
+    assert (result.exit_code, message in result.stderr) == (status, True)
+
+
+@pytest.mark.parametrize("target", ["nir-c", "aco-cpp"])
+@pytest.mark.parametrize("name", ["class", "int", "xor", "_Bool", "__LINE__", "NULL", "static"])
+def test_a_reserved_word_cannot_name_a_pass(cli, tmp_path, target, name):
+    rules = tmp_path / "r.rw"
+    rules.write_text(f"layer nir, vop3\n{SOUND}")
+    result = cli("gen", rules, "--target", target, "--no-check", "--name", name)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert f"`{name}` cannot name a C" in result.stderr
+
+
+@pytest.mark.parametrize("target", ["nir-c", "aco-cpp"])
+def test_a_name_and_a_pass_cannot_join_into_a_keyword(cli, tmp_path, target):
+    (tmp_path / "r.rw").write_text(f"layer nir, vop3\npass await\n{SOUND}")
+    result = cli("gen", tmp_path / "r.rw", "--target", target, "--no-check", "--name", "co")
+    assert (result.exit_code, "`co_await` cannot name" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        *("&&", " ", "()", "!", "1 2", "true false", "1 +", "1 <> 2", "(1,)", "info->", "1.x"),
+        *("09", "0x", "1uu", "1.2.3", "1(2)", "info->a b", "true && && true", "nir_f(,1)", "."),
+    ],
+)
+def test_a_malformed_condition_opens_but_reaches_no_code(cli, tmp_path, condition):
+    rules = tmp_path / "r.rw"
+    rules.write_text(f'layer nir, vop3\noption o = "{condition}"\niadd(a, 0) => a if option.o')
+    result = cli("gen", rules, "--target=nir-c", "--no-check")
+    assert (result.exit_code, "not a plain C expression" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("target", ["python", "aco-cpp"])
+def test_other_targets_know_an_option_by_its_name_alone(cli, tmp_path, target):
+    rules = tmp_path / "r.rw"
+    rules.write_text('layer nir, vop3\noption o = "&& LOST"\niadd(a, 0) => a if option.o')
+    result = cli("gen", rules, "--target", target, "--no-check")
+    assert (result.exit_code, "LOST" in result.stdout) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("condition", "names"),
+    [
+        ("!options -> a && !!(options->b & ~X) != 0", "options.a options.b X"),
+        ("shader->info.cs.size[I % 2] * -1 >= 0x1Fu << 2ull", "shader.info I"),
+        ("f() || g(info->mode, 32) ? 1.5e-3f < .5 : 010 / 0b1", "f g info.mode"),
+        ("(nir_kind)info->k == (uint64_t) 1 - (N) - 1", "info.k N"),
+        ("(nir_flag) != 0 && f(&shader->info, *p, 'A') /* WHY */", "nir_flag f shader.info p"),
+    ],
+)
+def test_a_condition_is_read_as_c(condition, names):
+    found = names_read(Option("o", condition, Span("t.py")))
+    assert {".".join(filter(None, pair)) for pair in found} == set(names.split())
+
+
+@pytest.mark.parametrize("condition", ["N = 1", "N--", "1 ++ 2", "1; f()", "1) || (1", "1 // x"])
+def test_a_tables_condition_has_no_statement_or_side_effect(condition):
+    with pytest.raises(InputError, match="not a plain C expression"):
+        names_read(Option("o", condition, Span("t.py")))
 
 
 @pytest.mark.parametrize(
