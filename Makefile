@@ -7,7 +7,7 @@ SHARED ?= ../shared
 CORPUS ?= $(SHARED)/corpus
 export SHARED CORPUS MESA_SRC
 
-.PHONY: check test test-shared test-mesa lint
+.PHONY: check test test-shared test-mesa lint lock
 
 check: $(VENV)/.ready
 	$(BIN)/rewrite check rules/
@@ -26,6 +26,14 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The newest versions that pyproject.toml allows, from a new environment.
+lock:
+	$(PYTHON) -m venv --clear build/lock
+	build/lock/bin/pip install -q -e ".[dev]"
+	echo "# The versions that .ci/run installs. Written by \`make lock\`." > build/lock/pins
+	build/lock/bin/pip freeze --exclude-editable >> build/lock/pins
+	mv build/lock/pins .ci/constraints.txt
 
 $(VENV)/.ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

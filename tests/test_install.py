@@ -1,10 +1,13 @@
 import os
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
 
@@ -40,3 +43,14 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
             target,
         )
         assert "ffma(a, b, c)" in (tmp_path / target).read_text()
+
+
+def test_the_lock_pins_every_dependency_within_its_bounds():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = (ROOT / ".ci/constraints.txt").read_text().splitlines()
+    pairs = (line.split("==") for line in lines if not line.startswith("#"))
+    pins = {canonicalize_name(name): version for name, version in pairs}
+    for group in (project["dependencies"], *project["optional-dependencies"].values()):
+        for wanted in map(Requirement, group):
+            if wanted.name != project["name"]:
+                assert pins[canonicalize_name(wanted.name)] in wanted.specifier, "run `make lock`"
