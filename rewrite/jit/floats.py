@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 
 from rewrite.jit.builder import FLOAT_BITS, Builder, Vector, constant, mangled, vector_type
-from rewrite.ops.primitives import FORMATS, TRANSCENDENTAL
+from rewrite.ops.primitives import FORMATS, UnknownPrimitive
 
 ELEMENTS = {16: "float", 32: "float", 64: "double"}
 _INTEGRAL = {"rne": "roundeven", "rtz": "trunc", "ru": "ceil", "rd": "floor"}
@@ -21,6 +21,15 @@ _ARITHMETIC = {
     "ieee_div": "fdiv",
     "ieee_fma": "fma",
     "ieee_sqrt": "sqrt",
+}
+_LIBRARY = {
+    "ieee_exp2": "exp2",
+    "ieee_log2": "log2",
+    "ieee_sin": "sin",
+    "ieee_cos": "cos",
+    "ieee_sin_turns": "sin",
+    "ieee_cos_turns": "cos",
+    "ieee_pow": "pow",
 }
 _LARGEST_HALF = 65504.0
 _HALF_REBIAS = (127 - 15) << 23
@@ -34,13 +43,13 @@ def primitive(
         return out.compare(_COMPARES[op], a, b)
     if op in _ARITHMETIC:
         return _arithmetic(out, _ARITHMETIC[op], bits, args, direction)
-    if op in TRANSCENDENTAL:
+    if op in _LIBRARY:
         wide = [out.cast("fpext", arg, "double") for arg in args]
         if op == "ieee_pow":  # pow(NaN, 0) is 1 only for a quiet NaN.
             wide = [out.select(out.compare("uno", x, x), math.nan, x) for x in wide]
         elif op.endswith("_turns"):
             wide = [out.binary("fmul", out.binary("frem", wide[0], 1.0), math.tau)]
-        return _narrow(out, out.intrinsic(op.split("_")[1], *wide), bits, "rne")
+        return _narrow(out, out.intrinsic(_LIBRARY[op], *wide), bits, "rne")
     match op:
         case "to_float":
             return from_bits(out, a)
@@ -69,7 +78,7 @@ def primitive(
             return _to_integer(out, a, bits, op == "ieee_to_int")
         case "ieee_from_int" | "ieee_from_uint":
             return _from_integer(out, a, bits, op == "ieee_from_int", direction)
-    raise ValueError(f"{op} is not a primitive")
+    raise UnknownPrimitive(op)
 
 
 def from_bits(out: Builder, a: Vector) -> Vector:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from rewrite.jit.builder import Builder, Vector
+from rewrite.ops.primitives import UnknownPrimitive
 
 _BINARY = {"iadd": "add", "isub": "sub", "imul": "mul", "iand": "and", "ior": "or", "ixor": "xor"}
 _SHIFTS = {"ishl": "shl", "ishr": "ashr", "ushr": "lshr"}
@@ -42,7 +43,7 @@ def primitive(out: Builder, op: str, bits: int, args: list[Vector]) -> Vector:
             return out.select(out.compare("eq", a, 0), -1, zeros)
         case "bitfield_reverse":
             return out.intrinsic("bitreverse", a)
-    raise ValueError(f"{op} is not a primitive")
+    raise UnknownPrimitive(op)
 
 
 def _divide(out: Builder, a: Vector, b: Vector, signed: bool, remainder: bool) -> Vector:

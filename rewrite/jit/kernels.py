@@ -8,9 +8,7 @@ from rewrite.jit import floats, integers
 from rewrite.jit.builder import LANES, Builder, Vector, constant, vector_type
 from rewrite.lang.literals import QUIET_NAN, as_float
 from rewrite.ops.graph import Node, ordered
-from rewrite.ops.primitives import GIVES_FLOAT, READS_FLOAT
-
-_ON_FLOATS = GIVES_FLOAT | READS_FLOAT | {"to_float", "to_bits"}
+from rewrite.ops.primitives import ON_FLOATS
 
 
 def inputs_of(roots: Iterable[Node]) -> list[Node]:
@@ -118,7 +116,7 @@ def _compute(out: Builder, roots: Sequence[Node], values: dict[Node, Vector]) ->
             values[node] = constant(as_float(node.value, node.bits), floats.ELEMENTS[node.bits])
         elif node.op == "const":
             values[node] = constant(node.value, f"i{node.bits}")
-        elif node.op in _ON_FLOATS:
+        elif node.op in ON_FLOATS:
             args, size = [values[arg] for arg in node.args], node.args[0].bits
             direction = str(node.detail or "rne")
             values[node] = floats.primitive(out, node.op, node.bits, size, args, direction)

@@ -10,7 +10,7 @@ from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Swizzle, Term, Va
 from rewrite.lang.typer import OMOD_FACTORS
 from rewrite.ops.graph import Graph, Node
 from rewrite.ops.modes import Mode
-from rewrite.ops.primitives import ROUNDING
+from rewrite.ops.primitives import DIRECTED
 
 GENERATION = "gfx"  # the input that `generation()` reads
 READING = "reading:"  # what the inputs for `[reading]` opcodes start with
@@ -146,7 +146,7 @@ class Lowering:
             return Value(args[1].node, graph.any(undefined, first.node))
         elif name == "ieee_convert" and first.node.bits == bits:
             return Value(graph.to_float(first.node), undefined)
-        elif name in ROUNDING or name == "ieee_round":
+        elif name in DIRECTED:
             if flags & _DIRECTIONS:
                 detail = min(flags & _DIRECTIONS)
             elif name == "ieee_round" or (name == "ieee_convert" and first.node.bits < bits):

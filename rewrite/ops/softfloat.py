@@ -10,7 +10,7 @@ import math
 from fractions import Fraction
 
 from rewrite.lang.literals import as_float, encode
-from rewrite.ops.primitives import FORMATS
+from rewrite.ops.formats import FORMATS
 
 Number = Fraction | float
 
@@ -112,30 +112,13 @@ def maximum(a: Number, b: Number) -> Number:
     return -minimum(-a, -b)
 
 
-def exact(op: str, args: list[Number], direction: str) -> Number:
-    """A float primitive with no rounding to a size. The direction decides the sign of `x - x`."""
-    a = args[0]
-    match op:
-        case "ieee_add":
-            return add(a, args[1], direction)
-        case "ieee_mul":
-            return multiply(a, args[1])
-        case "ieee_div":
-            return divide(a, args[1])
-        case "ieee_fma":
-            return add(multiply(a, args[1]), args[2], direction)
-        case "ieee_sqrt":
-            return square_root(a)
-        case "ieee_round":
-            return to_integral(a, direction)
-        case "ieee_neg":
-            return -a
-        case "ieee_abs":
-            return magnitude(a)
-        case "ieee_min":
-            return minimum(a, args[1])
-        case "ieee_max":
-            return maximum(a, args[1])
-        case "ieee_convert" | "roughly":
-            return a
-    raise ValueError(f"{op} is not float arithmetic")
+def flushed(a: Number, bits: int) -> Number:
+    denormal = magnitude(a) < 2.0 ** (1 - FORMATS[bits].bias)
+    return (-0.0 if is_negative(a) else 0.0) if denormal else a
+
+
+def to_integer(value: Number, bits: int, signed: bool) -> int:
+    if isinstance(value, float) and not math.isfinite(value):
+        return 0
+    lowest = -(1 << (bits - 1)) if signed else 0
+    return int(value) % (1 << bits) if lowest <= int(value) < lowest + (1 << bits) else 0

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rewrite.ops import scalar
-from rewrite.ops.primitives import FORMATS, TRANSCENDENTAL
+from rewrite.ops.primitives import FORMATS, READS_FLOAT, TRANSCENDENTAL, UnknownPrimitive
+from rewrite.ops.transcendental import Doubles, transcendental
 
 Array = NDArray[np.uint64]
-Doubles = NDArray[np.float64]
 
 _U = np.uint64
 _FLOAT: dict[int, Any] = {16: np.float16, 32: np.float32, 64: np.float64}
@@ -61,6 +61,8 @@ def run(op: str, bits: int, source_bits: int, args: list[Array], direction: str)
     a = args[0]
     if op in ("ieee_from_int", "ieee_from_uint"):
         return _from_integer(a, source_bits, op == "ieee_from_int", bits, direction)
+    if op not in READS_FLOAT and op != "to_bits":
+        raise UnknownPrimitive(op)
     form = FORMATS[source_bits]
     match op:
         case "to_bits":
@@ -100,19 +102,6 @@ def run(op: str, bits: int, source_bits: int, args: list[Array], direction: str)
     return result
 
 
-def transcendental(op: str, a: Any, b: Any = None) -> Doubles:
-    with np.errstate(all="ignore"):
-        if op == "ieee_pow":
-            # numpy takes short cuts for a scalar exponent, which differ at -0 and -infinity.
-            x, y = (np.array(v, np.float64, ndmin=1) for v in np.broadcast_arrays(a, b))
-            x[x != x], y[y != y] = np.nan, np.nan  # pow(NaN, 0) is 1 only for a quiet NaN.
-            return np.power(x, y).reshape(np.broadcast(a, b).shape)
-        if op.endswith("_turns"):
-            a = np.fmod(a, 1.0) * (2 * np.pi)
-        result: Doubles = getattr(np, op.split("_")[1])(a)
-        return result
-
-
 def _two_sum(a: Doubles, b: Doubles) -> tuple[Doubles, Doubles]:
     total = a + b
     part = total - a
@@ -144,7 +133,7 @@ def _with_error(op: str, values: list[Doubles], direction: str) -> tuple[Doubles
     if op == "ieee_add":
         first, second = x, values[1]
         high, low = _two_sum(first, second)
-    else:
+    elif op == "ieee_fma":
         (first, lost), second = _two_product(x, values[1]), values[2]
         total, small = _two_sum(first, second)
         # Boldo and Melquiond: with the small parts' sum rounded to odd, one more sum is exact.
@@ -152,6 +141,8 @@ def _with_error(op: str, values: list[Doubles], direction: str) -> tuple[Doubles
         high, low = _two_sum(total, rest)
         plain = ~np.isfinite(rest) | (rest == 0)
         high, low = np.where(plain, total, high), np.where(plain, 0.0, low)
+    else:
+        raise UnknownPrimitive(op)
     if direction == "rd":  # An exact zero is negative, unless both addends are +0.
         high = np.where(high == 0, -(-first - second), high)
     return high, low

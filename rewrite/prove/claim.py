@@ -14,11 +14,11 @@ from rewrite.lang.terms import Call, Literal, Term, Var, instructions, reused, w
 from rewrite.ops import conditions
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import GENERATION, Lanes, NoMeaning, Value
-from rewrite.ops.primitives import FORMATS, ROUNDING
+from rewrite.ops.primitives import FORMATS, PASSES_ON, ROUNDING
 from rewrite.prove import sides
 from rewrite.prove.instances import Instance
 from rewrite.prove.sides import Rounding, Side
-from rewrite.solve.simplify_float import PASSES_ON, never_denormal
+from rewrite.solve.simplify_float import never_denormal
 
 MOST_ZEROS = 6  # Each doubles the size of the goal.
 SWITCH_INPUT = "switch:"
@@ -287,7 +287,7 @@ def subsets(items: Sequence[_Item]) -> list[tuple[_Item, ...]]:
 
 def _last_directions(node: Node, usual: str) -> set[str]:
     """How a float was last rounded. An opcode may have a direction of its own."""
-    if node.op in PASSES_ON:
+    if node.op in PASSES_ON or node.op == "to_bits":
         return {way for arg in node.args if arg.is_float for way in _last_directions(arg, usual)}
     if node.op not in ROUNDING:
         return set()

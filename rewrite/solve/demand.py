@@ -39,7 +39,7 @@ def _of_operands(node: Node, mask: int) -> tuple[int, ...]:
         by = constant % bits
         sign = 1 << bits - 1 if op == "ishr" and mask << by >> bits else 0
         return mask >> by if op == "ishl" else mask << by | sign, 0
-    return -1, -1, -1
+    return (-1,) * len(node.args)
 
 
 def spread(index: int, mask: int) -> int:

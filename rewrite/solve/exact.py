@@ -5,11 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from typing import Any
 
-from rewrite.lang.literals import as_signed
-from rewrite.ops import scalar, softfloat
+from rewrite.ops import softfloat
 from rewrite.ops.graph import Node
-from rewrite.ops.primitives import FORMATS, READS_FLOAT, ROUNDING, TRANSCENDENTAL
+from rewrite.ops.primitives import (
+    KEEPS_ORDER,
+    PRIMITIVES,
+    READS_FLOAT,
+    ROUNDING,
+    TRANSCENDENTAL,
+    Site,
+)
 from rewrite.ops.softfloat import Number
 from rewrite.solve.simplify import EXACT
 
@@ -61,15 +68,17 @@ class _Run:
             if value == value and softfloat.decode(pattern, node.bits) != value:
                 raise Unclear
             return pattern if value == value else self.bits[args[1]]
-        if op not in READS_FLOAT:
-            return scalar.run(op, node.bits, args[0].bits, [self.bits[a] for a in args], "")
-        values = [self.numbers[arg] for arg in args]
-        if op in scalar.FLOAT_TESTS:
-            if len(args) == 2 and not self.rough.isdisjoint(args):
-                _refuse_close(*values)
-            return int(scalar.FLOAT_TESTS[op](*values))
-        self._refuse_near_step(args[0])
-        return scalar.to_integer(values[0], node.bits, op == "ieee_to_int")
+        if op in READS_FLOAT and op not in KEEPS_ORDER:
+            self._refuse_near_step(args[0])
+        elif op in READS_FLOAT and len(args) == 2 and not self.rough.isdisjoint(args):
+            _refuse_close(*(self.numbers[arg] for arg in args))
+        return int(self._reference(node)) & (1 << node.bits) - 1
+
+    def _reference(self, node: Node) -> Any:
+        primitive = PRIMITIVES[node.op]
+        operands = [self.numbers[a] if a.is_float else self.bits[a] for a in node.args]
+        site = Site(node.bits, node.args[0].bits, str(node.detail))
+        return primitive.value(site, *operands[: len(primitive.reads)])
 
     def _number(self, node: Node) -> Number:
         op, args, way = node.op, node.args, str(node.detail)
@@ -82,7 +91,8 @@ class _Run:
             return self.numbers[chosen]
         value, rough = self._unrounded(node)
         if way != EXACT and (op in ROUNDING or op in TRANSCENDENTAL):
-            return softfloat.decode(softfloat.rounded(value, node.bits, way or "rne"), node.bits)
+            way = way if op in ROUNDING else "rne"
+            return softfloat.decode(softfloat.rounded(value, node.bits, way), node.bits)
         if op == "ieee_round":
             self._refuse_near_step(args[0])
         elif rough or not self.rough.isdisjoint(args):
@@ -90,21 +100,12 @@ class _Run:
         return value
 
     def _unrounded(self, node: Node) -> tuple[Number, bool]:
-        op, source = node.op, node.args[0]
-        if op not in READS_FLOAT:
-            whole = self.bits[source]
-            return Fraction(
-                as_signed(whole, source.bits) if op == "ieee_from_int" else whole
-            ) or 0.0, False
-        values = [self.numbers[arg] for arg in node.args]
-        if op == "flush":
-            tiny = softfloat.magnitude(values[0]) < Fraction(2) ** (1 - FORMATS[node.bits].bias)
-            return (-0.0 if softfloat.is_negative(values[0]) else 0.0) if tiny else values[0], False
+        op, values = node.op, [self.numbers[arg] for arg in node.args if arg.is_float]
         if op in TRANSCENDENTAL:
             return _transcendental(op, values)
         if op == "ieee_add" and not self.rough.isdisjoint(node.args):
             _refuse_close(values[0], -values[1])
-        value = softfloat.exact(op, values, str(node.detail))
+        value = self._reference(node)
         return value, op == "ieee_sqrt" and softfloat.multiply(value, value) != values[0]
 
     def _refuse_near_step(self, node: Node) -> None:
@@ -123,7 +124,7 @@ def _refuse_close(a: Number, b: Number) -> None:
 def _transcendental(op: str, values: list[Number]) -> tuple[Number, bool]:
     import mpmath
 
-    from rewrite.ops.vector_float import transcendental
+    from rewrite.ops.transcendental import transcendental
 
     if any(isinstance(v, Fraction) and not 2.0**-1000 < abs(v) < 2.0**1000 for v in values):
         raise Unclear

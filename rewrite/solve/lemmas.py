@@ -16,28 +16,12 @@ from rewrite.lang.terms import Op
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import IEEE
-from rewrite.ops.primitives import APPROXIMATE, COMMUTATIVE, ROUNDING
+from rewrite.ops.primitives import APPROXIMATE, COMMUTATIVE, COSTLY, DIRECTED
 from rewrite.ops.table import builtins
 from rewrite.solve import smt
 from rewrite.solve.smt_text import number, sort
 
-_ARITHMETIC = frozenset(
-    [
-        "ieee_add",
-        "ieee_mul",
-        "ieee_fma",
-        "ieee_div",
-        "ieee_sqrt",
-        "imul",
-        "umul_high",
-        "imul_high",
-        "udiv",
-        "umod",
-        "idiv",
-        "irem",
-    ]
-)
-_OPENABLE = _ARITHMETIC | ROUNDING | APPROXIMATE | {"ieee_round"}
+_OPENABLE = COSTLY | DIRECTED | APPROXIMATE
 _MOST_PAIRS = 200
 
 Use = tuple[str, tuple[Node, ...]]  # a lemma, and what it is said of
@@ -49,7 +33,7 @@ def openable(nodes: Sequence[Node]) -> list[Node]:
 
 
 def costly(nodes: Sequence[Node]) -> list[Node]:
-    return [node for node in openable(nodes) if node.op in _ARITHMETIC]
+    return [node for node in openable(nodes) if node.op in COSTLY]
 
 
 def query(nodes: Sequence[Node], abstract: Collection[Node] = (), pairs: bool = True) -> smt.Query:

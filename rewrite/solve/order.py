@@ -18,27 +18,10 @@ import numpy as np
 from rewrite.lang.literals import QUIET_NAN
 from rewrite.ops import vector
 from rewrite.ops.graph import Node
-from rewrite.ops.primitives import FORMATS
+from rewrite.ops.primitives import CASTS, FORMATS, KEEPS_ORDER, ON_FLOATS
 from rewrite.solve.samples import Point
 from rewrite.solve.smt import compared_floats
 
-_ON_FLOATS = frozenset(
-    [
-        "to_float",
-        "to_bits",
-        "flush",
-        "ieee_neg",
-        "ieee_abs",
-        "ieee_min",
-        "ieee_max",
-        "ieee_lt",
-        "ieee_le",
-        "ieee_eq",
-        "ieee_is_nan",
-        "ieee_is_negative",
-    ]
-)
-_ON_BITS = frozenset({"bcsel", "ieq", "ult", "ilt"})
 _MOST_FREE = 24  # each has an axis of its own in numpy
 
 
@@ -98,7 +81,7 @@ class Orderings:
 
 
 def _keeps_order(node: Node) -> bool:
-    if node.op == "const" or node.op in _ON_FLOATS or node.op in _ON_BITS:
+    if node.op == "const" or node.op in KEEPS_ORDER or node.op in CASTS:
         return True
     return bool(node.args) and node.bits == 1 and all(arg.bits == 1 for arg in node.args)
 
@@ -110,7 +93,7 @@ def _values(members: Sequence[Node], users: Sequence[Node]) -> list[int]:
     constants = {
         arg.value for node in users for arg in node.args if arg.op == "const" and arg.bits > 1
     }
-    if not any(node.op in _ON_FLOATS or node.is_float for node in (*users, *members)):
+    if not any(node.op in ON_FLOATS or node.is_float for node in (*users, *members)):
         if any(node.op == "ilt" for node in users):
             constants.add(1 << bits - 1)
         return _between(constants, 1 << bits, count)

@@ -9,28 +9,12 @@ from collections.abc import Iterable, Mapping
 
 from rewrite.lang.literals import QUIET_NAN
 from rewrite.ops.graph import Graph, Node, ordered
-from rewrite.ops.primitives import COMMUTATIVE, GIVES_FLOAT, READS_FLOAT
+from rewrite.ops.primitives import COMMUTATIVE, COSTLY, ON_FLOATS, PASSES_ON
 from rewrite.solve import simplify_float, simplify_int
 from rewrite.solve.polynomial import Polynomials
 
 EXACT = simplify_float.EXACT
 NAN_INPUT = "nan:"
-# Selects between constants are split so that `fmul(b2f(a), x)` needs no multiplier.
-_COSTLY = frozenset(
-    [
-        "imul",
-        "umul_high",
-        "imul_high",
-        "udiv",
-        "umod",
-        "idiv",
-        "irem",
-        "ieee_add",
-        "ieee_mul",
-        "ieee_div",
-        "ieee_fma",
-    ]
-)
 
 
 class OpenNans(Graph):
@@ -73,13 +57,14 @@ class NormalGraph(OpenNans):
                 return folded
         if op in COMMUTATIVE and comes_later(args[0], args[1]):
             args = (args[1], args[0], *args[2:])
-        if op != "bcsel" and (constants == len(args) - 1 or op in _COSTLY):
+        # Selects between constants are split so that `fmul(b2f(a), x)` needs no multiplier.
+        if op != "bcsel" and (constants == len(args) - 1 or op in COSTLY):
             for i, arg in enumerate(args):
                 if arg.op == "bcsel" and _constant_arms(arg, 3):
                     arms = [(*args[:i], arm, *args[i + 1 :]) for arm in arg.args[1:]]
                     made = [self.node(op, bits, is_float, each, detail) for each in arms]
                     return self.apply("bcsel", bits, arg.args[0], *made)
-        if op in READS_FLOAT or op in GIVES_FLOAT or op in ("to_float", "to_bits"):
+        if op in ON_FLOATS:
             simpler = simplify_float.simplify(self, op, bits, args, str(detail))
         else:
             simpler = simplify_int.simplify(self, op, bits, args)
@@ -88,7 +73,7 @@ class NormalGraph(OpenNans):
         node = self.intern(op, bits, is_float, args, detail)
         if detail == EXACT or (
             self.unrounded
-            and op in simplify_float.PASSES_ON
+            and (op in PASSES_ON or op == "to_bits")
             and not self.unrounded.isdisjoint(args)
         ):
             self.unrounded.add(node)

@@ -18,10 +18,6 @@ if TYPE_CHECKING:
     from rewrite.solve.simplify import NormalGraph
 
 EXACT = "exact"
-# These give one of their operands, or an integer near it, so they hand on an unrounded value.
-PASSES_ON = frozenset(
-    ["ieee_neg", "ieee_abs", "ieee_min", "ieee_max", "ieee_round", "bcsel", "flush", "to_bits"]
-)
 # Negating the exact result negates the rounded one.
 _SYMMETRIC = ("rne", "rtz", EXACT)
 _ARITHMETIC = ("ieee_add", "ieee_mul", "ieee_fma", "ieee_div", "ieee_sqrt")

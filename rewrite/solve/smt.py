@@ -11,7 +11,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from rewrite.ops.graph import Node
-from rewrite.ops.primitives import APPROXIMATE, READS_FLOAT, ROUNDING, is_nan
+from rewrite.ops.primitives import APPROXIMATE, ON_FLOATS, ROUNDING, UnknownPrimitive, is_nan
 from rewrite.solve import smt_float
 from rewrite.solve.smt_text import bit, field, number, resized, sort
 
@@ -103,7 +103,7 @@ class Encoder:
         if op == "ieq":
             floats = compared_floats(node)
             return self.bind(self.same(*floats) if floats else f"(= {' '.join(args)})")
-        if op in READS_FLOAT or op in ("to_float", "to_bits"):
+        if op in ON_FLOATS:
             return self.bind(smt_float.plain(node, self.bind, *args))
         if bits == 1 and op in _LOGIC:
             return self.bind(f"({_LOGIC[op]} {' '.join(args)})")
@@ -118,7 +118,7 @@ class Encoder:
     def same(self, a: Node, b: Node) -> str:
         return smt_float.same_floats(self.names[a], self.names[b], a.bits)
 
-    def _integer(self, node: Node, a: str, b: str = "") -> str:
+    def _integer(self, node: Node, a: str, b: str = "", *_: str) -> str:
         op, bits, size = node.op, node.bits, node.args[0].bits
         if op in _PLAIN:
             return f"({_PLAIN[op]} {a} {b})"
@@ -149,7 +149,9 @@ class Encoder:
                 each = [f"(bvadd {x} {y})" for x, y in zip(wide[::2], wide[1::2], strict=True)]
                 width += 1
             return resized(each[0], width, bits)
-        found = number(-1, 8)
-        for i in range(size) if op == "ufind_msb" else reversed(range(size)):
-            found = f"(ite {bit(a, i)} {number(i, 8)} {found})"
-        return resized(found, 8, bits, signed=True)
+        if op in ("ufind_msb", "find_lsb"):
+            found = number(-1, 8)
+            for i in range(size) if op == "ufind_msb" else reversed(range(size)):
+                found = f"(ite {bit(a, i)} {number(i, 8)} {found})"
+            return resized(found, 8, bits, signed=True)
+        raise UnknownPrimitive(op)

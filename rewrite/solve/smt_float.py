@@ -7,12 +7,19 @@ from fractions import Fraction
 
 from rewrite.ops import softfloat
 from rewrite.ops.graph import Node
-from rewrite.ops.primitives import FORMATS
+from rewrite.ops.primitives import FORMATS, UnknownPrimitive
 from rewrite.solve.smt_text import bit, field, number, resized
 
 Bind = Callable[[str], str]  # gives text a name, so that it can be used twice
 
 _WAYS = {"rne": "RNE", "rtz": "RTZ", "ru": "RTP", "rd": "RTN"}
+_ARITHMETIC = {
+    "ieee_add": "fp.add",
+    "ieee_mul": "fp.mul",
+    "ieee_div": "fp.div",
+    "ieee_fma": "fp.fma",
+    "ieee_sqrt": "fp.sqrt",
+}
 
 
 def _magnitude(x: str, bits: int) -> str:
@@ -41,7 +48,7 @@ def defines(name: str, node: Node, args: Sequence[str]) -> str:
         operands = resized(args[0], size, max(size, 8), signed)
     else:
         converts = node.op == "ieee_convert"
-        function = _to_fp(node.bits) if converts else node.op.replace("ieee_", "fp.")
+        function = _to_fp(node.bits) if converts else _ARITHMETIC[node.op]
         operands = " ".join(f"({_to_fp(size)} {arg})" for arg in args)
     return f"(= ({_to_fp(node.bits)} {name}) ({function} {_WAYS[str(node.detail)]} {operands}))"
 
@@ -74,6 +81,12 @@ def plain(node: Node, bind: Bind, a: str, b: str = "") -> str:
         case "ieee_min" | "ieee_max":
             first = _before(a, b, bits) if op == "ieee_min" else _before(b, a, bits)
             return f"(ite (or {_is_nan(b, bits)} (and (not {_is_nan(a, bits)}) {first})) {a} {b})"
+        case "ieee_lt" | "ieee_le" | "ieee_eq":
+            return _comparison(op, a, b, bits)
+    raise UnknownPrimitive(op)
+
+
+def _comparison(op: str, a: str, b: str, bits: int) -> str:
     ordered = f"(not {_is_nan(a, bits)}) (not {_is_nan(b, bits)})"
     zero = number(0, bits - 1)
     zeros = f"(and (= {_magnitude(a, bits)} {zero}) (= {_magnitude(b, bits)} {zero}))"

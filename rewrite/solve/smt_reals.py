@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from rewrite.lang.literals import as_float
 from rewrite.ops.graph import Node
-from rewrite.ops.primitives import APPROXIMATE, FORMATS, READS_FLOAT, ROUNDING
+from rewrite.ops.primitives import APPROXIMATE, FORMATS, READS_FLOAT, ROUNDING, UnknownPrimitive
 from rewrite.solve import smt
 from rewrite.solve.simplify import EXACT
 from rewrite.solve.smt_text import number, sort
@@ -183,6 +183,8 @@ class RealEncoder(smt.Encoder):
             result = Real(FALSE, FALSE, f"(< {whole} 0)", f"(to_real {whole})")
             if node.args[0].bits <= FORMATS[node.bits].fraction:
                 return result
+        elif op not in READS_FLOAT:
+            raise UnknownPrimitive(op)
         else:
             args = [self.reals[arg] for arg in node.args]
             if op == "roughly":
@@ -282,7 +284,9 @@ class RealEncoder(smt.Encoder):
                 return self._log2(a)
             case "ieee_pow":
                 return self._power(a, b)
-        return self._wave(node, a)
+            case "ieee_sin" | "ieee_cos" | "ieee_sin_turns" | "ieee_cos_turns":
+                return self._wave(node, a)
+        raise UnknownPrimitive(node.op)
 
     def _add(self, a: Real, b: Real) -> Real:
         total = self.bind(f"(+ {a.value} {b.value})")

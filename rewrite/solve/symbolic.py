@@ -72,6 +72,7 @@ def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs) -> bool:
         "ieee_add": lambda x, y: x + y,
         "ieee_mul": lambda x, y: x * y,
         "ieee_div": lambda x, y: x / y,
+        "ieee_fma": lambda x, y, z: x * y + z,
         "ieee_sqrt": sympy.sqrt,
         "ieee_convert": lambda x: x,
         "ieee_neg": lambda x: -x,

@@ -3,7 +3,7 @@
 from itertools import product
 
 from rewrite.lang.literals import encode
-from rewrite.ops.primitives import FORMATS, ROUNDING
+from rewrite.ops.primitives import DIRECTED, FORMATS
 from rewrite.ops.table import builtins
 
 NEVER_IN_A_GRAPH = ("flushing", "undefined_if", "generation")
@@ -18,7 +18,6 @@ def primitive_nodes(graph):
             continue
         types = (*op.sources, op.result)
         groups = {kind.group: sorted(kind.sizes) for kind in types if not kind.bits}
-        rounds = name in ROUNDING or name == "ieee_round"
         for choice in product(*groups.values()):
             *sizes, bits = [
                 k.bits or dict(zip(groups, choice, strict=True))[k.group] for k in types
@@ -26,7 +25,7 @@ def primitive_nodes(graph):
             if name == "concat" and bits != 2 * sizes[0]:
                 continue
             inputs = [graph.input(f"c{i}", size) for i, size in enumerate(sizes)]
-            for direction in ("rne", "rtz", "ru", "rd") if rounds else ("",):
+            for direction in ("rne", "rtz", "ru", "rd") if name in DIRECTED else ("",):
                 yield graph.apply(name, bits, *inputs, detail=direction), inputs
 
 

@@ -12,7 +12,7 @@ from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Graph, ordered
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
-from rewrite.ops.primitives import APPROXIMATE, ROUNDING, is_nan
+from rewrite.ops.primitives import APPROXIMATE, DIRECTED, is_nan
 from rewrite.ops.table import builtins
 from rewrite.solve import samples, smt, solvers, tactics
 from rewrite.solve.search import Budget, Search
@@ -69,7 +69,7 @@ def rows(columns, count):
 
 @pytest.mark.parametrize("op", PRIMITIVES, ids=lambda op: op.name)
 def test_primitive(op):
-    ways = ("rne", "rtz", "ru", "rd") if op.name in ROUNDING or op.name == "ieee_round" else ("",)
+    ways = ("rne", "rtz", "ru", "rd") if op.name in DIRECTED else ("",)
     for sizes, way in product(sizings(op), ways):
         graph = Graph()
         args = [graph.input(str(i), bits) for i, bits in enumerate(sizes[:-1])]

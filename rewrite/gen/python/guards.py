@@ -9,7 +9,14 @@ from rewrite.gen.text import comment
 from rewrite.match.checks import Formula
 from rewrite.match.formulas import statements
 from rewrite.ops.graph import Node
-from rewrite.ops.primitives import FORMATS, TRANSCENDENTAL
+from rewrite.ops.primitives import FORMATS
+
+
+def _rounded(exact: str) -> str:
+    """Float arithmetic, given as an expression over exact numbers."""
+    decoded = re.sub(r"\{\d\}", r"decode(\g<0>, {n})", exact)
+    return f'rounded({decoded}, {{bits}}, "{{direction}}")'
+
 
 # `n` is the size of the first operand, `bits` that of the result, and `mask` has `bits` ones.
 _SPELLINGS = {
@@ -20,8 +27,8 @@ _SPELLINGS = {
     "imul_high": "(as_signed({0}, {n}) * as_signed({1}, {n})) >> {n} & {mask}",
     "udiv": "{1} and {0} // {1}",
     "umod": "{1} and {0} % {1}",
-    "idiv": "_quotient({n}, {0}, {1}) & {mask}",
-    "irem": "_remainder({n}, {0}, {1}) & {mask}",
+    "idiv": "signed_quotient({n}, {0}, {1}) & {mask}",
+    "irem": "signed_remainder({n}, {0}, {1}) & {mask}",
     "iand": "{0} & {1}",
     "ior": "{0} | {1}",
     "ixor": "{0} ^ {1}",
@@ -53,9 +60,23 @@ _SPELLINGS = {
     "ieee_to_uint": "to_integer(as_float({0}, {n}), {bits}, False)",
     "ieee_from_int": '_from_integer(as_signed({0}, {n}), {bits}, "{direction}")',
     "ieee_from_uint": '_from_integer({0}, {bits}, "{direction}")',
-    **dict.fromkeys(TRANSCENDENTAL, '_transcendental("{op}", {bits}, {all})'),
+    "ieee_add": _rounded('add({0}, {1}, "{direction}")'),
+    "ieee_mul": _rounded("multiply({0}, {1})"),
+    "ieee_div": _rounded("divide({0}, {1})"),
+    "ieee_fma": _rounded('add(multiply({0}, {1}), {2}, "{direction}")'),
+    "ieee_sqrt": _rounded("square_root({0})"),
+    "ieee_convert": _rounded("{0}"),
+    "ieee_round": _rounded('to_integral({0}, "{direction}")'),
+    "ieee_min": _rounded("minimum({0}, {1})"),
+    "ieee_max": _rounded("maximum({0}, {1})"),
+    "ieee_exp2": '_transcendental("exp2", {bits}, {0})',
+    "ieee_log2": '_transcendental("log2", {bits}, {0})',
+    "ieee_sin": '_transcendental("sin", {bits}, {0})',
+    "ieee_cos": '_transcendental("cos", {bits}, {0})',
+    "ieee_sin_turns": '_transcendental("sin", {bits}, {0}, turns=True)',
+    "ieee_cos_turns": '_transcendental("cos", {bits}, {0}, turns=True)',
+    "ieee_pow": '_transcendental("pow", {bits}, {0}, {1})',
 }
-_ARITHMETIC = '_arithmetic("{op}", "{direction}", {n}, {bits}, {all})'
 _UNCHANGED = ("to_float", "roughly")
 _LONGEST_INLINE = 60
 _ONE_CALL = re.compile(r"[\w.]+\([^()]*\)")
@@ -115,10 +136,8 @@ def _spell(node: Node, args: list[str]) -> str:
     if node.op == "inot" and node.bits == 1:
         return f"not {args[0]}"
     form = FORMATS.get(node.bits)
-    return _SPELLINGS.get(node.op, _ARITHMETIC).format(
+    return _SPELLINGS[node.op].format(
         *args,
-        all=", ".join(args),
-        op=node.op,
         n=node.args[0].bits,
         bits=node.bits,
         mask=hex((1 << node.bits) - 1),

@@ -18,10 +18,10 @@ from rewrite.lang.terms import Var, walk
 from rewrite.match.checks import IsKind
 from rewrite.match.plan import Check, Entry, Load, Pick, Plan, needed_steps
 from rewrite.match.planner import deep_recursion, make_plans, plan_of
-from rewrite.ops import primitives, scalar, softfloat
+from rewrite.ops import formats, primitives, softfloat
 
 # Guards compute floats with the evaluator's own code, so the two cannot drift apart.
-LENDERS = (protocol, literals, primitives, softfloat, scalar, runtime)
+LENDERS = (protocol, literals, formats, softfloat, primitives, runtime)
 
 
 @dataclass(frozen=True)

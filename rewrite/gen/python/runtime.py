@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from rewrite.gen.protocol import Backend, Value
 from rewrite.lang.literals import as_float, encode
-from rewrite.ops.softfloat import decode, exact, rounded
+from rewrite.ops.softfloat import rounded
 
 Found = list[tuple[int, int]]
 Trees = Mapping[str | None, Callable[[Backend, Value, Found], None]]
@@ -50,21 +50,16 @@ def _every_lane(
     return all(formula(*context, *lane) for lane in lanes)
 
 
-def _arithmetic(op: str, direction: str, source_bits: int, bits: int, *operands: int) -> int:
-    numbers = [decode(operand, source_bits) for operand in operands]
-    return rounded(exact(op, numbers, direction), bits, direction)
-
-
 def _from_integer(number: int, bits: int, direction: str) -> int:
     return rounded(Fraction(number) or 0.0, bits, direction)
 
 
-def _transcendental(op: str, bits: int, *operands: int) -> int:
+def _transcendental(name: str, bits: int, *operands: int, turns: bool = False) -> int:
     """Computed in 64 bits. Where C gives an infinity or a NaN, `math` raises."""
     values = [as_float(operand, bits) for operand in operands]
-    name, first = op.split("_")[1], values[0]
+    first = values[0]
     try:
-        if op.endswith("_turns"):
+        if turns:
             values = [math.fmod(first, 1.0) * math.tau]
         result = getattr(math, name)(*values)
     except (ValueError, OverflowError) as problem:
