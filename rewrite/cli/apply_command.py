@@ -32,6 +32,12 @@ from rewrite.ir.problems import Mismatch, RulesLoop
 @click.option(
     "--mode", metavar="MODE", help="The shaders' float mode, such as ieee or ftz32+rtz16."
 )
+@click.option("--mesa", metavar="VERSION", help="The release that printed the dumps, such as 25.0.")
+@click.option(
+    "--preserve",
+    metavar="LIST",
+    help="What floats must keep, if a dump cannot show it: none, or some of sz,inf,nan.",
+)
 @click.option("--verify", is_flag=True, help="Evaluate before and after; fail on a difference.")
 @click.option("--stats", is_flag=True, help="Show how often each rule fired, and which never did.")
 @click.option("--trace", is_flag=True, help="Show every rewrite.")
@@ -49,6 +55,8 @@ def command(
     options: tuple[str, ...],
     gfx: str | None,
     mode: str | None,
+    mesa: str | None,
+    preserve: str | None,
     verify: bool,
     stats: bool,
     trace: bool,
@@ -69,7 +77,15 @@ def command(
     rule_set = sources.load([rules, *more_rules])
     check = False if no_check else proving.require
     optimiser = Optimiser(
-        rule_set, passes=passes, options=options, gfx=gfx, mode=mode, check=check, why=why
+        rule_set,
+        passes=passes,
+        options=options,
+        gfx=gfx,
+        mode=mode,
+        mesa=mesa,
+        preserve=preserve,
+        check=check,
+        why=why,
     )
     driver = optimiser.driver
 
@@ -79,6 +95,7 @@ def command(
     results: list[tuple[str, str]] = []
     outcomes: list[Outcome] = []
     failures: list[str] = []
+    warned: set[str] = set()
     for path in inputs:
         try:
             result = optimiser.apply(
@@ -92,6 +109,10 @@ def command(
             click.echo(brief if problem.message in failures else problem, err=True)
             failures.append(problem.message)
             continue
+        for warning in result.warnings:
+            if warning.message not in warned:
+                warned.add(warning.message)
+                click.echo(str(warning), err=True)
         outcomes += result.shaders
         report(f"{path}: {summary.counts(result.shaders, verify)}")
         if output:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, Self
 
 from rewrite.ir.flow import Flow
+from rewrite.ir.problems import Caveat
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Op
 from rewrite.ops.modes import Mode
+
+Release = tuple[int, int]  # of Mesa, such as (25, 0)
+PRESERVABLE = frozenset({"sz", "inf", "nan"})
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,8 @@ class Target:
     gfx: int | None = None  # ten times the AMD generation
     mode: Mode | None = None  # None: what the dump says, or else the layer's default
     ops: Mapping[str, Op] = field(default_factory=dict)  # opcodes that the user's rules declare
+    mesa: Release | None = None  # what printed the dump
+    preserve: frozenset[str] | None = None  # of PRESERVABLE, beyond what the dump shows
 
 
 class Firing(Protocol):
@@ -71,17 +78,26 @@ class Program(ABC):
 
     layer: ClassVar[str]
     unit: ClassVar[str]  # what `cost` counts, such as "VALU instructions"
+    # What starts a line, so that a logger's prefix can be told from it: of a header, and of code.
+    header: ClassVar[re.Pattern[str]]
+    definition: ClassVar[re.Pattern[str]]
     mode: Mode
+    caveats: Sequence[Caveat] = ()
 
     @staticmethod
     @abstractmethod
     def starts(lines: Sequence[str], index: int) -> bool:
         """Whether a shader of this kind starts at `lines[index]`."""
 
+    @staticmethod
+    @abstractmethod
+    def is_code(line: str) -> bool:
+        """Whether an excerpt of this kind can start with the line."""
+
     @classmethod
     @abstractmethod
     def read(cls, lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Self, int]:
-        """The shader that starts at `lines[start]`, and the index of the first line after it.
+        """The shader or excerpt that starts at `lines[start]`, and the index of the line after it.
 
         Lines have no line ends or colour codes. A damaged or cut-off shader raises `InputError`.
         """

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -12,8 +14,10 @@ from rewrite import sources
 from rewrite.check.runner import require_proved
 from rewrite.errors import did_you_mean, error
 from rewrite.ir import dumps
+from rewrite.ir.aco import AcoProgram
 from rewrite.ir.driver import Driver, Outcome, chosen_passes
-from rewrite.ir.layer import Target
+from rewrite.ir.layer import PRESERVABLE, Program, Release, Target
+from rewrite.ir.problems import Caveat
 from rewrite.lang.rules import Rule, RuleSet
 from rewrite.ops.modes import Mode
 
@@ -24,6 +28,7 @@ class Optimised:
 
     text: str
     shaders: tuple[Outcome, ...]  # what happened to each
+    warnings: tuple[Caveat, ...] = ()  # what the dump leaves open, and how it was read
 
     @property
     def fired(self) -> Counter[str]:
@@ -51,6 +56,8 @@ class Optimiser:
         options: Iterable[str] = (),
         gfx: str | float | None = None,
         mode: str | None = None,
+        mesa: str | float | None = None,
+        preserve: Iterable[str] | None = None,
         check: bool | Callable[[Sequence[Rule]], list[Rule]] = True,
         why: Iterable[str] = (),
     ) -> None:
@@ -68,7 +75,14 @@ class Optimiser:
             if op.kind == "op" and not op.finder
         }
         float_mode = None if mode is None else Mode.parse(mode)
-        target = Target(_options(_names(options), rule_set), _generation(gfx), float_mode, ops)
+        target = Target(
+            _options(_names(options), rule_set),
+            _generation(gfx),
+            float_mode,
+            ops,
+            _release(mesa),
+            _preserved(preserve),
+        )
         names = chosen_passes(rule_set.rules, passes)
         chosen = [rule for rule in rule_set.rules if rule.pass_name in names]
         if check:
@@ -93,8 +107,30 @@ class Optimiser:
             read = dumps.read_dump(dump, "<text>", target)
         else:
             read = dumps.read_file(Path(dump), target)
-        done = [self.driver.run(each, read.file, verify, trace, clean_up) for each in read.shaders]
-        return Optimised(read.text(), tuple(done))
+        warnings = self._warnings(read)
+        done = [
+            self._driver_for(each).run(each, read.file, verify, trace, clean_up)
+            for each in read.shaders
+        ]
+        return Optimised(read.text(), tuple(done), warnings)
+
+    def _driver_for(self, shader: Program) -> Driver:
+        """`verify` reads the result again, which may have lost the lines that show its release."""
+        driver = copy(self.driver)
+        driver.target = replace(driver.target, mode=shader.mode, preserve=PRESERVABLE)
+        return driver
+
+    def _warnings(self, dump: dumps.Dump) -> tuple[Caveat, ...]:
+        """Raises `TooLate` if the only code that the rules are for has its registers."""
+        layers = {shader.layer for shader in dump.shaders}
+        caveats = list(dump.caveats)
+        if dump.too_late and AcoProgram.layer not in layers:
+            has_rules = bool(self.driver.labels(AcoProgram.layer))
+            if not layers or (has_rules and not any(map(self.driver.labels, layers))):
+                raise dump.too_late
+            caveats += [dump.too_late.caveat] * has_rules
+        first = {caveat.message: caveat for caveat in reversed(caveats)}
+        return tuple(sorted(first.values(), key=lambda caveat: caveat.span))
 
 
 def _names(given: Iterable[str]) -> list[str]:
@@ -108,6 +144,27 @@ def _options(given: Sequence[str], rule_set: RuleSet) -> frozenset[str]:
         if name not in known:
             raise error(f"the rules declare no option `{name}`", hint=did_you_mean(name, known))
     return frozenset(names)
+
+
+def _release(mesa: str | float | None) -> Release | None:
+    if mesa is None:
+        return None
+    found = re.fullmatch(r"(?:mesa[ -]?)?(\d\d)(?:\.(\d)(?:[.\-~+ ].*)?)?", str(mesa).lower())
+    # The minor releases of these years differ in what they print.
+    if not found or (found[2] is None and found[1] in ("23", "24", "26")):
+        raise error(f"`{mesa}` is not a release of Mesa", hint="write it as 22.3, 25.0.7 or 26.1")
+    return int(found[1]), int(found[2] or 0)
+
+
+def _preserved(given: Iterable[str] | None) -> frozenset[str] | None:
+    if given is None:
+        return None
+    names = frozenset(name.strip() for text in _names(given) for name in text.split(","))
+    if names == {"none"}:
+        return frozenset()
+    if unknown := sorted(names - PRESERVABLE):
+        raise error(f"`{unknown[0]}` cannot be preserved", hint="give none, or some of sz,inf,nan")
+    return names
 
 
 def _generation(gfx: str | float | None) -> int | None:

@@ -1,12 +1,52 @@
-"""What can go wrong while rules run. The command line exits with 1 for these."""
+"""What can go wrong while dumps are read and rules run."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from rewrite.errors import Span
+from rewrite.errors import Diagnostic, InputError, Span
+
+MIXED_HINT = "the dump may be truncated, wrapped, or mixed with other output"
+TOO_LATE_HINT = (
+    "rules need ACO's code from before its optimiser: capture it with RADV_DEBUG=shaders,preoptir"
+)
+
+
+def line_error(message: str, file: str, line: int, text: str, hint: str = "") -> InputError:
+    span = Span(file, line, len(text) - len(text.lstrip()) + 1, line, len(text) + 1)
+    return InputError(Diagnostic(message, span, hint, text))
+
+
+class Caveat(NamedTuple):
+    """A warning: something that a dump leaves open, and how it was read."""
+
+    message: str
+    span: Span
+    hint: str
+
+    def __str__(self) -> str:
+        return f"warning: {self.message}\n --> {self.span}\n  = {self.hint}"
+
+    @staticmethod
+    def withheld(reason: str, span: Span, first_hint: str = "") -> Caveat:
+        message = f"{reason}, so no rule may rely on nsz, ninf, nnan or inexact"
+        hint = f"{first_hint}give --preserve none, or those of sz,inf,nan that the shader keeps"
+        return Caveat(message, span, hint)
+
+
+class TooLate(InputError):
+    """A shader has its registers, which a rewrite would have to respect."""
+
+    def __init__(self, span: Span, end: int) -> None:
+        message = "this ACO code was printed after spilling or register allocation"
+        super().__init__(Diagnostic(message, span, TOO_LATE_HINT))
+        self.end = end  # the index of the first line after it
+        self.caveat = Caveat(f"{message}, and is left as it is", span, TOO_LATE_HINT)
 
 
 class RewriteError(Exception):
-    """Rules misbehaved on a shader. It is left partly rewritten, and should not be used."""
+    """Rules misbehaved on a shader, which is left partly rewritten. The exit status is 1."""
 
     heading = "error"
 

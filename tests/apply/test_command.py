@@ -3,6 +3,7 @@
 import pytest
 
 from tests.apply.shaders import BLUR, RULES, shader
+from tests.vop3.shaders import shader as aco
 
 
 @pytest.fixture
@@ -64,6 +65,46 @@ def test_spirv_is_named(apply, cli, tmp_path, command):
     assert "RADV_DEBUG=shaders,preoptir" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (aco("v1: %20 = v_not_b32 %1").replace("Instruction Selection", "RA"), "shaders,preoptir"),
+        ("v1: %5:v[0] = v_add_f32 %3:v[0], %4:v[1]", "register allocation"),
+        ("disasm:\n\tv_add_f32_e32 v0, v0, v1 ; 06000300", "machine code"),
+        ("; SPIR-V\nOpCapability Shader", "SPIR-V assembly"),
+        ("#version 450\nvoid main() {}", "GLSL"),
+        (BLUR.read_text().encode("utf-16"), "UTF-16"),
+    ],
+    ids=["after RA", "lines after RA", "disassembly", "spirv-dis", "glsl", "powershell"],
+)
+def test_what_is_not_a_usable_dump_is_named(apply, tmp_path, content, words):
+    (tmp_path / "log").write_bytes(content if isinstance(content, bytes) else content.encode())
+    result = apply("log", "--no-check")
+    assert result.exit_code == 2
+    assert words in result.stderr
+
+
+def test_the_log_of_radv_debug_shaders_serves_only_nir_rules(apply, tmp_path):
+    late = aco("v1: %20 = v_not_b32 %1").replace("Instruction Selection", "RA")
+    (tmp_path / "log").write_text(BLUR.read_text() + late)
+    on_nir = apply("log", "--no-check")
+    assert (on_nir.stdout, on_nir.stderr) == ("log: 3 rewrites, ALU lanes 10 -> 6\n", "")
+    rule = "v_not_b32(v_not_b32(a)) => a"
+    on_aco = apply("log", "--no-check", rules=f"layer vop3\n{rule}")
+    on_both = apply("log", "--no-check", rules=f"{RULES}\nlayer vop3\n{rule}")
+    assert (on_aco.exit_code, on_both.exit_code) == (2, 0)
+    assert "preoptir" in on_aco.stderr
+    assert "preoptir" in on_both.stderr
+
+
+def test_a_warning_is_given_once_and_flags_settle_it(apply, tmp_path):
+    for name in "ab":
+        (tmp_path / name).write_text("32 %2 = fadd %0, %1")
+    assert apply("a", "b", "--no-check").stderr.count("warning: the shader has no header") == 1
+    assert not apply("a", "--no-check", "--mesa", "26.1.6").stderr
+    assert not apply("a", "--no-check", "--preserve", "sz,nan").stderr
+
+
 def test_a_rule_fires_only_in_the_modes_that_were_proved(apply):
     arguments, rule = ("blur.nir", "--modes", "ieee", "-j1"), "fmul(a, 1.0) => a"
     assert "1 rewrite," in apply(*arguments, rules=rule).stdout
@@ -120,6 +161,10 @@ def test_why_names_the_test_that_failed(apply, tmp_path):
         ("blur.nir --why fuze", "did you mean `fuse`"),
         ("blur.nir --option fast", "no option `fast`"),
         ("blur.nir --gfx navi", "not an AMD generation"),
+        ("blur.nir --mesa new", "not a release of Mesa"),
+        ("blur.nir --mesa 26", "not a release of Mesa"),
+        ("blur.nir --mesa 22.3", "Mesa 22.3 does not print `%` names"),
+        ("blur.nir --preserve denorm", "cannot be preserved"),
         ("blur.nir --mode fast", "not a float mode"),
     ],
 )

@@ -111,8 +111,8 @@ def test_each_function_has_its_own_values():
 
 
 def test_the_float_mode_comes_from_the_header():
-    header = "float_controls_execution_mode: 0x00000210\n"
-    text = shader("32 %4 = load_const (0x3f800000); 32 %5 = fmul %0, %4", header=header)
+    header = "float_controls_execution_mode: 0x00000210\nmax_subgroup_size: 64\n"
+    text = shader("32 %4 = load_const (0x3f800000); 32 %5 = fmul %0, %4 // exact", header=header)
     assert read(text).shaders[0].mode == Mode.parse("ftz32+rtz16")
     assert not run(RULES, text).fired
     assert run(RULES, text, mode="ieee").fired
@@ -165,6 +165,13 @@ def test_a_dump_cut_anywhere_is_called_truncated():
         ("33 %4 = fneg %0", "no value of this size"),
         ("8 %4 = load_const (0x100)", "1 hexadecimal value of 8 bits"),
         ("vec1 32 ssa_4 = fneg ssa_0", "cannot read this definition"),
+        ("// preserve:sz", "these float flags have no instruction"),
+        ("32 %4 = fadd %0, %1 // exact,", "float flags are cut off"),
+        ("32 %4 = fadd %0, %1 //", "float flags are cut off"),
+        ("32 %4 = fadd %0, %1 // exact @sink (%4)", "an instruction in this comment"),
+        ("32 %4 = f\ufffdadd %0, %1", "cannot read this instruction's opcode"),
+        ("@sink (%0,", "is cut off"),
+        ("radv: compiling", "not a line of a NIR shader"),
     ],
 )
 def test_damage_is_named_with_its_line(body, message):

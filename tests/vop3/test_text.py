@@ -66,9 +66,17 @@ def test_log_lines_and_several_shaders():
     assert "radv: 2 of 2" in result
 
 
-def test_a_dump_with_registers_assigned_is_left_alone():
-    text = shader(FUSABLE).replace("After Instruction Selection", "After RA")
+@pytest.mark.parametrize("definition", ["(strict)%21", "(NaNPreserv)%21"])
+def test_a_flag_that_is_not_known_keeps_an_instruction_as_it_is(definition):
+    text = shader(FUSABLE.replace("%21", definition))
     assert rewrite_text(text)[0] == text
+
+
+def test_code_with_registers_is_text_between_the_shaders():
+    late = shader(FUSABLE).replace("After Instruction Selection", "After RA")
+    result, outcomes = rewrite_text(f"{shader(FUSABLE)}\n{late}disasm:\n\tv_mov_b32 v0, v1\n")
+    assert [(each.before, each.after) for each in outcomes] == [(2, 1)]
+    assert late in result
 
 
 @pytest.mark.parametrize(
@@ -78,6 +86,8 @@ def test_a_dump_with_registers_assigned_is_left_alone():
         (shader(FUSABLE).replace("\ts_endpgm\n", "") + shader(FUSABLE), "truncated"),
         (shader(FUSABLE)[:-30], "truncated"),
         (shader(FUSABLE).replace("\t exp", "warning: low memory\n\t exp"), "not a line of an ACO"),
+        (shader(FUSABLE) + "warning\nBB1\n\ts_endpgm\n", "not a line of an ACO"),
+        (shader("v1: %20 = not an opcode"), "not a line of an ACO"),
         (shader("v1: %20 = v_not_b32 %99"), "%99 is used before it is defined"),
         (shader("v1: %1 = v_not_b32 %2"), "%1 is defined twice"),
     ],

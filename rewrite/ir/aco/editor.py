@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from rewrite.ir.aco.legal import Legaliser
 from rewrite.ir.aco.model import Copy, Instruction, Node, Source, Temp, temps_of
-from rewrite.ir.aco.reader import TEMP
 from rewrite.ir.aco.sources import HALVES, substituted, unmodified
 from rewrite.ir.aco.spelling import copy_text
+from rewrite.ir.aco.syntax import TEMP
 
 
 def set_node(instruction: Instruction, node: Node) -> None:

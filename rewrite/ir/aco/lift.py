@@ -22,7 +22,7 @@ class _NotModelled(Exception):
 
 
 @cache
-def _spellings() -> dict[str, tuple[Encoding, tuple[int, ...]]]:
+def spellings() -> dict[str, tuple[Encoding, tuple[int, ...]]]:
     """For each of ACO's names, the opcode and where each of its operands is printed."""
     table = {}
     for name, encoding in encodings().items():
@@ -45,6 +45,7 @@ def is_field(index: Source, width: Source) -> bool:
 class Lifter:
     temps: Mapping[int, Temp]
     exec: Temp
+    implied: frozenset[str] = frozenset()  # flags that the lines do not show
 
     def copy(self, opcode: str, definitions: tuple[Temp, ...], rest: str) -> Copy | None:
         if opcode not in (*_WHOLE_COPIES, "p_split_vector", "p_extract_vector"):
@@ -78,15 +79,16 @@ class Lifter:
     def node(
         self, opcode: str, definitions: tuple[Temp, ...], flags: str, rest: str
     ) -> Node | None:
-        if opcode not in _spellings():
+        known = read_flags(flags)
+        if opcode not in spellings() or known is None:
             return None
         try:
-            return self._node(opcode, definitions, rest)._replace(flags=read_flags(flags))
+            return self._node(opcode, definitions, rest)._replace(flags=known | self.implied)
         except _NotModelled:
             return None
 
     def _node(self, opcode: str, definitions: tuple[Temp, ...], rest: str) -> Node:
-        encoding, order = _spellings()[opcode]
+        encoding, order = spellings()[opcode]
         op, result = encoding.op, definitions[0]
         *texts, last = re.split(r",\s+", rest.strip())
         last, *words = last.split() or [""]
@@ -185,6 +187,7 @@ def _constant_value(core: str, bits: int, float_bits: int) -> int:
         return int(core, 16)
     if core.lstrip("-").isdigit():
         _require(bits > 1 or core in ("0", "-1"))
+        _require(core != "-0")  # Mesa 22.3 prints neg(0) so.
         return int(core)
     _require(bits >= 16 and core in inline_floats(float_bits))
     return inline_floats(float_bits)[core]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Self
 
 from rewrite.errors import Span, error
-from rewrite.ir.aco import reader, writer
+from rewrite.ir.aco import reader, syntax, writer
 from rewrite.ir.aco.backend import AcoBackend
 from rewrite.ir.aco.describe import AcoFiring, ProgramDescription
 from rewrite.ir.aco.editor import forward, remove_if_unused
@@ -24,20 +25,27 @@ RADV_MODE = Mode(ftz=frozenset({32}))
 class AcoProgram(Program):
     layer = "vop3"
     unit = "VALU instructions"
+    header = re.compile(r"\bACO\s+shader\s+stage:|\bAfter (?:Instruction Selection|Spilling|RA):")
+    definition = re.compile(rf"\b{syntax.DEFINITION.pattern}(?=.*\s=\s)")
 
     def __init__(self, listing: reader.Listing, target: Target, gfx: int) -> None:
         self.listing = listing
         self.target = target
         self.mode = RADV_MODE if target.mode is None else target.mode
         self.legaliser = Legaliser(gfx, listing.exec)
+        self.caveats = listing.caveats
 
     @staticmethod
     def starts(lines: Sequence[str], index: int) -> bool:
         return reader.starts(lines, index)
 
+    @staticmethod
+    def is_code(line: str) -> bool:
+        return reader.is_code(line)
+
     @classmethod
     def read(cls, lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Self, int]:
-        listing, end = reader.read(lines, start, file)
+        listing, end = reader.read(lines, start, file, target)
         if target.gfx not in GENERATIONS:
             message = "an ACO dump does not say which generation it is for"
             if target.gfx is not None:
@@ -47,7 +55,7 @@ class AcoProgram(Program):
         return cls(listing, target, target.gfx), end
 
     def write(self) -> list[str]:
-        return writer.write(self.listing.instructions, self.legaliser)
+        return writer.write(self.listing.instructions, self.legaliser, self.listing.implied)
 
     def size(self) -> int:
         return sum(bool(each.opcode or each.node) for each in self.listing.instructions)
@@ -61,7 +69,8 @@ class AcoProgram(Program):
     def place(self, root: Source) -> tuple[int, str]:
         assert root.temp and root.temp.producer
         instruction = root.temp.producer
-        return instruction.place.line, writer.line(instruction, self.legaliser)[0].strip()
+        text, _ = writer.line(instruction, self.legaliser, self.listing.implied)
+        return instruction.place.line, text.strip()
 
     def sweep(self, run: Run) -> bool:
         """Visit every node in program order. A rewrite's new instructions come next."""

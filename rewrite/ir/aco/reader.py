@@ -6,23 +6,27 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rewrite.errors import Diagnostic, InputError, Span
+from rewrite.errors import InputError, Span
+from rewrite.ir import excerpts
+from rewrite.ir.aco import inputs
 from rewrite.ir.aco.lift import Lifter
 from rewrite.ir.aco.model import Instruction, Place, Temp, temps_of
+from rewrite.ir.aco.spelling import PRESERVE_FLAGS
+from rewrite.ir.aco.syntax import (
+    BLOCK,
+    COPY_LINE,
+    DEFINITION,
+    INSTRUCTION,
+    PROGRESS,
+    STAGE,
+    TEMP,
+    has_registers,
+    is_known,
+)
+from rewrite.ir.layer import PRESERVABLE, Target
+from rewrite.ir.problems import MIXED_HINT, Caveat, TooLate, line_error
 
-_STAGE = re.compile(r"\s*ACO\s+shader\s+stage:")
-_PROGRESS = re.compile(
-    r"\s*After (Instruction Selection|Spilling|RA|lowering to hw instructions):\s*$"
-)
-_BLOCK = re.compile(r"\s*BB\d+\s*$")
-_REMARK = re.compile(r"\s*($|/\* .*\*/\s*$|// |live in:|demand:|\[\d{6}\])")
-_DEFINITION = re.compile(r"(l?[sv]\d{1,3}b?):\s+((?:\([\w-]+\))*)%(\d{1,9})(?!\d)(?::([^\s,]+))?")
-_INSTRUCTION = re.compile(
-    r"\s*(?:\([\w, ]+\)\s+)*(?:(?P<definitions>l?[sv]\d[^=]*)=\s+)?"
-    r"(?P<opcode>(?:p|s|v|ds|lds|t?buffer|image|global|flat|scratch)_\w+|exp\b)(?P<rest>.*)"
-)
-_COPY_LINE = re.compile(r"\s*l?[sv]\d[^=]*=\s+\S")
-TEMP = re.compile(r"%(\d{1,9})")
+_PRINTS_PRESERVE = (24, 3)  # the first release of Mesa with such flags in ACO
 _LANE_MASK = re.compile(r"\b(s[12]):\s+\S+\s+=\s+v_cmp|,\s+(s[12]):\s+\S+\s+=\s+v_\w+_co_")
 _ENDINGS = ("s_endpgm", "p_end_with_regs", "p_jump_to_epilog", "s_setpc_b64", "p_return")
 _TRAILERS = ("s_code_end", "p_logical_end")
@@ -37,16 +41,24 @@ class Listing:
     instructions: list[Instruction]
     exec: Temp
     last_number: int
+    implied: frozenset[str]  # flags that every instruction has, although its line does not show it
+    caveats: list[Caveat]
 
 
 def starts(lines: Sequence[str], index: int) -> bool:
-    if _PROGRESS.match(lines[index]):
-        return index + 1 == len(lines) or bool(_STAGE.match(lines[index + 1]))
-    return bool(_STAGE.match(lines[index]))
+    if PROGRESS.match(lines[index]):
+        return index + 1 == len(lines) or bool(STAGE.match(lines[index + 1]))
+    return bool(STAGE.match(lines[index]))
 
 
-def read(lines: Sequence[str], start: int, file: str) -> tuple[Listing, int]:
-    return _Reader(lines, file).read(start)
+def is_code(line: str) -> bool:
+    """Disassembly has the same opcodes, but no temporaries."""
+    return bool(INSTRUCTION.match(line) and TEMP.search(line))
+
+
+def read(lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Listing, int]:
+    """Raises `TooLate` for a shader that has its registers."""
+    return _Reader(lines, file).read(start, target)
 
 
 class _Reader:
@@ -55,48 +67,93 @@ class _Reader:
         self.file = file
         self.temps: dict[int, Temp] = {}
         self.phis: list[tuple[Instruction, str]] = []
-        self.region = 0
+        self.region = 1  # An excerpt's inputs come from region 0.
 
-    def read(self, start: int) -> tuple[Listing, int]:
-        progress = _PROGRESS.match(self.lines[start])
-        body = start + (2 if progress else 1)
-        end = self._end(body)
-        exec_mask = Temp(0, self._lane_mask_kind(self.lines[body:end]))
-        # Later dumps have registers assigned, which a rewrite would have to respect.
-        early = not progress or progress[1] == "Instruction Selection"
-        lifter = Lifter(self.temps, exec_mask)
-        instructions = [
-            self._instruction(index, lifter) if early and index >= body else self._text(index)
-            for index in range(start, end)
-        ]
+    def read(self, start: int, target: Target) -> tuple[Listing, int]:
+        lines, place = self.lines, Span(self.file, start + 1)
+        progress = PROGRESS.match(lines[start])
+        body = start + (2 if progress else 1 if STAGE.match(lines[start]) else 0)
+        is_excerpt = body == start
+        if progress and progress[1] != "Instruction Selection":
+            raise TooLate(place, self._known_end(body)[0])
+        end = (
+            excerpts.find_end(lines, start, self.file, is_known) if is_excerpt else self._end(body)
+        )
+        if any(map(has_registers, lines[body:end])):
+            raise TooLate(place, end)
+
+        implied, caveats = _implied_flags("" if is_excerpt else lines[body - 1], place, target)
+        exec_mask = Temp(0, self._lane_mask_kind(lines[body:end]))
+        lifter = Lifter(self.temps, exec_mask, implied)
+        code = range(body, end)
+        if is_excerpt:
+            stated = [index for index in code if excerpts.LIVENESS.match(lines[index])]
+            code_only = sorted(set(code).difference(stated))
+            instructions = [self._live_in(stated, code_only, exec_mask.kind)]
+            instructions += [self._instruction(index, lifter) for index in code_only]
+        else:
+            instructions = [self._text(index) for index in range(start, body)]
+            instructions += [self._instruction(index, lifter) for index in code]
         for phi, rest in self.phis:
             phi.reads = self._reads(phi, rest)
+        if is_excerpt:
+            instructions.append(self._live_out(stated, instructions))
         for instruction in instructions:
             for temp in instruction.reads:
                 temp.users[instruction] += 1
-        return Listing(instructions, exec_mask, max(self.temps, default=0)), end
+        return Listing(instructions, exec_mask, max(self.temps, default=0), implied, caveats), end
+
+    def _known_end(self, body: int) -> tuple[int, int]:
+        """The index after the last known line that is not blank, and that of the first other."""
+        end = index = body
+        while index < len(self.lines) and is_known(self.lines[index]):
+            index += 1
+            if self.lines[index - 1].strip():
+                end = index
+        return end, index
 
     def _end(self, body: int) -> int:
-        """The index after the shader's last line that is not blank."""
-        end = index = body
+        end, index = self._known_end(body)
         ended = False
-        while index < len(self.lines):
-            line = self.lines[index]
-            if found := _INSTRUCTION.match(line):
+        for line in self.lines[body:end]:
+            if found := INSTRUCTION.match(line):
                 ended = found["opcode"] in _ENDINGS or (ended and found["opcode"] in _TRAILERS)
-            elif _BLOCK.match(line):
+            elif BLOCK.match(line):
                 ended = False
-            elif not (_REMARK.match(line) or _COPY_LINE.match(line)):
-                break
-            index += 1
-            if line.strip():
-                end = index
-        if ended:
+        # A shader can have several ends, so a log line after one may be inside it.
+        following = self.lines[index + 1 : index + 2]
+        if ended and not any(BLOCK.match(line) or is_code(line) for line in following):
             return end
-        if any(line.strip() for line in self.lines[index + 1 :]) and not starts(self.lines, index):
-            raise self._error("this is not a line of an ACO shader", index, _CUT_HINT)
+        rest = (self.lines[later] for later in range(index + 1, len(self.lines)))
+        if any(line.strip() for line in rest) and not starts(self.lines, index):
+            raise self._error("this is not a line of an ACO shader", index, MIXED_HINT)
         last = min(index, len(self.lines) - 1) if end == body else end - 1
-        raise self._error("the shader is truncated: it stops before `s_endpgm`", last)
+        hint = "without its header, a part of a shader is read as an excerpt"
+        raise self._error("the shader is truncated: it stops before `s_endpgm`", last, hint)
+
+    def _live_in(self, stated: list[int], code: list[int], mask_kind: str) -> Instruction:
+        kinds = inputs.infer((self.lines[index] for index in code), mask_kind)
+        for index in stated:
+            kinds |= {int(n): kind for kind, _, n, _ in DEFINITION.findall(self.lines[index])}
+        kinds.pop(0, None)
+        listed = ", ".join(f"{kind}: %{number}" for number, kind in kinds.items())
+        entry = Instruction(f"// {excerpts.LIVE_IN} {listed}".rstrip(), "", Place(0, 0))
+        entry.definitions = tuple(self._define(entry, kind, n) for n, kind in kinds.items())
+        return entry
+
+    def _live_out(self, stated: list[int], instructions: list[Instruction]) -> Instruction:
+        """An unread carry is live unless a list leaves it out. SCC seldom lasts, so it is not."""
+        lists = [index for index in stated if excerpts.LIVE_OUT in self.lines[index]]
+        live = [temp for i in lists for temp in self._reads(self._text(i), self.lines[i])]
+        read = {*live, *(temp for each in instructions for temp in each.reads)}
+        for each in filter(lambda each: each.is_modelled, instructions):
+            has_scc = each.node is not None and each.node.encoding.second == "scc"
+            if read.isdisjoint(each.definitions) or not (lists or has_scc):
+                live += [temp for temp in each.definitions if temp not in read]
+            elif not lists and each.definitions[0] not in read:
+                live.append(each.definitions[0])
+        text = f"// {excerpts.LIVE_OUT} {', '.join(map(str, live)) or 'none'}"
+        return Instruction(text, excerpts.LIVE_OUT, Place(0, self.region + 1), reads=tuple(live))
 
     @staticmethod
     def _lane_mask_kind(lines: Sequence[str]) -> str:
@@ -110,19 +167,18 @@ class _Reader:
 
     def _text(self, index: int) -> Instruction:
         line = self.lines[index]
-        found = _INSTRUCTION.match(line)
+        found = INSTRUCTION.match(line)
         place = Place(index + 1, self.region)
         return Instruction(line, found["opcode"] if found else "", place)
 
     def _instruction(self, index: int, lifter: Lifter) -> Instruction:
         line = self.lines[index]
-        if _BLOCK.match(line):
+        if BLOCK.match(line) or excerpts.ELISION.match(line):
             self.region += 1
         instruction = self._text(index)
-        found = _INSTRUCTION.match(line)
-        if not found and not _COPY_LINE.match(line):
+        found = INSTRUCTION.match(line)
+        if not found and not COPY_LINE.match(line):
             return instruction
-        # A copy of more than two values prints each on a line of its own.
         left, _, rest = line.partition("=")
         if found:
             left, rest = found["definitions"] or "", found["rest"]
@@ -131,7 +187,7 @@ class _Reader:
             self.phis.append((instruction, rest))
         else:
             instruction.reads = self._reads(instruction, rest)
-        definitions = _DEFINITION.findall(left)
+        definitions = DEFINITION.findall(left)
         if len(definitions) != (left.count(",") + 1 if left else 0):
             raise self._error("cannot read this instruction's definitions", index)
         instruction.definitions = tuple(
@@ -174,13 +230,21 @@ class _Reader:
         for number in numbers:
             if number not in self.temps:
                 message = f"%{number} is used before it is defined"
-                raise self._error(message, instruction.place.line - 1, _CUT_HINT)
+                raise self._error(message, instruction.place.line - 1, MIXED_HINT)
         return tuple(self.temps[number] for number in numbers)
 
     def _error(self, message: str, index: int, hint: str = "") -> InputError:
-        line = self.lines[index]
-        span = Span(self.file, index + 1, len(line) - len(line.lstrip()) + 1)
-        return InputError(Diagnostic(message, span, hint, line))
+        return line_error(message, self.file, index + 1, self.lines[index], hint)
 
 
-_CUT_HINT = "the dump may be truncated, or mixed with other output"
+def _implied_flags(stage: str, place: Span, target: Target) -> tuple[frozenset[str], list[Caveat]]:
+    """Old releases keep what must be preserved in the float mode, which they do not print."""
+    preserved, caveats = target.preserve, []
+    if preserved is None:
+        is_old = target.mesa < _PRINTS_PRESERVE if target.mesa else stage and "(" not in stage
+        preserved = PRESERVABLE if is_old else frozenset()
+        if is_old:
+            reason = "ACO before Mesa 24.3 does not print what a shader preserves"
+            caveats.append(Caveat.withheld(reason, place))
+    flags = frozenset(PRESERVE_FLAGS[name] for name in preserved)
+    return flags and flags | {"no-reassoc"}, caveats

@@ -33,7 +33,16 @@ def inline_text(value: int, bits: int, floats: bool) -> str | None:
     return next((text for text, pattern in known if pattern == value), None)
 
 
-def read_flags(text: str) -> frozenset[str]:
+_FLAGS = re.compile(
+    r"(?:\((?:precise|no-contract|no-reassoc|(?:Sz)?(?:Inf)?(?:NaN)?Preserve|nuw|noCSE|kill)\))*"
+)
+PRESERVE_FLAGS = {"sz": "Sz", "inf": "Inf", "nan": "NaN"}
+
+
+def read_flags(text: str) -> frozenset[str] | None:
+    """None if one is not known: it might forbid anything."""
+    if not _FLAGS.fullmatch(text):
+        return None
     flags = set(re.findall(r"no-contract|no-reassoc|Sz|Inf|NaN|nuw|noCSE", text))
     return frozenset(flags | {"no-contract", "no-reassoc"} if "(precise)" in text else flags)
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from rewrite.ir.nir.syntax import CURRENT, Syntax
 from rewrite.lang.terms import Op
 
 MAX_LANES = 16
@@ -19,6 +20,7 @@ class Kind(Enum):
     PHI = auto()
     PURE = auto()  # a function of its text and operands: it may be merged or removed
     UNDEF = auto()
+    INPUT = auto()  # an excerpt reads it and does not define it
     FIXED = auto()  # has effects, or is not understood; an `if` line is one too
 
 
@@ -168,7 +170,7 @@ ARRAY_DEREFS = ("deref_array ", "deref_ptr_as_array ")
 class Block:
     name: str
     indent: str
-    header: str  # the `block` line
+    header: str  # the `block` line; an excerpt may have none
     predecessors: tuple[str, ...] | None = None  # None if the dump does not say
     instrs: list[Instr] = field(default_factory=list)  # may hold removed ones
     footer: str | None = None  # the `// succs:` line
@@ -189,6 +191,18 @@ class Function:
     blocks: list[Block] = field(default_factory=list)  # dominators first
     next_number: int = 0
     digits: int = 1  # the width that value numbers are aligned to
+    syntax: Syntax = CURRENT
+    marks_exact: bool = False  # with `!`, as Mesa did until 26.0
+    # By size, the float flags that instructions have although their lines do not show them.
+    implied: Mapping[int, int] = field(default_factory=dict)
+    live_in: Block | None = None  # of an excerpt: its free inputs
+    unsized: set[Instr] = field(default_factory=set)  # those of them whose size nothing shows
+
+    def implied_flags(self, instr: Instr) -> int:
+        flags = self.implied.get(instr.bits, 0)
+        for value, _ in instr.sources:
+            flags |= self.implied.get(value.bits, 0)
+        return flags
 
     def instructions(self) -> Iterator[Instr]:
         """In the order of the text."""
@@ -200,4 +214,4 @@ class Function:
 
     def new_name(self) -> str:
         self.next_number += 1
-        return f"%{self.next_number - 1}"
+        return f"{self.syntax.prefix}{self.next_number - 1}"

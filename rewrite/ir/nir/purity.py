@@ -53,8 +53,9 @@ _TEXTURE = re.compile(
     r"(?:tex|tx[bldfs]|txf_ms|tg4|lod|query_levels|texture_samples|samples_identical"
     r"|fragment(?:_mask)?_fetch_amd|(?:sampler_)?descriptor_amd) "
 )
-_INTRINSIC = re.compile(r"@(\w+)")
+_INTRINSIC = re.compile(r"(?:@|intrinsic )(\w+)")
 _ACCESS = re.compile(r"\baccess=([\w|-]*)")
+_ACCESS_VOLATILE = 1 << 2
 _MODES = re.compile(r" \(([a-z_|]+) ")
 _READ_ONLY = frozenset({"shader_in", "uniform", "ubo", "constant"})
 
@@ -66,13 +67,18 @@ def is_pure(text: str, operands: list[Instr]) -> bool:
         return bool(_DEREF.match(text) or _TEXTURE.match(text))
     name = intrinsic[1]
     access = found[1].split("|") if (found := _ACCESS.search(text)) else []
-    if "volatile" in access:
+    if "volatile" in access or any(map(_is_volatile_mask, access)):
         return False
     if "reorderable" in access and "load" in name.split("_"):
         return True
     if name == "load_deref":
         return bool(operands) and _is_read_only(operands[0])
     return name in REORDERABLE or bool(_DERIVATIVE.fullmatch(name))
+
+
+def _is_volatile_mask(access: str) -> bool:
+    """Before 23.3, the qualifiers were printed as one number."""
+    return access.isdecimal() and (len(access) > 9 or bool(int(access) & _ACCESS_VOLATILE))
 
 
 def _is_read_only(deref: Instr) -> bool:

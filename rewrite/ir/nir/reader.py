@@ -1,320 +1,214 @@
-"""Reads the text that Mesa's `nir_print` writes."""
+"""Reads the text that Mesa's `nir_print` writes: finds a shader's header, functions and blocks."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rewrite.errors import Diagnostic, InputError, Span
-from rewrite.ir.nir import flags, opcodes
-from rewrite.ir.nir.code import (
-    ARRAY_DEREFS,
-    IN_ORDER,
-    LANE_COUNTS,
-    Block,
-    Function,
-    Instr,
-    Kind,
-    Source,
-    Spelling,
-)
+from rewrite.ir import excerpts
+from rewrite.ir.layer import Target
+from rewrite.ir.nir import release
+from rewrite.ir.nir.code import Block, Function
 from rewrite.ir.nir.dominance import order_by_dominance
-from rewrite.ir.nir.purity import is_pure
-from rewrite.lang.terms import ALL_SIZES, Op
-from rewrite.ops.modes import Mode
-
-SHADER = re.compile(r".*\bshader:\s+MESA_SHADER_\w+\s*$")
-IMPL = re.compile(r"\s*impl\s+(\S+)\s*\{\s*$")
-_FLOAT_CONTROLS = re.compile(r"\s*float_controls_execution_mode:\s*0x([0-9a-fA-F]+)\s*$")
-_BLOCK = re.compile(r"(\s*)(?:(?:div|con)\s+)?block\s+(b\d+):(?:\s*//\s*preds:([\sb\d]*))?")
-_OPENS = re.compile(r"(?:if\s|(?:(?:div|con)\s+)?loop\b).*\{$")
-_DEFINITION = re.compile(
-    r"(?:(div|con)\s+)?(\d{1,2})(?:x(\d{1,2}))?\s+(%(\d{1,9})(?:\.[^=]*?)?)\s*=\s*(.*)"
+from rewrite.ir.nir.instructions import InstructionReader
+from rewrite.ir.nir.syntax import (
+    CLOSES,
+    COMMENT,
+    CURRENT,
+    DECLARATION,
+    EDGES,
+    IMPL,
+    OPENS,
+    SHADER,
+    Syntax,
+    syntax_of,
 )
-# A definition in some other form, such as that of Mesa before 23.2.
+from rewrite.ir.problems import MIXED_HINT, Caveat, line_error
+
 _ODD_DEFINITION = re.compile(r"[\w\s]*(?:%|ssa_)\d+\s*=")
-_ALU = re.compile(r"(\w+)((?:\.n[su]w)*) (.*)")
-_CONSTANT = re.compile(r"load_const ?\(([^=)]*)[^)]*\)")
-_NUMBER = r"(?:0x[0-9a-f]+|-?(?:\d+\.\d+(?:e[+-]\d+)?|inf|nan)|true|false)"
-_SHOWN = re.compile(rf" *(\({_NUMBER}(?:, ?{_NUMBER})*\))")
-_SWIZZLE = re.compile(r"\.([a-pw-z]+)")
-_SEPARATOR = re.compile(r" ?, ?")
-_NAME = re.compile(r"%\d+")
-_FIXED_INDEX = re.compile(r"\[(-?\d{1,20})\]")
+_WRAPPED_FLAGS = re.compile(r"//\s*(?:preserve:|(?:exact|no-\w+)\s*(?:$|,|\())")
 
 
-def read_shader(
-    lines: Sequence[str], start: int, file: str, declared: Mapping[str, Op]
-) -> tuple[list[str | Function], Mode, int]:
-    """A shader's functions among its other lines, its float mode, and the index after it."""
-    parts: list[str | Function] = []
-    controls = 0
-    index = start
-    while index < len(lines) and not (index > start and SHADER.match(lines[index])):
-        if found := IMPL.match(lines[index]):
-            reader = _FunctionReader(lines, file, found[1], declared)
-            index = reader.read(index)
-            parts.append(reader.function)
-            if not _another_function_follows(lines, index):
-                return parts, _mode(controls), index
-            continue
-        if found := _FLOAT_CONTROLS.match(lines[index]):
-            controls = int(found[1], 16)
-        parts.append(lines[index])
-        index += 1
-    raise _cut_off(file, index, "before the body of its function")
+@dataclass
+class Reading:
+    parts: list[str | Function]
+    floats: release.Floats
+    caveats: list[Caveat]
+    end: int  # the index of the first line after the shader
 
 
-def _another_function_follows(lines: Sequence[str], index: int) -> bool:
+def starts(line: str) -> bool:
+    """A header whose first lines were cut off still says how floats behave."""
+    return bool(
+        SHADER.match(line) or IMPL.match(line) or line.lstrip().startswith(release.CONTROLS)
+    )
+
+
+def _starts_body(line: str) -> bool:
+    return bool(IMPL.match(line) or syntax_of(line) or excerpts.LIVENESS.match(line))
+
+
+def read_shader(lines: Sequence[str], start: int, file: str, target: Target) -> Reading:
+    body = start
+    while body < len(lines) and not _starts_body(lines[body]):
+        body += 1
+        if body == len(lines) or SHADER.match(lines[body]):
+            raise _cut_off(file, body, "before the body of its function")
+    parts: list[str | Function] = [*lines[start:body]]
+    marks: dict[release.Mark, int] = {}
+    caveats: list[Caveat] = []
+    index: int | None = body
+    while index is not None:
+        reader = _FunctionReader(lines, index, file, target)
+        parts.append(reader.read())
+        marks = reader.instructions.marks | marks
+        caveats += reader.instructions.caveats
+        end = reader.end
+        index = _next_function(lines, end)
+        parts += lines[end : index or end]
+    floats = release.settle(lines, range(start, body), marks, file, target)
+    return Reading(parts, floats, caveats, end)
+
+
+def _next_function(lines: Sequence[str], index: int) -> int | None:
     for ahead in range(index, len(lines)):
         text = lines[ahead].strip()
         if text and not text.startswith("decl_function"):
-            return bool(IMPL.match(text))
-    return False
-
-
-def _mode(controls: int) -> Mode:
-    def sizes(first_bit: int) -> frozenset[int]:
-        return frozenset(n for i, n in enumerate((16, 32, 64)) if controls >> (first_bit + i) & 1)
-
-    return Mode(ftz=sizes(3), rtz=sizes(9))
+            return ahead if IMPL.match(text) else None
+    return None
 
 
 def _cut_off(file: str, end: int, where: str) -> InputError:
     message = f"the dump is truncated: the shader ends {where}"
-    hint = "capture it again, up to the `}` that closes its last `impl`"
+    hint = (
+        "capture it again, up to the `}` that closes its last `impl`; "
+        "without its `impl` line, a part of a function is read as an excerpt"
+    )
     return InputError(Diagnostic(message, Span(file, end), hint))
 
 
 class _FunctionReader:
-    """Finds the structure and the definitions first, because a phi names later values."""
+    """Reads an `impl`, or an excerpt of one. Every line from the first block on must be known."""
 
-    def __init__(
-        self, lines: Sequence[str], file: str, name: str, declared: Mapping[str, Op]
-    ) -> None:
-        self.dump, self.file, self.declared = lines, file, declared
-        self.lines: dict[int, str] = {}
-        self.function = Function(name)
-        self.values: dict[str, Instr] = {}
-        self.bodies: list[tuple[Instr, str]] = []
-        self.ops: dict[str, Op | None] = {}
-        self.structured = True
+    def __init__(self, lines: Sequence[str], start: int, file: str, target: Target) -> None:
+        self.dump, self.start, self.file = lines, start, file
+        impl = IMPL.match(lines[start])
+        self.is_excerpt = not impl
+        name = impl[1] if impl else "the excerpt"
+        self.end = self.find_end(name) if impl else len(lines)
+        syntaxes = (syntax_of(lines[index]) for index in range(start, self.end))
+        self.syntax: Syntax = next(filter(None, syntaxes), CURRENT)
+        if not impl:
+            self.end = excerpts.find_end(lines, start, file, self.is_known)
+        self.function = Function(name, syntax=self.syntax)
+        self.instructions = InstructionReader(self.function, lines, start, file, target.ops)
+        self.block: Block | None = None
+        self.block_names: set[str] = set()
 
-    def read(self, start: int) -> int:
-        end = self.find_end(start)
-        self.lines = {index: _spaced(self.dump[index]) for index in range(start, end)}
-        self.read_layout(start, end)
-        for instr, body in self.bodies:
-            code, _, comment = body.partition("//")
-            code = " ".join(code.split())
-            if not (instr.name and self.read_alu(instr, code, comment)):
-                self.read_other(instr, body)
-        blocks = [part for part in self.function.layout if isinstance(part, Block)]
-        self.function.blocks = order_by_dominance(blocks, self.structured)
-        return end
+    def read(self) -> Function:
+        layout = self.function.layout
+        if not self.is_excerpt:
+            layout.append(self.instructions.line(self.start))
+        for index in range(self.start + (not self.is_excerpt), self.end):
+            self.read_line(index)
+        if self.is_excerpt:
+            self.instructions.read_excerpt()
+        else:
+            self.instructions.read_operands()
+        blocks = [part for part in layout if isinstance(part, Block)]
+        self.function.blocks = order_by_dominance(blocks, self.instructions.structured)
+        return self.function
 
-    def find_end(self, start: int) -> int:
+    def find_end(self, name: str) -> int:
         depth = 1
-        for index in range(start + 1, len(self.dump)):
+        for index in range(self.start + 1, len(self.dump)):
             text = self.dump[index].strip()
             if text == "}":
                 depth -= 1
                 if not depth:
-                    return index + 1
-            elif _OPENS.match(text):
+                    return self.checked_end(name, index + 1)
+            elif OPENS.match(text):
                 depth += 1
             elif SHADER.match(text) or IMPL.match(text):
                 break
         else:
             index = len(self.dump)
-        raise _cut_off(self.file, index, f"inside `impl {self.function.name}`")
+        raise _cut_off(self.file, index, f"inside `impl {name}`")
 
-    def read_layout(self, start: int, end: int) -> None:
-        layout = self.function.layout
-        layout.append(self.lines[start])
-        block: Block | None = None
-        names: set[str] = set()
-        for index in range(start + 1, end):
-            line = self.lines[index]
-            text = line.strip()
-            is_open = block is not None and layout[-1] is block
-            if found := _DEFINITION.match(text):
-                if not block or not is_open:
-                    raise self.error(index + 1, "this instruction is outside any block")
-                block.instrs.append(self.define(block, index, found))
-            elif found := _BLOCK.match(line):
-                if found[2] in names:
-                    raise self.error(index + 1, f"there are two blocks named {found[2]}")
-                names.add(found[2])
-                ways_in = None if found[3] is None else tuple(found[3].split())
-                block = Block(found[2], found[1], line, ways_in)
-                layout.append(block)
-            elif block and is_open and text.startswith("//") and "succs:" in text[:12]:
-                block.footer = line
-            elif _ODD_DEFINITION.match(text):
-                hint = "a definition looks like `32x4 %12 = ...`, as Mesa 26 prints it"
-                raise self.error(index + 1, "cannot read this definition", hint)
-            elif block and is_open and not text.startswith("}") and not _OPENS.match(text):
-                self.structured &= not text.startswith("goto ")
-                block.instrs.append(self.statement(block, index))
-            elif block and "%" in text and not text.startswith("//"):
-                layout.append(self.statement(block, index))
-            else:
-                layout.append(line)
+    def checked_end(self, name: str, end: int) -> int:
+        """If a brace was lost, the rest of the function would pass for lines of the log."""
+        index = next((i for i in range(end, len(self.dump)) if self.dump[i].strip()), None)
+        if index is not None and syntax_of(self.dump[index]):
+            message = f"this comes after the `}}` that closes `impl {name}`"
+            hint = "a line with `{` may be missing or wrapped"
+            raise line_error(message, self.file, index + 1, self.dump[index], hint)
+        return end
 
-    def statement(self, block: Block, index: int) -> Instr:
-        instr = Instr(Kind.FIXED, block, "", 0, 0)
-        instr.line, instr.text = index + 1, self.lines[index]
-        self.bodies.append((instr, self.lines[index].rstrip()))
-        return instr
+    def is_known(self, line: str) -> bool:
+        syntax, text = self.syntax, line.strip()
+        patterns = (syntax.definition, syntax.statement, syntax.block)
+        return any(each.match(text) for each in (*patterns, OPENS, CLOSES, COMMENT, DECLARATION))
 
-    def define(self, block: Block, index: int, found: re.Match[str]) -> Instr:
-        divergence, bits, lanes, name, number, body = found.groups()
-        instr = Instr(Kind.FIXED, block, name, int(bits), int(lanes or 1))
-        instr.line, instr.text, instr.divergence = index + 1, self.lines[index], divergence or ""
-        if instr.bits not in ALL_SIZES or instr.lanes not in LANE_COUNTS:
-            raise self.error(instr.line, "NIR has no value of this size")
-        if self.values.setdefault(f"%{number}", instr) is not instr:
-            raise self.error(instr.line, f"%{number} is defined twice")
-        function = self.function
-        function.next_number = max(function.next_number, int(number) + 1)
-        if len(self.values) == 1:
-            function.digits = max(1, found.end(5) - found.start(2) - len("32x4  %"))
-        if body.startswith("load_const"):
-            self.read_constant(instr, " ".join(body.split()))
-        else:
-            self.bodies.append((instr, body))
-        return instr
-
-    def read_constant(self, instr: Instr, body: str) -> None:
-        found = _CONSTANT.match(body)
-        words = found[1].replace(",", " ").split() if found else []
-        lanes = [_constant_lane(word, instr.bits) for word in words]
-        if len(lanes) != instr.lanes or any(lane >> instr.bits for lane in lanes):
-            plural = "s" * (instr.lanes > 1)
-            message = f"expected {instr.lanes} hexadecimal value{plural} of {instr.bits} bits"
-            raise self.error(instr.line, message)
-        instr.make_constant(lanes, "." in body)
-
-    def read_alu(self, instr: Instr, code: str, comment: str) -> bool:
-        """False if it is not an ALU instruction that the opcode table describes."""
-        found = _ALU.fullmatch(code)
-        if not found:
-            return False
-        name, wraps, rest = found.groups()
-        if name not in self.ops:
-            self.ops[name] = opcodes.find(name, self.declared)
-        op = self.ops[name]
-        if not op:
-            return False
-        sources, note = self.read_operands(instr, rest)
-        if len(sources) != len(op.sources):
-            message = f"`{name}` takes {len(op.sources)} operands, not {len(sources)}"
-            raise self.error(instr.line, message)
-        lanes = [len(swizzle) for _, swizzle in sources]
-        if lanes != opcodes.operand_lanes(op, instr.lanes) or op.result.lanes not in (
-            0,
-            instr.lanes,
+    def read_line(self, index: int) -> None:
+        instructions, syntax, layout = self.instructions, self.syntax, self.function.layout
+        line = instructions.line(index)
+        text = line.strip()
+        block = self.block if layout and layout[-1] is self.block else None
+        if found := syntax.definition.match(text):
+            instructions.define(block or self.unnamed_block(index), index, found)
+        elif syntax.statement.match(text):
+            block = block or self.unnamed_block(index)
+            block.instrs.append(instructions.statement(block, index))
+        elif found := syntax.block.match(line):
+            if found["name"] in self.block_names:
+                raise instructions.error(index + 1, f"there are two blocks named {found['name']}")
+            self.block_names.add(found["name"])
+            ways_in = None if found["preds"] is None else tuple(found["preds"].split())
+            self.block = Block(found["name"], found["indent"], line, ways_in)
+            layout.append(self.block)
+        elif OPENS.match(text) and text.startswith("if"):
+            layout.append(instructions.statement(self.block or self.unnamed_block(index), index))
+        elif OPENS.match(text) or CLOSES.match(text):
+            layout.append(line)
+        elif self.is_excerpt and excerpts.ELISION.match(text):
+            layout.append(line)  # It ends the block: there may be branches in what was left out.
+        elif self.is_excerpt and excerpts.LIVENESS.match(text):
+            instructions.liveness.append(index)
+        elif not text or COMMENT.match(text):
+            self.read_comment(block, index)
+        elif not block and (
+            DECLARATION.match(text) or not (self.block or syntax.name.search(text))
         ):
-            raise self.error(instr.line, f"the numbers of components do not suit `{name}`")
-        bits = (*(value.bits for value, _ in sources), instr.bits)
-        if not opcodes.sizes_fit(op, bits) or op.sized_name(instr.bits) != name:
-            return False
-        if any(value.line >= instr.line for value, _ in sources):
-            return False
-        float_flags, remark = flags.parse(comment)
-        wrap_flags = sum(flags.BY_NAME[word] for word in ("nsw", "nuw") if word in wraps)
-        instr.make_alu(op, float_flags | wrap_flags)
-        instr.note = remark or note
-        for source in sources:
-            instr.read(source)
-        return True
+            layout.append(line)
+        elif _ODD_DEFINITION.match(text):
+            example = "vec4 32 ssa_12" if syntax.is_old else "32x4 %12"
+            hint = f"in this function a definition looks like `{example} = ...`"
+            raise instructions.error(index + 1, "cannot read this definition", hint)
+        else:
+            raise instructions.error(index + 1, "this is not a line of a NIR shader", MIXED_HINT)
 
-    def read_operands(self, instr: Instr, text: str) -> tuple[list[Source], str]:
-        sources: list[Source] = []
-        at = 0
-        while name := _NAME.match(text, at):
-            value, _, at = self.reference(instr, text, name)
-            swizzle = IN_ORDER[value.lanes]
-            if letters := _SWIZZLE.match(text, at):
-                alphabet = "abcdefghijklmnop" if value.lanes > 4 else "xyzw"
-                swizzle = tuple(map(alphabet[: value.lanes].find, letters[1]))
-                if -1 in swizzle:
-                    raise self.error(instr.line, f"{value.name} has no component `{letters[0]}`")
-                at = letters.end()
-            sources.append((value, swizzle))
-            if not (comma := _SEPARATOR.match(text, at)):
-                rest = text[at:].strip()
-                if not rest or rest.startswith("(pass_flags"):
-                    return sources, rest
-                break
-            at = comma.end()
-        raise self.error(instr.line, "cannot read the operands of this instruction")
+    def read_comment(self, block: Block | None, index: int) -> None:
+        line = self.instructions.line(index)
+        if _WRAPPED_FLAGS.match(line.strip()):
+            hint = "if the line was wrapped, join it to the one above"
+            raise self.instructions.error(index + 1, "these float flags have no instruction", hint)
+        self.instructions.check_comment(index + 1, line)
+        edges = EDGES.match(line.strip())
+        if not block:
+            self.function.layout.append(line)
+        elif edges and edges[1] == "succs":
+            block.footer = line
+        else:
+            if edges and block.predecessors is None:
+                block.predecessors = tuple(edges[2].split())
+            block.instrs.append(self.instructions.statement(block, index))
 
-    def reference(self, user: Instr, text: str, name: re.Match[str]) -> tuple[Instr, str, int]:
-        """The value named at this place, the constant shown after it, and where both end."""
-        value = self.values.get(name[0])
-        if not value:
-            raise self.error(user.line, f"{name[0]} is not defined")
-        if value.line >= user.line and self.structured and user.kind is not Kind.PHI:
-            raise self.error(user.line, f"{name[0]} is used before its definition")
-        has_debug_name = text.startswith(value.name, name.start())
-        at = name.start() + len(value.name) if has_debug_name else name.end()
-        if value.kind is Kind.CONST and (shown := _SHOWN.match(text, at)):
-            return value, shown[1], shown.end()
-        return value, "", at
-
-    def read_other(self, instr: Instr, body: str) -> None:
-        code, slashes, comment = body.partition("//")
-        stripped = code.rstrip()
-        spelling = instr.spelling = Spelling((), [], code[len(stripped) :] + slashes + comment)
-        code = stripped
-        if instr.name and code.split(None, 1)[:1] == ["phi"]:
-            instr.kind = Kind.PHI
-        pieces = []
-        at = 0
-        while name := _NAME.search(code, at):
-            pieces.append(code[at : name.start()])
-            value, shown, at = self.reference(instr, code, name)
-            spelling.shown.append(shown)
-            instr.read(value.whole)
-        pieces.append(code[at:])
-        if len(pieces) == 2 and code.startswith(ARRAY_DEREFS):
-            self.read_fixed_index(instr, spelling, pieces)
-        spelling.pieces = tuple(pieces)
-        if not instr.name:
-            return
-        if code == "undefined":
-            instr.kind = Kind.UNDEF
-        elif is_pure(code, [value for value, _ in instr.sources]):
-            instr.kind = Kind.PURE
-        if code.startswith("deref_"):
-            named = [name for name in _NAME.findall(comment) if name in self.values]
-            spelling.mentions = {name: self.values[name] for name in named}
-
-    def read_fixed_index(self, instr: Instr, spelling: Spelling, pieces: list[str]) -> None:
-        """A constant index is printed without its name, so it gets a constant outside any block."""
-        tail = pieces[1]
-        if (found := _FIXED_INDEX.match(tail, 1)) and tail[0] == ")":
-            index = Instr(Kind.CONST, instr.block, "", 64, 1)
-            index.make_constant([int(found[1]) % (1 << 64)], False)
-            instr.read(index.whole)
-            spelling.shown.append("")
-            pieces[1:] = tail[: found.start(1)], tail[found.end(1) :]
-
-    def error(self, line: int, message: str, hint: str = "") -> InputError:
-        text = self.lines[line - 1]
-        span = Span(self.file, line, len(text) - len(text.lstrip()) + 1, line, len(text) + 1)
-        return InputError(Diagnostic(message, span, hint, text))
-
-
-def _constant_lane(word: str, bits: int) -> int:
-    """-1 if it is not a constant."""
-    if word in ("true", "false"):
-        return (1 << bits) - 1 if word == "true" else 0
-    return int(word, 16) if re.fullmatch(r"0x[0-9a-fA-F]+", word) else -1
-
-
-def _spaced(line: str) -> str:
-    """Editors turn spaces into tabs, and web pages into no-break spaces."""
-    return line.expandtabs(4).replace("\xa0", " ")
+    def unnamed_block(self, index: int) -> Block:
+        if not self.is_excerpt:
+            raise self.instructions.error(index + 1, "this instruction is outside any block")
+        line = self.instructions.line(index)
+        self.block = Block("", line[: len(line) - len(line.lstrip())], "")
+        self.function.layout.append(self.block)
+        return self.block

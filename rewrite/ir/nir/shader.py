@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from rewrite.ir.flow import Flow
 from rewrite.ir.layer import Program, Run, Target
-from rewrite.ir.nir import cleanup, describe, opcodes, reader, writer
+from rewrite.ir.nir import cleanup, describe, flags, opcodes, reader, writer
 from rewrite.ir.nir.backend import NirBackend
 from rewrite.ir.nir.code import Function, Instr, Kind
 from rewrite.ir.nir.numbering import Numbering
-from rewrite.ops.modes import Mode
+from rewrite.ir.nir.syntax import syntax_of
 
 # Register allocation or source modifiers usually make these free.
 FREE = opcodes.COPIES | {"fneg", "fabs", "fsat"}
@@ -20,21 +21,39 @@ FREE = opcodes.COPIES | {"fneg", "fabs", "fsat"}
 class NirShader(Program):
     layer = "nir"
     unit = "ALU lanes"
+    header = re.compile(
+        r"\bshader:\s+MESA_SHADER_|\bimpl\s+\S+\s*\{\s*$|\bfloat_controls_execution_mode:"
+    )
+    definition = re.compile(
+        r"\b(?:(?:div|con)\s+)?(?:1|8|16|32|64)(?:x\d+)?\s+%\d+\S*\s+="
+        r"|\bvec\d+\s+\d+\s+(?:(?:div|con)\s+)?ssa_\d+\s+="
+    )
 
-    def __init__(self, parts: list[str | Function], mode: Mode, target: Target) -> None:
-        self.parts, self.mode, self.target = parts, mode, target
-        self.functions = [part for part in parts if isinstance(part, Function)]
+    def __init__(self, reading: reader.Reading, target: Target) -> None:
+        floats = reading.floats
+        self.parts, self.mode, self.target = reading.parts, floats.mode, target
+        self.functions = [part for part in self.parts if isinstance(part, Function)]
+        for function in self.functions:
+            function.marks_exact, function.implied = floats.marks_exact, floats.implied
+            if any(floats.implied.values()):
+                _imply_flags(function, function.instructions())
+        has_floats = any(instr.op and instr.op.is_float for instr in self.instructions())
+        self.caveats = reading.caveats + ([floats.caveat] if floats.caveat and has_floats else [])
         self._merged: dict[str, str] = {}
         self._is_clean = False
 
     @staticmethod
     def starts(lines: Sequence[str], index: int) -> bool:
-        return bool(reader.SHADER.match(lines[index]) or reader.IMPL.match(lines[index]))
+        return reader.starts(lines[index])
+
+    @staticmethod
+    def is_code(line: str) -> bool:
+        return bool(syntax_of(line))
 
     @classmethod
     def read(cls, lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Self, int]:
-        parts, mode, end = reader.read_shader(lines, start, file, target.ops)
-        return cls(parts, mode if target.mode is None else target.mode, target), end
+        reading = reader.read_shader(lines, start, file, target)
+        return cls(reading, target), reading.end
 
     def write(self) -> list[str]:
         lines: list[str] = []
@@ -78,6 +97,7 @@ class NirShader(Program):
                     self._note_merge(function, instr, equal)
                     changed = True
                 elif run and backend and instr.op and (found := backend.rewrite(instr)):
+                    _complete_flags(function, found[1])
                     run.fired(*found)
                     pending += reversed(found[1].made)
                     changed = True
@@ -102,3 +122,18 @@ class NirShader(Program):
         instr: Instr = root[0]
         near = [instr, *(value for value, _ in instr.sources)]
         return instr.line, f"{instr.name} = {describe.term_text(root, near)}"
+
+
+def _imply_flags(function: Function, instrs: Iterable[Instr]) -> None:
+    for instr in instrs:
+        if instr.op:
+            instr.flags |= function.implied_flags(instr)
+
+
+def _complete_flags(function: Function, rewrite: describe.Rewrite) -> None:
+    """Until 26.0, any opcode could be exact, and one exact instruction made all new ones so."""
+    _imply_flags(function, rewrite.made)
+    matched = (rewrite.old, *rewrite.matched)
+    if function.marks_exact and any(instr.flags & flags.NO_CONTRACT for instr in matched):
+        for instr in rewrite.made:
+            instr.flags |= flags.FLOAT_FLAGS if instr.op else 0

@@ -3,64 +3,92 @@
 import re
 from collections.abc import Iterator
 
+from rewrite.ir import excerpts
 from rewrite.ir.nir import flags
 from rewrite.ir.nir.code import IN_ORDER, Block, Function, Instr, Kind, Source, Spelling
 from rewrite.lang.literals import as_float, as_signed
 
-_MENTION = re.compile(r"(\[)?(%\d+)(?:\.[^\])]*(?=[\])]))?")
+_MENTION = re.compile(r"(\[)?((?:%|\bssa_)\d+)(?:\.[^\])]*(?=[\])]))?")
+_PLAIN = Function("")
 
 
 def function_lines(function: Function) -> Iterator[str]:
     for part in function.layout:
-        if isinstance(part, Block):
-            yield from _block_lines(part, function.digits)
+        if part is function.live_in:
+            yield from _live_in_lines(part, function)
+        elif isinstance(part, Block):
+            yield from _block_lines(part, function)
         else:
-            yield part if isinstance(part, str) else _line(part, function.digits)
+            yield part if isinstance(part, str) else _line(part, function)
 
 
-def _block_lines(block: Block, digits: int) -> Iterator[str]:
+def _live_in_lines(block: Block, function: Function) -> Iterator[str]:
+    inputs = [
+        value for value in block.instrs if not value.removed and value not in function.unsized
+    ]
+    items = (f"{_shape(value)} {value.name}{_shown(value, 'int')}" for value in inputs)
+    if inputs:
+        yield function.syntax.comment.format(f"{excerpts.LIVE_IN} {', '.join(items)}")
+
+
+def _block_lines(block: Block, function: Function) -> Iterator[str]:
     instrs = [instr for instr in block.instrs if not instr.removed]
-    if not instrs and block.footer:
+    if not instrs and block.header and block.footer and not function.syntax.is_old:
         name, slashes, predecessors = block.header.rstrip().partition("//")
         successors = block.footer.strip().lstrip("/ ")
         yield f"{name.rstrip()}  {slashes or '// preds:'}{predecessors}, {successors}"
         return
-    yield block.header
+    if block.header:
+        yield block.header
     for instr in instrs:
-        yield _line(instr, digits)
+        yield _line(instr, function)
     if block.footer is not None:
         yield block.footer
 
 
-def _line(instr: Instr, digits: int) -> str:
+def _line(instr: Instr, function: Function) -> str:
     mentions = instr.spelling.mentions if instr.spelling else None
     if instr.text is not None and not (mentions and any(map(_is_renamed, mentions.values()))):
         return instr.text
+    text, indent = body(instr, function), instr.block.indent
     if not instr.name:
-        return body(instr)
-    size = f"{instr.bits}x{instr.lanes}" if instr.lanes > 1 else str(instr.bits)
-    number, dot, variable = instr.name.partition(".")
+        return text
     divergence = instr.divergence and f"{instr.divergence} "
-    name = f"{number:>{digits + 1}}{dot}{variable}"
-    return f"{instr.block.indent}{divergence}{size:<5} {name} = {body(instr)}"
+    if function.syntax.is_old:
+        return f"{indent}vec{instr.lanes} {instr.bits:2} {divergence}{instr.name} = {text}"
+    number, dot, variable = instr.name.partition(".")
+    name = f"{number:>{function.digits + 1}}{dot}{variable}"
+    return f"{indent}{divergence}{_shape(instr):<5} {name} = {text}"
+
+
+def _shape(value: Instr) -> str:
+    return f"{value.bits}x{value.lanes}" if value.lanes > 1 else str(value.bits)
 
 
 def _is_renamed(value: Instr) -> bool:
     return value.successor is not None or value.kind is Kind.CONST
 
 
-def body(instr: Instr) -> str:
+def body(instr: Instr, function: Function = _PLAIN) -> str:
     """What follows the `=`."""
+    is_old = function.syntax.is_old
     if instr.spelling:
-        return _spelled(instr, instr.spelling)
+        return _spelled(instr, instr.spelling, is_old)
     if not instr.op:
-        return f"load_const {_all_readings(instr)}"
+        return f"load_const {_all_readings(instr, is_old)}"
+    # `!` forbids everything, so it also stands for flags that have no spelling in its releases.
+    has_flags = instr.flags & flags.FLOAT_FLAGS & ~function.implied_flags(instr)
+    mark = "!" if has_flags and function.marks_exact else ""
     wraps = "".join(f".{word}" for word in ("nsw", "nuw") if instr.flags & flags.BY_NAME[word])
-    pairs = zip(instr.sources, instr.op.sources, strict=True)
-    operands = ", ".join(_operand(source, wanted.base) for source, wanted in pairs)
-    text = f"{instr.op.sized_name(instr.bits)}{wraps} {operands}"
-    if float_flags := flags.text(instr.flags):
-        text += f" // {float_flags}"
+    operands = ", ".join(
+        f"{source[0].name}{'' if is_old else _shown(source[0], wanted.base)}{swizzle_text(source)}"
+        for source, wanted in zip(instr.sources, instr.op.sources, strict=True)
+    )
+    text = f"{instr.op.sized_name(instr.bits)}{mark}{wraps} {operands}"
+    if has_flags and not mark:
+        text += f" // {flags.text(instr.flags)}"
+    elif instr.note and not instr.note.startswith("(pass_flags"):
+        text += " //"
     return f"{text} {instr.note}" if instr.note else text
 
 
@@ -72,22 +100,24 @@ def swizzle_text(source: Source) -> str:
     return "." + "".join(alphabet[lane] for lane in swizzle)
 
 
-def _operand(source: Source, base: str) -> str:
-    value = source[0]
-    shown = f" {shown_value(value, base)}" if value.kind is Kind.CONST else ""
-    return f"{value.name}{shown}{swizzle_text(source)}"
+def _shown(value: Instr, base: str) -> str:
+    """What follows a constant's name. An excerpt knows some only by their rounded value."""
+    if value.kind is Kind.CONST:
+        return f" {shown_value(value, base)}"
+    return f" {value.note}" if value.kind is Kind.INPUT and value.note else ""
 
 
-def _spelled(instr: Instr, spelling: Spelling) -> str:
+def _spelled(instr: Instr, spelling: Spelling, is_old: bool) -> str:
     text = [spelling.pieces[0]]
     for index, (value, _) in enumerate(instr.sources):
-        if value.kind is not Kind.CONST:
-            text.append(value.name)
-        elif index == 1 and spelling.has_index:
+        if value.kind is Kind.CONST and index == 1 and spelling.has_index:
             text.append(str(as_signed(value.value[0], value.bits)))
-        else:
-            shown = spelling.shown[index] or shown_value(value, "float" * value.is_float)
+        elif is_old or value.kind not in (Kind.CONST, Kind.INPUT):
+            text.append(value.name)
+        elif shown := spelling.shown[index]:
             text.append(f"{value.name} {shown}")
+        else:
+            text.append(value.name + _shown(value, "float" * value.is_float))
         text.append(spelling.pieces[index + 1])
     mentions = spelling.mentions or {}
 
@@ -120,14 +150,14 @@ def _float_text(pattern: int, bits: int) -> str:
     return f"{value:e}" if abs(value) >= 1e6 else f"{value:f}"
 
 
-def _all_readings(constant: Instr) -> str:
+def _all_readings(constant: Instr, is_old: bool) -> str:
     bits, lanes = constant.bits, constant.value
     if bits == 1:
         return shown_value(constant, "bool")
     readings = [[f"0x{lane:0{bits // 4}x}" for lane in lanes]]
-    if constant.is_float and bits > 8:
+    if (constant.is_float or is_old) and bits > 8:
         readings.append([_float_text(lane, bits) for lane in lanes])
-    else:
+    elif not is_old:
         if any(lane >> (bits - 1) for lane in lanes):
             readings.append([f"{as_signed(lane, bits):+d}" for lane in lanes])
         if any(lane >= 10 for lane in lanes):
