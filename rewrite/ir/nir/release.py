@@ -161,7 +161,9 @@ class _Evidence:
             hint = "give --mesa 26.1 if that printed it, or else " if _NEWEST in releases else ""
             return PRESERVABLE, Caveat.withheld("the shader has no header", place, hint)
         if releases == [_OLDEST] and self.controls is None:
-            return PRESERVABLE, Caveat.withheld("Mesa 22.3 does not print float controls", place)
+            hint = "give --mode unless it is ieee, and " * (self.target.mode is None)
+            reason = "Mesa 22.3 does not print float controls"
+            return PRESERVABLE, Caveat.withheld(reason, place, hint)
         may_be_26_0 = releases == [(26, 0)] or (
             (26, 0) in releases and _SUBGROUP_RANGE in self.marks
         )
