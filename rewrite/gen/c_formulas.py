@@ -85,14 +85,14 @@ def prelude(formulas: Iterable[Formula]) -> str:
 
 
 def formula_function(formula: Formula, name: str) -> str:
-    """`static bool name(sizes..., modes..., constants...)`, for one lane."""
+    """`static uint64_t name(sizes..., modes..., constants...)`, for one lane."""
     sizes = [f"size{i}" for i in range(len(formula.cases[0][0]) if formula.cases else 0)]
     parameters = [
         *(f"unsigned {size}" for size in sizes),
         *(f"uint64_t {mode}{bits}" for mode, bits in formula.modes),
         *(f"uint64_t c{i}" for i in range(formula.constants)),
     ]
-    lines = ["static bool", f"{name}({', '.join(parameters) or 'void'})", "{"]
+    lines = ["static uint64_t", f"{name}({', '.join(parameters) or 'void'})", "{"]
     read = {n.detail for n in ordered(node for _, node in formula.cases) if n.op == "input"}
     inputs = [parameter.split()[1] for parameter in parameters[len(sizes) :]]
     lines += [f"   (void){unread};" for unread in inputs if unread not in read]
@@ -101,7 +101,7 @@ def formula_function(formula: Formula, name: str) -> str:
             return "\n".join([*lines, *(f"   {line}" for line in statements(node)), "}\n"])
         applies = " && ".join(f"{size} == {n}" for size, n in zip(sizes, bits, strict=True))
         lines += [f"   if ({applies}) {{", *(f"      {line}" for line in statements(node)), "   }"]
-    return "\n".join([*lines, "   return false;", "}\n"])
+    return "\n".join([*lines, "   return 0;", "}\n"])
 
 
 def statements(root: Node) -> list[str]:

@@ -48,6 +48,9 @@ class Backend(Protocol):
     def fact(self, name: str, *values: Value) -> bool:
         """Whether a `fact` is known to hold in every lane, or a `use`. False is always safe."""
 
+    def immediate(self, bits: int, lanes: Sequence[int]) -> Value:
+        """A constant that is not in the program, to pass to `fact`: the 256 of `f(a, 256)`."""
+
     def mode(self, name: str, bits: int) -> bool:
         """Whether floats of this size are flushed ("ftz") or rounded toward zero ("rtz")."""
 
@@ -57,7 +60,8 @@ class Backend(Protocol):
     def gfx(self) -> int:
         """Ten times the AMD generation."""
 
-    # Only rules with swizzles, or with opcodes such as fdot3, need the next three.
+    # Rules with swizzles, or with opcodes such as fdot3, need the next three. `lanes` is also
+    # asked before `immediate`.
 
     def lanes(self, value: Value) -> tuple[int, ...]:
         """Which lanes of its definition the value reads."""

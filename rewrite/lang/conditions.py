@@ -9,7 +9,18 @@ from functools import cache
 from rewrite.errors import Span, did_you_mean
 from rewrite.lang import guards as g
 from rewrite.lang import syntax as s
-from rewrite.lang.terms import ALL_SIZES, FLOAT_SIZES, Call, Op, Ref, Term, Var, instructions, walk
+from rewrite.lang.terms import (
+    ALL_SIZES,
+    FLOAT_SIZES,
+    Call,
+    Op,
+    Ref,
+    Term,
+    Var,
+    instructions,
+    reused,
+    walk,
+)
 from rewrite.lang.typer import ONE_BIT, Typer, describe
 
 COMPARE: dict[str, Callable[[float, float], bool]] = {
@@ -52,8 +63,10 @@ class Conditions:
             self.typer.complain(f"`{name}` is not a flag that can be tested", span, hint)
             return g.ALWAYS
         if name in g.LICENCES:
-            below = name in ("contract", "inexact")
-            return _licence(instructions(call) if below else [call], name, negated)
+            calls = [call]
+            if name in ("contract", "inexact"):  # They hold for the instructions below it too.
+                calls = [each for top in (call, *reused(call)) for each in instructions(top)]
+            return _licence(calls, name, negated)
         if name not in call.op.attributes:
             return g.ALWAYS if negated else g.NEVER
         return g.Flag(call, name, negated)
@@ -77,10 +90,12 @@ class Conditions:
             found = g.ALWAYS if (expr.text == "true") != negated else g.NEVER
         if found is not None:
             return found
-        term = self.typer.term(expr)
+        return self._holds(self.typer.term(expr), negated, expr.span)
+
+    def _holds(self, term: Term, negated: bool, span: Span) -> g.Guard:
         self.typer.require(term, ONE_BIT, "a guard")
         if negated:
-            term = self.typer.call(self.typer.scope.ops["inot"], [term], expr.span)
+            term = self.typer.call(self.typer.scope.ops["inot"], [term], span)
         return g.Holds(term)
 
     def _word(self, expr: s.Name, negated: bool) -> g.Guard | None:
@@ -174,10 +189,22 @@ class Conditions:
             op.kind == "use" and not self._instruction(expr.args[0])
         ):
             return g.ALWAYS
-        args = [value for arg in expr.args if (value := self._value(arg))]
+        args = [
+            value
+            for arg, source in zip(expr.args, op.sources, strict=True)
+            if (value := self._argument(arg, source.base == "float"))
+        ]
         if len(args) < len(expr.args):
             return g.ALWAYS
-        return g.Asks(op, typer.call(op, args, expr.span).args, negated)
+        call = typer.call(op, args, expr.span)
+        names = {arg.name for arg in walk(call) if isinstance(arg, Var)}
+        if all(map(_is_name, expr.args)) or reused(call) or not names <= typer.constants:
+            return g.Asks(op, call.args, negated)
+        # With a computed constant and no run-time value, there is nothing to ask a backend.
+        return self._holds(call, negated, expr.span)
+
+    def _argument(self, expr: s.Expr, reads_float: bool) -> Term | None:
+        return self._value(expr) if _is_name(expr) else self.typer.term(expr, reads_float)
 
     def _value(self, expr: s.Expr) -> Term | None:
         """A matched value, which need not be a constant."""
@@ -198,6 +225,11 @@ class Conditions:
             return None
         typer.terms.append(term)
         return term
+
+
+def _is_name(expr: s.Expr) -> bool:
+    """Perhaps with a swizzle."""
+    return _is_name(expr.value) if isinstance(expr, s.Member) else isinstance(expr, s.Name)
 
 
 def _licence(calls: list[Call], name: str, negated: bool) -> g.Guard:

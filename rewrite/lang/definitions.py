@@ -70,8 +70,7 @@ def users_op(decl: s.Definition, scope: Scope, layer: str) -> Op:
         raise error("a result with lanes needs operands with lanes", decl.span, "such as `floatx1`")
     count, depth = _expansion(op)
     if count > limits.TERM_NODES or depth > limits.NESTING:
-        limit = f"{limits.TERM_NODES} terms or {limits.NESTING} levels"
-        raise error(f"`{decl.name}` expands past the limit of {limit}", decl.span)
+        raise limits.too_large(decl.span, f"`{decl.name}`")
     return op
 
 

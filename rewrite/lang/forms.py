@@ -14,8 +14,9 @@ from rewrite.lang import syntax as s
 from rewrite.lang.conditions import Conditions
 from rewrite.lang.lanes import Lanes
 from rewrite.lang.rules import Form, Scope
+from rewrite.lang.sharing import share_instructions
 from rewrite.lang.sizes import default_size
-from rewrite.lang.terms import Call, Literal, Op, SizeOf, Sizing, Term, Var, reused
+from rewrite.lang.terms import Call, Literal, Op, SizeOf, Sizing, Term, Var, named_in
 from rewrite.lang.typer import Place, Typer
 
 
@@ -25,12 +26,13 @@ def make_form(
     """The form, and the calls of its two sides in the order that `hardware` counts them."""
     typer = Typer(scope, layer, hardware)
     pattern = typer.term(decl.pattern)
-    matched = len(typer.terms)
     if not isinstance(pattern, Call) or "modifier" in pattern.op.attributes:
         if not typer.problems:
             hint = "start it with an opcode, as in `iadd(a, 0)`"
             typer.complain("a pattern must be an instruction", decl.pattern.span, hint)
         pattern = Call(scope.ops["iadd"], (), typer.classes.new(), 0, decl.pattern.span)
+    share_instructions(typer, pattern)
+    matched = len(typer.terms)
 
     typer.place = Place.REPLACEMENT
     replacement = typer.term(decl.replacement, pattern.op.result.base == "float")
@@ -87,7 +89,7 @@ def _keep_zero_signs(root: Call, replacement: Term, guard: g.Guard) -> list[g.Gu
     spelled_out = {*g.atoms(guard)}
     return [
         g.any_of([g.Flag(call, "nsz", negated=True), g.Flag(root, "nsz")])
-        for call in reused(replacement)
+        for call in named_in(replacement)
         if call.op.result.base == root.op.result.base == "float"
         and call is not root
         and g.Flag(call, "nsz") not in spelled_out

@@ -102,7 +102,8 @@ class OptionIs:
 class Asks:
     """The backend's analysis vouches for a `fact` in every lane, or for a `use` of an instruction.
 
-    Each argument is a `Var` or a `Ref`, perhaps swizzled. "No" only means "not known".
+    An argument is a `Var` or a `Ref`, perhaps swizzled. Beside one that is not a constant, it may
+    also be any term over constants. "No" only means "not known".
     """
 
     op: Op

@@ -11,6 +11,7 @@ class Lanes:
         self.variables = variables or {}
         self.binding = False  # In a pattern, a use widens its variable.
         self.added: list[Term] = []
+        self._read: dict[Call, int] = {}  # how many lanes a pattern's `Ref`s need of each
 
     def natural(self, term: Term) -> int:
         """The width that the term has by itself; 0 if it takes any."""
@@ -19,7 +20,7 @@ class Lanes:
         if isinstance(term, Swizzle):
             return len(term.indices)
         if isinstance(term, Ref):
-            return term.call.lanes
+            return self.natural(term.call) if self.binding else term.call.lanes
         if not isinstance(term, Call):
             return 0
         pairs = zip(term.args, term.op.sources, strict=True)
@@ -34,6 +35,9 @@ class Lanes:
             if self.binding:
                 self.variables[term.name] = max(wanted, self.variables.get(term.name, 0))
             has = min(wanted, self.variables.get(term.name, wanted))
+        elif isinstance(term, Ref) and self.binding:
+            self._read[term.call] = max(wanted, self._read.get(term.call, 0))
+            has = min(wanted, term.call.op.result.lanes or wanted)
         elif isinstance(term, Ref):
             has = min(wanted, term.call.lanes)
         elif isinstance(term, Swizzle):
@@ -47,16 +51,17 @@ class Lanes:
                 raise error(f"this reads lane {needed} of a value with {inner}", term.span)
             term.value = self.assign(term.value, inner)
         elif isinstance(term, Call):
-            has = term.op.result.lanes or wanted
-            term.args = tuple(
-                self.assign(arg, source.lanes or has)
-                for arg, source in zip(term.args, term.op.sources, strict=True)
-            )
+            has = term.op.result.lanes or max(wanted, self._read.get(term, 0))
+            # In a pattern, last operand first: an instruction then follows each `Ref` to it.
+            step = -1 if self.binding else 1
+            pairs = [*zip(term.args, term.op.sources, strict=True)][::step]
+            term.args = tuple(self.assign(arg, kind.lanes or has) for arg, kind in pairs)[::step]
         term.lanes = has
         if has == wanted:
             return term
-        if has == 1:
-            self.added.append(Swizzle(term, (0,) * wanted, term.size, wanted, term.span))
+        if has == 1 or (isinstance(term, Call) and not term.op.result.lanes):
+            indices = (0,) * wanted if has == 1 else tuple(range(wanted))
+            self.added.append(Swizzle(term, indices, term.size, wanted, term.span))
             return self.added[-1]
         hint = "pick lanes with a swizzle, such as `.x`"
         raise error(f"this has {has} lanes, where {wanted} are needed", term.span, hint)

@@ -28,7 +28,7 @@ def iterations(loop: s.Loop, outer: Bindings, scope: Scope, layer: str) -> Itera
         raise error("this loop names a variable twice", loop.span)
     rows = [tuple(_expr(item, outer) for item in row) for row in loop.rows]
     if sum(_count_nodes(item) for row in rows for item in row) > limits.TERM_NODES:
-        raise _too_large(loop.span)
+        raise limits.too_large(loop.span)
     for row in rows:
         if len(row) != len(loop.names):
             message = f"the loop has {len(loop.names)} variable(s), but this row has {len(row)}"
@@ -106,12 +106,7 @@ def _count_nodes(node: s.Statement | s.Expr) -> int:
             return count
         if count > limits.TERM_NODES:
             break
-    raise _too_large(node.span)
-
-
-def _too_large(span: Span) -> Exception:
-    limit = f"{limits.TERM_NODES} terms or {limits.NESTING} levels"
-    return error(f"this expands past the limit of {limit}", span)
+    raise limits.too_large(node.span)
 
 
 def _expr(expr: s.Expr, bindings: Bindings) -> s.Expr:

@@ -158,7 +158,10 @@ class Swizzle:
 
 @dataclass(eq=False, slots=True)
 class Ref:
-    """The result of a matched instruction, used by name in a replacement or a fact."""
+    """The result of a matched instruction, used by name.
+
+    In a pattern it matches the same value as `call`, which comes before it in operand order.
+    """
 
     call: Call
     size: int
@@ -191,9 +194,23 @@ def walk(term: Term) -> Iterator[Term]:
             stack.append(term.value)
 
 
+def named_in(term: Term) -> list[Call]:
+    """The matched instructions that a term reads by name."""
+    return list(dict.fromkeys(each.call for each in walk(term) if isinstance(each, Ref)))
+
+
 def reused(replacement: Term) -> list[Call]:
-    """The matched instructions that a replacement reads by name."""
-    return list(dict.fromkeys(term.call for term in walk(replacement) if isinstance(term, Ref)))
+    """The matched instructions that a replacement reads by name, or that one of those does."""
+    found = named_in(replacement)
+    for call in found:
+        found += [inner for inner in named_in(call) if inner not in found]
+    return found
+
+
+def unswizzled(term: Term) -> Term:
+    while isinstance(term, Swizzle):
+        term = term.value
+    return term
 
 
 def instructions(term: Term) -> list[Call]:

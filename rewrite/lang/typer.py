@@ -158,10 +158,8 @@ class Typer:
 
     def _name(self, expr: s.Name) -> Term:
         name, span = expr.text, expr.span
-        if name in self.named:
-            if self.place is Place.PATTERN:
-                self.complain(f"`{name}` already names an instruction", span, "use another name")
-            elif self.place is Place.GUARD:
+        if name in self.named and self.place is not Place.PATTERN:  # There, `sharing` links them.
+            if self.place is Place.GUARD:
                 self._run_time(name, span)
             call = self.named[name]
             return self._keep(Ref(call, call.size, 0, span))
@@ -212,7 +210,7 @@ class Typer:
             inner = inner.value if isinstance(inner, Swizzle) else inner.args[0]
         if self.place is not Place.PATTERN:
             self.complain("`as` is for patterns only", expr.span)
-        elif expr.name in self.named or expr.name in self.variables:
+        elif expr.name in self.named:
             self.complain(f"`{expr.name}` is already in use", expr.span, "use another name")
         elif isinstance(inner, Call) and not inner.name:
             inner.name = expr.name

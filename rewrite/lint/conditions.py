@@ -7,9 +7,10 @@ from collections.abc import Hashable
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Literal, Ref, Sizing, Swizzle, Term, Var, walk
+from rewrite.lang.terms import Literal, Ref, Sizing, Swizzle, Term, Var, unswizzled, walk
 from rewrite.lang.typer import OMOD_FACTORS
 from rewrite.lint.subsume import Embedding, identity
+from rewrite.match.swaps import is_constant
 from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import GENERATION, Lowering, Value
 
@@ -80,8 +81,8 @@ class Situation:
                 answer = self._answer((name, sizing[size]))
             case g.OptionIs(option):
                 answer = self._answer(("option", option.condition or option.name))
-            case g.Asks(op, args):
-                answer = self._answer((op.text, *(_argument(arg, embedding) for arg in args)))
+            case g.Asks():
+                return self._asks(guard, embedding, sizing)
         return graph.negate(answer) if guard.negated else answer
 
     def _answer(self, question: Hashable, bits: int = 1) -> Node:
@@ -107,8 +108,7 @@ class Situation:
         return graph.any(*(graph.apply(outcomes[s][0], 1, *outcomes[s][1:]) for s in signs))
 
     def _is_constant(self, term: Term) -> Node:
-        while isinstance(term, Swizzle):
-            term = term.value
+        term = unswizzled(term)
         if isinstance(term, Var) and not term.const:
             return self._answer(("constant", term.name))
         return self.graph.const(isinstance(term, Var | Literal), 1)
@@ -124,21 +124,46 @@ class Situation:
         return [self.graph.input(f"{name}.{lane}", bits) for lane in lanes]
 
     def _holds(self, term: Term, embedding: Embedding, sizing: Sizing) -> Node:
+        defined, lanes = self._computed(term, embedding, sizing)
+        return self.graph.all(defined, *lanes)
+
+    def _computed(
+        self, term: Term, embedding: Embedding, sizing: Sizing
+    ) -> tuple[Node, list[Node]]:
+        """Whether a term over constants has a value here, and its lanes."""
         graph = self.graph
         bound = {t.name: embedding[t.name] for t in walk(term) if isinstance(t, Var)}
         lanes = {n: [Value(x, graph.false) for x in self._lanes(t)] for n, t in bound.items()}
         # A lane-wise term is lowered for one lane, so give it each in turn.
         starts = 1 if term.lanes else min(map(len, lanes.values()), default=1)
-        tests = [self._is_constant(other) for other in bound.values()]
+        values: list[Value] = []
         for start in range(starts):
             variables = {name: each[start:] for name, each in lanes.items()}
-            for value in self._lowering.term(term, sizing, variables):
-                tests += [value.node, graph.negate(value.undefined)]
-        return graph.all(*tests)
+            values += self._lowering.term(term, sizing, variables)
+        tests = [*map(self._is_constant, bound.values())]
+        tests += [graph.negate(value.undefined) for value in values]
+        return graph.all(*tests), [graph.to_bits(value.node) for value in values]
+
+    def _asks(self, asks: g.Asks, embedding: Embedding, sizing: Sizing) -> Node:
+        """Equal constants get the same answer, whether they are matched or computed."""
+        question: list[Hashable] = [asks.op.text]
+        tests = []
+        for arg in asks.args:
+            value = unswizzled(arg)
+            if isinstance(value, Ref) or (
+                isinstance(value, Var) and not is_constant(embedding[value.name])
+            ):
+                question.append(_matched(arg, embedding))
+            else:
+                defined, lanes = self._computed(arg, embedding, sizing)
+                question.append(lanes[0] if len(set(lanes)) == 1 else tuple(lanes))
+                tests.append(defined)
+        answer = self._answer(tuple(question))
+        return self.graph.all(*tests, self.graph.negate(answer) if asks.negated else answer)
 
 
-def _argument(term: Term, embedding: Embedding) -> Hashable:
+def _matched(term: Term, embedding: Embedding) -> Hashable:
     if isinstance(term, Swizzle):
-        return _argument(term.value, embedding), term.indices
+        return _matched(term.value, embedding), term.indices
     assert isinstance(term, Var | Ref)
     return identity(embedding[term.name if isinstance(term, Var) else term.call])

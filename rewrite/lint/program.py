@@ -202,6 +202,9 @@ class Program:
     def fact(self, name: str, *values: Value) -> bool:
         return self._on("fact", name, *values)
 
+    def immediate(self, bits: int, lanes: Sequence[int]) -> Value:
+        return self.pool.constant(bits, lanes)
+
     def mode(self, name: str, bits: int) -> bool:
         return self._on(name, bits)
 

@@ -12,7 +12,7 @@ from rewrite.lang import guards as g
 from rewrite.lang.conditions import COMPARE
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Swizzle, Term, Var, walk
+from rewrite.lang.terms import Call, Literal, Op, Ref, SizeOf, Sizing, Swizzle, Term, Var, walk
 from rewrite.lint.program import Definition, Pool, Switch, Value
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Graph, Node
@@ -106,6 +106,8 @@ class Seeds:
                 return pool.swizzle(build(term.call), range(width))
             case Literal():
                 return pool.constant(bits, [encode(term.value, bits)] * width)
+            case SizeOf():
+                return pool.constant(bits, [sizing[term.of]] * width)
             case Swizzle():
                 return pool.swizzle(build(term.value), term.indices)
         assert isinstance(term, Call)

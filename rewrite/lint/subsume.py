@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from itertools import count
 
-from rewrite.lang.terms import Call, Literal, Ref, SizeOf, Swizzle, Term, Var
+from rewrite.lang.terms import Call, Literal, Ref, SizeOf, Swizzle, Term, Var, walk
 
 # Each term of the general pattern, and each variable's name, to a term of the special one.
 Embedding = dict[Term | str, Term]
@@ -17,16 +17,21 @@ _MOST_STEPS = 20_000
 def embeddings(general: Call, special: Call) -> Iterator[Embedding]:
     """The ways in which `general` can match what `special` matches, if constants and sizes suit."""
     steps = count()
+    refs = [term for term in walk(general) if isinstance(term, Ref)]
 
     def extend(pairs: list[tuple[Term, Term]], found: Embedding) -> Iterator[Embedding]:
         while pairs:
             term, other = pairs.pop()
             if next(steps) > _MOST_STEPS or (term.lanes and term.lanes != other.lanes):
                 return
+            if isinstance(other, Ref) and other.lanes == other.call.lanes:
+                other = other.call
             found[term] = other
             if isinstance(term, Var):
                 if identity(found.setdefault(term.name, other)) != identity(other):
                     return
+            elif isinstance(term, Ref):
+                continue  # Its instruction may be yet to come.
             elif isinstance(term, Literal):
                 if not isinstance(other, Literal | Var):
                     return
@@ -41,7 +46,8 @@ def embeddings(general: Call, special: Call) -> Iterator[Embedding]:
                 pairs += zip(term.args, other.args, strict=True)
             else:
                 return
-        yield found
+        if all(identity(found[ref]) == identity(found[ref.call]) for ref in refs):
+            yield found
 
     return extend([(general, special)], {})
 

@@ -146,7 +146,7 @@ class Setting:
 
 @dataclass(frozen=True, slots=True)
 class Formula:
-    """A guard over constants as graphs of primitives: a 1-bit node for each tuple of sizes.
+    """A guard over constants as graphs of primitives: a node for each tuple of sizes.
 
     Inputs named `c0`, `c1`, ... are the constants' bits, zero-extended. The 1-bit inputs listed
     in `modes`, such as `ftz32`, are the float mode. Equal formulas can share one function, and
@@ -169,11 +169,24 @@ class Computes:
 
 
 @dataclass(frozen=True, slots=True)
+class Computed:
+    """A constant that is not in the program: a fact's argument, such as `256` or `iadd(b, 1)`.
+
+    Each part's formula gives bits rather than a truth. There is a part for each lane, or one for
+    all lanes if the rule works lane by lane.
+    """
+
+    parts: tuple[Computes, ...]
+    bits: Size
+    like: Place | None  # if the rule works lane by lane, a value with as many lanes
+
+
+@dataclass(frozen=True, slots=True)
 class Fact:
     """The backend vouches for a `fact` in every lane, or for a `use` of an instruction."""
 
     op: Op
-    args: tuple[Place, ...]
+    args: tuple[Place | Computed, ...]  # at least one is a place
     negated: bool = False
 
 
@@ -230,10 +243,16 @@ def places(test: Test) -> Iterator[Place]:
             case Computes():
                 yield from (*leaf.constants, *leaf.sizes)
             case Fact():
-                yield from leaf.args
+                for arg in leaf.args:
+                    yield from [arg] if isinstance(arg, Place) else _inputs(arg)
             case InMode(size=Place() as place):
                 yield place
             case InMode() | OptionIs() | GfxIs() | Setting() | Both() | Either():
                 pass
             case _:
                 yield leaf.place
+
+
+def _inputs(value: Computed) -> Iterator[Place]:
+    yield from places(Both(value.parts))
+    yield from (place for place in (value.bits, value.like) if isinstance(place, Place))

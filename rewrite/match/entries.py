@@ -9,10 +9,10 @@ from rewrite.lang import guards
 from rewrite.lang.guards import Guard
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var, instructions
+from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var, instructions, unswizzled
 from rewrite.match import checks
 from rewrite.match.checks import CONSTANT, Both, Either, IsKind, Place, Test
-from rewrite.match.formulas import Formulas
+from rewrite.match.formulas import Compiled, Formulas
 from rewrite.match.layout import Layout
 from rewrite.match.plan import Check, Entry, Load, Pick
 from rewrite.match.sizes import SizeChoice, size_choices
@@ -89,7 +89,9 @@ class _Guard:
             case guards.AnyOf():
                 return _join(Either, [self._test(part, in_setting) for part in guard.parts])
             case guards.Holds():
-                return self._holds(guard.term)
+                return self._holds(
+                    self._formulas.truth(guard.term, self._choice, self._layout.widths)
+                )
             case guards.Flag():
                 return checks.HasFlag(where[guard.call], guard.name, guard.negated)
             case guards.OmodIs():
@@ -103,7 +105,7 @@ class _Guard:
             case guards.SizeIn():
                 return self._size_in(guard)
             case guards.Asks():
-                return checks.Fact(guard.op, tuple(map(self._value, guard.args)), guard.negated)
+                return self._fact(guard)
         return guard
 
     def _size_in(self, guard: guards.SizeIn) -> Test:
@@ -114,17 +116,36 @@ class _Guard:
             return checks.BitsIn(size, allowed)
         return _TRUE if allowed else _FALSE
 
-    def _holds(self, term: Term) -> Test:
-        formula, inputs, sizes = self._formulas.compile(term, self._choice, self._layout.widths)
-        if not formula.cases:
+    def _holds(self, compiled: Compiled) -> Test:
+        if not compiled.formula.cases:
             return _FALSE
+        computes, variables = self._computes(compiled), self._layout.variables
+        unmarked = dict.fromkeys(variables[v.name] for v, _ in compiled.constants if not v.const)
+        return Both((*(IsKind(p, CONSTANT) for p in unmarked), computes)) if unmarked else computes
+
+    def _computes(self, compiled: Compiled) -> checks.Computes:
+        formula, inputs, sizes = compiled
         variables, widths = self._layout.variables, self._layout.widths
         constants = tuple(
             self._select(variables[var.name], widths[var.name], lanes) for var, lanes in inputs
         )
-        unmarked = dict.fromkeys(variables[var.name] for var, _ in inputs if not var.const)
-        computes = checks.Computes(formula, constants, sizes)
-        return Both((*(IsKind(p, CONSTANT) for p in unmarked), computes)) if unmarked else computes
+        return checks.Computes(formula, constants, sizes)
+
+    def _fact(self, asks: guards.Asks) -> Test:
+        """A computed argument must be defined, as the terms of any guard must."""
+        matched = [arg for arg in asks.args if isinstance(unswizzled(arg), Var | Ref)]
+        args: list[Place | checks.Computed] = []
+        tests: list[Test] = []
+        for arg in asks.args:
+            if arg in matched:
+                args.append(self._value(arg))
+                continue
+            defined, lanes = self._formulas.value(arg, self._choice, self._layout.widths)
+            tests += [self._holds(defined)] if defined else []
+            like = None if arg.lanes else self._value(matched[0])
+            parts = tuple(map(self._computes, lanes))
+            args.append(checks.Computed(parts, self._choice.sizes[arg.size], like))
+        return _join(Both, [*tests, checks.Fact(asks.op, tuple(args), asks.negated)])
 
     def _value(self, term: Term) -> Place:
         lanes = tuple(range(term.lanes))

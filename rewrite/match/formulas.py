@@ -5,21 +5,24 @@ A target spells each of a `Formula`'s nodes in its own language, in the order of
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
 from rewrite.errors import error
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Literal, Ref, SizeOf, Sizing, Swizzle, Term, Var, walk
+from rewrite.lang.terms import Call, Literal, SizeOf, Sizing, Swizzle, Term, Var, walk
 from rewrite.match.checks import Formula, Place
 from rewrite.match.sizes import SizeChoice
+from rewrite.ops.encoding import GENERATIONS
 from rewrite.ops.graph import Graph, Node, ordered
-from rewrite.ops.lower import GENERATION, READING, Lowering, NoMeaning, Value
+from rewrite.ops.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
 from rewrite.ops.modes import Mode
 
-_GENERATIONS = (90, 103, 110)
 _Switch = tuple[str, int]
+# What a formula says of a term: one of these, or the bits of the lane with that index.
+_TRUE, _DEFINED = "true", "defined"
+_Wanted = str | int
 
 
 class Compiled(NamedTuple):
@@ -40,8 +43,23 @@ class Formulas:
         self._graph = Graph()
         self._cases: dict[Hashable, Node] = {}
 
-    def compile(self, term: Term, choice: SizeChoice, widths: Mapping[str, int]) -> Compiled:
-        terms = _with_refs(term)
+    def truth(self, term: Term, choice: SizeChoice, widths: Mapping[str, int]) -> Compiled:
+        """Whether a 1-bit term is defined and true in every lane."""
+        return self._compile(term, choice, widths, _TRUE)
+
+    def value(
+        self, term: Term, choice: SizeChoice, widths: Mapping[str, int]
+    ) -> tuple[Compiled | None, list[Compiled]]:
+        """Whether a term is defined, or None if it always is; and the bits of each lane."""
+        defined = self._compile(term, choice, widths, _DEFINED)
+        lanes = [self._compile(term, choice, widths, lane) for lane in range(term.lanes or 1)]
+        always = tuple((row, self._graph.true) for row, _ in lanes[0].formula.cases)
+        return None if defined.formula.cases == always else defined, lanes
+
+    def _compile(
+        self, term: Term, choice: SizeChoice, widths: Mapping[str, int], wanted: _Wanted
+    ) -> Compiled:
+        terms = list(walk(term))
         variables = {t.name: t for t in terms if isinstance(t, Var)}
         constants: list[tuple[Var, tuple[int, ...]]] = []
         for name, var in variables.items():
@@ -55,17 +73,18 @@ class Formulas:
             known = dict(zip(sizes, row, strict=True))
             sizing = tuple(known.get(s, 0) if isinstance(s, Place) else s for s in choice.sizes)
             names = list(variables)
-            key = (*(_describe(t, sizing, names) for t in terms), *(widths[n] for n in names))
+            described = (_describe(t, sizing, names) for t in terms)
+            key = (wanted, *described, *(widths[n] for n in names))
             if key not in self._cases:
-                self._cases[key] = self._case(term, sizing, [var for var, _ in constants])
-            if self._cases[key] is not self._graph.false:
+                self._cases[key] = self._case(term, sizing, [var for var, _ in constants], wanted)
+            if self._cases[key] is not self._graph.false or isinstance(wanted, int):
                 cases.append((row, self._cases[key]))
         inputs = {n.detail for n in ordered(node for _, node in cases) if n.op == "input"}
         modes = tuple(s for s in product(("ftz", "rtz"), (16, 32, 64)) if _input(s) in inputs)
         formula = Formula(len(constants), modes, tuple(cases), term_text(term))
         return Compiled(formula, constants, sizes)
 
-    def _case(self, term: Term, sizing: Sizing, constants: list[Var]) -> Node:
+    def _case(self, term: Term, sizing: Sizing, constants: list[Var], wanted: _Wanted) -> Node:
         graph = self._graph
         variables: dict[str, list[Value]] = {}
         for index, var in enumerate(constants):
@@ -82,22 +101,36 @@ class Formulas:
                 switch = min(undecided)
                 yes, no = (in_modes({**decided, switch: is_on}) for is_on in (True, False))
                 condition = graph.input(_input(switch), 1)
-                return yes if yes is no else graph.apply("bcsel", 1, condition, yes, no)
-            return graph.all(*(graph.all(v.node, graph.negate(v.undefined)) for v in lanes))
+                return yes if yes is no else graph.apply("bcsel", yes.bits, condition, yes, no)
+            return self._read(lanes, wanted)
 
         try:
             return self._for_any_hardware(in_modes({}))
         except NoMeaning as problem:
             raise error(f"the guard cannot be compiled: {problem}", term.span) from None
 
+    def _read(self, lanes: Lanes, wanted: _Wanted) -> Node:
+        graph = self._graph
+        if isinstance(wanted, int):
+            return self._on_first_hardware(graph.to_bits(lanes[wanted].node))
+        tests = []
+        for node, undefined in lanes:
+            if wanted == _DEFINED:  # A value that depends on the hardware is not known.
+                bits = graph.to_bits(node)
+                first = self._on_first_hardware(bits)
+                node = graph.true if first is bits else graph.apply("ieq", 1, bits, first)
+            tests.append(graph.all(node, graph.negate(undefined)))
+        return graph.all(*tests)
+
     def _for_any_hardware(self, node: Node) -> Node:
         """A guard that uses hardware opcodes must hold on each generation and in each reading."""
-        graph = self._graph
-        for unknown in ordered([node]):
-            name = str(unknown.detail) if unknown.op == "input" else ""
-            if name == GENERATION or name.startswith(READING):
-                values = _GENERATIONS if name == GENERATION else (0, 1)
-                node = graph.all(*(self._substitute(node, unknown, value) for value in values))
+        for unknown, values in _hardware_inputs(node):
+            node = self._graph.all(*(self._substitute(node, unknown, value) for value in values))
+        return node
+
+    def _on_first_hardware(self, node: Node) -> Node:
+        for unknown, values in _hardware_inputs(node):
+            node = self._substitute(node, unknown, values[0])
         return node
 
     def _substitute(self, root: Node, unknown: Node, value: int) -> Node:
@@ -112,12 +145,12 @@ def _input(switch: _Switch) -> str:
     return f"{switch[0]}{switch[1]}"
 
 
-def _with_refs(term: Term) -> list[Term]:
-    return [
-        each
-        for outer in walk(term)
-        for each in ([outer, *_with_refs(outer.call)] if isinstance(outer, Ref) else [outer])
-    ]
+def _hardware_inputs(node: Node) -> Iterator[tuple[Node, tuple[int, ...]]]:
+    """The generation and the readings that a node depends on, each with its possible values."""
+    for each in ordered([node]):
+        name = str(each.detail) if each.op == "input" else ""
+        if name == GENERATION or name.startswith(READING):
+            yield each, GENERATIONS if name == GENERATION else (0, 1)
 
 
 def _describe(term: Term, sizing: Sizing, names: list[str]) -> Hashable:

@@ -8,7 +8,18 @@ from rewrite.errors import error
 from rewrite.lang import literals
 from rewrite.lang.guards import Asks, Holds, atoms
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import ALL_SIZES, LANE_NAMES, Call, Literal, Swizzle, Term, Var, walk
+from rewrite.lang.terms import (
+    ALL_SIZES,
+    LANE_NAMES,
+    Call,
+    Literal,
+    Ref,
+    Swizzle,
+    Term,
+    Var,
+    unswizzled,
+    walk,
+)
 from rewrite.match import swaps
 from rewrite.match.checks import (
     CONSTANT,
@@ -72,6 +83,10 @@ class Layout:
             self.where[term] = place
         if isinstance(term, Call):
             self._visit_call(term, place, indices, role)
+        elif isinstance(term, Ref):
+            call = term.call
+            lanes = tuple(range(term.lanes)) if indices is None else indices
+            self._repeats(place, self.calls[call], call.lanes, lanes, call.name)
         elif isinstance(term, Var):
             self._uses[term.name].append((place, term, indices))
             if term.const:
@@ -107,7 +122,7 @@ class Layout:
         if call in self._counted:
             self.order.append(OrderBit(place, inverted))
         elif swapped:
-            first = swaps.unswizzled(call.args[inverted])
+            first = unswizzled(call.args[inverted])
             assert isinstance(first, Call)
             self.opcodes.append(Pick(place, first.op))
         for index, (arg, source) in enumerate(zip(call.args, op.sources, strict=True)):
@@ -131,12 +146,17 @@ class Layout:
             for place, var, indices in uses:
                 lanes = tuple(range(var.lanes)) if indices is None else indices
                 if place != home:
-                    other = bound
-                    if lanes != tuple(range(width)):
-                        other = self.derive(bound.select(lanes), self.shape)
-                    self._test(Same(place, other), f"each `{name}` is the same value")
+                    self._repeats(place, bound, width, lanes, name)
                 elif not full:
                     self._test(Reads(place, lanes), f"`{name}` is read as `.{_spell(lanes)}`")
+
+    def _repeats(
+        self, place: Place, first: Place, width: int, lanes: tuple[int, ...], name: str
+    ) -> None:
+        """Tests that `place` is these lanes of `first`, which has `width` of them."""
+        if lanes != tuple(range(width)):
+            first = self.derive(first.select(lanes), self.shape)
+        self._test(Same(place, first), f"each `{name}` is the same value")
 
     def _test(self, test: Test, text: str) -> None:
         derived = isinstance(test, Same) and test.other.step != "operand"
@@ -169,7 +189,7 @@ def _counted_swaps(pattern: Call, live: list[Call]) -> set[Call]:
 
 
 def _rank(term: Term) -> tuple[int, str]:
-    term = swaps.unswizzled(term)
+    term = unswizzled(term)
     if isinstance(term, Call):
         return 0, term.op.name
     return (1 if isinstance(term, Literal) else 2 if swaps.is_constant(term) else 3), ""

@@ -57,6 +57,8 @@ def plan_of(layer: str, pass_name: str, entries: Sequence[Entry]) -> Plan:
                 settings[setting] = None
             case checks.Computes(formula):
                 formulas[formula] = None
+            case checks.Fact(args=args):
+                tests += [p for arg in args if isinstance(arg, checks.Computed) for p in arg.parts]
     return Plan(layer, pass_name, tuple(entries), tuple(formulas), tuple(settings), _deep_tree)
 
 

@@ -17,9 +17,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from rewrite.lang.terms import Call, Op, Term
+from rewrite.lang.terms import Call, Op, Term, unswizzled
 from rewrite.match.plan import Entry
-from rewrite.match.swaps import is_constant, unswizzled
+from rewrite.match.swaps import is_constant
 
 # These number both the two leaf shapes and the states of values that are not ALU instructions.
 ANY, CONSTANT = 0, 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from rewrite.lang.guards import SizeIn, conjuncts
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, Sizing, Swizzle, Term, Var, walk
+from rewrite.lang.terms import Call, Ref, Sizing, Swizzle, Term, Var, walk
 from rewrite.match.checks import Place, Size
 
 
@@ -67,6 +67,8 @@ def _probes(pattern: Call) -> list[Term]:
     for term in terms:
         if isinstance(term, Var):
             join(term, term.name)
+        elif isinstance(term, Ref):
+            join(term, term.call)
         elif isinstance(term, Swizzle):
             join(term.value, term)
         elif isinstance(term, Call):

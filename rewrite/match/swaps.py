@@ -8,7 +8,18 @@ from dataclasses import fields
 
 from rewrite.lang.guards import AllOf, AnyOf, Guard
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, Literal, Ref, SizeOf, Swizzle, Term, Var, walk
+from rewrite.lang.terms import (
+    Call,
+    Literal,
+    Ref,
+    SizeOf,
+    Swizzle,
+    Term,
+    Var,
+    named_in,
+    unswizzled,
+    walk,
+)
 
 # Sends variables, by name, and instructions to their counterparts in the other operand.
 _Mirror = dict[Hashable, Hashable]
@@ -32,6 +43,8 @@ def _is_symmetric(call: Call, form: Form, live: set[Call], may_decline: bool) ->
     mirror: _Mirror = {}
     if not _align(call.args[0], call.args[1], mirror):
         return False
+    if any(inner in mirror for inner in named_in(form.pattern)):
+        return False  # The rest of the pattern tells the two operands apart.
     renamed = {name for name, other in mirror.items() if isinstance(name, str) and name != other}
     if renamed:
         # With swaps left below, skipping this one would change which match comes first.
@@ -105,12 +118,6 @@ def _guard_key(guard: Guard, mirror: _Mirror) -> Hashable:
     return tuple(key)
 
 
-def unswizzled(term: Term) -> Term:
-    while isinstance(term, Swizzle):
-        term = term.value
-    return term
-
-
 def is_constant(term: Term) -> bool:
     term = unswizzled(term)
     return isinstance(term, Literal) or (isinstance(term, Var) and term.const)
@@ -132,7 +139,10 @@ def unsettled(pattern: Call) -> Iterator[Call]:
             bound.add(term.name)
         elif isinstance(term, Call) and term.op.commutative:
             a, b = term.args[:2]
-            repeats = any(isinstance(arg, Var) and arg.name in bound for arg in (a, b))
+            repeats = any(
+                isinstance(arg, Ref) or (isinstance(arg, Var) and arg.name in bound)
+                for arg in (a, b)
+            )
             if not repeats and not _exclusive(a, b):
                 yield term
 

@@ -88,3 +88,24 @@ def test_the_runtime_is_clean_on_random_instructions(twins, gfx):
     for _ in range(1000):
         generator.add_instruction()
     assert twins.run(generator.program)[0].changed
+
+
+def test_a_named_instruction_is_used_again(twins):
+    program = Program(103, "v1 v1")
+    product, other = (program.op("v_mul_hi_u32", *program.inputs) for _ in range(2))
+    for first in (product, other):
+        program.keep(program.op("v_sub_u32", first, program.op("v_lshlrev_b32", Const(1), product)))
+    inverse = program.op("v_not_b32", program.inputs[0])
+    program.keep(program.op("v_mul_hi_i32", inverse, inverse))
+    [result] = twins.run(program)
+    assert result.fired == {"twice": 1, "square": 1}
+    assert "v_not_b32" not in result.opcodes()
+
+
+@pytest.mark.parametrize(("value", "fired"), [(9, {"small": 1}), (10, {})])
+def test_a_fact_is_asked_about_a_computed_constant(twins, value, fired):
+    program = Program(103, "v1")
+    operands = (program.copy("v1", Const(n)) for n in (value, 9))
+    program.keep(program.op("v_cmp_lt_u32", *operands))
+    [result] = twins.run(program)
+    assert result.fired == fired

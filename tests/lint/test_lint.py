@@ -12,7 +12,7 @@ from rewrite.lint.runner import lint
 from rewrite.sources import load_text
 
 ROOT = Path(__file__).parents[2]
-HEADER = "option x option y fact small(a) = ult(a, 16) fact pays(a) = true\n"
+HEADER = "option x option y fact small(a) = ult(a, 16) fact pays(a) = true fact below(a, b) = ult(a, b)\n"
 
 
 @pytest.fixture
@@ -54,6 +54,14 @@ def labels(findings):
         ("ineg(a) => a if option.x", "ineg(a) => a if option.y", None),
         ("ineg(a) => a if small(a)", "ineg(b) => b if small(b) and option.x", "shadowed"),
         ("isub(a, b) => a if small(a)", "isub(a, b) => a if small(b)", None),
+        ("isub(ineg(a), b) => a", "isub(m, ineg(a) as m) => 0", "shadowed"),
+        ("isub(a, a) => 0", "isub(m, ineg(a) as m) => 0", "shadowed"),
+        ("isub(ineg(a), ineg(b)) => a", "isub(ineg(a) as m, m) => 0", "shadowed"),
+        ("isub(ineg(a) as m, m) => 0", "isub(n, ineg(b) as n) => 0", "duplicate"),
+        ("isub(ineg(a) as m, m) => 0", "isub(ineg(a), ineg(a)) => 0", None),
+        ("ineg(a) => a if below(a, 9)", "ineg(a) => a if below(a, iadd(8, 1))", "duplicate"),
+        ("ineg(a) => a if below(a, 9)", "ineg(a) => a if below(a, 10)", None),
+        ("umod(a, #b) => a if below(a, b)", "umod(a, 9) => a if below(a, 9)", "shadowed"),
         ("fadd(a, 0.0) => a if nsz", "fadd(a, 0.0) => a if nsz and nnan", "shadowed"),
         ("fadd(a, 0.0) => a if nsz", "fadd(a, 0.0) => a if not ftz", None),
         ("fadd(a, 0.0) => a", "fadd(a, -0.0) => a", None),
@@ -104,6 +112,8 @@ def test_a_rule_for_more_modes_and_a_hardware_fallback_are_not_shadowed(found):
         ("p: ffma(a, b, c) => fadd(fmul[exact](a, b), c)  q: fadd(fmul(a, b), c) => ffma(a, b, c) if contract", ""),
         ("r: ishl(a, 1) => iadd(a, a)  p: imul(a, 2) => ishl(a, 1)  q: ishl(a, 1) => imul(a, 2)", ""),
         ('option z = "options->x == 0" p: imul(a, 2) => ishl(a, 1) if option.x  q: ishl(a, 1) => imul(a, 2) if option.z', ""),
+        ("p: imul(ineg(a) as m, m) => imul(a, ineg(m))  q: imul(a, ineg(ineg(a) as m)) => imul(m, m)", "pq"),
+        ("p: umod(a, 9) => irem(a, 9) if below(a, 99)  q: irem(a, #b) => umod(a, b) if below(a, imul(b, 11))", "pq"),
         ("p: fdot2(a, b) => fdot2(a.yx, b.yx)", "p"),
         ("layer vop3 p: v_sub_f32(a, b) => v_add_f32(a, -b)  q: v_add_f32(a, -b) => v_sub_f32(a, b)", "pq"),
     ],

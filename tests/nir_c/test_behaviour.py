@@ -63,6 +63,17 @@ umod(a, #b) => a if small(a, b)
 iand(a, -4) => a if aligned(a)
 ior(a, 16) as r => a if low_nibble(r)
 
+pass arguments
+iand(a, 0xff) => a if small(a, 200)
+ushr(a, #b) => 0 if small(a, ishl(1, b))
+fdot2(a, #b) => a.x if small(a, b.yx) and small(a, iadd(b, 1))
+
+pass shared
+fmul(fadd(a, b) as m, m) => fsub(a, m)
+isub(m, ineg(a) as m) => a
+iadd(iadd(ineg(a) as m, ineg(b)), m) => a
+fsub(m.y, fneg(a).x as m) => a.y
+
 pass worklist
 iadd(a, 0) => a
 inot(inot(a)) => a
@@ -325,3 +336,60 @@ def test_optimised_builds_have_no_warnings_and_need_no_interpreter(build, tmp_pa
     needed = mesa_build.run(["nm", "--undefined-only", built])
     assert "nir_analyze_fp_class" in needed
     assert not re.search("nir_algebraic|nir_search|nir_replace_instr", needed)
+
+
+def test_a_fact_is_asked_about_a_literal(becomes):
+    def masked(s, mask):
+        return s.alu("iand", s.input(), s.const(32, mask))
+
+    def twice(mask):
+        return lambda s: s.alu("iand", masked(s, mask), s.const(32, 0xFF))
+
+    becomes("arguments", twice(199), lambda s: masked(s, 199))
+    becomes("arguments", twice(200))
+
+
+def test_a_fact_is_asked_about_a_computed_constant_in_each_lane(becomes):
+    def small(s):
+        return s.alu("iand", s.input(32, 2), s.const(32, 3, 15))
+
+    def shift(*counts):
+        return lambda s: s.alu("ushr", small(s), s.const(32, *counts))
+
+    def dot(*bounds):
+        return lambda s: s.alu("fdot2", small(s), s.const(32, *bounds), lanes=1)
+
+    becomes("arguments", shift(2, 4), lambda s: s.const(32, 0, 0))
+    becomes("arguments", shift(4, 2))
+    becomes("arguments", dot(16, 15), lambda s: s.alu("mov", small(s).pick(0)))
+    becomes("arguments", dot(16, 14))
+
+
+def test_a_named_instruction_is_used_again(becomes):
+    def total(s):
+        return s.alu("fadd", a := s.input(), s.input()), a
+
+    def square(s):
+        return s.alu("fmul", m := total(s)[0], m)
+
+    def forward(lanes):
+        return lambda s: s.alu("isub", (m := s.alu("ineg", s.input(32, 2))).pick(*lanes), m)
+
+    def second_of_two(s):
+        b, a = s.input(), s.input()
+        return s.alu("iadd", s.alu("iadd", s.alu("ineg", b), m := s.alu("ineg", a)), m)
+
+    def across(*lanes):
+        def make(s):
+            m = s.alu("fneg", s.input(32, 2))
+            return s.alu("fsub", m.pick(lanes[0]), m.pick(lanes[1]))
+
+        return make
+
+    becomes("shared", square, lambda s: s.alu("fsub", *total(s)[::-1]))
+    becomes("shared", lambda s: s.alu("fmul", total(s)[0], total(s)[0]))
+    becomes("shared", forward((0, 1)), lambda s: s.input(32, 2))
+    becomes("shared", forward((1, 0)))
+    becomes("shared", second_of_two, lambda s: (s.input(), s.input())[1])
+    becomes("shared", across(1, 0), lambda s: s.alu("mov", s.input(32, 2).pick(1)))
+    becomes("shared", across(0, 0))

@@ -113,8 +113,16 @@ class Speller:
                     self.options.append(test.option.name)
                 return f"m.options[{self.options.index(test.option.name)}]"
             case checks.Fact():
-                return f"{self._fact(test.op)}({', '.join(['m', *(p.name for p in test.args)])})"
+                return f"{self._fact(test.op)}({', '.join(['m', *map(self._argument, test.args)])})"
         assert isinstance(test, checks.Computes), "rules with lanes have been refused"
+        return self._formula(test)
+
+    def _argument(self, arg: Place | checks.Computed) -> str:
+        if isinstance(arg, Place):
+            return arg.name
+        return f"m.immediate({self._formula(arg.parts[0])}, {_size(arg.bits)})"
+
+    def _formula(self, test: checks.Computes) -> str:
         function = self._formulas.setdefault(test.formula, f"guard_{len(self._formulas)}")
         arguments = [
             *map(_size, test.sizes),

@@ -45,6 +45,7 @@ class Pool:
         self.operand_counts: set[int] = set()
         self._names: dict[tuple[str, ...], str] = {}
         self._guards: dict[Formula, str] = {}
+        self._values: dict[Formula, str] = {}
         self._answers: dict[Op, Answer] = {}
 
     def define(self, kind: str, lines: list[str]) -> Definition:
@@ -69,38 +70,66 @@ class Pool:
         """The name of `bool f(m, sizes..., constants...)`, which tests every lane."""
         if formula not in self._guards:
             name = self._guards[formula] = f"rw_guard{len(self._guards)}"
-            one_lane = c_formulas.formula_function(formula, f"{name}_lane")
-            self.functions += [f"// {comment(formula.text)}\n{one_lane}", _all_lanes(formula, name)]
+            self.functions += [_one_lane(formula, name), _all_lanes(formula, name)]
         return self._guards[formula]
 
+    def value(self, formula: Formula) -> str:
+        """The name of `uint64_t *f(m, sizes..., constants..., lanes, first, count)`.
 
-def _all_lanes(formula: Formula, name: str) -> str:
+        It computes `count` of the lanes, from `first` on, and returns `lanes`.
+        """
+        if formula not in self._values:
+            name = self._values[formula] = f"rw_computed{len(self._values)}"
+            self.functions += [_one_lane(formula, name), _each_lane(formula, name)]
+        return self._values[formula]
+
+
+def _one_lane(formula: Formula, name: str) -> str:
+    return f"// {comment(formula.text)}\n{c_formulas.formula_function(formula, f'{name}_lane')}"
+
+
+def _signature(formula: Formula, name: str) -> tuple[str, list[str], str]:
+    """The parameters that all its functions have, its constants, and its call for lane `i`."""
     sizes = [f"size{i}" for i in range(len(formula.cases[0][0]))]
     constants = [f"c{i}" for i in range(formula.constants)]
-    parameters = [
-        "UNUSED const rw_matcher *m",
-        *(f"unsigned {size}" for size in sizes),
-        *(f"unsigned {constant}" for constant in constants),
-    ]
+    parameters = ["UNUSED const rw_matcher *m", *(f"unsigned {x}" for x in sizes + constants)]
     arguments = [
         *sizes,
         *(mode_test(*mode) for mode in formula.modes),
         *(f"rw_constant({constant}_lanes, i)" for constant in constants),
     ]
-    loads = "".join(
-        f"   rw_value {c}_lanes = rw_distinct_lanes(m, {c});\n"
-        f"   count = MAX2(count, {c}_lanes.count);\n"
-        for c in constants
-    )
+    return ", ".join(parameters), constants, f"{name}_lane({', '.join(arguments)})"
+
+
+def _load(constant: str) -> str:
+    return f"   rw_value {constant}_lanes = rw_distinct_lanes(m, {constant});\n"
+
+
+def _all_lanes(formula: Formula, name: str) -> str:
+    parameters, constants, call = _signature(formula, name)
+    loads = "".join(f"{_load(c)}   count = MAX2(count, {c}_lanes.count);\n" for c in constants)
     return f"""\
 RW_SHARED bool
-{name}({", ".join(parameters)})
+{name}({parameters})
 {{
    unsigned count = 1;
 {loads}   for (unsigned i = 0; i < count; i++) {{
-      if (!{name}_lane({", ".join(arguments)}))
+      if (!{call})
          return false;
    }}
    return true;
+}}
+"""
+
+
+def _each_lane(formula: Formula, name: str) -> str:
+    parameters, constants, call = _signature(formula, name)
+    return f"""\
+RW_SHARED uint64_t *
+{name}({parameters}, uint64_t *lanes, unsigned first, unsigned count)
+{{
+{"".join(map(_load, constants))}   for (unsigned i = 0; i < count; i++)
+      lanes[first + i] = {call};
+   return lanes;
 }}
 """

@@ -70,14 +70,33 @@ class Questions:
                 return mode_test(name, _size(size))
             case checks.Setting(inner):
                 return f"m->settings[{self._settings.number(inner)}]"
-            case checks.Computes(formula, constants, sizes):
-                arguments = ["m", *map(_size, sizes), *(place.name for place in constants)]
-                return f"{self._pool.guard(formula)}({', '.join(arguments)})"
+            case checks.Computes(formula):
+                return f"{self._pool.guard(formula)}({_inputs(test)})"
         assert isinstance(test, checks.Fact)
-        return _fact(self._pool.answer(test.op), *test.args)
+        answer = self._pool.answer(test.op)
+        if isinstance(answer, facts.Relation):
+            a, b = map(self._argument, test.args[::-1] if answer.swapped else test.args)
+            return f"rw_relate(m, {a}, {b}, {answer.function})"
+        (value,) = test.args
+        assert isinstance(value, Place)
+        return _fact(answer, value)
+
+    def _argument(self, arg: Place | checks.Computed) -> str:
+        """An `rw_argument`."""
+        if isinstance(arg, Place):
+            return f"rw_matched_argument(m, {arg.name})"
+        count = f"rw_value_at(m, {arg.like.name}).count" if arg.like else "1"
+        lanes = "RW_NEW_LANES"
+        for first, part in enumerate(arg.parts):
+            lanes = f"{self._pool.value(part.formula)}({_inputs(part)}, {lanes}, {first}, {count})"
+        return f"rw_computed_argument({lanes})"
 
 
-def _fact(answer: facts.Answer, place: Place, *others: Place) -> str:
+def _inputs(test: checks.Computes) -> str:
+    return ", ".join(["m", *map(_size, test.sizes), *(place.name for place in test.constants)])
+
+
+def _fact(answer: facts.Answer, place: Place) -> str:
     value = place.name
     match answer:
         case facts.Classes(excluded):
@@ -86,13 +105,11 @@ def _fact(answer: facts.Answer, place: Place, *others: Place) -> str:
             return f"rw_has_low_zeros(m, {value}, {zeros})"
         case facts.BitsClear(masks):
             return f"rw_bits_clear(m, {value}, {_by_size(place, masks)})"
-        case facts.Relation(function, swapped):
-            a, b = (others[0], place) if swapped else (place, others[0])
-            return f"rw_relate(m, {a.name}, {b.name}, {function})"
         case facts.BitsUnused(masks):
             return f"!(nir_def_bits_used(RW_DEF({value})) & {_by_size(place, masks)})"
         case facts.InstructionHelper(name):
             return f"rw_ask(m, {value}, {name})"
+    assert isinstance(answer, facts.OperandHelper)
     while place.parent and place.step != "operand":
         place = place.parent
     if not place.parent:

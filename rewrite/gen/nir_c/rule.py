@@ -14,11 +14,10 @@ from rewrite.gen.nir_c.settings import Settings
 from rewrite.gen.text import c_string, quote
 from rewrite.lang.guards import Asks, atoms
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, instructions
+from rewrite.lang.terms import Call, instructions, unswizzled
 from rewrite.match import checks
 from rewrite.match.checks import CONSTANT, ROOT, IsKind, Place
 from rewrite.match.plan import Check, Entry, Load, Pick, needed_steps
-from rewrite.match.swaps import unswizzled
 
 _Step = Load | Pick | Check
 

@@ -50,6 +50,19 @@ def _every_lane(
     return all(formula(*context, *lane) for lane in lanes)
 
 
+def _each_lane(
+    ir: Backend,
+    like: Value | None,
+    formula: Callable[..., int],
+    context: Sequence[object],
+    *constants: Value,
+) -> list[int]:
+    """The formula's value in each lane of `like`, or in one lane."""
+    lanes = [ir.constant(constant) for constant in constants]
+    count = 1 if like is None else len(ir.lanes(like))
+    return [int(formula(*context, *(each[i] for each in lanes))) for i in range(count)]
+
+
 def _from_integer(number: int, bits: int, direction: str) -> int:
     return rounded(Fraction(number) or 0.0, bits, direction)
 

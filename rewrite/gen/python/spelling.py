@@ -124,15 +124,25 @@ class Speller:
             case GfxIs():
                 return f"ir.gfx() {test.comparison} {test.version}"
             case checks.Fact():
-                values = "".join(f", {place.name}" for place in test.args)
+                values = "".join(f", {self._argument(arg)}" for arg in test.args)
                 return f"ir.fact({string(self._fact_name(test.op))}{values})"
         assert isinstance(test, checks.Computes)
+        return self.helper("_every_lane", "ir", *self._formula(test))
+
+    def _argument(self, arg: Place | checks.Computed) -> str:
+        if isinstance(arg, Place):
+            return arg.name
+        like = arg.like and arg.like.name
+        lanes = (self.helper("_each_lane", "ir", like, *self._formula(part)) for part in arg.parts)
+        return f"ir.immediate({size(arg.bits)}, {' + '.join(lanes)})"
+
+    def _formula(self, test: checks.Computes) -> list[str]:
+        """Its function, the sizes and modes to call it with, and its constants."""
         formula = test.formula
         function = self.formulas.setdefault(formula, f"_guard_{len(self.formulas)}")
         context = [size(place) for place in test.sizes]
         context += [f"ir.mode({string(name)}, {bits})" for name, bits in formula.modes]
-        constants = [place.name for place in test.constants]
-        return self.helper("_every_lane", "ir", function, tuple_of(context), *constants)
+        return [function, tuple_of(context), *(place.name for place in test.constants)]
 
     def _fact_name(self, op: Op) -> str:
         """Two files may give one name two meanings, and the backend has to tell them apart."""

@@ -75,63 +75,102 @@ rw_possible_bits(rw_matcher *m, nir_scalar value, unsigned depth)
    return bits & ~BITFIELD64_MASK(MIN2(zeros, 64));
 }
 
-RW_HELPER uint64_t
-rw_bits(rw_matcher *m, nir_scalar value)
+/* An argument of a fact: a matched value, or the lanes of a constant that the rule computed. */
+typedef struct {
+   rw_value value;
+   const uint64_t *computed;
+} rw_argument;
+
+#define RW_NEW_LANES ((uint64_t[NIR_MAX_VEC_COMPONENTS]){ 0 })
+
+RW_HELPER rw_argument
+rw_matched_argument(const rw_matcher *m, unsigned value)
 {
-   return rw_possible_bits(m, value, 4);
+   return (rw_argument){ .value = rw_value_at(m, value) };
+}
+
+RW_HELPER rw_argument
+rw_computed_argument(const uint64_t *lanes)
+{
+   return (rw_argument){ .computed = lanes };
+}
+
+/* One lane of an argument. */
+typedef struct {
+   bool is_constant;
+   uint64_t constant;
+   nir_scalar scalar; /* unless it is constant */
+} rw_number;
+
+RW_HELPER rw_number
+rw_number_at(rw_argument argument, unsigned lane)
+{
+   if (argument.computed)
+      return (rw_number){ .is_constant = true, .constant = argument.computed[lane] };
+   nir_scalar scalar = rw_scalar(argument.value, lane);
+   if (nir_scalar_is_const(scalar))
+      return (rw_number){ .is_constant = true, .constant = nir_scalar_as_uint(scalar) };
+   return (rw_number){ .scalar = scalar };
 }
 
 RW_HELPER uint64_t
-rw_upper_bound(rw_matcher *m, nir_scalar value)
+rw_bits(rw_matcher *m, rw_number value)
+{
+   return value.is_constant ? value.constant : rw_possible_bits(m, value.scalar, 4);
+}
+
+RW_HELPER uint64_t
+rw_upper_bound(rw_matcher *m, rw_number value)
 {
    uint64_t bound = rw_bits(m, value);
-   if (value.def->bit_size > 32)
+   if (value.is_constant || value.scalar.def->bit_size > 32)
       return bound;
-   uint64_t from_mesa = nir_unsigned_upper_bound(m->builder.shader, rw_table(&m->bounds), value);
+   uint64_t from_mesa =
+      nir_unsigned_upper_bound(m->builder.shader, rw_table(&m->bounds), value.scalar);
    return MIN2(bound, from_mesa);
 }
 
 RW_SHARED bool
 rw_bits_clear(rw_matcher *m, unsigned value, uint64_t mask)
 {
-   rw_value lanes = rw_distinct_lanes(m, value);
-   for (unsigned i = 0; i < lanes.count; i++) {
-      if (rw_bits(m, rw_scalar(lanes, i)) & mask)
+   rw_argument lanes = { .value = rw_distinct_lanes(m, value) };
+   for (unsigned i = 0; i < lanes.value.count; i++) {
+      if (rw_bits(m, rw_number_at(lanes, i)) & mask)
          return false;
    }
    return true;
 }
 
 RW_HELPER bool
-rw_at_most(rw_matcher *m, nir_scalar a, nir_scalar b)
+rw_at_most(rw_matcher *m, rw_number a, rw_number b)
 {
-   return nir_scalar_is_const(b) && rw_upper_bound(m, a) <= nir_scalar_as_uint(b);
+   return b.is_constant && rw_upper_bound(m, a) <= b.constant;
 }
 
 RW_HELPER bool
-rw_below(rw_matcher *m, nir_scalar a, nir_scalar b)
+rw_below(rw_matcher *m, rw_number a, rw_number b)
 {
-   return nir_scalar_is_const(b) && rw_upper_bound(m, a) < nir_scalar_as_uint(b);
+   return b.is_constant && rw_upper_bound(m, a) < b.constant;
 }
 
 RW_HELPER bool
-rw_within(rw_matcher *m, nir_scalar a, nir_scalar b)
+rw_within(rw_matcher *m, rw_number a, rw_number b)
 {
-   return nir_scalar_is_const(b) && !(rw_bits(m, a) & ~nir_scalar_as_uint(b));
+   return b.is_constant && !(rw_bits(m, a) & ~b.constant);
 }
 
 RW_HELPER bool
-rw_disjoint(rw_matcher *m, nir_scalar a, nir_scalar b)
+rw_disjoint(rw_matcher *m, rw_number a, rw_number b)
 {
    return !(rw_bits(m, a) & rw_bits(m, b));
 }
 
 RW_SHARED bool
-rw_relate(rw_matcher *m, unsigned a, unsigned b, bool (*holds)(rw_matcher *, nir_scalar, nir_scalar))
+rw_relate(rw_matcher *m, rw_argument a, rw_argument b,
+          bool (*holds)(rw_matcher *, rw_number, rw_number))
 {
-   rw_value first = rw_value_at(m, a), second = rw_value_at(m, b);
-   for (unsigned i = 0; i < first.count; i++) {
-      if (!holds(m, rw_scalar(first, i), rw_scalar(second, i)))
+   for (unsigned i = 0; i < MAX2(a.value.count, b.value.count); i++) {
+      if (!holds(m, rw_number_at(a, i), rw_number_at(b, i)))
          return false;
    }
    return true;

@@ -100,6 +100,12 @@ class AcoBackend:
             self.vouched.append((asked, sources))
         return holds
 
+    def immediate(self, bits: int, lanes: Sequence[int]) -> Source:
+        return constant(lanes[0], bits)
+
+    def lanes(self, value: Source) -> tuple[int, ...]:
+        return (0,)
+
     def mode(self, name: str, bits: int) -> bool:
         return bits in (self._mode.ftz if name == "ftz" else self._mode.rtz)
 

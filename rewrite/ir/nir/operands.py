@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from rewrite.ir.nir.code import IN_ORDER, Source
+from rewrite.ir.nir.code import IN_ORDER, Block, Instr, Kind, Source
 from rewrite.ir.nir.flags import LICENCES
 from rewrite.ir.nir.opcodes import COPIES
 from rewrite.ops.modes import Mode
+
+_NOWHERE = Block("", "", "")  # for constants that are not in the program
 
 
 def pick(source: Source, lanes: Sequence[int]) -> Source:
@@ -50,6 +52,11 @@ class Operands:
     def constant(self, value: Source) -> Sequence[int]:
         lanes = value[0].value
         return [lanes[lane] for lane in value[1]]
+
+    def immediate(self, bits: int, lanes: Sequence[int]) -> Source:
+        constant = Instr(Kind.CONST, _NOWHERE, "", bits, len(lanes))
+        constant.make_constant(lanes, is_float=False)
+        return constant.whole
 
     def same(self, a: Source, b: Source) -> bool:
         return a == b

@@ -107,6 +107,12 @@ public:
       return value.seen.reg() == root->defs[0] && is_read_flushed(cx, root);
    }
 
+   /* A constant that is not in the program, for a fact to be asked about. */
+   Value immediate(uint64_t value, unsigned bits) const
+   {
+      return look_at(constant(value, bits), constant(value, bits));
+   }
+
    bool computes(Folder folder, std::initializer_list<uint64_t> constants) const
    {
       return folder(constants.begin(), place.mode) == 1u;
