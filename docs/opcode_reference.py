@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import Path
 
-from rewrite.lang.terms import Op, Type
+from rewrite.lang.terms import Op
 from rewrite.ops.table import DEFINITIONS, builtins
 
 INTRODUCTION = """\
@@ -19,16 +19,12 @@ has its own.
 SHOWN_ATTRIBUTES = ("commutative", "convert", "legacy", "opaque", "clamp", "omod")
 
 
-def type_text(type_: Type) -> str:
-    return f"{type_.base}{type_.bits or ''}{f'x{type_.lanes}' if type_.lanes else ''}"
-
-
 def row(op: Op, aliases: list[str]) -> str:
     pairs = zip(op.params, op.sources, strict=True)
-    operands = ", ".join(f"{name}: {type_text(source)}" for name, source in pairs)
+    operands = ", ".join(f"{name}: {source.text}" for name, source in pairs)
     attributes = ", ".join(name for name in SHOWN_ATTRIBUTES if name in op.attributes)
     notes = [*op.doc.replace("|", r"\|").split(), *(f"Also `{name}`." for name in aliases)]
-    signature = f"({operands}): {type_text(op.result)}"
+    signature = f"({operands}): {op.result.text}"
     return f"| `{op.name}` | `{signature}` | {attributes} | {' '.join(notes)} |"
 
 

@@ -12,7 +12,7 @@ from rewrite.lang import syntax as s
 from rewrite.lang.lanes import Lanes
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Scope
-from rewrite.lang.sizes import default_size, sizes_text
+from rewrite.lang.sizes import SizeClasses, default_size, sizes_text
 from rewrite.lang.terms import (
     ALL_SIZES,
     BOOL_SIZES,
@@ -51,19 +51,14 @@ def builtin_op(decl: s.Definition, scope: Scope, layer: str, finder: Callable[[s
 
 def users_op(decl: s.Definition, scope: Scope, layer: str) -> Op:
     for attribute in decl.attributes:
-        if attribute.name not in _USERS_ATTRIBUTES:
-            hint = did_you_mean(attribute.name, _USERS_ATTRIBUTES)
-            raise error(f"unknown attribute `{attribute.name}`", attribute.span, hint)
-        if attribute.name in _MODIFIER_BITS and layer != "vop3":
-            hint = "put `layer vop3` above"
-            raise error(f"only VOP3 opcodes have `{attribute.name}`", attribute.span, hint)
+        _check_attribute(attribute, scope, layer)
     if len({param.name for param in decl.params}) < len(decl.params):
         raise error(f"`{decl.name}` has two parameters of one name", decl.span)
     if decl.kind == "use" and len(decl.params) != 1:
         raise error("a `use` is about one instruction", decl.span, f"write `use {decl.name}(r)`")
     op = _typed_from_body(decl, scope, layer, _declared_types(decl))
-    if op.commutative and (len(op.sources) < 2 or op.sources[0] != op.sources[1]):
-        raise error("`commutative` needs two first operands of one type", decl.span)
+    if op.commutative:
+        _check_commutative(op, decl)
     if "reading" in op.attributes and (op.sources or op.body or op.result.bits != 1):
         raise error("a reading has no operands and no body", decl.span, "its type is `bool1`")
     if op.result.lanes and not all(source.lanes for source in op.sources):
@@ -72,6 +67,42 @@ def users_op(decl: s.Definition, scope: Scope, layer: str) -> Op:
     if count > limits.TERM_NODES or depth > limits.NESTING:
         raise limits.too_large(decl.span, f"`{decl.name}`")
     return op
+
+
+def _check_attribute(attribute: s.Attribute, scope: Scope, layer: str) -> None:
+    name = attribute.name
+    if name in _MODIFIER_BITS and layer != "vop3":
+        raise error(f"only VOP3 opcodes have `{name}`", attribute.span, "put `layer vop3` above")
+    if name in _USERS_ATTRIBUTES:
+        return
+    choices = f"a declaration can have {', '.join(_USERS_ATTRIBUTES)}"
+    if any(op.finder and name in op.attributes for op in scope.ops.values()):
+        message = f"only built-in opcodes take the attribute `{name}`"
+        raise error(message, attribute.span, f"remove it; {choices}")
+    hint = did_you_mean(name, _USERS_ATTRIBUTES) or choices
+    raise error(f"unknown attribute `{name}`", attribute.span, hint)
+
+
+def _check_commutative(op: Op, decl: s.Definition) -> None:
+    if len(op.sources) < 2:
+        message = f"`commutative` needs two operands, and `{op.name}` has {len(op.sources)}"
+        raise error(message, decl.span, "remove it")
+    first, second = op.sources[:2]
+    if first == second:
+        return
+
+    def described(param: s.Param, type_: Type) -> str:
+        verb = "is declared" if param.type else "is inferred to be"
+        sizes = f" of {sizes_text(type_.sizes)}" if first.text == second.text else ""
+        return f"`{param.name}` {verb} `{type_.text}`{sizes}"
+
+    a, b = decl.params[:2]
+    found = f"{described(a, first)} and {described(b, second)}"
+    if first._replace(group=second.group) == second:
+        found += ", each with a size of its own"
+    hint = f"declare one type for both, as in `{op.name}({a.name}: {first.text}, "
+    hint += f"{b.name}: {first.text}{', ...' * (len(op.sources) > 2)})`, or remove `commutative`"
+    raise error(f"`commutative` needs two first operands of one type, but {found}", decl.span, hint)
 
 
 @cache
@@ -196,6 +227,8 @@ def _typed_from_body(decl: s.Definition, scope: Scope, layer: str, given: list[T
     ends = [classes.find(size) for size in typed.ends]
     if decl.kind in ("pred", "fact") and classes.possible(ends[-1]) != ONE_BIT:
         raise error(f"a {decl.kind} gives one bit", decl.span)
+    if decl.kind == "use" and ends[0] != ends[-1]:
+        _size_like_operand(classes, *ends)
     if decl.body is None and given[-1] is None:
         ends = [
             ends[-1] if type_ is None else size for type_, size in zip(given, ends, strict=True)
@@ -223,6 +256,13 @@ def _typed_from_body(decl: s.Definition, scope: Scope, layer: str, given: list[T
     if None in given:
         op.attributes = {**op.attributes, "boolean": ""}
     return op
+
+
+def _size_like_operand(classes: SizeClasses, operand: int, result: int) -> None:
+    """A use whose result has no fixed size is computed at its operand's, so that must be one."""
+    sizes = classes.free(result)
+    if len(sizes) > 1 and not classes.limit(operand, classes.possible(result)):
+        classes.limit(result, frozenset({default_size(sizes)}))
 
 
 def _base_of(name: str, typer: Typer) -> str:

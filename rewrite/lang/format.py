@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -55,10 +55,7 @@ def format_text(text: str, file: str = "<text>") -> str:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     statements, problems = parse(text, file)
     if problems:
-        source = text.split("\n")
-        raise InputError(
-            *(replace(p, source_line=source[p.span.line - 1]) if p.span else p for p in problems)
-        )
+        raise InputError(*problems).with_source(file, text)
     lines = _tidy_blanks(_split(text, file, statements))
     _align_patterns(lines)
     result = _join(_indent(lines))

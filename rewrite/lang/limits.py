@@ -7,7 +7,9 @@ NESTING = 100  # of terms, loops and imports
 STATEMENTS = 100_000  # in one file, after loops are expanded
 SIZINGS = 4096  # of one rule
 TERM_NODES = 100_000  # in one statement, after loops and declared opcodes are expanded
-SYNTAX_ERRORS = 100  # reported for one file
+FILE_NODES = 10_000_000  # terms in one file, after loops are expanded
+PASTED_CHARACTERS = 1024  # that loop variables add to one name
+ERRORS = 100  # reported for one file
 
 
 def too_large(span: Span, subject: str = "this") -> InputError:

@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean, error
-from rewrite.lang import limits, loops
+from rewrite.lang import echoes, limits, loops
 from rewrite.lang import syntax as s
+from rewrite.lang.characters import foreign_character
 from rewrite.lang.definitions import users_op
 from rewrite.lang.elaborate import Context, make_rule
 from rewrite.lang.guards import Option
@@ -60,12 +61,11 @@ class Loader:
     ) -> list[Rule]:
         self._open.append(Path(file).resolve())
         reader = _FileReader(self, file, lines)
-        reader.problems += problems
+        reader.problems.update(dict.fromkeys(problems))
         rules = reader.run(statements)
         self._open.pop()
         self.scopes[file] = reader.scope
-        reader.problems.sort(key=lambda p: p.span or Span(""))
-        self.problems += [reader.with_source(problem) for problem in reader.problems]
+        self.problems += reader.report()
         return rules
 
     def _file(self, path: Path) -> tuple[Scope, list[Rule]]:
@@ -76,7 +76,7 @@ class Loader:
                 self._done[key] = self.scopes[str(path)], rules
             except InputError as problem:
                 self.problems += problem.diagnostics
-                self._done[key] = self.builtins, []
+                self._done[key] = Scope(broken={echoes.ANYTHING}), []
         return self._done[key]
 
     def locate(self, statement: s.Import, file: str) -> Path:
@@ -86,6 +86,8 @@ class Loader:
         except (StopIteration, OSError, ValueError):
             near = (p.name for folder in folders for p in folder.glob("*.rw"))
             hint = did_you_mean(statement.path, near)
+            if foreign := foreign_character(statement.path):
+                hint = f"the path holds this: {foreign[0]}; {hint}".removesuffix("; ")
             raise error(f"cannot find `{statement.path}`", statement.span, hint) from None
 
     def imported(self, statement: s.Import, file: str) -> Scope:
@@ -102,20 +104,32 @@ class Loader:
 def expand(
     statements: Sequence[s.Statement], scope: Scope, problems: list[Diagnostic]
 ) -> Iterator[tuple[s.Statement, Context, loops.Bindings]]:
-    """Each statement but loops and settings, with its loop variables filled in."""
-    context, count = Context(), 0
+    """Each statement but loops and settings, with its loop variables filled in.
+
+    After a `layer` with an error, the context has no layers.
+    """
+    context, count, terms = Context(), 0, 0
+
+    def check_extent(more: loops.Extent, span: Span) -> None:
+        if count + more.statements > limits.STATEMENTS:
+            excess = f"{limits.STATEMENTS} statements"
+        elif terms + more.terms > limits.FILE_NODES:
+            excess = f"{limits.FILE_NODES} terms"
+        else:
+            return
+        raise _TooMany(Diagnostic(f"the file expands to more than {excess}, the limit", span))
 
     def run(
         block: Sequence[s.Statement], bindings: loops.Bindings, varying: tuple[str, ...]
     ) -> Iterator[tuple[s.Statement, Context, loops.Bindings]]:
-        nonlocal context, count
+        nonlocal context, count, terms
         for statement in block:
-            if count + loops.least_count(statement) > limits.STATEMENTS:
-                message = f"the file expands to more than {limits.STATEMENTS} statements, the limit"
-                raise _TooMany(Diagnostic(message, statement.span))
+            is_outer_loop = isinstance(statement, s.Loop) and not bindings
+            check_extent(loops.least_extent(statement) if is_outer_loop else _ONE, statement.span)
             try:
                 if isinstance(statement, s.Loop):
-                    rows = list(loops.iterations(statement, bindings, scope, context.layers[-1]))
+                    layer = (context.layers or LAYERS)[-1]
+                    rows = list(loops.iterations(statement, bindings, scope, layer))
                     # A loop of one row only names terms, and tells no rules apart.
                     names = (*varying, *statement.names) if len(rows) > 1 else varying
                     for inner in rows:
@@ -124,17 +138,27 @@ def expand(
                     continue
                 count += 1
                 statement = loops.fill(statement, bindings)
+                terms += loops.count_nodes(statement) if bindings else 0
                 if isinstance(statement, s.Setting):
                     context = _apply_setting(statement, context)
                 else:
                     yield statement, context, {name: bindings[name] for name in varying}
             except InputError as problem:
+                count += isinstance(statement, s.Loop)
                 problems.extend(problem.diagnostics)
+                if isinstance(statement, s.Setting) and statement.kind == "layer":
+                    context = context._replace(layers=())
+                scope.broken.update(echoes.declared_in(statement))
+                if len(problems) > limits.ERRORS:
+                    raise _TooMany from None
 
     try:
         yield from run(statements, {}, ())
     except _TooMany as stop:
-        raise InputError(stop.args[0]) from None
+        raise InputError(*stop.args) from None
+
+
+_ONE = loops.Extent(1, 0)
 
 
 class _TooMany(Exception):
@@ -171,47 +195,64 @@ class _FileReader:
         self.file = file
         self.lines = lines
         self.scope = Scope(dict(loader.builtins.ops))
-        self.problems: list[Diagnostic] = []
+        self.problems: dict[Diagnostic, None] = {}  # each once, though a loop may repeat it
         self.declared: dict[tuple[str, str], Span] = {}
-        self.failed: set[str] = set()  # declarations with errors, whose uses are no new error
+        self.failed: set[Span] = set()  # declarations with errors
 
     def line(self, span: Span | None) -> str:
         here = span and span.file == self.file and 0 < span.line <= len(self.lines)
         return self.lines[span.line - 1] if span and here else ""
 
-    def with_source(self, problem: Diagnostic) -> Diagnostic:
-        return replace(problem, source_line=problem.source_line or self.line(problem.span))
-
     def run(self, statements: Sequence[s.Statement]) -> list[Rule]:
         """Declarations first, in order, so that a rule may use one from further down."""
+        if self.problems:
+            self.scope.broken.update(echoes.unparsed_names(self.lines, statements))
         waiting: list[tuple[s.RuleDecl, Context, loops.Bindings]] = []
+        failures: list[Diagnostic] = []
         try:
-            for statement, context, bindings in expand(statements, self.scope, self.problems):
+            for statement, context, bindings in expand(statements, self.scope, failures):
                 if isinstance(statement, s.RuleDecl):
                     waiting.append((statement, context, bindings))
-                    continue
-                try:
-                    self._declare(statement, context)
-                except InputError as problem:
-                    self._note(problem)
-                    self.failed.add(getattr(statement, "name", ""))
+                elif not self._declares(statement, context):
+                    self.scope.broken.update(echoes.declared_in(statement))
         except InputError as problem:
-            self._note(problem)
-            return []
+            failures += problem.diagnostics
+            self.scope.broken.add(echoes.ANYTHING)
+            waiting.clear()
+        self.problems.update(dict.fromkeys(failures))
         rules = []
         for decl, context, bindings in waiting:
-            values = tuple(expr_text(value) for value in bindings.values())
-            try:
-                if decl.name:
-                    self._claim("rule", decl.name, decl.span, again=True)
-                rules.append(make_rule(decl, self.scope, context, values, self.line(decl.span)))
-            except InputError as problem:
-                self._note(problem)
+            if self._is_worth_reading(decl, context):
+                values = tuple(expr_text(value) for value in bindings.values())
+                try:
+                    if decl.name:
+                        self._claim("rule", decl.name, decl.span, again=True)
+                    rules.append(make_rule(decl, self.scope, context, values, self.line(decl.span)))
+                except InputError as problem:
+                    self.problems.update(dict.fromkeys(problem.diagnostics))
         return rules
 
-    def _note(self, problem: InputError) -> None:
-        echoes = {f"unknown opcode `{name}`" for name in self.failed}
-        self.problems += [p for p in problem.diagnostics if p.message not in echoes]
+    def report(self) -> list[Diagnostic]:
+        problems = sorted(self.problems, key=lambda p: p.span or Span(""))
+        if len(problems) >= limits.ERRORS:
+            message = f"the limit is {limits.ERRORS} errors for a file, and there may be more"
+            problems[limits.ERRORS :] = [Diagnostic(message, Span(self.file))]
+        return [replace(p, source_line=p.source_line or self.line(p.span)) for p in problems]
+
+    def _is_worth_reading(self, statement: s.Statement, context: Context) -> bool:
+        has_room = len(self.problems) < limits.ERRORS
+        return has_room and bool(context.layers) and not echoes.is_echo(statement, self.scope)
+
+    def _declares(self, statement: s.Statement, context: Context) -> bool:
+        """False if it fails, or has failed in an earlier round of its loop."""
+        if statement.span in self.failed or not self._is_worth_reading(statement, context):
+            return False
+        try:
+            self._declare(statement, context)
+        except InputError as problem:
+            self.problems.update(dict.fromkeys(problem.diagnostics))
+            self.failed.add(statement.span)
+        return statement.span not in self.failed
 
     def _claim(self, kind: str, name: str, span: Span, again: bool = False) -> None:
         """`again` lets the rules of one loop share a name."""
@@ -241,6 +282,7 @@ class _FileReader:
 
     def _merge(self, other: Scope, span: Span) -> None:
         builtins = self.loader.builtins.ops
+        self.scope.broken |= other.broken
         for name, op in other.ops.items():
             if op is not builtins.get(name):
                 mine = self.scope.ops.get(name)
@@ -260,6 +302,8 @@ def alias_target(alias: s.Alias, scope: Scope) -> Op:
 
 
 def check_condition(text: str, span: Span) -> None:
+    if foreign := foreign_character(text):
+        raise error(f"unexpected {foreign[0]} in a C condition", span, foreign[1])
     depth = 0
     for character in text:
         depth += (character == "(") - (character == ")")

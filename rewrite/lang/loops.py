@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from rewrite.errors import Span, did_you_mean, error
 from rewrite.lang import limits
@@ -16,18 +17,25 @@ Bindings = Mapping[str, s.Expr]
 _PASTE = re.compile(r"\{(\w+)\}")
 
 
-def least_count(statement: s.Statement) -> int:
-    """How many statements it expands to at least, found without expanding it."""
+class Extent(NamedTuple):
+    statements: int
+    terms: int
+
+
+def least_extent(statement: s.Statement) -> Extent:
+    """How much it expands to at least, found without expanding it."""
     if not isinstance(statement, s.Loop):
-        return 1
-    return len(statement.rows) * max(1, sum(map(least_count, statement.body)))
+        return Extent(1, len(s.nodes(statement)))
+    body, rounds = [*map(least_extent, statement.body)], len(statement.rows)
+    statements, terms = sum(each.statements for each in body), sum(each.terms for each in body)
+    return Extent(rounds * max(1, statements), rounds * terms)
 
 
 def iterations(loop: s.Loop, outer: Bindings, scope: Scope, layer: str) -> Iterator[Bindings]:
     if len(set(loop.names)) < len(loop.names):
         raise error("this loop names a variable twice", loop.span)
     rows = [tuple(_expr(item, outer) for item in row) for row in loop.rows]
-    if sum(_count_nodes(item) for row in rows for item in row) > limits.TERM_NODES:
+    if sum(count_nodes(item) for row in rows for item in row) > limits.TERM_NODES:
         raise limits.too_large(loop.span)
     for row in rows:
         if len(row) != len(loop.names):
@@ -91,12 +99,10 @@ def fill(statement: s.Statement, bindings: Bindings) -> s.Statement:
             return s.OptionDecl(_word(name, bindings, span), text(condition), span)
         case s.Setting(kind, values):
             return s.Setting(kind, tuple(_word(value, bindings, span) for value in values), span)
-    if any(s.children(value) for value in bindings.values()):
-        _count_nodes(statement)
     return statement
 
 
-def _count_nodes(node: s.Statement | s.Expr) -> int:
+def count_nodes(node: s.Statement | s.Expr) -> int:
     """Loop values that are terms can make a statement deeper and larger than it was written."""
     count, level = 0, [node]
     for _ in range(limits.NESTING + 1):
@@ -158,11 +164,18 @@ def _word(text: str, bindings: Bindings, span: Span) -> str:
 def _paste(text: str, bindings: Bindings, span: Span) -> str:
     if "{" not in text:
         return text
+    pasted = 0
 
     def value(found: re.Match[str]) -> str:
+        nonlocal pasted
         if found[1] not in bindings:
             hint = did_you_mean(found[1], bindings)
             raise error(f"`{found[1]}` is not a loop variable", span, hint)
-        return _word(found[1], bindings, span)
+        word = _word(found[1], bindings, span)
+        pasted += len(word)
+        if pasted > limits.PASTED_CHARACTERS:
+            limit = f"{limits.PASTED_CHARACTERS} characters into one name, the limit"
+            raise error(f"this pastes more than {limit}", span)
+        return word
 
     return _PASTE.sub(value, text)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
@@ -14,6 +15,7 @@ from rewrite.lang import limits, recovery
 from rewrite.lang import syntax as s
 
 _WORD_LITERALS = ("inf", "nan", "true", "false")
+_TOO_DEEP = f"this is nested more than {limits.NESTING} deep, which is the limit"
 
 
 def parse(text: str, file: str) -> tuple[list[s.Statement], list[Diagnostic]]:
@@ -23,12 +25,13 @@ def parse(text: str, file: str) -> tuple[list[s.Statement], list[Diagnostic]]:
         statements = _parse(text, file)
     except UnexpectedInput as failure:
         statements, problems = recovery.recover(text, file, failure, lambda t: _parse(t, file))
-    for statement in list(statements):
+    kept = []
+    for statement in statements:
         if _too_deep(statement):
-            statements.remove(statement)
-            message = f"this is nested more than {limits.NESTING} deep, which is the limit"
-            problems.append(Diagnostic(message, statement.span))
-    return statements, problems
+            problems.append(Diagnostic(_TOO_DEEP, statement.span))
+        else:
+            kept.append(statement)
+    return kept, problems
 
 
 def parse_term(text: str, file: str = "<term>") -> s.Expr:
@@ -37,13 +40,13 @@ def parse_term(text: str, file: str = "<term>") -> s.Expr:
     except UnexpectedInput as failure:
         raise InputError(recovery.explain(failure, text, file)) from None
     if _too_deep(term):
-        raise error(f"this is nested more than {limits.NESTING} deep, which is the limit")
+        raise error(_TOO_DEEP)
     return term
 
 
 def tokens(text: str, file: str) -> list[Token]:
     """The tokens of a file that parses, without its comments."""
-    _source.file, _source.lines = file, text.split("\n")
+    _begin(text, file)
     return list(_file_parser().parse_interactive(text).iter_parse())
 
 
@@ -53,8 +56,12 @@ def _parse(text: str, file: str) -> list[s.Statement]:
 
 
 def _run(parser: Callable[[], Lark], text: str, file: str) -> Any:
-    _source.file, _source.lines = file, text.split("\n")
+    _begin(text, file)
     return parser().parse(text)
+
+
+def _begin(text: str, file: str) -> None:
+    _source.file, _source.lines, _source.comments = file, text.split("\n"), {}
 
 
 def _make_parser(start: str) -> Lark:
@@ -92,11 +99,13 @@ def _bits(token: Token | None) -> int | str:
 
 
 def _comment_above(line: int) -> str:
-    lines: list[str] = []
-    while line > 1 and (above := _source.lines[line - 2].strip()).startswith("//"):
-        lines.insert(0, above[2:].strip())
-        line -= 1
-    return " ".join(lines)
+    """It is kept, since one line may hold many declarations."""
+    comments: dict[int, str] = _source.comments
+    if line not in comments:
+        upwards = (_source.lines[index].strip() for index in range(line - 2, -1, -1))
+        found = [text[2:].strip() for text in takewhile(lambda t: t.startswith("//"), upwards)]
+        comments[line] = " ".join(reversed(found))
+    return comments[line]
 
 
 @v_args(inline=True)

@@ -13,11 +13,13 @@ from lark import UnexpectedInput, UnexpectedToken
 
 from rewrite.errors import Diagnostic, Span
 from rewrite.lang import limits
+from rewrite.lang.characters import foreign_character
 from rewrite.lang.syntax import Statement
 
 Parse = Callable[[str], list[Statement]]
 
 _CONTINUES = re.compile(r"(if|and|or|as)\b|[=~-]>|[=)\]{]")
+_STRAY = re.compile(r'"[^"]*"|([^\s\x00-\x7f])')  # not ASCII, and not in a string
 _MOST_PIECES_JOINED = 8
 
 # Habits from other languages, by what the failing line holds.
@@ -29,11 +31,12 @@ _HABITS = [
         "this is a tuple from a Mesa table, not a rule",
         "write `iadd(a, 0) => a`, or convert the whole table with `rewrite import`",
     ),
-    (r"->|[→⇒]", "this is not the arrow of a rule", "write `=>`"),
+    (r"->", "this is not the arrow of a rule", "write `=>`"),
     (r"&&|\|\||!(?!=)", "guards do not use C's operators", "write `and`, `or` and `not`"),
     (r"\b\d+\.\d*[fF]\b|\b\d+[uU]\b", "literals take no suffix", "write `1.0`, or `1.0@32`"),
     (r"[;,]\s*$(?#at the end)", "statements have no separator", "remove it"),
     (r"^\s*import\s+\w", "the path of an import needs quotes", 'write `import "predicates.rw"`'),
+    (r"(\bimport|=)\s*['`]", "strings take double quotes", 'write `"..."`'),
     (r"^shader: MESA_|^ACO shader stage", "this is a shader dump, not a rule file", ""),
 ]
 _WANTED = [
@@ -50,12 +53,17 @@ _WANTED = [
 def explain(failure: UnexpectedInput, text: str, file: str, first_line: int = 1) -> Diagnostic:
     lines = text.split("\n")
     line, column = max(failure.line, 1), max(failure.column, 1)
-    width, hint = 1, ""
+    width, hint, habits = 1, "", _HABITS
     if isinstance(failure, UnexpectedToken):
         token = failure.token
-        if token.type == "$END":
-            message = "this ends too soon"
-            column = token.end_column or column
+        if line > len(lines):  # at a brace that `_try_pieces` added
+            line = max((n for n, each in enumerate(lines, 1) if _code(each)), default=1)
+            message, column = "this ends too soon", len(_code(lines[line - 1])) + 1
+        elif token.type == "$END":
+            message, column = (
+                "this ends too soon",
+                column + (token.end_column or 0) - (token.column or 0),
+            )
         else:
             message, width = f"unexpected `{token[:40]}`", len(token)
         accepted = failure.accepts or failure.expected
@@ -67,8 +75,14 @@ def explain(failure: UnexpectedInput, text: str, file: str, first_line: int = 1)
         character = lines[line - 1][column - 1]
         shown = f"`{character}`" if " " < character < "\x7f" else f"U+{ord(character):04X}"
         message = f"unexpected character {shown}"
-    code = lines[line - 1].partition("//")[0][:2000]
-    for habit, cause, advice in _HABITS:
+        # The lexer stops at the start of a number or string that such a character spoils.
+        rest = _code(lines[line - 1])[column - 1 :]
+        stray = next((m for m in _STRAY.finditer(rest) if m[1]), None)
+        if stray and (foreign := foreign_character(stray[1])):
+            message, hint, habits = f"unexpected {foreign[0]}", foreign[1], []
+            column += stray.start()
+    code = _code(lines[line - 1])[:2000]
+    for habit, cause, advice in habits:
         found = re.search(habit, code)
         # A trailing comma is only the cause if the parser stopped at it.
         if found and not ("at the end" in habit and found.start() != column - 1):
@@ -79,6 +93,10 @@ def explain(failure: UnexpectedInput, text: str, file: str, first_line: int = 1)
     number = line + first_line - 1
     span = Span(file, number, column, number, column + width)
     return Diagnostic(message, span, hint, lines[line - 1])
+
+
+def _code(line: str) -> str:
+    return line.partition("//")[0].rstrip()
 
 
 def recover(
@@ -92,7 +110,7 @@ def recover(
         used, problem = _try_pieces(lines, pieces[index : index + _MOST_PIECES_JOINED], file, parse)
         if problem:
             problems.append(problem)
-            if len(problems) == limits.SYNTAX_ERRORS or "shader dump" in problem.message:
+            if len(problems) == limits.ERRORS or "shader dump" in problem.message:
                 return [], problems
             for number in pieces[index]:
                 lines[number] = ""
@@ -111,15 +129,19 @@ def _try_pieces(
     start = pieces[0].start
     for count, piece in enumerate(pieces, 1):
         text = "\n".join(lines[start : piece.stop])
-        code = re.sub(r"//.*", "", text)
+        code = re.sub(r'"[^"\n]*"|//.*', "", text)
         # A loop's head and its closing brace are pieces of their own.
         open_loops = code.count("{") - code.count("}")
+        opening = "for x in y { " * -open_loops
         try:
-            parse("for x in y { " * -open_loops + text + "\n}" * open_loops)
+            parse(opening + text + "\n}" * open_loops)
             return count, None
         except UnexpectedInput as failure:
-            first = first or explain(failure, text + "\n}" * open_loops, file, start + 1)
-            if not isinstance(failure, UnexpectedToken) or failure.token.type != "$END":
+            ends = isinstance(failure, UnexpectedToken) and failure.token.type == "$END"
+            if failure.line == 1:
+                failure.column -= len(opening)
+            first = first or explain(failure, text, file, start + 1)
+            if not ends:
                 break
     return 1, first
 
@@ -128,7 +150,7 @@ def _pieces(lines: list[str]) -> list[range]:
     starts: list[int] = []
     margin, opened_loop = 0, True
     for number, line in enumerate(lines):
-        code = line.partition("//")[0].expandtabs(4).rstrip()
+        code = _code(line).expandtabs(4)
         words = code.lstrip()
         if not words:
             continue

@@ -60,6 +60,7 @@ class Scope:
 
     ops: dict[str, Op] = field(default_factory=dict)  # with aliases, preds, facts and uses
     options: dict[str, Option] = field(default_factory=dict)
+    broken: set[str] = field(default_factory=set)  # declared with errors: see `echoes`
 
 
 @dataclass(eq=False)

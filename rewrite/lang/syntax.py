@@ -5,6 +5,7 @@ The parser and the Mesa importer both build these. `printer` turns them back int
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rewrite.errors import Span
@@ -139,7 +140,8 @@ class Loop(NamedTuple):
     span: Span
 
 
-Statement = RuleDecl | Definition | Alias | OptionDecl | Import | Setting | Loop
+Declaration = Definition | Alias | OptionDecl
+Statement = RuleDecl | Declaration | Import | Setting | Loop
 
 
 def children(node: Statement | Expr) -> tuple[Statement | Expr, ...]:
@@ -159,3 +161,19 @@ def children(node: Statement | Expr) -> tuple[Statement | Expr, ...]:
 def nodes(node: Statement | Expr) -> list[Statement | Expr]:
     """The node and all below it, in the order that they are written."""
     return [node, *(below for child in children(node) for below in nodes(child))]
+
+
+def declared_name(declaration: Declaration) -> str:
+    """Options have names of their own, so they are known as `option.NAME`."""
+    return f"{'option.' * isinstance(declaration, OptionDecl)}{declaration.name}"
+
+
+def mentions(statement: Statement) -> Iterator[str]:
+    """The opcodes, declarations and options that it uses, spelled as `declared_name` does."""
+    if isinstance(statement, Alias):
+        yield statement.target
+    for node in nodes(statement):
+        if isinstance(node, Apply):
+            yield node.name
+        elif isinstance(node, Member) and getattr(node.value, "text", "") == "option":
+            yield f"option.{node.name}"

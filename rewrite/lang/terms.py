@@ -38,6 +38,11 @@ class Type(NamedTuple):
         """The size if there is only one, else 0."""
         return next(iter(self.sizes)) if len(self.sizes) == 1 else 0
 
+    @property
+    def text(self) -> str:
+        """As a declaration writes it."""
+        return f"{self.base}{self.bits or ''}{f'x{self.lanes}' if self.lanes else ''}"
+
 
 class Body(NamedTuple):
     """What an opcode computes. Its variables are the parameters, and `clamp` and `omod`."""

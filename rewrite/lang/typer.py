@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from enum import Enum
 
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean
-from rewrite.lang import literals
+from rewrite.lang import limits, literals
 from rewrite.lang import syntax as s
 from rewrite.lang.printer import expr_text
 from rewrite.lang.rules import Scope
@@ -75,6 +75,8 @@ class Typer:
 
     def complain(self, message: str, span: Span, hint: str = "") -> None:
         self.problems.append(Diagnostic(message, span, hint))
+        if len(self.problems) > limits.ERRORS:
+            self.raise_problems()
 
     def raise_problems(self) -> None:
         if self.problems:

@@ -15,8 +15,6 @@ from rewrite.lang.terms import instructions
 from rewrite.lint.findings import Finding
 from rewrite.ops.table import builtins
 
-_Declaration = s.Definition | s.Alias | s.OptionDecl
-# Options have names of their own, so they are known as `option.NAME`.
 _Mention = tuple[str, str]  # a file, and a name in it
 
 
@@ -27,13 +25,13 @@ def unused(rule_set: RuleSet, texts: Mapping[str, str], linted: Sequence[str]) -
         file: [each for each, _, _ in expand(parse(text, file)[0], scopes[file], [])]
         for file, text in texts.items()
     }
-    declared: dict[str, list[tuple[str, _Declaration]]] = defaultdict(list)
+    declared: dict[str, list[tuple[str, s.Declaration]]] = defaultdict(list)
     for file, listed in statements.items():
         for statement in listed:
-            if isinstance(statement, _Declaration):
-                declared[_name(statement)].append((file, statement))
+            if isinstance(statement, s.Declaration):
+                declared[s.declared_name(statement)].append((file, statement))
 
-    waiting = [(rule.span.file, name) for rule in rule_set.rules for name in _mentions(rule.decl)]
+    waiting = [(rule.span.file, name) for rule in rule_set.rules for name in s.mentions(rule.decl)]
     for rule in rule_set.rules:  # A hardware opcode is also reached by the NIR name it stands for.
         calls = [c for f in rule.forms for t in (f.pattern, f.replacement) for c in instructions(t)]
         waiting += [(rule.span.file, call.op.name) for call in calls]
@@ -46,7 +44,7 @@ def unused(rule_set: RuleSet, texts: Mapping[str, str], linted: Sequence[str]) -
             for home, declaration in declared.get(name, ()):
                 if _same_meaning(scopes[file], scopes[home], name):
                     used.add((declaration.span, name))
-                    waiting += [(home, inner) for inner in _mentions(declaration)]
+                    waiting += [(home, inner) for inner in s.mentions(declaration)]
 
     imports = {
         (file, statement): _imported_file(statement, file, scopes)
@@ -55,11 +53,11 @@ def unused(rule_set: RuleSet, texts: Mapping[str, str], linted: Sequence[str]) -
         if isinstance(statement, s.Import)
     }
     for file in linted:
-        mentioned = {name for statement in statements[file] for name in _mentions(statement)}
+        mentioned = {name for statement in statements[file] for name in s.mentions(statement)}
         mentioned.update(name for place, name in reached if place == file)
         for statement in statements[file]:
-            if isinstance(statement, _Declaration):
-                if (statement.span, _name(statement)) not in used:
+            if isinstance(statement, s.Declaration):
+                if (statement.span, s.declared_name(statement)) not in used:
                     message = f"no rule uses the {_kind(statement)} `{statement.name}`"
                     yield Finding("unused", message, statement.span)
             # A file that is itself imported passes its imports on.
@@ -70,24 +68,10 @@ def unused(rule_set: RuleSet, texts: Mapping[str, str], linted: Sequence[str]) -
                     yield Finding("unused", message, statement.span)
 
 
-def _name(declaration: _Declaration) -> str:
-    return f"{'option.' * isinstance(declaration, s.OptionDecl)}{declaration.name}"
-
-
-def _kind(declaration: _Declaration) -> str:
+def _kind(declaration: s.Declaration) -> str:
     if isinstance(declaration, s.Definition):
         return declaration.kind
     return "alias" if isinstance(declaration, s.Alias) else "option"
-
-
-def _mentions(statement: s.Statement) -> Iterator[str]:
-    if isinstance(statement, s.Alias):
-        yield statement.target
-    for node in s.nodes(statement):
-        if isinstance(node, s.Apply):
-            yield node.name
-        elif isinstance(node, s.Member) and getattr(node.value, "text", "") == "option":
-            yield f"option.{node.name}"
 
 
 def _same_meaning(here: Scope, there: Scope, name: str) -> bool:

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from rewrite.errors import InputError
+from rewrite.lang import limits
 from rewrite.sources import load, load_text
 
 
@@ -57,7 +58,23 @@ def test_an_error_shows_its_place_and_a_suggestion():
         ("layer vop4", 1, "did you mean `vop3`"),
         ("op iadd(a, b) = a", 1, "cannot be redefined"),
         ("op f(a) = f(a)", 11, "unknown opcode `f`"),
-        ("op f(a) [primitive]", 10, "unknown attribute"),
+        ("op f(a) [primitive]", 10, "only built-in opcodes take the attribute `primitive`"),
+        ("op f(a) [format=vop2]", 10, "remove it; a declaration can have commutative"),
+        ("op f(a) [comutative]", 10, "did you mean `commutative`"),
+        ("op f(a) [commutative] = a", 1, "needs two operands, and `f` has 1"),
+        (
+            "op f(a, b) [commutative] = fadd(a, u2f(b))",
+            1,
+            "`a` is inferred to be `float` and `b` is inferred to be `uint`",
+        ),
+        ("op f(a: int, b) [commutative] = ishl(a, b)", 1, "`a` is declared `int` and `b` is"),
+        ("op f(a, b) [commutative] = iadd(u2u32(a), u2u32(b))", 1, "each with a size of its own"),
+        ("op f(a, b, c) [commutative] = ishl(a, b)", 1, "as in `f(a: int, b: int, ...)`"),
+        ("import 'a.rw'", 1, "double quotes"),
+        ("for n in 16, 32 { iadd(a@n, 0) =>", 34, "ends too soon"),
+        ("for n in 16, 32 { iadd(a@n, 0) => // soon\n\n// more", 34, "ends too soon"),
+        ("for n in 16, 32 { iadd(a@n, 0) => a", 36, "ends too soon"),
+        ("iadd(a, 0) => ) }", 15, "unexpected `)`"),
         ("op f(a) = fadd[rtz](a, a)", 16, "cannot take `rtz`"),
         ("op f(a) [clamp] = a", 10, "only VOP3 opcodes"),
         ('option x = "1; exit(0)"', 1, "not a plain C condition"),
@@ -98,8 +115,88 @@ isub(a, 0) => a if
     assert [p.span.line for p in problems(text.replace("fine: fm", "fm"))] == [1, 4, 5, 7, 8, 10]
 
 
-def test_a_broken_declaration_is_reported_once():
-    assert len(problems("pred p(#b) = ieqq(b, 0)\niadd(a, #b) => a if p(b)")) == 1
+@pytest.mark.parametrize(
+    ("text", "described", "advice"),
+    [
+        ("iadd(a, \u22121) => a", "(U+2212 MINUS SIGN)", "write `-`"),
+        ("fadd(a, 1e\u22123) => a", "(U+2212 MINUS SIGN)", "write `-`"),
+        ("iadd(a, \u20131) => a", "EN DASH", "write `-`"),
+        ("import \u201cx.rw\u201d", "LEFT DOUBLE QUOTATION MARK", 'write `"`'),
+        ('import "x.rw\u201d', "RIGHT DOUBLE QUOTATION MARK", 'write `"`'),
+        ("option x = \u2018y\u2019", "LEFT SINGLE QUOTATION MARK", 'write `"`'),
+        ('option x = "a\u00a0> 1"', "NO-BREAK SPACE", "write a plain space"),
+        ('import "predicates.rw\u00a0"', "NO-BREAK SPACE", "did you mean `predicates.rw`"),
+        ("iadd(a, 0) \u2192 a", "RIGHTWARDS ARROW", "write `=>`"),
+        ("iadd(a, 0) \u27f9 a", "LONG RIGHTWARDS DOUBLE ARROW", "write `=>`"),
+        ("fadd(a, 0.0) \u21dd a", "SQUIGGLE", "write `~>`"),
+        ("iadd(a, 0) => a if bits(a) \u2265 32", "GREATER-THAN OR EQUAL TO", "write `>=`"),
+        ("iadd(a\uff0c 0) => a", "FULLWIDTH COMMA", "write `,`"),
+        ("iadd(\u2026) => 0", "ELLIPSIS", "write `...`"),
+        ("ia\u200bdd(a, 0) => a", "invisible character (U+200B", "delete it"),
+        ("iadd(a, 0) => a\n\ufeffimul(a, 1) => a", "invisible character (U+FEFF", "delete it"),
+        ("iadd(\u0430, 0) => 0", "CYRILLIC SMALL LETTER A", "rule files are ASCII"),
+    ],
+)
+def test_pasted_characters_are_named(text, described, advice):
+    (problem,) = problems(text)
+    assert described in str(problem)
+    assert advice in problem.hint
+
+
+def test_any_space_between_tokens_is_a_space():
+    (rule,) = load_text("layer\u00a0nir iadd(a,\u2009 0)\u3000=>\u00a0a").rules
+    assert rule.decl.replacement.text == "a"
+
+
+USES = """
+iadd(f(a), 0) => a
+imul(a, b) => f(b) if f(a) and option.o
+op g(a) = f(a)
+alias h = f
+iand(g(a), h(b)) => a
+"""
+
+
+@pytest.mark.parametrize(
+    "declarations",
+    [
+        "option o op f(a) = ieqq(a, 0)",
+        "option o op f(a) [format=vop2] = a",
+        "option o fact f(a) = iadd@32(a, 1)",
+        "option o\nop f(a) =\n    iadd(a, \u22121)",
+        "option o alias f = nothing",
+        "option o for x in f, f2 { op x(a: nothing) = a }",
+        "option o for x in f, f2 { op {x}(a) = {y}(a) }",
+        "option o for x in (f, 1), f2 { op {x}(a) = a }",
+        'import "nowhere.rw"',
+        "import nowhere.rw",
+        'import "faulty.rw"',
+        'import "unreadable.rw"',
+        "layer vop4 op f(a) [clamp] = a  v_not_b32(a) => a",
+    ],
+)
+def test_a_broken_declaration_is_reported_once(declarations, tmp_path):
+    (tmp_path / "faulty.rw").write_text("option o\nop f(a) = iadd(a,")
+    (tmp_path / "unreadable.rw").write_bytes(b"\xff\xfe\xfd")
+    (tmp_path / "main.rw").write_text(declarations + USES, encoding="utf-8")
+    with pytest.raises(InputError) as raised:
+        load(tmp_path / "main.rw")
+    assert len(raised.value.diagnostics) == 1
+
+
+def test_a_broken_option_is_reported_once_and_hides_no_other_error():
+    text = 'option o = "x;"\nineg(a) => a if option.o\ninot(a) => a if option.o\ninot(a) => b'
+    assert [problem.span.line for problem in problems(text)] == [1, 4]
+
+
+@pytest.mark.parametrize("joint", [" => a\n", ", "], ids=["rules", "operands"])
+def test_errors_past_the_limit_cost_nothing(joint, monkeypatch):
+    searches = []
+    monkeypatch.setattr("rewrite.errors.get_close_matches", lambda *a, **k: searches.append(a))
+    calls = "".join(f"nothing{i}(a){joint}" for i in range(3000))
+    found = problems(calls if "=>" in joint else f"all({calls}a) => a")
+    assert len(searches) <= limits.ERRORS + 1
+    assert len(found) == limits.ERRORS + 1 and "limit is 100 errors" in found[-1].message
 
 
 def test_import_cycle(tmp_path):
@@ -133,8 +230,10 @@ def nested_loops(count, values, body):
         "op f0(a) = iadd(a, 1)\n" + "".join(f"op f{i + 1}(a) = f{i}(f{i}(a))\n" for i in range(40)),
         "ior(" * 7 + "u2u(a)" + "".join(f", u2u(b{i}))" for i in range(7)) + " => 0",
         " " * (9 << 20),
+        nested_loops(40, lambda i: f"{{x{i - 1}}}{{x{i - 1}}}" if i else "a", "inot(x39) => x39"),
+        nested_loops(4, lambda i: ", ".join("0123456789"), f"f({'a, ' * 2000}a) => a"),
     ],
-    ids=["term", "guard", "loops", "loop values", "opcodes", "sizes", "file"],
+    ids=["term", "guard", "loops", "loop values", "opcodes", "sizes", "file", "names", "all terms"],
 )
 def test_limits(text):
     assert "limit" in problems(text)[0].message
