@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from rewrite.check import reach
 from rewrite.errors import Span, did_you_mean, error
 from rewrite.gen import python
 from rewrite.ir.layer import Firing, Program, Target
 from rewrite.ir.problems import RulesLoop
 from rewrite.ir.verify.verifier import Verifier
 from rewrite.lang.rules import Rule
-from rewrite.lang.terms import Call, Op, walk
+from rewrite.lang.terms import Call, Op, instructions, walk
 from rewrite.match.planner import labels
+from rewrite.ops.encoding import encodings
 
 # The second name of each pair is what Mesa's own table calls that pass.
 DEFAULT_PASSES = ("main", "nir_opt_algebraic", "late", "nir_opt_algebraic_late")
@@ -46,6 +49,7 @@ class Outcome:
     after: int = 0
     fired: Counter[str] = field(default_factory=Counter)
     near_misses: list[NearMiss] = field(default_factory=list)
+    obstacles: dict[str, str] = field(default_factory=dict)  # why a rule can fire nowhere in it
 
 
 class Driver:
@@ -60,7 +64,8 @@ class Driver:
     ) -> None:
         self.passes = chosen_passes(rules, passes)
         self.why = [label for name in why for label in _labels_named(name, rules)]
-        self.matcher = python.load(rules, explain=self.why)
+        self.matcher = python.load([*map(_well_formed, rules)], explain=self.why)
+        self._explained = {label: r for r, label in labels(rules).items() if label in self.why}
         self.ops = _opcodes(rules)
         self.target = replace(target, ops={**target.ops, **self.ops})
         self._verified: set[Hashable] = set()
@@ -79,6 +84,8 @@ class Driver:
     ) -> Outcome:
         """With no rules for its layer a program is left alone, unless `clean_up` is set."""
         outcome = Outcome(program.layer, program.unit, program.cost())
+        reasons = ((label, self._obstacle(label, program.layer)) for label in self.why)
+        outcome.obstacles = {label: reason for label, reason in reasons if reason}
         verifier = Verifier(program, file, self.target, self._verified) if verify else None
         names = [name for name in self.passes if (program.layer, name) in self.matcher.passes]
         for name in names or [""] * clean_up:
@@ -91,6 +98,22 @@ class Driver:
         outcome.after = program.cost()
         outcome.fired = +outcome.fired
         return outcome
+
+    def _obstacle(self, label: str, layer: str) -> str:
+        rule, gfx = self._explained[label], self.target.gfx
+        if layer not in rule.layers:
+            return f"it is a rule for {rule.layers[0]}, and the dump is {layer}"
+        if rule.problem:
+            return rule.problem
+        if reason := reach.obstacle(rule, layer):
+            return reason
+        if layer != "vop3" or gfx is None:
+            return ""
+        forms = [form for form in rule.forms if form.layer == layer]
+        foreign = [{c.op.name for c in instructions(f.pattern)} - encodings().keys() for f in forms]
+        if all(foreign):
+            return f"`{min(foreign[0])}` is declared in a rule file, so no dump has it"
+        return reach.obstacle(rule, layer, [gfx])
 
 
 @dataclass
@@ -111,7 +134,8 @@ class _Pass:
         self.asked: Mapping[str, Op] = matcher.facts
         self.ops: Mapping[str, Op] = self.driver.ops
         self._match = matcher.passes.get(key, lambda ir, root: None)
-        self._why = [label for label in self.driver.why if label in matcher.labels.get(key, ())]
+        running = set(matcher.labels.get(key, ())) - self.outcome.obstacles.keys()
+        self._why = [label for label in self.driver.why if label in running]
         self.matcher = self._match_or_explain if self._why else self._match
         self.near_misses: dict[Hashable, NearMiss] = {}
         size = self.program.size()
@@ -131,10 +155,14 @@ class _Pass:
                 miss = NearMiss(label, Span(self.file, line), text, f"{fired} fired first")
                 self.outcome.near_misses.append(miss)
             elif not fired:
-                reason = f"this test failed: {reason}" if reason else _DECLINED
+                reason = self._failed(reason) if reason else _DECLINED
                 miss = NearMiss(label, Span(self.file, line), text, reason)
                 self.near_misses[miss] = miss
         return fired
+
+    def _failed(self, test: str) -> str:
+        lacks_gfx = self.driver.target.gfx is None and re.search(r"\bgfx [<>=!]", test)
+        return f"this test failed: {test}" + "; a NIR dump has no generation" * bool(lacks_gfx)
 
     def fired(self, label: str, firing: Firing) -> None:
         self.outcome.fired[label] += 1
@@ -188,6 +216,11 @@ def _labels_named(name: str, rules: Sequence[Rule]) -> list[str]:
         )
         raise error(f"there is no rule `{name}` in the passes that run", hint=hint)
     return found
+
+
+def _well_formed(rule: Rule) -> Rule:
+    forms = tuple(form for form in rule.forms if not reach.malformed(form))
+    return rule if forms == rule.forms else replace(rule, forms=forms)
 
 
 def _opcodes(rules: Sequence[Rule]) -> dict[str, Op]:

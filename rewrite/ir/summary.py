@@ -36,7 +36,10 @@ def near_misses(outcomes: Sequence[Outcome], labels: Sequence[str]) -> str:
         hits, close = _some(fired[label], "time"), _some(len(misses), "time")
         lines += ["", f"{label}: fired {hits}, nearly fired {close}"]
         if not misses and not fired[label]:
-            lines.append("  no instruction has the opcodes of its pattern")
+            blocked = [o.obstacles[label] for o in outcomes if label in o.obstacles]
+            lines += [f"  it cannot fire: {reason}" for reason in dict.fromkeys(blocked)]
+            if len(blocked) < len(outcomes):
+                lines.append("  no instruction has the opcodes of its pattern")
         for reason, count in Counter(miss.reason for miss in misses).most_common():
             lines.append(f"  {reason} ({_some(count, 'time')})")
             shown = [miss for miss in misses if miss.reason == reason][:_SHOWN_MISSES]

@@ -146,6 +146,15 @@ def atoms(guard: Guard) -> Iterator[Atom]:
         yield guard
 
 
+def terms(guard: Guard) -> Iterator[Term]:
+    """What it computes, and what it asks facts about."""
+    for atom in atoms(guard):
+        if isinstance(atom, Holds):
+            yield atom.term
+        elif isinstance(atom, Asks):
+            yield from atom.args
+
+
 def map_atoms(guard: Guard, change: Callable[[Atom], Guard]) -> Guard:
     if isinstance(guard, AllOf | AnyOf):
         join = all_of if isinstance(guard, AllOf) else any_of

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from rewrite.check import mistakes
 from rewrite.errors import Span
 from rewrite.lang.rules import Rule
 
-KINDS = ("duplicate", "shadowed", "loop", "needless", "overflow", "unused")
+KINDS = ("duplicate", "shadowed", "loop", "needless", "overflow", "unused", *mistakes.KINDS)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from rewrite import sources
+from rewrite.check.mistakes import mistakes
 from rewrite.check.runner import check_rules
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean
 from rewrite.files import read_text
@@ -39,7 +40,11 @@ def lint(
     allowed = _Allowed(texts)
     running = cache(lambda: [as_run(rule, settings) for rule in rule_set.rules])
 
-    found: list[Finding] = []
+    found = [
+        Finding(kind, f"`{rule.label}` {message}", rule.span, (rule,))
+        for rule in rule_set.rules
+        for kind, message in mistakes(rule)
+    ]
     if {"duplicate", "shadowed"} & set(kinds):
         found += shadows(running())
     if "loop" in kinds:

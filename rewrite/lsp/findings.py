@@ -6,6 +6,7 @@ import re
 
 from lsprotocol import types
 
+from rewrite.check.mistakes import mistakes
 from rewrite.errors import Diagnostic, Span
 from rewrite.lang.format import format_text
 from rewrite.lsp.document import Document
@@ -20,8 +21,11 @@ def diagnostics(document: Document) -> list[types.Diagnostic]:
     results = [document.results[rule] for rule in document.rules if rule in document.results]
     found = [_problem(document, problem) for problem in document.problems]
     found += [_finding(document, group) for group in by_line(results)]
+    # These need no proof, so they show before the verdicts do.
+    likely = {(r.span, each.message): each.kind for r in document.rules for each in mistakes(r)}
+    found += [_note(document, *place, _Severity.Warning, kind) for place, kind in likely.items()]
     warnings = dict.fromkeys((r.rule.span, warning) for r in results for warning in r.warnings)
-    found += [_note(document, span, text, _Severity.Information) for span, text in warnings]
+    found += [_note(document, *it, _Severity.Information) for it in warnings if it not in likely]
     return found
 
 

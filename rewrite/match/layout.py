@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from rewrite.errors import error
-from rewrite.lang import literals
-from rewrite.lang.guards import Asks, Holds, atoms
+from rewrite.lang import guards, literals
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import (
     ALL_SIZES,
@@ -197,14 +196,8 @@ def _rank(term: Term) -> tuple[int, str]:
 
 def _lanes_needed(form: Form) -> dict[str, int]:
     """How many lanes of each variable the rule reads anywhere."""
-    roots: list[Term] = [form.pattern, form.replacement]
-    for atom in atoms(form.guard):
-        if isinstance(atom, Holds):
-            roots.append(atom.term)
-        elif isinstance(atom, Asks):
-            roots.extend(atom.args)
     needs: dict[str, int] = defaultdict(int)
-    for root in roots:
+    for root in (form.pattern, form.replacement, *guards.terms(form.guard)):
         read: dict[Term, int] = {}
         for term in walk(root):
             if isinstance(term, Swizzle):

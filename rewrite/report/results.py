@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from rewrite.check.mistakes import mistakes
 from rewrite.errors import Span
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule
@@ -51,9 +52,12 @@ class Result:
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        is_vacuous = self.verdict.status == "vacuous"  # That verdict says what `dead` would.
+        likely = [m.message for m in mistakes(self.rule) if not (is_vacuous and m.kind == "dead")]
+        warnings = (*likely, *self.verdict.warnings)
         if not self.finding and "XFAIL" in self.rule.marks:
-            return (*self.verdict.warnings, "it is proved, but Mesa marks it XFAIL")
-        return self.verdict.warnings
+            return (*warnings, "it is proved, but Mesa marks it XFAIL")
+        return warnings
 
     def modifiers(self) -> list[tuple[Span, str]]:
         """The instructions on which the counterexample sets modifiers, each with a caption."""

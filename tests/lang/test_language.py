@@ -28,6 +28,17 @@ def root_sizes(text):
         ("literals wrap\niadd(a, 0xffff) => a", [8, 16, 32, 64]),
         ("fadd(a, 1e10) => a", [32, 64]),
         ("fadd(a, 1e-10) => a", [32, 64]),
+        ("fadd(a, 5e-324) => a", [64]),
+        ("fadd(a, 0.0e-400) => a", [16, 32, 64]),
+        ("fadd(a, -inf) => a", [16, 32, 64]),
+        ("fadd(a, 1e-400) => a", []),
+        ("fadd(a, -1e400) => a", []),
+        (f"fadd(a, 0.{'0' * 400}1) => a", []),
+        ("fmul(a, 0.0) => 1e-400", []),
+        ("fadd(a, #b) => a if flt(b, 1e400)", []),
+        ("literals wrap\nfadd(a, 1e-400) => a", []),
+        ("use f(r) = iand(-0.0, 0xff)\niadd(a, 1) as r => a if f(r)", [16, 32, 64]),
+        ("use f(r: uint8) = u2f(r)\niadd(a, 1) as r => a if f(r)", [8]),
         ("fadd(a, 0x3f800000) => a", [32, 64]),
         ("fadd@16(a, b) => a", [16]),
         ("iadd(a, 5@8) => a", [8]),
@@ -129,3 +140,11 @@ def test_a_folder_leaves_out_hidden_files_and_environments(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("iadd(a, 0) => a")
     assert [rule.label for rule in load(tmp_path).rules] == ["a.rw:1", "d.rw:1"]
+
+
+@pytest.mark.parametrize(
+    "words", [["fneg(1e-400)"], ["fneg(a)", "a=1e-400"], ["fneg@64(a)", "a=1.0,-1e400"]]
+)
+def test_eval_refuses_a_float_that_no_size_holds(cli, words):
+    result = cli("eval", *words)
+    assert (result.exit_code, "400` does not fit" in result.stderr) == (2, True)

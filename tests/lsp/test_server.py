@@ -97,13 +97,21 @@ def editor(tmp_path_factory):
 
 
 def test_errors_come_and_go_with_typing(editor):
-    editor.type('import "😀.rw" fmull(a, b) => a\r\n')
+    editor.type('import "😀.rw" fmul(a, b) => bb\r\n')
     missing, unknown = editor.until(editor.diagnostics)
     assert "cannot find" in missing.message
-    assert unknown.message == "unknown opcode `fmull`\ndid you mean `fmul`?"
-    assert unknown.range.start == types.Position(0, 15)  # The emoji is two UTF-16 units.
+    assert unknown.message == "`bb` is not bound by the pattern\ndid you mean `b`?"
+    assert unknown.range.start == types.Position(0, 29)  # The emoji is two UTF-16 units.
     editor.type("")
     editor.until(lambda: editor.diagnostics() == [])
+
+
+def test_likely_mistakes_are_warnings(editor):
+    editor.type("isub(_, _) => 0\nlayer vop3\ns_add_u32(a, 0) => a")
+    editor.until(lambda: len(editor.hints()) == 2)
+    found = [(each.code, each.range.start.line, each.severity) for each in editor.diagnostics()]
+    warning = types.DiagnosticSeverity.Warning
+    assert found == [("wildcard", 0, warning), ("dead", 2, warning)]
 
 
 def test_a_refuted_rule_is_repaired_by_a_quick_fix(editor):

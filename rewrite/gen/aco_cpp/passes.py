@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rewrite.check.reach import malformed
 from rewrite.errors import error
 from rewrite.gen.aco_cpp import opcodes, spelling
 from rewrite.gen.aco_cpp.spelling import Speller, kind_name
@@ -110,6 +111,8 @@ def _require_instructions(entry: Entry) -> None:
     for term in (*walk(form.pattern), *walk(form.replacement)):
         if term.lanes or isinstance(term, Swizzle):
             raise error("ACO's instructions have no vectors or swizzles", term.span)
+    if reason := malformed(form):
+        raise error(f"`{entry.label}` cannot be built: {reason}", entry.rule.span)
     for term in walk(form.pattern):
         if isinstance(term, Call):
             opcodes.enumerator(term.op, term.span)

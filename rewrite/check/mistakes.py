@@ -1,0 +1,78 @@
+"""Likely mistakes that a rule's text shows without a proof.
+
+They are warnings in `check` and in editors, and findings in `lint`. None changes a verdict.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from rewrite.check.reach import obstacle, tests_generation
+from rewrite.lang import guards as g
+from rewrite.lang import literals
+from rewrite.lang import syntax as s
+from rewrite.lang.rules import Rule
+from rewrite.lang.terms import Call, Literal, Op, Term, walk
+
+KINDS = ("dead", "wildcard", "literal")
+
+
+class Mistake(NamedTuple):
+    kind: str
+    message: str  # it reads on from the rule's name
+
+
+def mistakes(rule: Rule) -> list[Mistake]:
+    if rule.problem:
+        return []
+    found = (_dead(rule), _wildcards(rule), _literals(rule))
+    return [Mistake(kind, text) for kind, each in zip(KINDS, found, strict=True) for text in each]
+
+
+def _dead(rule: Rule) -> Iterator[str]:
+    for layer in rule.layers:
+        if reason := obstacle(rule, layer):
+            yield f"never fires on {layer}: {reason}"
+        elif layer == "nir" and any(tests_generation(f) for f in rule.forms if f.layer == layer):
+            advice = "test an `option`, or keep the rule to `layer vop3`"
+            yield f"tests `gfx` on nir, which has no generation; {advice}"
+
+
+def _wildcards(rule: Rule) -> Iterator[str]:
+    names = [node.text for node in s.nodes(rule.decl.pattern) if isinstance(node, s.Name)]
+    if (count := names.count("_")) > 1:
+        yield (
+            f"has `_` {count} times, and it is one variable: all must match the same value; "
+            "give each a name of its own, or one name if that is meant"
+        )
+
+
+def _literals(rule: Rule) -> Iterator[str]:
+    lost: dict[str, str] = {}
+    for form in rule.forms:
+        for term in (form.pattern, form.replacement, *g.terms(form.guard)):
+            lost |= _out_of_range(term)
+        for atom in g.atoms(form.guard):
+            lost |= _out_of_range_in(atom.op) if isinstance(atom, g.Asks) else {}
+    for text, owner in lost.items():
+        place = f" (in `{owner}`)" if owner else ""
+        rounded = float(literals.parse(text))
+        yield f"has `{text}`{place}, which no float holds: it would round to {rounded}"
+
+
+def _out_of_range(root: Term, owner: str = "") -> dict[str, str]:
+    """Each such literal, and the declaration that has it."""
+    found = {}
+    for term in walk(root):
+        if isinstance(term, Literal) and isinstance(term.value, literals.OutOfRange):
+            found[term.text] = owner
+        elif isinstance(term, Call):
+            found |= _out_of_range_in(term.op)
+    return found
+
+
+@cache
+def _out_of_range_in(op: Op) -> dict[str, str]:
+    return {} if op.finder or op.body is None else _out_of_range(op.body.term, op.name)

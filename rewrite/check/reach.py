@@ -1,0 +1,138 @@
+"""Why a rule can never fire on a layer, however sound it is.
+
+Each reason is a limit of that layer's engines, which a proof knows nothing of. Finding none does
+not show that the rule can fire.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rewrite.lang import guards as g
+from rewrite.lang.conditions import COMPARE
+from rewrite.lang.rules import Form, Rule
+from rewrite.lang.terms import Call, Ref, Term, Var, instructions, named_in, unswizzled, walk
+from rewrite.ops.encoding import GENERATIONS, encoding
+
+# An operand has at most one `neg` and one `abs`, in that order.
+_MERGED_MODIFIERS = {("neg", "neg"): "--x", ("abs", "neg"): "|-x|", ("abs", "abs"): "||x||"}
+
+
+def obstacle(rule: Rule, layer: str, generations: Sequence[int] = GENERATIONS) -> str:
+    """What stops every form of the rule on the layer, or nothing if one may fire."""
+    forms = [form for form in rule.forms if form.layer == layer]
+    if not forms:
+        return "no hardware opcode has its sizes and modifiers"
+    reasons = [next(_obstacles(form, generations), "") for form in forms]
+    return reasons[0] if all(reasons) else ""
+
+
+def malformed(form: Form) -> str:
+    """Why no engine could even try it."""
+    if form.pattern in named_in(form.replacement):
+        return "its replacement reads the instruction that it replaces"
+    if form.layer == "vop3" and form.pattern.lanes:
+        return "instructions there have no vectors or swizzles"
+    return ""
+
+
+def tests_generation(form: Form) -> bool:
+    return any(isinstance(atom, g.GfxIs) for atom in g.atoms(form.guard))
+
+
+def _obstacles(form: Form, generations: Sequence[int]) -> Iterator[str]:
+    if not form.sizings:
+        yield "no size fits its literals and its guard"
+    if form.guard == g.NEVER:
+        yield "its guard is never true there"
+    if reason := malformed(form):
+        yield reason
+    for part in g.conjuncts(form.guard):
+        if isinstance(part, g.UsedOnce) and not part.negated and _is_read_twice(part.call, form):
+            yield f"its pattern uses `{part.call.name}` twice, so `used_once` is false"
+    if form.layer == "vop3":
+        yield from _unmatched(form.pattern)
+        yield from _unbuilt(form)
+        yield from _missing_generations(form, generations)
+
+
+def _is_read_twice(call: Call, form: Form) -> bool:
+    """Two readers that have one opcode and read it in one position may be one instruction."""
+    reads = [
+        (reader, 0 if reader.op.commutative and index < 2 else index)
+        for reader in instructions(form.pattern)
+        for index, arg in enumerate(reader.args)
+        if _read_by(arg) is call
+    ]
+    repeats = len({reader for reader, _ in reads}) < len(reads)
+    return repeats or len({(reader.op, index) for reader, index in reads}) > 1
+
+
+def _read_by(operand: Term) -> Term:
+    term = unswizzled(operand)
+    if isinstance(term, Call) and "modifier" in term.op.attributes:
+        return _read_by(term.args[0])
+    return term.call if isinstance(term, Ref) else term
+
+
+def _is_scalar_arithmetic(call: Call) -> bool:
+    found = encoding(call.op)
+    return found is not None and found.is_scalar and call.op.result.bits > 1
+
+
+def _unmatched(pattern: Call) -> Iterator[str]:
+    if _is_scalar_arithmetic(pattern):
+        yield f"`{pattern.op.name}` is scalar arithmetic, which is matched but never replaced"
+    for call in (term for term in walk(pattern) if isinstance(term, Call) and term.op.finder):
+        if "destination" in call.op.attributes:
+            yield f"`{call.op.name}` is only built, never matched"
+        inner = call.args[0] if call.args else None
+        if isinstance(inner, Call) and (
+            text := _MERGED_MODIFIERS.get((call.op.name, inner.op.name))
+        ):
+            yield f"no operand is `{text}`, since input modifiers are merged"
+
+
+def _unbuilt(form: Form) -> Iterator[str]:
+    for call in _built(form):
+        if _is_scalar_arithmetic(call):
+            yield f"`{call.op.name}` is scalar arithmetic, which is matched but never built"
+        if "destination" in call.op.attributes and call is not form.replacement:
+            yield f"`{call.op.name}` can only be outermost in a replacement"
+
+
+def _built(form: Form) -> list[Call]:
+    """The replacement's instructions, less the inner ones that fold to a constant."""
+    asked = {a.var.name for a in g.atoms(form.guard) if isinstance(a, g.IsConst) and not a.negated}
+
+    def varies(term: Term) -> bool:
+        is_free = isinstance(term, Var) and not term.const and term.name not in asked
+        return is_free or isinstance(term, Ref)
+
+    calls = instructions(form.replacement)
+    return [call for call in calls if call is form.replacement or any(map(varies, walk(call)))]
+
+
+def _missing_generations(form: Form, generations: Sequence[int]) -> Iterator[str]:
+    left = [gfx for gfx in generations if _admits(form.guard, gfx)]
+    if not left:
+        yield f"its `gfx` tests fail on {_listed(generations)}"
+    for call in (*instructions(form.pattern), *_built(form)):
+        if left and (found := encoding(call.op)):
+            admitted, left = left, [gfx for gfx in left if gfx in found.generations]
+            if not left:
+                others = ", and the rest of the rule needs that" * (admitted != [*generations])
+                yield f"`{call.op.name}` does not exist on {_listed(admitted, 'or')}{others}"
+
+
+def _admits(guard: g.Guard, gfx: int) -> bool:
+    def decide(atom: g.Atom) -> g.Guard:
+        fails = isinstance(atom, g.GfxIs) and not COMPARE[atom.comparison](gfx, atom.version)
+        return g.NEVER if fails else atom
+
+    return g.map_atoms(guard, decide) != g.NEVER
+
+
+def _listed(generations: Sequence[int], word: str = "and") -> str:
+    *most, last = (f"gfx{gfx / 10:g}" for gfx in generations)
+    return f"{', '.join(most)} {word} {last}" if most else last
