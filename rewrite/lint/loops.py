@@ -16,7 +16,8 @@ from itertools import islice, permutations
 from rewrite.gen import python
 from rewrite.lang.guards import OptionIs, atoms
 from rewrite.lang.rules import Form, Rule
-from rewrite.lang.terms import Call, Op, Ref, Sizing, walk
+from rewrite.lang.terms import Call, Ref, walk
+from rewrite.lint.chains import Chains
 from rewrite.lint.findings import Finding, names
 from rewrite.lint.program import Pool, Program, Switch, Value, definitions
 from rewrite.lint.seeds import Seed, Seeds
@@ -30,6 +31,7 @@ _SHOWN_STEPS = 6
 # How many options, licences and facts are turned on besides those that the first rule needs.
 _EXTRA_SWITCHES = 2
 _RUNS_PER_SEED = 24
+_CONSTANT_CHOICES = 3
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,11 @@ class _Loop:
 def loops(rules: Sequence[Rule]) -> Iterator[Finding]:
     """The smallest sets of rules that loop."""
     found = _search(rules, rules)
+    starting_with: dict[Rule, list[set[Rule]]] = defaultdict(list)
+    for members in found:
+        starting_with[members[0]].append({*members})
     for members, loop in found.items():
-        if not any({*other} < {*members} for other in found):
+        if not any(other < {*members} for rule in members for other in starting_with[rule]):
             with deep_recursion():
                 yield _finding(loop, members)
 
@@ -98,10 +103,7 @@ class _Pass:
             for term in walk(form.replacement)
             if isinstance(term, Call)
         }
-        self._by_roots: dict[tuple[Op, Op], list[Form]] = defaultdict(list)
-        for form in self._forms:
-            if isinstance(form.replacement, Call):
-                self._by_roots[form.pattern.op, form.replacement.op].append(form)
+        self._chains = Chains(self._forms, self._seeds)
         self._tried: set[Seed] = set()
         self._known: set[frozenset[str]] = set()  # the rules of each loop found so far
 
@@ -110,11 +112,14 @@ class _Pass:
             # A loop is found from one of its rules that does not just drop instructions.
             if not any(isinstance(term, Call | Ref) for term in walk(form.replacement)):
                 continue
-            seeds = list(self._seeds.of(form, _usual_sizing(form)))
-            narrowed = [new for seed in seeds[:1] for new in self._narrowed(form, seed)]
-            for seed in seeds + narrowed:
+            chains = list(self._seeds.starts(form))
+            seeds = [s for each in chains for s in islice(self._seeds.of(each), _CONSTANT_CHOICES)]
+            for index, seed in enumerate(seeds):
                 # Other constants seldom lead to other switches.
-                yield from self._explore(seed, 1 if seed in seeds[1:] else _RUNS_PER_SEED)
+                yield from self._explore(seed, 1 if index else _RUNS_PER_SEED)
+            for chain in chains[: bool(seeds)]:
+                for seed in self._chains.seeds(form, chain):
+                    yield from self._explore(seed, _RUNS_PER_SEED)
 
     def _explore(self, first: Seed, runs: int) -> Iterator[_Loop]:
         """Runs a seed, and then again with each switch on that the matcher asked about."""
@@ -140,26 +145,11 @@ class _Pass:
         known = {value for other in seed.switches if other[0] == "fact" for value in other[2:]}
         return all(value.definition.name and value not in known for value in values)
 
-    def _narrowed(self, form: Form, seed: Seed) -> Iterator[Seed]:
-        """The seed, made special enough for a rule that leads back to its root to match next."""
-        if not isinstance(form.replacement, Call):
-            return
-        program = Program(self._pool, self._ops.__getitem__, seed.switches, seed.generation)
-        after, _ = program.sweep(seed.term, self._match)
-        for other in self._by_roots.get((form.replacement.op, form.pattern.op), ()):
-            if special := self._seeds.narrowed(seed, after, other):
-                yield special
-
 
 def _assumes_too_much(seed: Seed) -> bool:
     """A fact about constants alone has an answer, which need not be yes."""
     facts = (switch[2:] for switch in seed.switches if switch[0] == "fact")
     return any(all(isinstance(v, Value) and v.definition.constant for v in f) for f in facts)
-
-
-def _usual_sizing(form: Form) -> Sizing:
-    """A loop at another size only is found from the rule that needs that size."""
-    return min(form.sizings, key=lambda sizing: sum(abs(bits - 32) for bits in sizing))
 
 
 def _run(

@@ -1,10 +1,13 @@
-"""Small programs on which a rule fires, to start the search for loops from."""
+"""Small programs on which rules fire one after another, to start the search for loops from.
+
+The rules are applied to a program with unknowns, which gathers what they ask of it. Its constants
+are chosen last, so that every guard on the way holds.
+"""
 
 from __future__ import annotations
 
-import random
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, product
 
@@ -13,18 +16,15 @@ from rewrite.lang.conditions import COMPARE
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import Call, Literal, Op, Ref, SizeOf, Sizing, Swizzle, Term, Var, walk
-from rewrite.lint.program import Definition, Pool, Switch, Value
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph, Node
-from rewrite.ops.lower import Lowering, NoMeaning
-from rewrite.ops.modes import IEEE
+from rewrite.lint import constants
+from rewrite.lint.program import Definition, Pool, Switch, Value, whole
+from rewrite.lint.unify import SOME_CONSTANT, Unifier, unifiers
+from rewrite.ops.encoding import GENERATIONS
+from rewrite.ops.evaluate import DEFAULT_GENERATION
+from rewrite.ops.table import named
 
-_INTEGERS = (3, 4, 8, 5, 16, 2, 1, 0, -1, -4, 7, 24, 31, 32, 255, 0xFFFF, 0xFF00, 0xFFFF0000)
-_FLOATS = (3.0, 0.25, 2.0, 0.5, -2.0, 1.0, -1.0, 0.0, -0.0, float("inf"), float("nan"))
-_GENERATIONS = (103, 110, 90)
-_TRIES = 150
-_CHOICES_OF_CONSTANTS = 3
 _WAYS_THROUGH_A_GUARD = 2
+_OPERAND_ORDERS = 8
 
 
 @dataclass(frozen=True)
@@ -34,33 +34,97 @@ class Seed:
     generation: int
 
 
+@dataclass(frozen=True)
+class Chain:
+    """Some rules have made `term` of `program`, if the rest holds."""
+
+    program: Value
+    term: Value
+    conditions: tuple[Value, ...] = ()  # one bit each, over constants
+    switches: frozenset[Switch] = frozenset()
+    gfx: tuple[g.GfxIs, ...] = ()
+    length: int = 0
+
+
 class Seeds:
     def __init__(self, pool: Pool, fact_names: Mapping[str, Op]) -> None:
         self._pool = pool
         self._facts = {op.text: name for name, op in fact_names.items()}
 
-    def of(self, form: Form, sizing: Sizing) -> Iterator[Seed]:
-        """The pattern as a program, in a setting where its guard holds."""
-        return (seed for seed, _ in self._instances(form, sizing, {}, ""))
+    def starts(self, form: Form) -> Iterator[Chain]:
+        """The form, applied to its own pattern. A loop at an unusual size has another start."""
+        sizing = _usual(form.sizings)
+        for atoms in _ways_at(form, sizing):
+            build = self._builder(form, sizing, atoms, {}, 0)
+            pattern = build(form.pattern)
+            chain = self._requiring(Chain(pattern, pattern), atoms, sizing, build)
+            yield replace(chain, term=build(form.replacement))
 
-    def narrowed(self, seed: Seed, after: Value, form: Form) -> Seed | None:
-        """The seed, with its unknowns filled in so that `form` matches what it becomes."""
-        given, unknowns = _unify(form.pattern, after) or ({}, {})
-        sizes = {(term.size, unknown.bits) for unknown, term in unknowns.items()}
-        sizes.add((form.pattern.size, after.definition.bits))
-        sizes.update(
-            (v.size, given[v.name].definition.bits)
-            for v in _variables(form.pattern)
-            if v.name in given
-        )
-        sizing = next((s for s in form.sizings if all(s[i] == bits for i, bits in sizes)), None)
-        if not unknowns or not sizing:
+    def steps(
+        self, chain: Chain, place: Definition, form: Form, narrows: bool = True
+    ) -> Iterator[Chain]:
+        """The ways to apply a form at an instruction. With `narrows`, unknowns may be filled in."""
+        for found in islice(unifiers(form.pattern, whole(place)), _OPERAND_ORDERS):
+            sizings = [s for s in form.sizings if all(s[i] == bits for i, bits in found.sizes)]
+            if sizings and (narrows or not found.unknowns):
+                longer = self._step(chain, place, form, _usual(sizings), found)
+                if longer and all(all(each.definition.constant) for each in longer.conditions):
+                    yield longer
+
+    def of(self, chain: Chain) -> Iterator[Seed]:
+        """The chain's program, with some choices of its constants."""
+        for choice in constants.choices(chain.program, chain.conditions):
+            known = {d: self._pool.constant(d.bits, [n] * d.width) for d, n in choice.items()}
+            filled = self._filled(chain, known)
+            yield Seed(filled.program, filled.switches, _generation(chain.gfx))
+
+    def _step(
+        self, chain: Chain, place: Definition, form: Form, sizing: Sizing, found: Unifier
+    ) -> Chain | None:
+        atoms = next(_ways_at(form, sizing), None)
+        if atoms is None:
             return None
-        for other, build in self._instances(form, sizing, given, "_"):
-            filled = {unknown: build(term) for unknown, term in unknowns.items()}
-            term = self._substitute(seed.term, filled)
-            return Seed(term, seed.switches | other.switches, seed.generation)
-        return None
+        build = self._builder(form, sizing, atoms, found.variables, chain.length)
+        equalities = [
+            self._pool.instruction(named("ieq"), 1, 1, (self._lane(a), self._lane(build(term))))
+            for a, term in found.equal
+        ]
+        chain = replace(chain, conditions=(*chain.conditions, *equalities))
+        chain = self._requiring(chain, atoms, sizing, build)
+        chain = replace(chain, term=self._substitute(chain.term, {place: build(form.replacement)}))
+        return self._filled(chain, {unknown: build(t) for unknown, t in found.unknowns.items()})
+
+    def _lane(self, value: Value) -> Value:
+        return self._pool.swizzle(value, [0])
+
+    def _requiring(
+        self, chain: Chain, atoms: list[g.Atom], sizing: Sizing, build: Callable[[Term], Value]
+    ) -> Chain:
+        conditions = [build(atom.term) for atom in atoms if isinstance(atom, g.Holds)]
+        switches = filter(None, (self._switch(atom, sizing, build) for atom in atoms))
+        return replace(
+            chain,
+            conditions=(*chain.conditions, *conditions),
+            switches=chain.switches.union(switches),
+            gfx=(*chain.gfx, *(atom for atom in atoms if isinstance(atom, g.GfxIs))),
+            length=chain.length + 1,
+        )
+
+    def _filled(self, chain: Chain, values: dict[Definition, Value]) -> Chain:
+        def fill(part: Hashable) -> Hashable:
+            if isinstance(part, Definition):
+                return self._substitute(whole(part), values).definition
+            return self._substitute(part, values) if isinstance(part, Value) else part
+
+        if not values:
+            return chain
+        return replace(
+            chain,
+            program=self._substitute(chain.program, values),
+            term=self._substitute(chain.term, values),
+            conditions=tuple(self._substitute(each, values) for each in chain.conditions),
+            switches=frozenset(tuple(map(fill, switch)) for switch in chain.switches),
+        )
 
     def _substitute(self, value: Value, filled: dict[Definition, Value]) -> Value:
         definition = value.definition
@@ -71,28 +135,19 @@ class Seeds:
             self._pool.swizzle(filled[definition], value.lanes) if definition in filled else value
         )
 
-    def _instances(
-        self, form: Form, sizing: Sizing, given: Mapping[str, Value], suffix: str
-    ) -> Iterator[tuple[Seed, Callable[[Term], Value]]]:
-        for atoms in islice(_ways(g.at_sizing(form.guard, sizing)), _WAYS_THROUGH_A_GUARD):
-            for constants in islice(_constants(form, sizing, atoms), _CHOICES_OF_CONSTANTS):
-                values = {**self._variables(form, sizing, constants, suffix), **given}
-                build = partial(self._instance, sizing, values, atoms)
-                switches = (self._switch(atom, sizing, build) for atom in atoms)
-                on = frozenset(filter(None, switches))
-                yield Seed(build(form.pattern), on, _generation(atoms)), build
-
-    def _variables(
-        self, form: Form, sizing: Sizing, constants: Mapping[str, int], suffix: str
-    ) -> dict[str, Value]:
+    def _builder(
+        self, form: Form, sizing: Sizing, atoms: list[g.Atom], given: Mapping[str, Value], step: int
+    ) -> Callable[[Term], Value]:
+        """It makes values of the form's terms, with a new unknown for each variable not given."""
+        asked = {
+            atom.var.name for atom in atoms if isinstance(atom, g.IsConst) and not atom.negated
+        }
         values = {}
-        for var in sorted(_variables(form.pattern), key=lambda var: var.lanes):
-            bits, width = sizing[var.size], var.lanes or 1
-            if var.name in constants:
-                values[var.name] = self._pool.constant(bits, [constants[var.name]] * width)
-            else:
-                values[var.name] = self._pool.unknown(var.name + suffix, bits, width)
-        return values
+        variables = (term for term in walk(form.pattern) if isinstance(term, Var))
+        for var in sorted(variables, key=lambda var: var.lanes):
+            name = SOME_CONSTANT * (var.const or var.name in asked) + var.name + "_" * step
+            values[var.name] = self._pool.unknown(name, sizing[var.size], var.lanes or 1)
+        return partial(self._instance, sizing, {**values, **given}, atoms)
 
     def _instance(
         self, sizing: Sizing, values: Mapping[str, Value], atoms: list[g.Atom], term: Term
@@ -140,14 +195,18 @@ class Seeds:
         return None
 
 
-def _variables(term: Term) -> list[Var]:
-    return [each for each in walk(term) if isinstance(each, Var)]
+def _usual(sizings: Sequence[Sizing]) -> Sizing:
+    return min(sizings, key=lambda sizing: sum(abs(bits - 32) for bits in sizing))
 
 
-def _generation(atoms: list[g.Atom]) -> int:
-    tests = [atom for atom in atoms if isinstance(atom, g.GfxIs)]
-    candidates = (*_GENERATIONS, *(test.version + step for test in tests for step in (0, 1, -1)))
+def _generation(tests: Sequence[g.GfxIs]) -> int:
+    near = (test.version + step for test in tests for step in (0, 1, -1))
+    candidates = (DEFAULT_GENERATION, *reversed(GENERATIONS), *near)
     return max(candidates, key=lambda n: all(COMPARE[t.comparison](n, t.version) for t in tests))
+
+
+def _ways_at(form: Form, sizing: Sizing) -> Iterator[list[g.Atom]]:
+    return islice(_ways(g.at_sizing(form.guard, sizing)), _WAYS_THROUGH_A_GUARD)
 
 
 def _ways(guard: g.Guard) -> Iterator[list[g.Atom]]:
@@ -161,67 +220,3 @@ def _ways(guard: g.Guard) -> Iterator[list[g.Atom]]:
             yield [atom for atoms in choice for atom in atoms]
     else:
         yield [guard]
-
-
-def _constants(form: Form, sizing: Sizing, atoms: list[g.Atom]) -> Iterator[dict[str, int]]:
-    """Values for the constants that satisfy the guard, plain ones first."""
-    terms = [atom.term for atom in atoms if isinstance(atom, g.Holds)]
-    wanted = [var for var in _variables(form.pattern) if var.const]
-    wanted += [var for term in terms for var in _variables(term)]
-    wanted += [atom.var for atom in atoms if isinstance(atom, g.IsConst) and not atom.negated]
-    sizes = {var.name: sizing[var.size] for var in wanted}
-    if not sizes:
-        yield {}
-        return
-    try:
-        goal = _all_hold(terms, sizing, sizes)
-    except NoMeaning:
-        return
-    floats = {
-        arg.name
-        for call in walk(form.pattern)
-        if isinstance(call, Call)
-        for arg, source in zip(call.args, call.op.sources, strict=True)
-        if isinstance(arg, Var) and source.base == "float"
-    }
-    written = [t.value for term in terms for t in walk(term) if isinstance(t, Literal)]
-    options = {}
-    for name, bits in sizes.items():
-        usual = [encode(n, bits) for n in (_FLOATS if name in floats else _INTEGERS)]
-        near = [encode(n, bits) for n in written if isinstance(n, int) or bits >= 16]
-        options[name] = usual + [(n + step) % (1 << bits) for n in near for step in (0, 1, -1)]
-    rng, seen = random.Random(0), []
-    for attempt in range(_TRIES):
-        choice = {
-            name: each[(attempt + i) % len(each)] if attempt < len(each) else rng.choice(each)
-            for i, (name, each) in enumerate(options.items())
-        }
-        if choice not in seen and run_scalar([goal], choice)[goal]:
-            seen.append(choice)
-            yield choice
-
-
-def _all_hold(terms: list[Term], sizing: Sizing, sizes: Mapping[str, int]) -> Node:
-    graph = Graph()
-    lowering = Lowering(graph, IEEE)
-    lanes = {name: [lowering.defined(graph.input(name, n))] * 16 for name, n in sizes.items()}
-    return graph.all(*(v.node for term in terms for v in lowering.term(term, sizing, lanes)))
-
-
-def _unify(pattern: Term, value: Value) -> tuple[dict[str, Value], dict[Definition, Term]] | None:
-    """What a pattern's variables match in a value, and what the value's unknowns have to be."""
-    variables: dict[str, Value] = {}
-    unknowns: dict[Definition, Term] = {}
-
-    def fits(term: Term, value: Value) -> bool:
-        definition = value.definition
-        if definition.name and not (isinstance(term, Var) and not term.const):
-            return definition.width == 1 and unknowns.setdefault(definition, term) is term
-        if isinstance(term, Var):
-            variables.setdefault(term.name, value)
-            return not term.const or bool(definition.constant)
-        if isinstance(term, Call):
-            return term.op is definition.op and all(map(fits, term.args, definition.operands))
-        return isinstance(term, Literal) and bool(definition.constant)
-
-    return (variables, unknowns) if fits(pattern, value) else None

@@ -8,9 +8,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from rewrite.lang.rules import MODES, Form, Rule
-from rewrite.lang.terms import Op, instructions
+from rewrite.lang.terms import instructions
 from rewrite.lint.conditions import Situation
 from rewrite.lint.findings import Finding, names
+from rewrite.lint.rivals import Rival, Rivals
 from rewrite.lint.subsume import Embedding, embeddings, shape
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
@@ -34,24 +35,24 @@ _Covers = dict[Form, list[_Cover]]
 
 
 def shadows(rules: Sequence[Rule]) -> Iterator[Finding]:
-    earlier: dict[tuple[str, str, Op], list[tuple[Rule, Form]]] = defaultdict(list)
+    earlier: dict[tuple[str, str], Rivals] = defaultdict(Rivals)
     for rule in rules:
         forms = [form for form in rule.forms if form.sizings]
-        rivals = {form: earlier[rule.pass_name, form.layer, form.pattern.op] for form in forms}
-        covers = {form: _covers(form, rivals[form]) for form in forms}
+        rivals = {form: earlier[rule.pass_name, form.layer] for form in forms}
+        covers = {form: _covers(form, rivals[form].of(form)) for form in forms}
         if forms and _always_covered(covers):
             # A rule that no guard lets fire is the prover's finding, not ours.
             if culprits := _fewest(covers):
                 yield _finding(rule, culprits, covers)
         else:
             for form in forms:
-                rivals[form].append((rule, form))
+                rivals[form].add(rule, form)
 
 
-def _covers(form: Form, rivals: Sequence[tuple[Rule, Form]]) -> list[_Cover]:
+def _covers(form: Form, rivals: Sequence[Rival]) -> list[_Cover]:
     return [
         _Cover(rule, rival, embedding)
-        for rule, rival in rivals
+        for _, rule, rival in rivals
         for embedding in islice(embeddings(rival.pattern, form.pattern), _MOST_EMBEDDINGS)
         if not _is_fallback(form, rival)
     ]
@@ -125,5 +126,5 @@ def _is_duplicate(rule: Rule, first: Rule, covers: _Covers) -> bool:
         )
         for form, each in covers.items()
     )
-    rivals = [(rule, form) for form in rule.forms]
+    rivals = [Rival(0, rule, form) for form in rule.forms]
     return alike and _always_covered({form: _covers(form, rivals) for form in first.forms})

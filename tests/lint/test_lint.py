@@ -1,5 +1,6 @@
 # ruff: noqa: E501
 import json
+import random
 import re
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from rewrite.check.jobs import Resources
 from rewrite.check.runner import check_rules
 from rewrite.lint.modes import fails_in_some_mode
+from rewrite.lint.rivals import NEAREST, Rival, Rivals
 from rewrite.lint.runner import lint
 from rewrite.sources import load_text
 
@@ -114,12 +116,62 @@ def test_a_rule_for_more_modes_and_a_hardware_fallback_are_not_shadowed(found):
         ('option z = "options->x == 0" p: imul(a, 2) => ishl(a, 1) if option.x  q: ishl(a, 1) => imul(a, 2) if option.z', ""),
         ("p: imul(ineg(a) as m, m) => imul(a, ineg(m))  q: imul(a, ineg(ineg(a) as m)) => imul(m, m)", "pq"),
         ("p: umod(a, 9) => irem(a, 9) if below(a, 99)  q: irem(a, #b) => umod(a, b) if below(a, imul(b, 11))", "pq"),
+        # The second rule matches inside the first one's replacement.
+        ("p: inot(imax(a, b)) => ineg(imin(a, b))  q: imin(iabs(a), b) => isign(imax(iabs(a), b))  r: ineg(isign(a)) => inot(a)", "pqr"),
+        ("p: ineg(imax(a, b)) => ineg(imin(a, b))  q: imin(a, iabs(b)) => imax(a, iabs(b))", "pq"),
+        ("r: ineg(imin(a, iabs(b))) => a  p: ineg(imax(a, b)) => ineg(imin(a, b))  q: ineg(imin(a, iabs(b))) => ineg(imax(a, b))", ""),
+        # Each rule asks for another operand.
+        ("p: bcsel(ieq(a, 0), b, c) => bcsel(ine(a, 0), b, c)  q: bcsel(ine(a, 0), ineg(b), c) => bcsel(ult(0, a), ineg(b), c)  r: bcsel(ult(0, a), b, inot(c)) => bcsel(ieq(a, 0), b, inot(c))", "pqr"),
+        # Only constants that no one would guess go round.
+        ("p: imul(a, #b) => ishl(a, u2u32(b)) if ieq(imul(b, 12345), 1)  q: ishl(a, #b) => imul(a, u2u(b))", "pq"),
+        ("p: iadd(a, #b) => isub(a, imul(b, 77))  q: isub(a, #b) => iadd(a, iadd(b, -7600)) if ieq(iadd(b, 1), 7701)", "pq"),
+        ("p: iadd(a, #b) => isub(a, imul(b, 77))  q: isub(a, #b) => iadd(a, iadd(b, -7601)) if ieq(iadd(b, 1), 7701)", ""),
+        ("p: iadd(ishl(a, #b), #c) => iadd(ushr(a, b), c)  q: ushr(inot(a), #b) => ishl(inot(a), ineg(b)) if ieq(iand(imul(b, b), 0xfff), 0x331)", "pq"),
         ("p: fdot2(a, b) => fdot2(a.yx, b.yx)", "p"),
         ("layer vop3 p: v_sub_f32(a, b) => v_add_f32(a, -b)  q: v_add_f32(a, -b) => v_sub_f32(a, b)", "pq"),
     ],
 )  # fmt: skip
 def test_loops(found, text, rules):
     assert labels(found(text, "loop")) == ([list(rules)] if rules else [])
+
+
+@pytest.mark.shared
+def test_a_loop_through_an_inner_instruction_and_related_constants(shared):
+    assert labels(lint([shared / "cases/loop.rw"], ["loop"])) == [["flip", "canon"]]
+
+
+FAMILIES = {
+    "literals": lambda i: f"iadd(iadd(a@32, {i + 1}), {i + 7}) => iadd(a, {-i})",
+    "guards": lambda i: f"option o{i} imul(a@32, b) => imul(b, ineg(a)) if option.o{i}",
+    "opcodes": lambda i: f"op f{i}(a) = a  iadd(f{i}(a), b) => iadd(a, b)",
+}
+
+
+@pytest.mark.parametrize("rule", FAMILIES.values(), ids=FAMILIES)
+def test_a_rule_meets_a_bounded_number_of_earlier_ones(rule):
+    rules = load_text("\n".join(map(rule, range(400)))).rules
+    rivals = Rivals()
+    for each in rules:
+        assert len(rivals.of(each.forms[0])) <= 2 * NEAREST
+        rivals.add(each, each.forms[0])
+    assert rules[200] in [rival.rule for rival in rivals.of(rules[200].forms[0])]
+
+
+def test_the_index_leaves_out_no_shadow_of_a_small_pass(found, monkeypatch):
+    rng = random.Random(0)
+
+    def term(depth):
+        if depth < 2 and (not depth or rng.random() < 0.4):
+            return f"{rng.choice(['iadd', 'isub'])}({term(depth + 1)}, {term(depth + 1)})"
+        return rng.choice(["a", "b", "c", "#k", "0", "-1", "0xff"])
+
+    patterns = sorted((term(0) for _ in range(60)), key=lambda text: -len(text) // 12)
+    text = "\n".join(f"r{i}: {pattern} => 0" for i, pattern in enumerate(patterns))
+    indexed, earlier = labels(found(text, "duplicate", "shadowed")), []
+    monkeypatch.setattr(Rivals, "add", lambda _, *pair: earlier.append(Rival(0, *pair)))
+    monkeypatch.setattr(Rivals, "of", lambda _, form: earlier)
+    assert labels(found(text, "duplicate", "shadowed")) == indexed
+    assert 5 < len(indexed) < 50
 
 
 def test_a_loop_is_shown_by_a_term(found):
