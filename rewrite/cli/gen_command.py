@@ -89,7 +89,7 @@ def command(
     render = backend.render
     extras: dict[str, dict[str, object]] = {
         "python": {"explain": explain},
-        "nir-c": {"parameters": loaded.pass_params},
+        "nir-c": {"parameters": loaded.pass_params, "proved": not no_check},
     }
     text = render(rules, name, **extras.get(target, {}))
 

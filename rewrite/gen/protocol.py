@@ -58,7 +58,7 @@ class Backend(Protocol):
         """Whether an `option` is set."""
 
     def gfx(self) -> int:
-        """Ten times the AMD generation."""
+        """Ten times the AMD generation, or 0 if it is not known."""
 
     # Rules with swizzles, or with opcodes such as fdot3, need the next three. `lanes` is also
     # asked before `immediate`.
@@ -97,5 +97,6 @@ class Backend(Protocol):
         """Put `new` in the root's place, or change nothing and return False to decline.
 
         A new instruction may have a float licence only if every float instruction in `matched`
-        has it. After False, matching goes on with the next operand order or rule.
+        has it, and its `flags` do not forbid it. They do wherever inheriting it could change the
+        result. After False, matching goes on with the next operand order or rule.
         """

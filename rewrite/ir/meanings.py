@@ -29,7 +29,8 @@ def has_value(op: Op) -> bool:
 @cache
 def is_hint(op: Op) -> bool:
     """A fact whose body is `true`. No proof depends on the answer."""
-    return op.body is not None and isinstance(op.body.term, Literal) and bool(op.body.term.value)
+    term = op.body.term if op.body and op.kind == "fact" else None
+    return isinstance(term, Literal) and bool(term.value)
 
 
 def result_bits(op: Op, operand_bits: int) -> int:

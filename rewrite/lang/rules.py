@@ -48,6 +48,11 @@ class Rule:
     wrap_literals: bool = False  # `literals wrap`
 
     @property
+    def from_table(self) -> bool:
+        """It was read from one of Mesa's `.py` tables."""
+        return self.span.file.endswith(".py")
+
+    @property
     def label(self) -> str:
         """How reports know it: `fuse`, `invert[ilt,ige]` or `float.rw:12`."""
         base = self.name or f"{self.span.file.rpartition('/')[2]}:{self.span.line}"

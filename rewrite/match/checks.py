@@ -52,6 +52,7 @@ class Place:
 
 
 ROOT = Place("x")
+UNKNOWN_GFX = 0  # No test of the generation passes if that is the backend's answer.
 
 # A number of bits, or the place that has it.
 Size = int | Place

@@ -6,16 +6,19 @@ from collections.abc import Iterator
 from itertools import count
 
 from rewrite.lang import guards
+from rewrite.lang.conditions import COMPARE
 from rewrite.lang.guards import Guard
-from rewrite.lang.rules import Form, Rule
+from rewrite.lang.rules import Rule
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var, instructions, unswizzled
-from rewrite.match import checks
-from rewrite.match.checks import CONSTANT, Both, Either, IsKind, Place, Test
-from rewrite.match.formulas import Compiled, Formulas
+from rewrite.match import checks, inheritance
+from rewrite.match.checks import CONSTANT, UNKNOWN_GFX, Both, Either, IsKind, Place, Test
+from rewrite.match.formulas import Compiled, Formulas, reads_generation
 from rewrite.match.layout import Layout
 from rewrite.match.plan import Check, Entry, Load, Pick
 from rewrite.match.sizes import SizeChoice, size_choices
+from rewrite.ops.encoding import GENERATIONS
+from rewrite.ops.licences import implied_by
 
 _TRUE, _FALSE = Both(()), Either(())
 # The tree makes no test that costs more than 0.
@@ -23,11 +26,12 @@ _COSTS: dict[type, int] = {checks.Computes: 1, checks.Fact: 2}
 
 
 def make_entries(
-    rule: Rule, form: Form, label: str, numbers: count[int], formulas: Formulas, may_decline: bool
+    rule: Rule, layout: Layout, label: str, numbers: count[int], formulas: Formulas, like_mesa: bool
 ) -> Iterator[Entry]:
-    layout = Layout(form, may_decline)
+    form = layout.form
+    withheld = inheritance.Withheld() if like_mesa else inheritance.withheld(form)
     for choice in size_choices(form, layout.where):
-        steps = _Guard(layout, choice, formulas).steps()
+        steps = _Guard(layout, choice, formulas, like_mesa).steps()
         if steps is not None:
             yield Entry(
                 number=next(numbers),
@@ -41,6 +45,8 @@ def make_entries(
                 calls=layout.calls,
                 sizes=choice.sizes,
                 matched=tuple(layout.where[call] for call in instructions(form.pattern)),
+                withheld=withheld,
+                like_mesa=like_mesa,
             )
 
 
@@ -57,7 +63,10 @@ def _size_checks(layout: Layout, choice: SizeChoice) -> Iterator[Check]:
 class _Guard:
     """Translates a guard from the rule's names to places."""
 
-    def __init__(self, layout: Layout, choice: SizeChoice, formulas: Formulas) -> None:
+    def __init__(
+        self, layout: Layout, choice: SizeChoice, formulas: Formulas, like_mesa: bool
+    ) -> None:
+        self._like_mesa = like_mesa
         self._layout = layout
         self._choice = choice
         self._formulas = formulas
@@ -88,12 +97,12 @@ class _Guard:
                 return _join(Both, [self._test(part, in_setting) for part in guard.parts])
             case guards.AnyOf():
                 return _join(Either, [self._test(part, in_setting) for part in guard.parts])
-            case guards.Holds():
-                return self._holds(
-                    self._formulas.truth(guard.term, self._choice, self._layout.widths)
-                )
+            case guards.Holds() | guards.Asks():
+                return self._on_values(guard)
             case guards.Flag():
-                return checks.HasFlag(where[guard.call], guard.name, guard.negated)
+                return self._flag(guard)
+            case guards.GfxIs() if COMPARE[guard.comparison](UNKNOWN_GFX, guard.version):
+                return Both((guards.GfxIs("!=", UNKNOWN_GFX), guard))
             case guards.OmodIs():
                 return checks.HasOmod(where[guard.call], guard.factor)
             case guards.UsedOnce():
@@ -104,9 +113,27 @@ class _Guard:
                 return checks.InMode(guard.name, self._choice.sizes[guard.size], guard.negated)
             case guards.SizeIn():
                 return self._size_in(guard)
-            case guards.Asks():
-                return self._fact(guard)
         return guard
+
+    def _on_values(self, guard: guards.Holds | guards.Asks) -> Test:
+        """A term that reads the generation is compiled for each one, and holds on no other."""
+
+        def on(gfx: int) -> Test:
+            if isinstance(guard, guards.Asks):
+                return self._fact(guard, gfx)
+            widths = self._layout.widths
+            return self._holds(self._formulas.truth(guard.term, self._choice, widths, gfx))
+
+        if not any(map(reads_generation, guards.terms(guard))):
+            return on(UNKNOWN_GFX)
+        ways = ([checks.Setting(guards.GfxIs("==", gfx)), on(gfx)] for gfx in GENERATIONS)
+        return _join(Either, [_join(Both, [*way]) for way in ways])
+
+    def _flag(self, guard: guards.Flag) -> Test:
+        place = self._layout.where[guard.call]
+        names = [guard.name] if self._like_mesa else implied_by(guard.call.op, guard.name)
+        tests: list[Test] = [checks.HasFlag(place, name, guard.negated) for name in names]
+        return _join(Either if guard.negated else Both, tests)
 
     def _size_in(self, guard: guards.SizeIn) -> Test:
         size = self._choice.sizes[guard.size]
@@ -131,7 +158,7 @@ class _Guard:
         )
         return checks.Computes(formula, constants, sizes)
 
-    def _fact(self, asks: guards.Asks) -> Test:
+    def _fact(self, asks: guards.Asks, gfx: int) -> Test:
         """A computed argument must be defined, as the terms of any guard must."""
         matched = [arg for arg in asks.args if isinstance(unswizzled(arg), Var | Ref)]
         args: list[Place | checks.Computed] = []
@@ -140,7 +167,7 @@ class _Guard:
             if arg in matched:
                 args.append(self._value(arg))
                 continue
-            defined, lanes = self._formulas.value(arg, self._choice, self._layout.widths)
+            defined, lanes = self._formulas.value(arg, self._choice, self._layout.widths, gfx)
             tests += [self._holds(defined)] if defined else []
             like = None if arg.lanes else self._value(matched[0])
             parts = tuple(map(self._computes, lanes))

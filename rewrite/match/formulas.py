@@ -5,7 +5,7 @@ A target spells each of a `Formula`'s nodes in its own language, in the order of
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from itertools import product
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Literal, SizeOf, Sizing, Swizzle, Term, Var, walk
 from rewrite.match.checks import Formula, Place
 from rewrite.match.sizes import SizeChoice
-from rewrite.ops.encoding import GENERATIONS
+from rewrite.ops.folding import primitives_of
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
 from rewrite.ops.modes import Mode
@@ -36,6 +36,10 @@ def statements(node: Node) -> list[Node]:
     return [each for each in ordered([node]) if each.args]
 
 
+def reads_generation(term: Term) -> bool:
+    return any("generation" in primitives_of(t.op) for t in walk(term) if isinstance(t, Call))
+
+
 class Formulas:
     """All formulas share one graph, so that the same guard in two rules is the same `Formula`."""
 
@@ -43,21 +47,23 @@ class Formulas:
         self._graph = Graph()
         self._cases: dict[Hashable, Node] = {}
 
-    def truth(self, term: Term, choice: SizeChoice, widths: Mapping[str, int]) -> Compiled:
+    def truth(
+        self, term: Term, choice: SizeChoice, widths: Mapping[str, int], gfx: int
+    ) -> Compiled:
         """Whether a 1-bit term is defined and true in every lane."""
-        return self._compile(term, choice, widths, _TRUE)
+        return self._compile(term, choice, widths, gfx, _TRUE)
 
     def value(
-        self, term: Term, choice: SizeChoice, widths: Mapping[str, int]
+        self, term: Term, choice: SizeChoice, widths: Mapping[str, int], gfx: int
     ) -> tuple[Compiled | None, list[Compiled]]:
         """Whether a term is defined, or None if it always is; and the bits of each lane."""
-        defined = self._compile(term, choice, widths, _DEFINED)
-        lanes = [self._compile(term, choice, widths, lane) for lane in range(term.lanes or 1)]
+        defined = self._compile(term, choice, widths, gfx, _DEFINED)
+        lanes = [self._compile(term, choice, widths, gfx, lane) for lane in range(term.lanes or 1)]
         always = tuple((row, self._graph.true) for row, _ in lanes[0].formula.cases)
         return None if defined.formula.cases == always else defined, lanes
 
     def _compile(
-        self, term: Term, choice: SizeChoice, widths: Mapping[str, int], wanted: _Wanted
+        self, term: Term, choice: SizeChoice, widths: Mapping[str, int], gfx: int, wanted: _Wanted
     ) -> Compiled:
         terms = list(walk(term))
         variables = {t.name: t for t in terms if isinstance(t, Var)}
@@ -74,9 +80,11 @@ class Formulas:
             sizing = tuple(known.get(s, 0) if isinstance(s, Place) else s for s in choice.sizes)
             names = list(variables)
             described = (_describe(t, sizing, names) for t in terms)
-            key = (wanted, *described, *(widths[n] for n in names))
+            key = (wanted, gfx, *described, *(widths[n] for n in names))
             if key not in self._cases:
-                self._cases[key] = self._case(term, sizing, [var for var, _ in constants], wanted)
+                self._cases[key] = self._case(
+                    term, sizing, [var for var, _ in constants], gfx, wanted
+                )
             if self._cases[key] is not self._graph.false or isinstance(wanted, int):
                 cases.append((row, self._cases[key]))
         inputs = {n.detail for n in ordered(node for _, node in cases) if n.op == "input"}
@@ -84,7 +92,9 @@ class Formulas:
         formula = Formula(len(constants), modes, tuple(cases), term_text(term))
         return Compiled(formula, constants, sizes)
 
-    def _case(self, term: Term, sizing: Sizing, constants: list[Var], wanted: _Wanted) -> Node:
+    def _case(
+        self, term: Term, sizing: Sizing, constants: list[Var], gfx: int, wanted: _Wanted
+    ) -> Node:
         graph = self._graph
         variables: dict[str, list[Value]] = {}
         for index, var in enumerate(constants):
@@ -102,35 +112,35 @@ class Formulas:
                 yes, no = (in_modes({**decided, switch: is_on}) for is_on in (True, False))
                 condition = graph.input(_input(switch), 1)
                 return yes if yes is no else graph.apply("bcsel", yes.bits, condition, yes, no)
-            return self._read(lanes, wanted)
+            node = self._read(lanes, wanted)
+            return self._substitute(node, graph.input(GENERATION, 8), gfx) if gfx else node
 
         try:
-            return self._for_any_hardware(in_modes({}))
+            return self._in_every_reading(in_modes({}))
         except NoMeaning as problem:
             raise error(f"the guard cannot be compiled: {problem}", term.span) from None
 
     def _read(self, lanes: Lanes, wanted: _Wanted) -> Node:
         graph = self._graph
         if isinstance(wanted, int):
-            return self._on_first_hardware(graph.to_bits(lanes[wanted].node))
+            return self._in_first_reading(graph.to_bits(lanes[wanted].node))
         tests = []
         for node, undefined in lanes:
-            if wanted == _DEFINED:  # A value that depends on the hardware is not known.
+            if wanted == _DEFINED:  # A value that depends on a reading is not known.
                 bits = graph.to_bits(node)
-                first = self._on_first_hardware(bits)
+                first = self._in_first_reading(bits)
                 node = graph.true if first is bits else graph.apply("ieq", 1, bits, first)
             tests.append(graph.all(node, graph.negate(undefined)))
         return graph.all(*tests)
 
-    def _for_any_hardware(self, node: Node) -> Node:
-        """A guard that uses hardware opcodes must hold on each generation and in each reading."""
-        for unknown, values in _hardware_inputs(node):
-            node = self._graph.all(*(self._substitute(node, unknown, value) for value in values))
+    def _in_every_reading(self, node: Node) -> Node:
+        for reading in _readings(node):
+            node = self._graph.all(*(self._substitute(node, reading, bit) for bit in (0, 1)))
         return node
 
-    def _on_first_hardware(self, node: Node) -> Node:
-        for unknown, values in _hardware_inputs(node):
-            node = self._substitute(node, unknown, values[0])
+    def _in_first_reading(self, node: Node) -> Node:
+        for reading in _readings(node):
+            node = self._substitute(node, reading, 0)
         return node
 
     def _substitute(self, root: Node, unknown: Node, value: int) -> Node:
@@ -145,12 +155,8 @@ def _input(switch: _Switch) -> str:
     return f"{switch[0]}{switch[1]}"
 
 
-def _hardware_inputs(node: Node) -> Iterator[tuple[Node, tuple[int, ...]]]:
-    """The generation and the readings that a node depends on, each with its possible values."""
-    for each in ordered([node]):
-        name = str(each.detail) if each.op == "input" else ""
-        if name == GENERATION or name.startswith(READING):
-            yield each, GENERATIONS if name == GENERATION else (0, 1)
+def _readings(node: Node) -> list[Node]:
+    return [n for n in ordered([node]) if n.op == "input" and str(n.detail).startswith(READING)]
 
 
 def _describe(term: Term, sizing: Sizing, names: list[str]) -> Hashable:

@@ -19,8 +19,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from rewrite.lang.rules import Form, Rule
-from rewrite.lang.terms import Call, Ref, SizeOf, Var, walk
+from rewrite.lang.terms import Call, Ref, SizeOf, Var, instructions, walk
 from rewrite.match.checks import Formula, Kind, Place, Setting, Size, Test, places
+from rewrite.match.inheritance import Withheld
+from rewrite.ops.licences import can_refuse
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +81,19 @@ class Entry:
     calls: Mapping[Call, Place]  # for a `Ref`
     sizes: tuple[Size, ...]  # for each size class
     matched: tuple[Place, ...]  # the instructions, root first; new ones inherit their float flags
+    withheld: Withheld
+    like_mesa: bool  # It treats flags and constants as `nir_search` does, beyond any proof.
+
+    def flags(self, call: Call) -> frozenset[str]:
+        """What to set on an instruction of the replacement."""
+        return call.flags | self.withheld.flags.get(call, frozenset())
+
+    def need_nnan(self, call: Call) -> list[Place]:
+        """The new instruction gets `preserve_inf` too, unless all of these have `nnan`."""
+        if call not in self.withheld.need_nnan:
+            return []
+        matched = zip(self.matched, instructions(self.form.pattern), strict=True)
+        return [place for place, old in matched if can_refuse(old.op, "nnan")]
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,16 +15,19 @@ from rewrite.lang.rules import Rule
 from rewrite.match import checks
 from rewrite.match.entries import make_entries
 from rewrite.match.formulas import Formulas
-from rewrite.match.layout import MAX_INSTRUCTIONS
+from rewrite.match.layout import MAX_INSTRUCTIONS, Layout
 from rewrite.match.meanings import conflicts
 from rewrite.match.plan import Check, Entry, Plan, Switch
 from rewrite.match.tree import make_tree
 
 
-def make_plans(rules: Sequence[Rule], layer: str, may_decline: bool = True) -> list[Plan]:
+def make_plans(
+    rules: Sequence[Rule], layer: str, may_decline: bool = True, drop_in: bool = False
+) -> list[Plan]:
     """A plan for each pass that has rules on the layer, in the order in which they first appear.
 
     A target whose backend accepts every replacement gets fewer swaps with `may_decline` false.
+    With `drop_in`, the rules of Mesa's tables are `Entry.like_mesa`.
     """
     formulas = Formulas()
     passes: dict[str, list[Entry]] = defaultdict(list)
@@ -36,7 +39,9 @@ def make_plans(rules: Sequence[Rule], layer: str, may_decline: bool = True) -> l
             entries = passes[rule.pass_name]
             try:
                 numbers = count(len(entries))
-                entries += make_entries(rule, form, label, numbers, formulas, may_decline)
+                like_mesa = drop_in and rule.from_table
+                layout = Layout(form, may_decline)
+                entries += make_entries(rule, layout, label, numbers, formulas, like_mesa)
             except InputError as refusal:
                 for problem in refusal.diagnostics:
                     problems[replace(problem, span=rule.span, source_line=rule.source_line)] = None

@@ -5,7 +5,7 @@ import pytest
 from rewrite import sources
 from rewrite.check.runner import check_rules
 from rewrite.ir.nir.analysis import BIT_RULES, FLOAT_RULES
-from tests.apply.shaders import run, shader
+from tests.apply.shaders import code, run, shader
 
 CONSTANTS = """
     32 %10 = load_const (0x000000ff); 32 %11 = load_const (0x00000008)
@@ -118,3 +118,48 @@ def test_hints_are_answered_by_name():
 def test_a_use_must_not_let_an_infinity_through():
     rules = "use clamped(r) = fsat(r)\nfsat(a) as m => a  if clamped(m)"
     assert not run(rules, shader("32 %4 = fsat %0; 32 %5 = fsat %4")).fired
+
+
+def test_a_use_is_never_taken_for_a_hint():
+    rules = "use is_only_used_by_iadd(r) = true\nisub(a, b) as m => 0  if is_only_used_by_iadd(m)"
+    assert not run(rules, shader("32 %4 = isub %0, %1; 32 %5 = iadd %4, %2")).fired
+
+
+@pytest.mark.parametrize(
+    ("user", "fires"),
+    [
+        ("32 %6 = fadd %5, %1", True),
+        ("32 %6 = iadd %5, %1", False),
+        ("32 %6 = fcopysign_pco %1, %5", False),
+        ("16 %6 = f2bf %5", False),
+    ],
+)
+def test_a_float_view_hides_a_nans_bits_only_from_users_that_cannot_see_them(user, fires):
+    rules = "use as_float(r: float) = flush(r)\nior(a@32, 0x7fc00000) as r => -1  if as_float(r)"
+    body = f"32 %4 = load_const (0x7fc00000); 32 %5 = ior %0, %4; {user}"
+    assert bool(run(rules, shader(body)).fired) == fires
+
+
+STRICT = " // preserve:inf,nan"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        # Where the product is undefined, so was the pattern.
+        (("", "", ""), ("", "")),
+        (("", "", STRICT), (STRICT, STRICT)),
+        (("", STRICT, ""), (STRICT, STRICT)),
+    ],
+)
+def test_a_value_that_a_fact_was_about_can_no_longer_be_undefined(before, after):
+    rules = "fabs(a) => a  if is_not_negative(a) and nsz and not ftz"
+    body = "32 %4 = fmul %0, %0{}; 32 %5 = fadd %4, %4{}; 32 %6 = fabs %5{}"
+    expected = "32 %4 = fmul %0, %0{}; 32 %5 = fadd %4, %4{}; @sink (%5)"
+    assert "; ".join(code(run(rules, shader(body.format(*before))))) == expected.format(*after)
+
+
+def test_known_bits_do_not_outlive_a_broken_promise():
+    rules = "iand(a, #b) => a  if fits_mask(a, b)"
+    body = f"{CONSTANTS}; 32 %4 = ishl.nuw %0, %11; 32 %5 = inot %10; 32 %6 = iand %4, %5"
+    assert code(run(rules, shader(body)))[-2:] == ["32 %4 = ishl %0, %11 (0x8)", "@sink (%4)"]

@@ -9,8 +9,9 @@ import pytest
 
 from rewrite.ir import dumps
 from rewrite.ir.layer import Target
-from rewrite.ir.nir import flags, opcodes, purity
+from rewrite.ir.nir import opcodes, purity
 from rewrite.ir.nir.numbering import Numbering
+from rewrite.ops import licences
 from tests.apply.shaders import code, function, run, shader
 
 TEX = "(float32)tex %1 (texture_handle), %0 (coord), 2D"
@@ -143,7 +144,7 @@ def test_opcodes_carry_the_float_flags_that_mesa_allows(mesa_src):
     table = from_mesa(mesa_src, "{n: v.valid_fp_math_ctrl for n, v in o.opcodes.items()}")
     wrong = []
     for name, words in table.items():
-        allowed = sum(flags.BY_NAME[w.replace("signed_zero", "sz")] for w in set(words.split()))
-        if (op := opcodes.find(name, {})) and flags.float_flags_of(op) != allowed:
+        allowed = sum(licences.BY_NAME[w.replace("signed_zero", "sz")] for w in set(words.split()))
+        if (op := opcodes.find(name, {})) and licences.float_flags_of(op) != allowed:
             wrong.append(name)
     assert wrong == []

@@ -83,7 +83,7 @@ CASES = {
     "packed fma of a swizzled product": (
         103,
         "v1: %20 = v_pk_mul_f16 %1*[-1,1], %2.yx; v1: %21 = v_pk_add_f16 %3, %20.yx",
-        "v1: %21 = v_pk_fma_f16 %1.yx*[1,-1], %2, %3",
+        "v1: (SzInfNaNPreserve)%21 = v_pk_fma_f16 %1.yx*[1,-1], %2, %3",
     ),
     "mix": (
         103,
@@ -162,7 +162,7 @@ CASES = {
         103,
         LESS + "s2: %21 = v_cmp_neq_f32 %1, %1; s2: %22 = v_cmp_neq_f32 %2, %2;"
         "s2: %23, s1: %24:scc = s_or_b64 %21, %22; s2: %25, s1: %26:scc = s_or_b64 %20, %23",
-        "s2: %25 = v_cmp_nge_f32 %1, %2",
+        "s2: (InfNaNPreserve)%25 = v_cmp_nge_f32 %1, %2",
     ),
     "byte conversion": (
         110,

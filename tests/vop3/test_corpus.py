@@ -37,7 +37,7 @@ def test_what_aco_wrote_is_kept_and_can_be_encoded_again(corpus, gfx):
             beyond_us = re.search(r"vcc|\(0x|= s_(add|lshl)", instruction.text)
             if instruction.node and not beyond_us:
                 instruction.text = None
-                assert line(instruction, program.legaliser)[0].startswith("\t")
+                assert line(instruction, program.legaliser, frozenset())[0].startswith("\t")
                 nodes += 1
     assert nodes > 1000
 

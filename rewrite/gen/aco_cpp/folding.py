@@ -10,9 +10,11 @@ from rewrite.gen import c_formulas
 from rewrite.lang.terms import Op
 from rewrite.match.checks import Formula
 from rewrite.ops.encoding import encodings
-from rewrite.ops.graph import Graph, Node, ordered
+from rewrite.ops.folding import HardwareGraph
+from rewrite.ops.graph import Node, ordered
 from rewrite.ops.lower import Lowering, NoMeaning, Value
 from rewrite.ops.modes import Mode
+from rewrite.ops.primitives import APPROXIMATE
 from rewrite.sources import load_text
 
 # What the runtime can vouch for. A rule file may call these anything.
@@ -35,7 +37,7 @@ class Folders:
     """Each function has the runtime's type `Folder`."""
 
     def __init__(self) -> None:
-        self._graph = Graph()
+        self._graph = HardwareGraph()
         self._names: dict[tuple[Node, ...], str] = {}
         self.of_instructions: dict[str, str] = {}
         for form in encodings().values():
@@ -50,15 +52,19 @@ class Folders:
             self.of_instructions[op.name] = name
 
     def name(self, op: Op, sizes: tuple[int, ...], bits: int) -> str | None:
-        """None if the opcode has no value, or one that rests on something left open."""
+        """None if the opcode has no value, or one that rests on something left open.
+
+        A fact may not rest on the bits of a NaN either.
+        """
         values = self._lowered(op, sizes, bits)
         if values is None:
             return None
         graph = self._graph
         nodes = tuple(node for v in values for node in (graph.to_bits(v.node), v.undefined))
-        inputs = (str(node.detail) for node in ordered(nodes) if node.op == "input")
-        if not all(name.startswith("c[") for name in inputs):
-            return None
+        for node in ordered(nodes):
+            is_open = node.op == "input" and not str(node.detail).startswith("c[")
+            if is_open or node.op in APPROXIMATE or (node.op == "to_bits" and op.kind == "fact"):
+                return None
         return self._names.setdefault(nodes, f"fold_{len(self._names)}_{op.name}")
 
     def answer(self, asked: Op) -> str | None:

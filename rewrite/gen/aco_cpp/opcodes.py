@@ -5,6 +5,7 @@ from __future__ import annotations
 from rewrite.errors import Span, error
 from rewrite.lang.terms import Op
 from rewrite.ops.encoding import GENERATIONS, NEVER, Encoding, encoding, encodings
+from rewrite.ops.licences import can_refuse
 
 # The runtime counts on this order, and keeps a modifier in five bits.
 MODIFIERS = (
@@ -15,7 +16,7 @@ MODIFIERS = (
 TRAITS = (
     *("has_clamp", "has_omod", "has_second", "has_sdwa", "has_one_scalar"),
     *("is_scalar", "is_packed", "is_mixed", "is_unflushed"),
-    *("uses_floats", "gives_float", "widens"),
+    *("uses_floats", "gives_float", "widens", "can_be_exact"),
 )
 
 
@@ -77,6 +78,6 @@ def _traits(form: Encoding) -> list[str]:
         *("clamp" in attributes, "omod" in attributes, form.second, has_sdwa),
         *("one_scalar" in attributes, form.is_scalar, form.packed, form.mixed),
         *("unflushed" in attributes, op.is_float, op.result.base == "float"),
-        "widens" in attributes,
+        *("widens" in attributes, can_refuse(op, "inexact")),
     )
     return [name for name, value in zip(TRAITS, values, strict=True) if value]

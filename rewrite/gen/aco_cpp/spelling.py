@@ -21,15 +21,9 @@ from rewrite.match import checks
 from rewrite.match.checks import Formula, Kind, Place, Size, Test
 from rewrite.match.plan import Entry
 from rewrite.ops.encoding import encoding
+from rewrite.ops.licences import BY_NAME, FORBIDDEN_BY, NO_CONTRACT
 
-# A float instruction has a licence unless it has one of these flags.
-_FORBIDDEN_BY = {
-    "nsz": "preserve_sz",
-    "ninf": "preserve_inf",
-    "nnan": "preserve_nan",
-    "contract": "no_contract",
-    "inexact": "exact",
-}
+_FLAG_NAMES = {bits: name for name, bits in BY_NAME.items()} | {NO_CONTRACT: "no_contract"}
 _MODE_TESTS = {"ftz": "flushes", "rtz": "rounds_to_zero"}
 
 
@@ -96,8 +90,8 @@ class Speller:
                 return f"{place.name}.omod()"
             case checks.HasFlag(_, "nsw"):
                 return "false"
-            case checks.HasFlag(place, name) if name in _FORBIDDEN_BY:
-                return f"{place.name}.is_free_of({_FORBIDDEN_BY[name]})"
+            case checks.HasFlag(place, name) if name in FORBIDDEN_BY:
+                return f"{place.name}.is_free_of({_FLAG_NAMES[FORBIDDEN_BY[name]]})"
             case checks.HasFlag():
                 return f"{test.place.name}.has({test.name})"
             case checks.HasOmod():
@@ -165,7 +159,8 @@ class Speller:
 
     def _node(self, call: Call, entry: Entry) -> str:
         arguments = [opcodes.enumerator(call.op, call.span), self._sources(call.args, entry)]
-        flags = sorted(call.flags - {"nsw"})
+        flags = sorted(entry.flags(call) - {"nsw"})
+        flags += ["inf_unless_nnan"] * bool(entry.need_nnan(call))
         if flags or call.omod != 1.0:
             arguments.append(" | ".join(flags) or "0")
         if call.omod != 1.0:

@@ -33,11 +33,18 @@ class _Pass:
 
 
 def render(
-    rules: Sequence[Rule], name: str, parameters: Mapping[str, Parameters] | None = None
+    rules: Sequence[Rule],
+    name: str,
+    parameters: Mapping[str, Parameters] | None = None,
+    proved: bool = False,
 ) -> str:
-    """`parameters` are what a pass of a Mesa table takes after the shader."""
+    """`parameters` are what a pass of a Mesa table takes after the shader.
+
+    Unless they were `proved`, a table's rules do just what they do in Mesa.
+    """
     usable = [names.at_valid_sizes(rule) for rule in rules if not names.never_matches(rule)]
-    plans = [plan for plan in make_plans(usable, "nir", may_decline=False) if plan.entries]
+    plans = make_plans(usable, "nir", may_decline=False, drop_in=not proved)
+    plans = [plan for plan in plans if plan.entries]
     if not plans:
         raise error("no rule has a pattern that Mesa 26.1's opcodes can match")
     functions = _function_names([r.pass_name for r in rules if "nir" in r.layers], name)

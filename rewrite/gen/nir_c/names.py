@@ -12,11 +12,21 @@ from itertools import product
 from rewrite.errors import Diagnostic, InputError, error
 from rewrite.lang.rules import MODES, Form, Rule
 from rewrite.lang.terms import ALL_SIZES, Call, Op, Ref, Sizing, Term, Var, instructions, walk
+from rewrite.ops import licences
 from rewrite.ops.graph import Graph
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
 from rewrite.ops.table import find
 
+FLAGS = {
+    licences.EXACT: "nir_fp_exact",
+    licences.NO_CONTRACT: "nir_fp_no_contract",
+    licences.PRESERVE_SZ: "nir_fp_preserve_signed_zero",
+    licences.PRESERVE_INF: "nir_fp_preserve_inf",
+    licences.PRESERVE_NAN: "nir_fp_preserve_nan",
+    licences.NUW: "RW_NUW",
+    licences.NSW: "RW_NSW",
+}
 _WIDE_OPERAND = ("ufind_msb", "ufind_msb_rev")
 _FAMILIES = ("b2b", "b2f", "b2i", "f2f", "f2i", "f2u", "i2f", "i2i", "u2f", "u2u")
 

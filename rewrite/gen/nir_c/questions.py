@@ -3,20 +3,13 @@
 from __future__ import annotations
 
 from rewrite.errors import error
-from rewrite.gen.nir_c import facts
+from rewrite.gen.nir_c import facts, names
 from rewrite.gen.nir_c.pool import Pool, mode_test
 from rewrite.gen.nir_c.settings import Settings
 from rewrite.match import checks
 from rewrite.match.checks import Place, Size, Test
+from rewrite.ops.licences import FORBIDDEN_BY
 
-# An instruction has a licence if it has none of these bits of `fp_math_ctrl`.
-RESTRICTIONS = {
-    "nsz": "nir_fp_preserve_signed_zero",
-    "ninf": "nir_fp_preserve_inf",
-    "nnan": "nir_fp_preserve_nan",
-    "contract": "nir_fp_no_contract",
-    "inexact": "nir_fp_exact",
-}
 _WRAP_FLAGS = {"nuw": "no_unsigned_wrap", "nsw": "no_signed_wrap"}
 
 
@@ -58,8 +51,10 @@ class Questions:
                 return f"(RW_DEF({place.name})->num_components {'>=' if or_more else '=='} {lanes})"
             case checks.BitsIn(place, allowed):
                 return f"({_size(place)} & ({'|'.join(map(str, allowed))}))"
-            case checks.HasFlag(place, name) if name in RESTRICTIONS:
-                return f"!(RW_INSTR({place.name})->fp_math_ctrl & {RESTRICTIONS[name]})"
+            case checks.HasFlag(place, name) if name in FORBIDDEN_BY:
+                return (
+                    f"!(RW_INSTR({place.name})->fp_math_ctrl & {names.FLAGS[FORBIDDEN_BY[name]]})"
+                )
             case checks.HasFlag(place, name) if name in _WRAP_FLAGS:
                 return f"RW_INSTR({place.name})->{_WRAP_FLAGS[name]}"
             case checks.HasFlag() | checks.HasOmod():

@@ -8,18 +8,13 @@ from rewrite.errors import error
 from rewrite.gen.nir_c import names
 from rewrite.gen.nir_c.pool import Pool, wrap_words
 from rewrite.gen.nir_c.questions import packed
-from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Term, Var
+from rewrite.lang.rules import Form
+from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Term, Var, instructions, reused
 from rewrite.match.checks import Place
 from rewrite.match.plan import Entry
-
-_FLAGS = {
-    "exact": "nir_fp_exact",
-    "preserve_sz": "nir_fp_preserve_signed_zero",
-    "preserve_inf": "nir_fp_preserve_inf",
-    "preserve_nan": "nir_fp_preserve_nan",
-    "nuw": "RW_NUW",
-    "nsw": "RW_NSW",
-}
+from rewrite.ops.folding import primitives_of
+from rewrite.ops.licences import BY_NAME, can_refuse
+from rewrite.ops.primitives import APPROXIMATE
 
 
 def opcode(entry: Entry, call: Call) -> str:
@@ -49,11 +44,39 @@ def replacement_lines(entry: Entry, slots: Mapping[Place, int], pool: Pool) -> l
         elif isinstance(term, Call):
             for position, arg in enumerate(term.args):
                 yield from steps(arg, depth + position)
-            flags = "|".join(text for flag, text in _FLAGS.items() if flag in term.flags) or 0
+            flags = "|".join(_flags(entry, term)) or 0
             yield f"RW_ALU({opcode(entry, term)},{size(term.size)},{term.lanes},{flags})"
         elif isinstance(term, Literal):
             yield f"RW_LITERAL({pool.literal(term.value)},{size(term.size)})"
         else:
             yield f"RW_BITS({size(term.of)},{size(term.size)})"
 
-    return wrap_words([*steps(entry.form.replacement, 1), "RW_END"])
+    matched = zip(entry.matched, instructions(entry.form.pattern), strict=True)
+    unmarked = [
+        f"RW_UNMARKED({slots[place]})"
+        for place, call in matched
+        if call.op.is_float and not can_refuse(call.op, "inexact") and not entry.like_mesa
+    ]
+    return wrap_words([*unmarked, *steps(entry.form.replacement, 1), "RW_END"])
+
+
+def _flags(entry: Entry, call: Call) -> Iterator[str]:
+    yield from (names.FLAGS[bits] for flag, bits in BY_NAME.items() if flag in entry.flags(call))
+    if entry.need_nnan(call):
+        yield "RW_INF_UNLESS_NNAN"
+    if not (entry.like_mesa or _may_fold(entry.form, call)):
+        yield "RW_UNFOLDED"
+
+
+def _may_fold(form: Form, call: Call) -> bool:
+    """Mesa's folder has values for approximate opcodes, and picks one for an undefined result.
+
+    A proof may count on two instructions of one opcode picking the same.
+    """
+    primitives = primitives_of(call.op)
+    if not primitives.isdisjoint(APPROXIMATE):
+        return False
+    if "undefined_if" not in primitives and call.flags.isdisjoint({"nuw", "nsw"}):
+        return True
+    kept = [inner for top in reused(form.replacement) for inner in instructions(top)]
+    return [each.op for each in (*instructions(form.replacement), *kept)].count(call.op) == 1

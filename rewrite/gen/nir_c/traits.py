@@ -12,12 +12,11 @@ from collections.abc import Iterator, Sequence
 from rewrite.lang.terms import ALL_SIZES
 from rewrite.match.checks import ROOT, BitsIn, Equals, HasFlag, Place, Same, Test
 from rewrite.match.plan import Check, Entry
+from rewrite.ops.licences import FORBIDDEN_BY
 
 # Where each group starts. A size is its own bit.
 _READS, _READS_BELOW, _RESULT_IS_NOT, _OPERAND_IS_NOT, _LACKS = 0, 16, 32, 40, 48
 _REPEATS, _REPEATS_BELOW, _SHARES_BELOW, _ALWAYS = (1 << bit for bit in range(56, 60))
-# As in `nir_fp_math_control`. The generated file asserts that.
-_RESTRICTIONS = {"nsz": 1, "ninf": 2, "nnan": 4, "contract": 8, "inexact": 56}
 
 # The commonest literals get a bit each, and the others share the remaining ones.
 _OWN_KINDS, _SHARED_KINDS = 12, 4
@@ -68,8 +67,8 @@ def exact(test: Test) -> int | None:
         # Operands that swap have one size.
         case BitsIn(place, allowed) if _depth(place) == 1 and (place.swapped or place.index == 0):
             return _all_but(allowed) << _OPERAND_IS_NOT
-        case HasFlag(place, name, False) if place == ROOT and name in _RESTRICTIONS:
-            return _RESTRICTIONS[name] << _LACKS
+        case HasFlag(place, name, False) if place == ROOT and name in FORBIDDEN_BY:
+            return FORBIDDEN_BY[name] << _LACKS
     return None
 
 

@@ -36,6 +36,12 @@ def _is_float(ir: Backend, value: Value, number: float) -> bool:
     return bits >= 16 and _is_int(ir, value, encode(number, bits))
 
 
+def _inf_unless_nnan(ir: Backend, *matched: Value) -> tuple[str, ...]:
+    """A backend needs `flag` only if some guard asks for one."""
+    has_nnan = hasattr(ir, "flag") and all(ir.flag(value, "nnan") for value in matched)
+    return () if has_nnan else ("preserve_inf",)
+
+
 def _width(ir: Backend, value: Value) -> int:
     """How many lanes the value's definition has."""
     return len(ir.lanes(ir.whole(value)))

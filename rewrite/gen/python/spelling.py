@@ -170,12 +170,24 @@ class Speller:
                     return f"ir.literal({size(bits)}, {self._literal(term, bits)})"
                 case Call():
                     args = [string(term.op.name), size(bits), *map(spell, term.args)]
-                    return f"ir.build({', '.join(args + _keywords(term))})"
+                    return f"ir.build({', '.join(args + self._keywords(term, entry))})"
             if all_lanes or term.lanes == width:
                 return value
             return f"ir.swizzle({value}, {tuple(range(term.lanes))})"
 
         return spell(entry.form.replacement)
+
+    def _keywords(self, call: Call, entry: Entry) -> list[str]:
+        keywords = [f"lanes={call.lanes}"] if call.lanes else []
+        names = sorted(entry.flags(call))
+        flags = [tuple_of([string(name) for name in names])] if names else []
+        if places := entry.need_nnan(call):
+            flags.append(self.helper("_inf_unless_nnan", "ir", *(place.name for place in places)))
+        if flags:
+            keywords.append(f"flags={' + '.join(flags)}")
+        if call.omod != 1.0:
+            keywords.append(f"omod={call.omod}")
+        return keywords
 
     def _literal(self, literal: Literal, bits: Size) -> str:
         value = literal.value
@@ -187,15 +199,6 @@ class Speller:
         if value in (0, 1):
             return str(value)
         return f"{_number(value, literal.text)} % (1 << {size(bits)})"
-
-
-def _keywords(call: Call) -> list[str]:
-    keywords = [f"lanes={call.lanes}"] if call.lanes else []
-    if call.flags:
-        keywords.append(f"flags={tuple_of([string(flag) for flag in sorted(call.flags)])}")
-    if call.omod != 1.0:
-        keywords.append(f"omod={call.omod}")
-    return keywords
 
 
 def _number(value: int | float, text: str) -> str:

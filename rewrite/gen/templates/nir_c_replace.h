@@ -1,6 +1,14 @@
 /* Builds a replacement, and puts it in place of the matched instruction. */
 
-enum rw_action { RW_PUSH_MATCHED, RW_PUSH_LITERAL, RW_PUSH_SIZE, RW_APPLY, RW_PICK, RW_STOP };
+enum rw_action {
+   RW_RESTRICT,
+   RW_PUSH_MATCHED,
+   RW_PUSH_LITERAL,
+   RW_PUSH_SIZE,
+   RW_APPLY,
+   RW_PICK,
+   RW_STOP,
+};
 
 /* A replacement is a list of these, operands first, for a machine with a stack of values. */
 typedef struct rw_step {
@@ -14,7 +22,10 @@ typedef struct rw_step {
 #define RW_SIZE_OF(value) (128 + (value))
 #define RW_NUW            0x100
 #define RW_NSW            0x200
+#define RW_UNFOLDED       0x400 /* The folder's value need not be the hardware's. */
+#define RW_INF_UNLESS_NNAN 0x800 /* Preserve infinities if NaNs are preserved. */
 
+#define RW_UNMARKED(value)             { RW_RESTRICT, 0, 0, 0, value }
 #define RW_MATCHED(value)              { RW_PUSH_MATCHED, 0, 0, 0, value }
 #define RW_LITERAL(literal, size)      { RW_PUSH_LITERAL, 0, size, 0, literal }
 #define RW_BITS(of, size)              { RW_PUSH_SIZE, 0, size, 0, of }
@@ -66,11 +77,13 @@ rw_build_alu(rw_matcher *m, nir_op op, unsigned size, unsigned lanes, unsigned f
    const nir_op_info *info = &nir_op_infos[op];
    nir_alu_instr *alu = nir_alu_instr_create(m->builder.shader, op);
    nir_def_init(&alu->instr, &alu->def, info->output_size ? info->output_size : lanes, size);
+   if ((flags & RW_INF_UNLESS_NNAN) && (m->fp_math_ctrl & nir_fp_preserve_nan))
+      flags |= nir_fp_preserve_inf;
    alu->fp_math_ctrl = flags & info->valid_fp_math_ctrl;
    alu->no_unsigned_wrap = (flags & RW_NUW) != 0;
    alu->no_signed_wrap = (flags & RW_NSW) != 0;
 
-   bool constant = true;
+   bool constant = !(flags & RW_UNFOLDED);
    for (unsigned i = 0; i < info->num_inputs; i++) {
       rw_set_source(&alu->src[i], operands[i], info->input_sizes[i] ? info->input_sizes[i] : lanes);
       constant &= nir_def_is_const(operands[i].def);
@@ -97,6 +110,11 @@ rw_build(rw_matcher *m, const rw_step *step)
    for (;; step++) {
       unsigned size = rw_size(m, step->size), lanes = step->lanes ? step->lanes : m->at[0].count;
       switch ((enum rw_action)step->action) {
+      case RW_RESTRICT:
+         /* An instruction that cannot be marked exact refuses `inexact` with its other flags. */
+         if (RW_INSTR(step->what)->fp_math_ctrl)
+            m->fp_math_ctrl |= nir_fp_no_transform;
+         break;
       case RW_PUSH_MATCHED:
          *top++ = rw_value_at(m, step->what);
          break;

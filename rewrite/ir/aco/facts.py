@@ -5,10 +5,9 @@ from __future__ import annotations
 from functools import cache
 
 from rewrite.ir.aco.model import Instruction, Source, Temp, node_of
-from rewrite.ir.aco.sources import resolved
+from rewrite.ir.aco.sources import constant, folded, resolved
 from rewrite.ir.meanings import same_meaning
 from rewrite.lang.terms import Op
-from rewrite.ops.evaluate import fold_op
 from rewrite.ops.modes import Mode
 from rewrite.sources import load_text
 
@@ -30,8 +29,7 @@ def _known_as(asked: Op) -> str:
 def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool:
     """The sources have been seen through."""
     if asked.kind == "fact" and not any(source.temp for source in sources):
-        values = [[source.value] for source in sources]
-        return fold_op(asked, values, [source.bits for source in sources], 1, mode) == [1]
+        return folded(asked, sources, 1, mode, False, 1.0) == constant(1, 1)
     match _known_as(asked):
         case "is_canonical":
             return _is_canonical(sources[0], at.place.region, _DEPTH)

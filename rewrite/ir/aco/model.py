@@ -11,7 +11,17 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rewrite.ops import licences as table
 from rewrite.ops.encoding import Encoding
+
+_FLAG_BITS = {
+    "Sz": table.PRESERVE_SZ,
+    "Inf": table.PRESERVE_INF,
+    "NaN": table.PRESERVE_NAN,
+    "no-contract": table.NO_CONTRACT,
+    "no-reassoc": table.NO_REASSOC,
+    "nuw": table.NUW,
+}
 
 
 @dataclass(eq=False, slots=True)
@@ -117,19 +127,16 @@ def node_of(temp: Temp | None) -> Node | None:
     return producer.node if producer and producer.definitions[0] is temp else None
 
 
+def flag_bits(node: Node) -> int:
+    return sum(bit for word, bit in _FLAG_BITS.items() if word in node.flags)
+
+
+def flag_words(bits: int) -> frozenset[str]:
+    """ACO has no `no-transform`. Its nearest flag rules out `inexact` too."""
+    bits |= table.NO_REASSOC if bits & table.NO_TRANSFORM else 0
+    return frozenset(word for word, bit in _FLAG_BITS.items() if bits & bit)
+
+
 def licences(node: Node) -> frozenset[str]:
     """What the node's flags allow, in the words of the rule language."""
-    flags = node.flags
-    granted = {"nuw"} & flags
-    if node.encoding.op.is_float:
-        granted |= {name for name, forbidders in _FORBIDDEN_BY if flags.isdisjoint(forbidders)}
-    return frozenset(granted)
-
-
-_FORBIDDEN_BY = (
-    ("nsz", ("Sz",)),
-    ("ninf", ("Inf",)),
-    ("nnan", ("NaN",)),
-    ("contract", ("no-contract",)),
-    ("inexact", ("no-contract", "no-reassoc")),
-)
+    return table.licences(node.encoding.op, flag_bits(node))

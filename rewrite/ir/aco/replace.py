@@ -10,21 +10,22 @@ from typing import NamedTuple
 from rewrite.ir.aco import masks
 from rewrite.ir.aco.editor import forward, set_node
 from rewrite.ir.aco.legal import Legaliser
-from rewrite.ir.aco.model import Instruction, Node, Source, Temp, node_of, temps_of
+from rewrite.ir.aco.model import (
+    Instruction,
+    Node,
+    Source,
+    Temp,
+    flag_bits,
+    flag_words,
+    node_of,
+    temps_of,
+)
 from rewrite.ir.aco.reader import Listing
 from rewrite.ir.aco.sources import folded, modified, resolved
 from rewrite.lang.terms import Op
 from rewrite.ops.encoding import encoding, encodings
+from rewrite.ops.licences import BY_NAME, FLOAT_FLAGS, can_refuse, handed_on
 from rewrite.ops.modes import Mode
-
-_INHERITED = frozenset({"no-contract", "no-reassoc", "Sz", "Inf", "NaN"})
-_SET_BY_RULES = {
-    "exact": ("no-contract", "no-reassoc"),
-    "preserve_sz": ("Sz",),
-    "preserve_inf": ("Inf",),
-    "preserve_nan": ("NaN",),
-    "nuw": ("nuw",),
-}
 
 
 class Built(NamedTuple):
@@ -149,12 +150,17 @@ class Rewrite:
         if form is None:
             raise _Declined
         old = self.matched[self.root]
-        flags = {flag for node in self.matched.values() for flag in node.flags & _INHERITED}
-        flags |= {flag for name in built.flags for flag in _SET_BY_RULES.get(name, ())}
+        flags = 0
+        for node in self.matched.values():
+            bits = flag_bits(node)
+            flags |= handed_on(node.encoding.op, bits) if can_refuse(form.op, "inexact") else bits
+        flags &= FLOAT_FLAGS
+        for name in built.flags:
+            flags |= BY_NAME.get(name, 0)
         return Node(
             form,
             sources,
-            frozenset(flags | (old.flags & {"noCSE"})),
+            flag_words(flags) | (old.flags & {"noCSE"}),
             clamp="clamp" in built.flags or ("keep_clamp" in built.flags and old.clamp),
             omod=old.omod if "keep_omod" in built.flags and built.omod == 1.0 else built.omod,
         )

@@ -10,9 +10,8 @@ from functools import lru_cache
 
 from rewrite.ir.aco.model import Source, Temp, node_of
 from rewrite.lang.terms import Op
+from rewrite.ops import folding
 from rewrite.ops.evaluate import fold_op
-from rewrite.ops.graph import Graph
-from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import Mode
 from rewrite.ops.table import named
 
@@ -112,13 +111,9 @@ def folded(
     """The opcode's value on constants, unless it rests on something that is left open."""
     if any(source.temp for source in sources):
         return None
-    graph = Graph()
-    lowering = Lowering(graph, mode)
-    operands = [[lowering.defined(graph.const(each.value, each.bits))] for each in sources]
-    [lane] = lowering.apply(op, operands, bits, clamp, omod)
-    value = graph.to_bits(lane.node)
-    known = value.op == "const" and lane.undefined is graph.false
-    return constant(value.value, bits) if known else None
+    operands, sizes = tuple((s.value,) for s in sources), tuple(s.bits for s in sources)
+    lanes = folding.folded(op, operands, sizes, bits, mode, clamp, omod)
+    return constant(lanes[0], bits) if lanes else None
 
 
 def substituted(source: Source, new: Source) -> Source:

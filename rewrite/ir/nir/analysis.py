@@ -1,7 +1,7 @@
 """What is known about one lane of a value: float properties, and bits.
 
 Nothing is concluded here that is not a rule of `floats.rw` or `bits.rw`. It does not look through
-phis, and does not rely on an instruction's flags.
+phis, and disregards flags: see `promises`.
 """
 
 from __future__ import annotations
@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from rewrite import sources
 from rewrite.gen import python
-from rewrite.ir.nir.cleanup import folded
 from rewrite.ir.nir.code import Instr, Kind, Source
 from rewrite.ir.nir.operands import Operands, through_copies
 from rewrite.lang.terms import FLOAT_SIZES, Call, Op, Var
+from rewrite.ops.folding import folded
 from rewrite.ops.modes import Mode
 
 FLOAT_RULES = Path(__file__).with_name("floats.rw")
@@ -68,6 +68,7 @@ class Analysis(Operands):
         super().__init__(mode)
         self._answers: dict[tuple[str, Source], Any] = {}
         self._depth = 0
+        self.evidence: set[Instr] = set()  # the instructions that some conclusion was drawn from
 
     def fact(self, name: str, value: Source) -> bool:
         """Whether a single lane has one of the `float_properties`."""
@@ -125,6 +126,8 @@ class Analysis(Operands):
             )
             may &= high[0] if high else may
             must |= low[0] if low and bound.op is instr.op else 0
+        if must or may + 1 < 1 << instr.bits:
+            self.evidence.add(instr)
         return KnownBits(must, may)
 
     def opcode(self, value: Source) -> str | None:
@@ -136,4 +139,5 @@ class Analysis(Operands):
         return None
 
     def replace(self, root: Source, new: None, matched: tuple[Source, ...]) -> bool:
+        self.evidence.update(value for value, _ in matched)
         return True

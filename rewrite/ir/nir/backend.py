@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rewrite.ir.layer import Run, Target
-from rewrite.ir.nir import flags as alu_flags
-from rewrite.ir.nir import opcodes
+from rewrite.ir.meanings import is_hint
+from rewrite.ir.nir import opcodes, promises
 from rewrite.ir.nir.code import LANE_COUNTS, Function, Instr, Kind, Source
 from rewrite.ir.nir.describe import Rewrite
 from rewrite.ir.nir.facts import Facts
 from rewrite.ir.nir.operands import Operands, pick
 from rewrite.lang.terms import Op
+from rewrite.match.checks import UNKNOWN_GFX
+from rewrite.ops import licences
 from rewrite.ops.modes import Mode
 
 
@@ -69,7 +71,7 @@ class NirBackend(Operands):
         return name in self._target.options
 
     def gfx(self) -> int:
-        return self._target.gfx or 0
+        return self._target.gfx or UNKNOWN_GFX
 
     def swizzle(self, value: _Planned, indices: tuple[int, ...]) -> _Planned:
         if isinstance(value, tuple):
@@ -101,6 +103,12 @@ class NirBackend(Operands):
             return False
         if result is old or any(v is old for _, sources in maker.made for v, _ in sources):
             return False  # It would read the value that it replaces.
+        if result.kind is not Kind.CONST:
+            facts = (
+                values for op, values in self._relied_on if not is_hint(op) and op.kind == "fact"
+            )
+            for subject, _ in (value for values in facts for value in values):
+                promises.withdraw(subject, old, instrs, self._facts.analysis.evidence)
         for instr, sources in maker.made:
             # Keeping the root's name keeps the lines that read it as they were.
             instr.name = old.name if instr is result else self._function.new_name()
@@ -116,9 +124,9 @@ class _Maker:
 
     def __init__(self, root: Instr, matched: list[Instr], ops: Mapping[str, Op]) -> None:
         self.root, self.ops = root, ops
-        self.inherited = root.flags & alu_flags.FLOAT_FLAGS
-        for instr in matched:
-            self.inherited |= instr.flags & alu_flags.FLOAT_FLAGS
+        self.inherited = 0
+        for instr in (root, *matched):
+            self.inherited |= licences.handed_on(instr.op, instr.flags) if instr.op else 0
         self.made: list[tuple[Instr, list[Source]]] = []
 
     def source(self, plan: _Planned, lanes: int, is_float: bool) -> Source:
@@ -144,9 +152,9 @@ class _Maker:
         ]
         flags = self.inherited
         for name in plan.flags:
-            flags |= alu_flags.BY_NAME.get(name, 0)
+            flags |= licences.BY_NAME.get(name, 0)
         instr = self.new(plan.bits, lanes, sources)
-        instr.make_alu(op, flags & (alu_flags.float_flags_of(op) | alu_flags.NO_WRAP))
+        instr.make_alu(op, flags & (licences.float_flags_of(op) | licences.NO_WRAP))
         return instr
 
     def copy(self, source: Source) -> Instr:

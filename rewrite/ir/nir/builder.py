@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from rewrite.errors import did_you_mean, error
-from rewrite.ir.nir import flags as alu_flags
 from rewrite.ir.nir import opcodes, writer
 from rewrite.ir.nir.code import LANE_COUNTS, Block, Function, Instr, Kind, Source, Spelling
 from rewrite.ir.nir.operands import pick
 from rewrite.lang import literals
 from rewrite.lang.rules import RuleSet
 from rewrite.lang.terms import ALL_SIZES, FLOAT_SIZES, LANE_NAMES, Op, Type
-from rewrite.ops import table
+from rewrite.ops import licences, table
 
 Number = bool | int | float
 _DEFAULT_BITS = 32
@@ -210,11 +209,11 @@ def _infer_lanes(op: Op, name: str, operands: Sequence[Def | Number]) -> int:
 def _flags(op: Op, name: str, names: Iterable[str]) -> int:
     bits = 0
     for flag in [names] if isinstance(names, str) else names:
-        if flag not in alu_flags.BY_NAME:
-            raise error(f"there is no flag `{flag}`", hint=f"use {', '.join(alu_flags.BY_NAME)}")
-        if not (flag in op.attributes or alu_flags.BY_NAME[flag] & alu_flags.float_flags_of(op)):
+        if flag not in licences.BY_NAME:
+            raise error(f"there is no flag `{flag}`", hint=f"use {', '.join(licences.BY_NAME)}")
+        if not (flag in op.attributes or licences.BY_NAME[flag] & licences.float_flags_of(op)):
             raise error(f"`{name}` cannot have the flag `{flag}`")
-        bits |= alu_flags.BY_NAME[flag]
+        bits |= licences.BY_NAME[flag]
     return bits
 
 

@@ -1,13 +1,9 @@
 """Copy propagation, constant folding and dead code."""
 
-from functools import lru_cache
-
-from rewrite.ir.meanings import has_value
 from rewrite.ir.nir import opcodes
 from rewrite.ir.nir.code import IN_ORDER, Function, Instr, Kind
 from rewrite.ir.nir.operands import through_copies
-from rewrite.lang.terms import Op
-from rewrite.ops.evaluate import fold_op
+from rewrite.ops.folding import folded
 from rewrite.ops.modes import Mode
 
 
@@ -50,17 +46,6 @@ def fold(instr: Instr, mode: Mode) -> bool:
     for user in instr.users:
         user.text = None  # An operand shows a constant's value.
     return True
-
-
-@lru_cache(maxsize=1 << 14)
-def folded(
-    op: Op, operands: tuple[tuple[int, ...], ...], sizes: tuple[int, ...], bits: int, mode: Mode
-) -> tuple[int, ...] | None:
-    """None if the opcode has no value, or none for these operands."""
-    if not has_value(op):
-        return None
-    lanes = fold_op(op, operands, sizes, bits, mode)
-    return None if None in lanes else tuple(lane or 0 for lane in lanes)
 
 
 def remove_dead_code(function: Function) -> bool:

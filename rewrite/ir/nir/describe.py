@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from rewrite.ir.flow import Flow
 from rewrite.ir.meanings import has_value, is_hint, result_bits
-from rewrite.ir.nir import flags, opcodes, writer
+from rewrite.ir.nir import opcodes, writer
 from rewrite.ir.nir.code import Function, Instr, Kind, Source
 from rewrite.lang.terms import Op
+from rewrite.ops.licences import licences
 
 
 def input_name(function: Function, instr: Instr) -> str:
@@ -63,7 +64,7 @@ def _opaque(flow: Flow, instr: Instr, op: Op, lanes: int) -> list[int]:
 def _apply(flow: Flow, instr: Instr, op: Op, operands: list[list[int]]) -> list[int]:
     if op.name in opcodes.COPIES:
         return [lane for operand in operands for lane in operand]
-    return flow.apply(op, operands, instr.bits, flags.LICENCES[instr.flags])
+    return flow.apply(op, operands, instr.bits, licences(op, instr.flags))
 
 
 @dataclass(slots=True)

@@ -10,14 +10,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rewrite.ir.meanings import always, has_value, is_hint, result_bits, same_meaning
-from rewrite.ir.nir import flags
 from rewrite.ir.nir.analysis import Analysis, KnownBits, float_properties
-from rewrite.ir.nir.cleanup import folded
 from rewrite.ir.nir.code import Instr, Kind, Source
 from rewrite.ir.nir.hints import HINTS
 from rewrite.ir.nir.operands import pick
 from rewrite.lang.terms import Op
+from rewrite.ops.folding import folded
 from rewrite.ops.graph import Graph, Node
+from rewrite.ops.licences import NO_WRAP, licences
 from rewrite.ops.lower import Lowering, Value
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import FORMATS
@@ -77,13 +77,13 @@ class Facts:
 
     def _is_blind(self, user: Instr, value: Instr, use: Op) -> bool:
         """Whether a user cannot tell two values apart that the use does not."""
-        if not user.op or not has_value(user.op) or user.flags & flags.NO_WRAP:
+        if not user.op or not has_value(user.op) or user.flags & NO_WRAP:
             return False
         if not user.op.result.lanes and user.lanes > 1:
             each = [[pick(source, [i]) for source in user.sources] for i in range(user.lanes)]
         else:
             each = [user.sources]
-        either_zero = "nsz" in flags.LICENCES[user.flags]
+        either_zero = "nsz" in licences(user.op, user.flags)
         for sources in each:
             operands = tuple(
                 _Operand(
@@ -144,7 +144,8 @@ def _ignores(
             new = [narrowed(lane) for lane in old]
         if operand.is_subject and kind.base == "float":
             if _same_float(old[0], new[0], either_zero, lowering):
-                new = old
+                # The two may still be different NaNs, to a definition that looks at the bits.
+                new = [lowering.defined(graph.to_float(node)) for node in nodes]
             # A NaN or an infinity makes a reader with `nnan` or `ninf` undefined.
             pairs += zip(*(_not_finite(lanes[0], graph) for lanes in (old, new)), strict=True)
         plain.append(old)

@@ -23,6 +23,7 @@ from rewrite.ir.nir.purity import is_pure
 from rewrite.ir.nir.syntax import ALU, REGISTER, SHOWN, constant_lane
 from rewrite.ir.problems import MIXED_HINT, Caveat, line_error
 from rewrite.lang.terms import ALL_SIZES, Op
+from rewrite.ops import licences
 
 _CONSTANT = re.compile(r"load_const ?\(([^=)]*+)[^)]*\)(?: ?= ?\([^)]*\))* ?(?:\(pass_flags.*)?")
 _OPCODE = re.compile(r"(?:@|\(\w+\))?\w+!?(?:\.\w+)*(?:$|[\s(])", re.ASCII)
@@ -221,9 +222,11 @@ class InstructionReader:
             self.marks.setdefault(release.FLAG_COMMENT, instr.line - 1)
         if found["exact"]:
             # Until 26.0, an exact result is the same bit for bit.
-            float_flags = flags.FLOAT_FLAGS
+            float_flags = licences.FLOAT_FLAGS
             self.marks.setdefault(release.EXACT_MARK, instr.line - 1)
-        wrap_flags = sum(flags.BY_NAME[word] for word in ("nsw", "nuw") if word in found["wraps"])
+        wrap_flags = sum(
+            licences.BY_NAME[word] for word in ("nsw", "nuw") if word in found["wraps"]
+        )
         instr.make_alu(op, float_flags | wrap_flags)
         instr.note = remark or note
         for source in sources:

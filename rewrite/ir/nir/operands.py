@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from rewrite.ir.nir.code import IN_ORDER, Block, Instr, Kind, Source
-from rewrite.ir.nir.flags import LICENCES
 from rewrite.ir.nir.opcodes import COPIES
+from rewrite.ops.licences import licences
 from rewrite.ops.modes import Mode
 
 _NOWHERE = Block("", "", "")  # for constants that are not in the program
@@ -62,7 +62,8 @@ class Operands:
         return a == b
 
     def flag(self, value: Source, name: str) -> bool:
-        return name in LICENCES[value[0].flags]
+        instr = value[0]
+        return instr.op is not None and name in licences(instr.op, instr.flags)
 
     def omod(self, value: Source) -> float:
         return 1.0

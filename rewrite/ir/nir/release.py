@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from rewrite.errors import InputError, Span
 from rewrite.ir.layer import PRESERVABLE, Release, Target
-from rewrite.ir.nir import flags
 from rewrite.ir.problems import Caveat, line_error
+from rewrite.ops import licences
 from rewrite.ops.modes import IEEE, Mode
 
 CONTROLS = "float_controls_execution_mode"
@@ -209,9 +209,9 @@ def _decode(controls: int, layout: _Layout) -> tuple[Mode, dict[int, int]]:
 
 
 def _flags(preserved: Iterable[str]) -> int:
-    return sum(flags.BY_NAME[f"preserve_{name}"] for name in preserved)
+    return sum(licences.BY_NAME[f"preserve_{name}"] for name in preserved)
 
 
 def _with_inexact(preserved: int) -> int:
     """Before 26, `nir_search` tries no inexact rule on an instruction that preserves anything."""
-    return preserved and preserved | flags.NO_REASSOC | flags.NO_TRANSFORM
+    return preserved and preserved | licences.NO_REASSOC | licences.NO_TRANSFORM

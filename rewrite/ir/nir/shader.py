@@ -8,11 +8,12 @@ from typing import Any, Self
 
 from rewrite.ir.flow import Flow
 from rewrite.ir.layer import Program, Run, Target
-from rewrite.ir.nir import cleanup, describe, flags, opcodes, reader, writer
+from rewrite.ir.nir import cleanup, describe, opcodes, reader, writer
 from rewrite.ir.nir.backend import NirBackend
 from rewrite.ir.nir.code import Function, Instr, Kind
 from rewrite.ir.nir.numbering import Numbering
 from rewrite.ir.nir.syntax import syntax_of
+from rewrite.ops import licences
 
 # Register allocation or source modifiers usually make these free.
 FREE = opcodes.COPIES | {"fneg", "fabs", "fsat"}
@@ -134,6 +135,6 @@ def _complete_flags(function: Function, rewrite: describe.Rewrite) -> None:
     """Until 26.0, any opcode could be exact, and one exact instruction made all new ones so."""
     _imply_flags(function, rewrite.made)
     matched = (rewrite.old, *rewrite.matched)
-    if function.marks_exact and any(instr.flags & flags.NO_CONTRACT for instr in matched):
+    if function.marks_exact and any(instr.flags & licences.NO_CONTRACT for instr in matched):
         for instr in rewrite.made:
-            instr.flags |= flags.FLOAT_FLAGS if instr.op else 0
+            instr.flags |= licences.FLOAT_FLAGS if instr.op else 0

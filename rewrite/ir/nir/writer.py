@@ -7,6 +7,7 @@ from rewrite.ir import excerpts
 from rewrite.ir.nir import flags
 from rewrite.ir.nir.code import IN_ORDER, Block, Function, Instr, Kind, Source, Spelling
 from rewrite.lang.literals import as_float, as_signed
+from rewrite.ops import licences
 
 _MENTION = re.compile(r"(\[)?((?:%|\bssa_)\d+)(?:\.[^\])]*(?=[\])]))?")
 _PLAIN = Function("")
@@ -77,9 +78,9 @@ def body(instr: Instr, function: Function = _PLAIN) -> str:
     if not instr.op:
         return f"load_const {_all_readings(instr, is_old)}"
     # `!` forbids everything, so it also stands for flags that have no spelling in its releases.
-    has_flags = instr.flags & flags.FLOAT_FLAGS & ~function.implied_flags(instr)
+    has_flags = instr.flags & licences.FLOAT_FLAGS & ~function.implied_flags(instr)
     mark = "!" if has_flags and function.marks_exact else ""
-    wraps = "".join(f".{word}" for word in ("nsw", "nuw") if instr.flags & flags.BY_NAME[word])
+    wraps = "".join(f".{word}" for word in ("nsw", "nuw") if instr.flags & licences.BY_NAME[word])
     operands = ", ".join(
         f"{source[0].name}{'' if is_old else _shown(source[0], wanted.base)}{swizzle_text(source)}"
         for source, wanted in zip(instr.sources, instr.op.sources, strict=True)

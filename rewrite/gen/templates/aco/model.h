@@ -56,6 +56,8 @@ enum NodeFlag : uint16_t {
    /* Only in a replacement: take the modifier from the matched root. */
    keep_clamp = 1 << 8,
    keep_omod = 1 << 9,
+   /* Only in a replacement: preserve infinities if it inherits preserve_nan. */
+   inf_unless_nnan = 1 << 10,
 
    exact = no_contract | no_reassoc,
    inherited = exact | preserve_sz | preserve_inf | preserve_nan,

@@ -46,9 +46,15 @@ public:
       still_read.clear();
       declined = root->has_live_carry();
       flags = root->node.flags & no_cse;
+      strict = 0;
       for (Instr* instr : instrs) {
          matched.push_back(instr);
          flags |= instr->node.flags & inherited;
+         /* Such an instruction refuses `inexact` with its other flags. */
+         const OpInfo& info = instr->node.info();
+         unsigned refusals = preserve_inf | preserve_nan | (info.result > 1 ? preserve_sz : 0);
+         if (info.has(uses_floats) && !info.has(can_be_exact) && (instr->node.flags & refusals))
+            strict = no_reassoc;
       }
    }
 
@@ -58,6 +64,8 @@ public:
       Node result;
       result.op = op;
       result.flags = flags | set | (set & keep_clamp ? root->node.flags & clamp : 0);
+      result.flags |= result.info().has(can_be_exact) ? strict : 0;
+      result.flags |= (set & inf_unless_nnan) && (flags & preserve_nan) ? preserve_inf : 0;
       result.omod = !omod && (set & keep_omod) ? root->node.omod : omod;
       result.destination = Op::none;
       result.count = sources.size();
@@ -165,7 +173,7 @@ private:
    Legaliser& legaliser;
    Instr* root = nullptr;
    bool declined = false;
-   unsigned flags = 0;
+   unsigned flags = 0, strict = 0;
    std::vector<Instr*> matched, still_read, staying, dying;
    std::vector<const Reg*> lost;
 

@@ -1,0 +1,57 @@
+"""Keeping a fact true after a rule has relied on it.
+
+The analysis describes what the opcodes' definitions give. An instruction with `nnan`, `ninf`,
+`nuw` or `nsw` may give any value instead, and a later rule may make use of that. It does no harm
+where the pattern would have been undefined too. Elsewhere the instruction loses those licences.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from rewrite.ir.nir.code import Instr
+from rewrite.ir.nir.opcodes import COPIES
+from rewrite.ops.licences import NO_WRAP, PRESERVE_INF, PRESERVE_NAN, float_flags_of, licences
+
+
+def withdraw(subject: Instr, root: Instr, matched: list[Instr], evidence: set[Instr]) -> None:
+    """`evidence` holds the instructions from which the analysis has concluded anything."""
+    pending = [(subject, subject in _undefining(root, matched))]
+    seen = set(pending)
+    while pending:
+        instr, is_excused = pending.pop()
+        if not instr.op or not (instr in evidence or instr.opcode in COPIES):
+            continue
+        if not is_excused:
+            flags = instr.flags & ~NO_WRAP
+            if _float_operands(instr) or instr.bits == 16:  # Only there can a conversion overflow.
+                flags |= float_flags_of(instr.op) & (PRESERVE_INF | PRESERVE_NAN)
+            if flags != instr.flags:
+                instr.flags, instr.text = flags, None
+        moves = instr.opcode in COPIES or instr.opcode == "bcsel"
+        for operand, _ in instr.sources:
+            step = operand, is_excused and (moves or operand in _spoiling(instr))
+            if step not in seen:
+                seen.add(step)
+                pending.append(step)
+
+
+def _undefining(root: Instr, matched: Collection[Instr]) -> list[Instr]:
+    """The values that leave the root undefined if they are."""
+    found = [root]
+    for instr in found:
+        if instr is root or instr in matched:
+            found += [operand for operand in _spoiling(instr) if operand not in found]
+    return found
+
+
+def _spoiling(instr: Instr) -> list[Instr]:
+    """An undefined operand may be the very NaN or infinity that the instruction rules out."""
+    op = instr.op
+    promises = op and op.result.lanes < 2 and licences(op, instr.flags) & {"nnan", "ninf"}
+    return _float_operands(instr) if promises else []
+
+
+def _float_operands(instr: Instr) -> list[Instr]:
+    pairs = zip(instr.sources, instr.op.sources if instr.op else (), strict=False)
+    return [operand for (operand, _), kind in pairs if kind.base == "float"]
