@@ -31,9 +31,12 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
     A `.py` table is a program. It runs only when it is named, never from a folder.
     Raises `InputError` with every problem in every file.
     """
+    given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    if not all(isinstance(path, str | PathLike) for path in given):
+        raise error("rules are named by a path, or a list of paths")
     loader = make_loader()
     result = RuleSet(scopes=loader.scopes)
-    for path in rule_files([paths] if isinstance(paths, str | PathLike) else paths):
+    for path in rule_files(given):
         if path.suffix == ".py":
             from rewrite.mesa.table import load_table
 

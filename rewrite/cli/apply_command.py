@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from rewrite import files, sources
+from rewrite.check.config import Config
+from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
 from rewrite.errors import InputError, error
 from rewrite.ir import summary
@@ -22,7 +25,7 @@ from rewrite.ir.problems import Mismatch, RulesLoop
 @click.option(
     "-o",
     "--output",
-    type=Path,
+    "destination",
     metavar="DIR",
     help="Write each result here, under its file's name; `-` prints them.",
 )
@@ -50,7 +53,7 @@ from rewrite.ir.problems import Mismatch, RulesLoop
 def command(
     rules: str,
     inputs: tuple[Path, ...],
-    output: Path | None,
+    destination: str | None,
     passes: tuple[str, ...],
     options: tuple[str, ...],
     gfx: str | None,
@@ -70,11 +73,13 @@ def command(
     RULES is a file, a folder, builtin:NAME or one of Mesa's tables. More .rw files may follow it.
     """
     inputs = tuple(dict.fromkeys(inputs))
-    more_rules = [path for path in inputs if path.suffix == ".rw"]
-    inputs = tuple(path for path in inputs if path.suffix != ".rw")
-    prints = str(output) == "-"
-    _check_paths(inputs, None if prints else output)
+    more_rules = [path for path in inputs if sources.is_rule_file(path)]
+    inputs = tuple(path for path in inputs if path not in more_rules)
+    folder, prints = outputs.file_or_stdout(destination), destination == "-"
+    _check_dumps(inputs)
     rule_set = sources.load([rules, *more_rules])
+    if folder:
+        _check_folder(folder, inputs, sources.files_read(rule_set), proving.config)
     check = False if no_check else proving.require
     optimiser = Optimiser(
         rule_set,
@@ -92,7 +97,7 @@ def command(
     def report(text: str) -> None:
         click.echo(text, err=prints)
 
-    results: list[tuple[str, str]] = []
+    results: dict[Path, str] = {}
     outcomes: list[Outcome] = []
     failures: list[str] = []
     warned: set[str] = set()
@@ -115,8 +120,8 @@ def command(
                 click.echo(str(warning), err=True)
         outcomes += result.shaders
         report(f"{path}: {summary.counts(result.shaders, verify)}")
-        if output:
-            results.append((path.name, result.text))
+        if folder or prints:
+            results[path] = result.text
 
     if len(inputs) > 1 and outcomes:
         report(f"total of {len(inputs) - len(failures)} files: {summary.counts(outcomes, verify)}")
@@ -126,40 +131,38 @@ def command(
     if why:
         report(summary.near_misses(outcomes, driver.why))
     if failures:
-        unwritten = "; nothing was written" if output else ""
+        unwritten = "; nothing was written" if folder or prints else ""
         click.echo(f"error: {len(failures)} of {len(inputs)} files failed{unwritten}", err=True)
         raise click.exceptions.Exit(1)
-    for name, text in results:
-        if output and not prints:
-            files.write_text(output / name, text)
-        else:
-            click.echo(text, nl=False)
+    if folder:
+        files.write_files({folder / path.name: text for path, text in results.items()})
+    else:
+        click.echo("".join(results.values()), nl=False)
 
 
-def _check_paths(inputs: Sequence[Path], output: Path | None) -> None:
-    """Refuse at once what would fail, or lose a file, after the rules were proved."""
+def _check_dumps(inputs: Sequence[Path]) -> None:
     if not inputs:
         raise error("no dump was named", hint="usage: rewrite apply RULES FILE...")
-    problems = [
-        f"{path} is a folder; name the dumps in it" if path.is_dir() else f"{path} does not exist"
-        for path in inputs
-        if path.is_dir() or not path.exists()
-    ]
+    problems = []
+    for path in inputs:
+        with files.os_errors(f"read {path}"):
+            try:
+                if stat.S_ISDIR(path.stat().st_mode):
+                    problems.append(f"{path} is a folder; name the dumps in it")
+            except FileNotFoundError:
+                problems.append(f"{path} does not exist")
     if problems:
         raise InputError(*problems)
-    if not output:
-        return
-    if output.exists() and not output.is_dir():
-        raise error(f"{output} is not a folder", hint="-o names the folder for the results")
+
+
+def _check_folder(
+    folder: Path, dumps: Sequence[Path], read: Sequence[Path], config: Config
+) -> None:
+    """Refuses at once what would fail, or lose a file, after the rules were proved."""
+    if folder.exists() and not folder.is_dir():
+        raise error(f"{folder} is not a folder", hint="-o names the folder for the results")
     named: dict[str, Path] = {}
-    originals = {path.resolve() for path in inputs}
-    for path in inputs:
-        result = output / path.name
+    for path in dumps:
         if (other := named.setdefault(path.name, path)) is not path:
-            raise error(f"{other} and {path} would both be written to {result}")
-        if result.is_dir():
-            raise error(f"{result} is a folder, so a result cannot have that name")
-        if result.resolve() in originals:
-            raise error(
-                f"the result would overwrite the input {result}", hint="name another folder"
-            )
+            raise error(f"{other} and {path} would both be written to {folder / path.name}")
+    outputs.check_results([folder / name for name in named], [*dumps, *read], config)

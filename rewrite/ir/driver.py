@@ -63,7 +63,7 @@ class Driver:
         why: Iterable[str] = (),
     ) -> None:
         self.passes = chosen_passes(rules, passes)
-        self.why = [label for name in why for label in _labels_named(name, rules)]
+        self.why = [label for name in why for label in labels_named(name, rules)]
         self.matcher = python.load([*map(_well_formed, rules)], explain=self.why)
         self._explained = {label: r for r, label in labels(rules).items() if label in self.why}
         self.ops = _opcodes(rules)
@@ -202,7 +202,7 @@ def chosen_passes(rules: Sequence[Rule], names: Sequence[str]) -> list[str]:
     return chosen
 
 
-def _labels_named(name: str, rules: Sequence[Rule]) -> list[str]:
+def labels_named(name: str, rules: Sequence[Rule]) -> list[str]:
     """A name stands for all the rules that a loop made of it."""
     known = labels(rules)
     found = [

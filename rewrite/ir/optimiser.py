@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -15,7 +16,7 @@ from rewrite.check.runner import require_proved
 from rewrite.errors import did_you_mean, error
 from rewrite.ir import dumps
 from rewrite.ir.aco import AcoProgram
-from rewrite.ir.driver import Driver, Outcome, chosen_passes
+from rewrite.ir.driver import Driver, Outcome, chosen_passes, labels_named
 from rewrite.ir.layer import PRESERVABLE, Program, Release, Target
 from rewrite.ir.problems import Caveat
 from rewrite.lang.rules import Rule, RuleSet
@@ -50,7 +51,7 @@ class Optimiser:
 
     def __init__(
         self,
-        rules: RuleSet | str | PathLike[str],
+        rules: RuleSet | Iterable[str | PathLike[str]] | str | PathLike[str],
         *,
         passes: Sequence[str] = (),
         options: Iterable[str] = (),
@@ -67,16 +68,18 @@ class Optimiser:
         settings. Raises `InputError` for bad input, and `NotProved` if a rule is not proved.
         """
         rule_set = rules if isinstance(rules, RuleSet) else sources.load(rules)
-        passes, why = _names(passes), _names(why)
+        passes, why = _names("passes", passes), _names("why", why)
+        if not (callable(check) or check in (True, False, None)):
+            raise error("`check` must be true, false or a function")
         ops = {
             name: op
             for scope in rule_set.scopes.values()
             for name, op in scope.ops.items()
             if op.kind == "op" and not op.finder
         }
-        float_mode = None if mode is None else Mode.parse(mode)
+        float_mode = None if mode is None else Mode.parse(str(mode))
         target = Target(
-            _options(_names(options), rule_set),
+            _options(_names("options", options), rule_set),
             _generation(gfx),
             float_mode,
             ops,
@@ -85,6 +88,8 @@ class Optimiser:
         )
         names = chosen_passes(rule_set.rules, passes)
         chosen = [rule for rule in rule_set.rules if rule.pass_name in names]
+        for name in why:  # A slip should not wait for the proofs.
+            labels_named(name, chosen)
         if check:
             chosen = check(chosen) if callable(check) else require_proved(chosen)
         self.driver = Driver(chosen, target, passes, why)
@@ -102,11 +107,9 @@ class Optimiser:
         Raises `InputError` for a damaged dump, `RulesLoop` if the rules never stop, and `Mismatch`
         if `verify` finds a difference. `trace` is given a line for each rewrite.
         """
-        target = self.driver.target
-        if isinstance(dump, str):
-            read = dumps.read_dump(dump, "<text>", target)
-        else:
-            read = dumps.read_file(Path(dump), target)
+        if trace and not callable(trace):
+            raise error("`trace` must be a function, such as `print`")
+        read = _read(dump, self.driver.target)
         warnings = self._warnings(read)
         done = [
             self._driver_for(each).run(each, read.file, verify, trace, clean_up)
@@ -133,8 +136,25 @@ class Optimiser:
         return tuple(sorted(first.values(), key=lambda caveat: caveat.span))
 
 
-def _names(given: Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+def _read(dump: str | PathLike[str], target: Target) -> dumps.Dump:
+    if isinstance(dump, PathLike):
+        return dumps.read_file(Path(dump), target)
+    if not isinstance(dump, str):
+        raise error(f"a dump is a `str` of text or a `Path`, not `{type(dump).__name__}`")
+    if "\n" not in dump and os.path.isfile(dump):
+        raise error("a string is read as the text of a dump", hint=f"pass Path({dump!r})")
+    return dumps.read_dump(dump, "<text>", target)
+
+
+def _names(keyword: str, given: Iterable[str] | None) -> list[str]:
+    """A mapping is refused, since `{"fast": False}` would turn `fast` on."""
+    if given is None:
+        return []
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    names = list(given) if is_list else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise error(f"`{keyword}` must be a name, or a list of names")
+    return list(map(str, names))
 
 
 def _options(given: Sequence[str], rule_set: RuleSet) -> frozenset[str]:
@@ -159,7 +179,9 @@ def _release(mesa: str | float | None) -> Release | None:
 def _preserved(given: Iterable[str] | None) -> frozenset[str] | None:
     if given is None:
         return None
-    names = frozenset(name.strip() for text in _names(given) for name in text.split(","))
+    names = frozenset(
+        name.strip() for text in _names("preserve", given) for name in text.split(",")
+    )
     if names == {"none"}:
         return frozenset()
     if unknown := sorted(names - PRESERVABLE):

@@ -1,5 +1,7 @@
 """`rewrite apply` on the command line."""
 
+import os
+
 import pytest
 
 from tests.apply.shaders import BLUR, RULES, shader
@@ -30,6 +32,44 @@ def test_results_can_go_to_standard_output(apply):
     result = apply("blur.nir", "-o", "-", "--no-check", rules="")
     assert (result.stdout, result.exit_code) == (BLUR.read_text(), 0)
     assert "0 rewrites" in result.stderr
+
+
+def test_only_a_plain_dash_is_standard_output(apply, tmp_path):
+    apply("blur.nir", "-o", "./-", "--no-check", rules="")
+    assert (tmp_path / "-/blur.nir").read_text() == BLUR.read_text()
+
+
+def test_more_rule_files_may_follow(apply, tmp_path):
+    (tmp_path / "MORE.RW").write_text(RULES)
+    assert "blur.nir: 3 rewrites" in apply("MORE.RW", "blur.nir", "--no-check", rules="").stdout
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("kept", ["r.rw", "shared.txt", "blur.nir", "pyproject.toml", "known.json"])
+def test_no_result_replaces_a_file_that_people_keep(apply, cli, tmp_path, kept, link):
+    rules = f'import "shared.txt"\n{RULES}'
+    (tmp_path / "r.rw").write_text(rules)
+    (tmp_path / "shared.txt").write_text("option fast")
+    (tmp_path / "pyproject.toml").write_text('[tool.rewrite]\nbaseline = "known.json"')
+    (tmp_path / "empty.rw").write_text("iadd(a, 0) => a")
+    cli("check", "empty.rw", "--update-baseline", "-j1")
+    (tmp_path / "out").mkdir()
+    link(tmp_path / kept, tmp_path / "out/blur.nir")
+    before = (tmp_path / kept).read_text()
+    result = apply("blur.nir", "-o", "out", "--no-check", rules=rules)
+    assert (result.exit_code, (tmp_path / kept).read_text()) == (2, before)
+    assert "write to another file" in result.stderr
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_results_are_written_all_or_none(apply, tmp_path):
+    (tmp_path / "second.nir").write_text(BLUR.read_text())
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/blur.nir").write_text("old")
+    (tmp_path / "out/second.nir").symlink_to("/dev/full")
+    result = apply("blur.nir", "second.nir", "-o", "out", "--no-check")
+    assert (result.exit_code, (tmp_path / "out/blur.nir").read_text()) == (2, "old")
+    assert sorted(os.listdir("out")) == ["blur.nir", "second.nir"]
 
 
 def test_a_wrong_rule_is_refused_or_else_caught(apply, tmp_path):
@@ -154,9 +194,9 @@ def test_why_names_the_test_that_failed(apply, tmp_path):
         ("notes.txt", "holds no shader"),
         ("blur.nir cut.nir -o out", "truncated"),
         ("blur.nir sub/blur.nir -o out", "would both be written to out/blur.nir"),
-        ("blur.nir -o .", "would overwrite the input"),
+        ("blur.nir -o .", "would overwrite its input"),
         ("blur.nir -o notes.txt", "is not a folder"),
-        ("blur.nir cut.nir -o sub", "sub/cut.nir is a folder"),
+        ("blur.nir cut.nir -o sub", "sub/cut.nir: it is a folder"),
         ("blur.nir --pass mian", "did you mean `main`"),
         ("blur.nir --why fuze", "did you mean `fuse`"),
         ("blur.nir --option fast", "no option `fast`"),

@@ -67,12 +67,15 @@ def test_a_disk_that_fills_up_midway_loses_nothing(write):
         *("check {}", "lint {}", "fmt {}", "gen {} --target=python", "import {}/t.py -o out"),
         *("check a.rw -o {}", "check a.rw --baseline {} --update-baseline", "import t.py -o {}"),
         *("gen a.rw --target=python -o {}/m.py", "gen a.rw --target=python -o m --depfile {}"),
+        *("apply {} s.nir", "apply a.rw {}", "apply a.rw s.nir -o {}", "apply a.rw {}.rw s.nir"),
     ],
 )
 def test_a_name_that_no_file_can_have(cli, write, command, name, cause):
     write("a.rw", GOOD)
     write("t.py", "import nir_algebraic as n\nn.AlgebraicPass('p', [(('iadd', 'a', 0), 'a')])")
+    write("s.nir", "32 %1 = iadd %0, %0")
     os.symlink("loop", "loop")
+    os.symlink("loop.rw", "loop.rw")
     result = cli(*command.format(name).split())
     assert (result.exit_code, cause in result.stderr) == (2, True)
 
