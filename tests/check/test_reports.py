@@ -6,7 +6,6 @@ import shlex
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import jsonschema
 import pytest
 
 from rewrite.check.runner import check_rules
@@ -97,17 +96,36 @@ def report(check, write):
     return lambda *args: check(write(ODD_NAME, MIXED), *args)
 
 
-@pytest.mark.shared
-def test_sarif_fits_its_schema(report, shared):
-    path = shared / "schemas/sarif-2.1.0.json"
-    if not path.is_file():
-        pytest.skip(f"put OASIS's SARIF 2.1.0 schema at {path}")
-    schema = json.loads(path.read_text(encoding="utf-8"))
+# The SARIF class of each property that holds objects, other than the one of the same name.
+SARIF_CLASSES = {
+    "driver": "ToolComponent",
+    "rules": "ReportingDescriptor",
+    "shortDescription": "MultiformatMessageString",
+}
+
+
+def as_sarif(value, name):
+    """Microsoft generates the classes from the schema. They refuse unknown and missing keys."""
+    if isinstance(value, list):
+        return [as_sarif(item, name) for item in value]
+    if not isinstance(value, dict) or name == "partialFingerprints":
+        return value
+    kind = SARIF_CLASSES.get(name) or name[0].upper() + name[1:].removesuffix("s")
+    cls = getattr(pytest.importorskip("sarif_om"), kind)
+    fields = {field.metadata["schema_property_name"]: field.name for field in cls.__attrs_attrs__}
+    return cls(**{fields[key]: as_sarif(item, key) for key, item in value.items()})
+
+
+def test_sarif_fits_its_object_model(report):
     log = json.loads(report("--format=sarif").stdout)
-    jsonschema.validate(log, schema)
-    log["runs"][0]["results"][0]["level"] = "fatal"
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(log, schema)
+    assert as_sarif(log, "sarifLog").runs[0].results[0].suppressions[0].kind == "external"
+    result = log["runs"][0]["results"][0]
+    del result["message"]
+    with pytest.raises(TypeError, match="message"):
+        as_sarif(log, "sarifLog")
+    result["severity"] = "error"
+    with pytest.raises(KeyError, match="severity"):
+        as_sarif(log, "sarifLog")
 
 
 def test_sarif_has_what_a_code_scanning_service_needs(report):
