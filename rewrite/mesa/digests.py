@@ -1,7 +1,7 @@
 """Tells which release's meaning an opcode or a predicate has in the user's tree.
 
 A name alone proves nothing: Mesa changes what its opcodes compute. `defs/digests.json` holds a
-hash of each definition in the releases that `defs/` describes. To write it anew, newest first:
+hash of each definition in the releases that `defs/` describes. To write it anew, in its order:
 
     python -m rewrite.mesa.digests MESA_SRC...
 """
@@ -29,7 +29,7 @@ _EXPANSION = re.compile(r"^([A-Z_]+\((\w+).*)", re.M)
 
 @cache
 def known() -> dict[str, dict[str, str]]:
-    """For each release, newest first, the digest of each name."""
+    """For each release, the digest of each name."""
     releases: dict[str, dict[str, str]] = {}
     digests: dict[str, str] = {}
     for release, changes in json.loads((DEFS / "digests.json").read_bytes()).items():

@@ -13,7 +13,12 @@ from rewrite.sources import load
 pytestmark = pytest.mark.mesa
 
 MAIN = "src/compiler/nir/nir_opt_algebraic.py"
-COUNTS = {"26.1.6": (3371, 789), "25.0.7": (2912, 592), "22.3.6": (2260, 287)}
+COUNTS = {
+    "26.1.6": (3371, 789),
+    "25.2.6": (3125, 629),
+    "25.0.7": (2912, 592),
+    "22.3.6": (2260, 287),
+}
 
 
 def driver_tables(tree):
