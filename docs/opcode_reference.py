@@ -16,7 +16,13 @@ A type is `int`, `uint`, `float` or `bool`, then its bits if they are fixed, the
 if they are fixed. Types without bits share one size, except that the result of a `convert` opcode
 has its own.
 """
-SHOWN_ATTRIBUTES = ("commutative", "convert", "legacy", "opaque", "clamp", "omod")
+PRIMITIVES = """\
+Primitives for definitions
+
+These are no instructions: only bodies and guards may use them, as [primitives.md](primitives.md)
+shows. One that `rounds` follows the float mode, unless `[rne]`, `[rtz]`, `[ru]` or `[rd]` is on it.\
+"""
+SHOWN_ATTRIBUTES = ("commutative", "convert", "rounds", "legacy", "opaque", "clamp", "omod")
 
 
 def row(op: Op, aliases: list[str]) -> str:
@@ -31,11 +37,15 @@ def row(op: Op, aliases: list[str]) -> str:
 def page() -> str:
     aliases: dict[str, list[str]] = defaultdict(list)
     files: dict[str, list[Op]] = defaultdict(list)
+    primitives = []
     for name, op in builtins().ops.items():
         if name != op.name:
             aliases[op.name].append(name)
         elif op.kind == "op" and not op.attributes.keys() & {"internal", "reading"}:
             files[Path(op.span.file).relative_to(DEFINITIONS).as_posix()].append(op)
+        elif "primitive" in op.attributes:
+            primitives.append(op)
+    files[PRIMITIVES] = primitives
     lines = [INTRODUCTION]
     for file, ops in files.items():
         lines += [

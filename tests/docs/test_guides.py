@@ -1,4 +1,4 @@
-"""The examples in the tutorial and the guides to checking and formatting."""
+"""The examples in the tutorial and the guides to checking, formatting and primitives."""
 
 import pytest
 
@@ -6,6 +6,6 @@ from tests.conftest import ROOT
 from tests.docs.examples import run_examples
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "check.md", "editors.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "check.md", "editors.md", "primitives.md"])
 def test_examples(page, tmp_path):
     assert run_examples(ROOT / "docs" / page, tmp_path) >= 3
