@@ -10,6 +10,7 @@ from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Var, walk
 from rewrite.ops.graph import Graph, ordered
+from rewrite.ops.licences import can_refuse
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
 from rewrite.solve import lemmas, samples, solvers
@@ -189,9 +190,12 @@ class _Maker:
         if term.op.commutative and self.rng.random() < 0.5:
             operands[:2] = operands[1::-1]
         fp = wrap = 0
+        # An opcode that cannot be marked exact refuses `inexact` with any flag.
+        is_bare = self.wishes.get(("inexact", term)) and not can_refuse(term.op, "inexact")
         for name, restriction in _RESTRICTIONS.items():
             wanted = self.wishes.get((name, term))
-            fp |= restriction if wanted is False or (wanted is None and name[0] == "n") else 0
+            by_default = wanted is None and name[0] == "n" and not is_bare
+            fp |= restriction if wanted is False or by_default else 0
         if fp & asm.EXACT and self.wishes.get(("inexact", term)):
             raise _Impossible
         for name, flag in _WRAPS.items():

@@ -46,7 +46,7 @@ def outline(text, clean_up=False):
     """
     if clean_up:
         text = Optimiser(sources.load_text("")).apply(text, clean_up=True).text
-    (shader,) = dumps.read_dump(text, "<shader>", Target(frozenset(), None, None, {})).shaders
+    (shader,) = dumps.read_dump(text, "<shader>", Target(mesa=(26, 1))).shaders
     hashes, effects = {}, []
 
     def operands(instr):

@@ -26,6 +26,7 @@ fact positive(a) = not flt(a, 0.0)
 fact small(a, #b) = ult(a, b)
 fact aligned(a) = ieq(iand(a, 3), 0)
 use low_nibble(r) = iand(r, 15)
+use is_only_used_as_float(r: float) = flush(r)
 
 pass order
 first: isub(a, 0) => a
@@ -62,6 +63,17 @@ fsat(a) => fneg(a)
 umod(a, #b) => a if small(a, b)
 iand(a, -4) => a if aligned(a)
 ior(a, 16) as r => a if low_nibble(r)
+
+pass promises
+fabs(a) => a if positive(a)
+fmul(a, a) => 0.0 if nnan
+fcanonicalize(a) as r => a if is_only_used_as_float(r)
+
+pass licences
+bcsel(c, -1.0, -0.0) => fneg(b2f(c))
+fmin(a, b) => a if inexact
+fmax(a, b) => fadd(a, b)
+fneg(#a) => fexp2(a)
 
 pass arguments
 iand(a, 0xff) => a if small(a, 200)
@@ -276,6 +288,71 @@ def test_a_guard_about_uses(becomes):
     becomes("facts", read(31))
 
 
+def test_bits_are_used_by_a_reader_that_promises_not_to_wrap(becomes):
+    def read(wrap, ored=True):
+        def make(s):
+            value = s.alu("ior", s.input(), s.const(32, 16)) if ored else s.input()
+            return s.alu("ishl", value, s.const(32, 28), wrap=wrap)
+
+        return make
+
+    becomes("facts", read(0), read(0, ored=False))
+    becomes("facts", read(asm.NUW))
+
+
+def test_a_float_is_not_only_used_as_one_by_a_reader_of_its_bits(becomes):
+    def read(opcode, flushed=True):
+        def make(s):
+            a, b, condition = s.input(), s.input(), s.input(1)
+            value = s.alu("fcanonicalize", a) if flushed else a
+            return s.alu(opcode, b, s.alu("bcsel", condition, value, b, bits=32))
+
+        return make
+
+    becomes("promises", read("fadd"), read("fadd", flushed=False))
+    becomes("promises", read("fcopysign_pco"))
+
+
+def test_a_value_that_a_fact_was_about_can_no_longer_be_undefined(becomes):
+    strict = asm.PRESERVE_INF | asm.PRESERVE_NAN
+
+    def square(s, fp=0):
+        return s.alu("fmul", *[s.input()] * 2, fp=fp)
+
+    def scaled(s, wrap):
+        return s.alu("ishl", s.input(), s.const(32, 2), wrap=wrap)
+
+    # The product's own rule needs the licence that the first rewrite takes away.
+    becomes("promises", lambda s: s.alu("fabs", square(s), fp=strict), lambda s: square(s, strict))
+    becomes("promises", lambda s: s.alu("fabs", square(s)), lambda s: s.const(32, 0))
+    masked = lambda s: s.alu("iand", scaled(s, asm.NUW), s.const(32, -4))  # noqa: E731
+    becomes("facts", masked, lambda s: scaled(s, 0))
+
+
+def test_no_licence_is_invented(becomes):
+    def select(s):
+        arms = (s.const(32, encode(x, 32)) for x in (-1.0, -0.0))
+        return s.alu("bcsel", s.input(1), *arms, bits=32)
+
+    def negated(s):
+        return s.alu("fneg", s.alu("b2f32", s.input(1), bits=32, fp=asm.PRESERVE_SZ), fp=asm.STRICT)
+
+    def pair(opcode, fp):
+        return lambda s: s.alu(opcode, s.input(), s.input(), fp=fp)
+
+    becomes("licences", select, negated)
+    becomes("licences", pair("fmin", 0), lambda s: s.input())
+    becomes("licences", pair("fmin", asm.PRESERVE_NAN))
+    becomes("licences", pair("fmax", asm.STRICT & ~asm.EXACT), pair("fadd", asm.STRICT))
+
+
+def test_an_approximation_is_not_folded(becomes):
+    def of_constant(opcode):
+        return lambda s: s.alu(opcode, s.const(32, encode(1.5, 32)), fp=asm.STRICT)
+
+    becomes("licences", of_constant("fneg"), of_constant("fexp2"))
+
+
 def test_a_changed_user_is_visited_again(becomes):
     def hidden(s):
         return s.alu("inot", s.alu("iadd", s.alu("inot", s.input()), s.const(32, 0)))
@@ -290,11 +367,12 @@ def test_a_condition_of_an_if_is_a_use(harness):
     assert re.search(r"(%\d+) = mov %0\.y\s+(//.*\s+)?if \1 ", text), text
 
 
-def test_a_chain_of_100000_instructions(harness):
+@pytest.mark.parametrize("fp", [0, asm.STRICT])
+def test_a_chain_of_100000_instructions(harness, fp):
     shader = Shader()
     value = shader.alu("fexp2", shader.input())
     for _ in range(50_000):
-        value = shader.alu("fabs", shader.alu("fsqrt", value))
+        value = shader.alu("fabs", shader.alu("fsqrt", value), fp=fp)
     commands = [*shader.output(value).commands, "run probe_facts", "count"]
     assert harness.run(commands).answers == ["1", "50001"]
 

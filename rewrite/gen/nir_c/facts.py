@@ -67,7 +67,8 @@ class OperandHelper:
     name: str
 
 
-Answer = Classes | LowZeros | BitsClear | Relation | BitsUnused | InstructionHelper | OperandHelper
+Analysed = Classes | LowZeros | BitsClear | Relation
+Answer = Analysed | BitsUnused | InstructionHelper | OperandHelper
 
 
 # When each relation is false. Those that hold most often come first.

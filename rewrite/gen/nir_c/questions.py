@@ -18,6 +18,13 @@ def packed(indices: tuple[int, ...]) -> int:
     return sum(index << 4 * lane for lane, index in enumerate(indices))
 
 
+def operand_of(place: Place) -> Place:
+    """The operand, or the root, whose lanes the place picks."""
+    while place.parent and place.step != "operand":
+        place = place.parent
+    return place
+
+
 def negate(expression: str) -> str:
     return expression[1:] if expression.startswith("!") else f"!{expression}"
 
@@ -25,7 +32,8 @@ def negate(expression: str) -> str:
 class Questions:
     """In C, a place's name is the index of its value."""
 
-    def __init__(self, pool: Pool, settings: Settings) -> None:
+    def __init__(self, pool: Pool, settings: Settings, like_mesa: bool) -> None:
+        self._like_mesa = like_mesa
         self._pool = pool
         self._settings = settings
 
@@ -74,7 +82,12 @@ class Questions:
             return f"rw_relate(m, {a}, {b}, {answer.function})"
         (value,) = test.args
         assert isinstance(value, Place)
-        return _fact(answer, value)
+        text = _fact(answer, value)
+        if self._like_mesa or test.op.kind != "use" or test.op.body is None:
+            return text
+        if test.op.sources[0].base == "float" and not isinstance(answer, facts.BitsUnused):
+            return f"({text} && rw_readers_flush(RW_DEF({value.name})))"
+        return f"({text} && rw_readers_lack_promises(RW_DEF({value.name}), 2))"
 
     def _argument(self, arg: Place | checks.Computed) -> str:
         """An `rw_argument`."""
@@ -105,8 +118,7 @@ def _fact(answer: facts.Answer, place: Place) -> str:
         case facts.InstructionHelper(name):
             return f"rw_ask(m, {value}, {name})"
     assert isinstance(answer, facts.OperandHelper)
-    while place.parent and place.step != "operand":
-        place = place.parent
+    place = operand_of(place)
     if not place.parent:
         raise error(f"Mesa answers `{answer.name}` only for an operand, not for the root")
     return f"rw_ask_operand(m, {place.parent.name}, {value}, {answer.name})"

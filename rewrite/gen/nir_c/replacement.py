@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from rewrite.errors import error
-from rewrite.gen.nir_c import names
+from rewrite.gen.nir_c import facts, names
 from rewrite.gen.nir_c.pool import Pool, wrap_words
-from rewrite.gen.nir_c.questions import packed
+from rewrite.gen.nir_c.questions import operand_of, packed
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Term, Var, instructions, reused
-from rewrite.match.checks import Place
-from rewrite.match.plan import Entry
+from rewrite.match.checks import Fact, Place, leaves
+from rewrite.match.plan import Check, Entry
 from rewrite.ops.folding import primitives_of
 from rewrite.ops.licences import BY_NAME, can_refuse
 from rewrite.ops.primitives import APPROXIMATE
@@ -57,7 +57,24 @@ def replacement_lines(entry: Entry, slots: Mapping[Place, int], pool: Pool) -> l
         for place, call in matched
         if call.op.is_float and not can_refuse(call.op, "inexact") and not entry.like_mesa
     ]
-    return wrap_words([*unmarked, *steps(entry.form.replacement, 1), "RW_END"])
+    relied = [f"RW_RELIED_ON({slots[p]},{int(as_float)})" for p, as_float in _analysed(entry, pool)]
+    return wrap_words([*unmarked, *relied, *steps(entry.form.replacement, 1), "RW_END"])
+
+
+def _analysed(entry: Entry, pool: Pool) -> dict[tuple[Place, bool], None]:
+    """The operands that one of Mesa's analyses vouches for, and whether as floats."""
+    new = entry.form.replacement
+    if entry.like_mesa or isinstance(new, Literal) or (isinstance(new, Var) and new.const):
+        return {}  # A constant is a value that the pattern could have had.
+    tests = (leaf for step in entry.steps if isinstance(step, Check) for leaf in leaves(step.test))
+    return dict.fromkeys(
+        (operand_of(arg), isinstance(answer, facts.Classes))
+        for test in tests
+        if isinstance(test, Fact) and not test.negated
+        if isinstance(answer := pool.answer(test.op), facts.Analysed)
+        for arg in test.args
+        if isinstance(arg, Place)
+    )
 
 
 def _flags(entry: Entry, call: Call) -> Iterator[str]:

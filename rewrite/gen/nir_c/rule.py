@@ -40,7 +40,7 @@ def compile_rule(entry: Entry, pool: Pool, settings: Settings) -> CompiledRule:
             conditions.append(step.test.test)
         elif not isinstance(step, Check) or traits.exact(step.test) is None:
             steps.append(step)
-    chain = _Chain(entry, _early(steps), Questions(pool, settings))
+    chain = _Chain(entry, _early(steps), Questions(pool, settings, entry.like_mesa))
     lines = chain.lines()
     pool.max_values = max(pool.max_values, chain.slot_count)
     pool.operand_counts |= {len(call.args) for call in instructions(entry.form.pattern)}

@@ -64,6 +64,7 @@ RW_DEFINE_READERS(${count})
 % endfor
 
 ${support("facts")}
+${support("promises")}
 ${support("dispatch")}
 ${support("replace")}
 ${support("run")}

@@ -52,11 +52,14 @@ typedef struct {
    rw_shape *shapes; /* by the index of a definition */
    unsigned capacity;
    struct util_dynarray revisits; /* rw_revisit */
-   struct util_dynarray stack;    /* nir_def * */
+   struct util_dynarray stack;    /* of the walk in progress */
 
    /* Mesa's analyses. Each is set up when a rule first asks it. */
    nir_fp_analysis_state classes;
    struct hash_table *low_zeros, *bounds;
+
+   struct hash_table_u64 *relied_on; /* what was known of each value when a rule last did so */
+   bool flags_changed;               /* on instructions that are still to be visited */
 } rw_matcher;
 
 #define RW_DEF(value)   (m->at[value].def)

@@ -2,6 +2,7 @@
 
 enum rw_action {
    RW_RESTRICT,
+   RW_RELY,
    RW_PUSH_MATCHED,
    RW_PUSH_LITERAL,
    RW_PUSH_SIZE,
@@ -19,12 +20,13 @@ typedef struct rw_step {
    uint32_t what;
 } rw_step;
 
-#define RW_SIZE_OF(value) (128 + (value))
-#define RW_NUW            0x100
-#define RW_NSW            0x200
-#define RW_UNFOLDED       0x400 /* The folder's value need not be the hardware's. */
+#define RW_SIZE_OF(value)  (128 + (value))
+#define RW_NUW             0x100
+#define RW_NSW             0x200
+#define RW_UNFOLDED        0x400 /* The folder's value need not be the hardware's. */
 #define RW_INF_UNLESS_NNAN 0x800 /* Preserve infinities if NaNs are preserved. */
 
+#define RW_RELIED_ON(value, as_float)  { RW_RELY, 0, 0, as_float, value }
 #define RW_UNMARKED(value)             { RW_RESTRICT, 0, 0, 0, value }
 #define RW_MATCHED(value)              { RW_PUSH_MATCHED, 0, 0, 0, value }
 #define RW_LITERAL(literal, size)      { RW_PUSH_LITERAL, 0, size, 0, literal }
@@ -114,6 +116,9 @@ rw_build(rw_matcher *m, const rw_step *step)
          /* An instruction that cannot be marked exact refuses `inexact` with its other flags. */
          if (RW_INSTR(step->what)->fp_math_ctrl)
             m->fp_math_ctrl |= nir_fp_no_transform;
+         break;
+      case RW_RELY:
+         rw_rely_on(m, step->what, step->flags);
          break;
       case RW_PUSH_MATCHED:
          *top++ = rw_value_at(m, step->what);

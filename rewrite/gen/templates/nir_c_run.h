@@ -89,11 +89,15 @@ rw_run_impl(const struct rw_pass *tables, const bool *settings, nir_function_imp
    m.capacity = impl->ssa_alloc + 64;
 
    /* Last instruction first, so that a large pattern matches before its parts are rewritten.
-    * A rewrite changes only later instructions, so the visits that remain stay as planned.
+    * A rewrite changes only later instructions, so the visits that remain stay as planned,
+    * unless it has taken their licences away.
     */
    bool progress = false;
-   while (visit != visits)
-      progress |= rw_try_rules(&m, --visit);
+   while (visit != visits) {
+      visit--;
+      if (likely(!m.flags_changed) || rw_plan_visit(pass, settings, m.shapes, visit->instr, visit))
+         progress |= rw_try_rules(&m, visit);
+   }
 
    for (size_t i = 0; i < util_dynarray_num_elements(&m.revisits, rw_revisit); i++) {
       rw_revisit again = *util_dynarray_element(&m.revisits, rw_revisit, i);

@@ -15,6 +15,7 @@ from rewrite import sources
 from rewrite.gen import python
 from rewrite.ir.nir.code import Instr, Kind, Source
 from rewrite.ir.nir.operands import Operands, through_copies
+from rewrite.ir.nir.promises import Evidence
 from rewrite.lang.terms import FLOAT_SIZES, Call, Op, Var
 from rewrite.ops.folding import folded
 from rewrite.ops.modes import Mode
@@ -68,7 +69,7 @@ class Analysis(Operands):
         super().__init__(mode)
         self._answers: dict[tuple[str, Source], Any] = {}
         self._depth = 0
-        self.evidence: set[Instr] = set()  # the instructions that some conclusion was drawn from
+        self.evidence = Evidence()
 
     def fact(self, name: str, value: Source) -> bool:
         """Whether a single lane has one of the `float_properties`."""
@@ -127,7 +128,7 @@ class Analysis(Operands):
             may &= high[0] if high else may
             must |= low[0] if low and bound.op is instr.op else 0
         if must or may + 1 < 1 << instr.bits:
-            self.evidence.add(instr)
+            self.evidence.note([instr])
         return KnownBits(must, may)
 
     def opcode(self, value: Source) -> str | None:
@@ -139,5 +140,5 @@ class Analysis(Operands):
         return None
 
     def replace(self, root: Source, new: None, matched: tuple[Source, ...]) -> bool:
-        self.evidence.update(value for value, _ in matched)
+        self.evidence.note(value for value, _ in matched)
         return True

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rewrite.ir.layer import Run, Target
 from rewrite.ir.meanings import is_hint
-from rewrite.ir.nir import opcodes, promises
+from rewrite.ir.nir import opcodes
 from rewrite.ir.nir.code import LANE_COUNTS, Function, Instr, Kind, Source
 from rewrite.ir.nir.describe import Rewrite
 from rewrite.ir.nir.facts import Facts
@@ -108,7 +108,7 @@ class NirBackend(Operands):
                 values for op, values in self._relied_on if not is_hint(op) and op.kind == "fact"
             )
             for subject, _ in (value for values in facts for value in values):
-                promises.withdraw(subject, old, instrs, self._facts.analysis.evidence)
+                self._facts.analysis.evidence.rely_on(subject, old, instrs)
         for instr, sources in maker.made:
             # Keeping the root's name keeps the lines that read it as they were.
             instr.name = old.name if instr is result else self._function.new_name()

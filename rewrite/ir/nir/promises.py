@@ -7,33 +7,51 @@ where the pattern would have been undefined too. Elsewhere the instruction loses
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from itertools import product
 
 from rewrite.ir.nir.code import Instr
 from rewrite.ir.nir.opcodes import COPIES
 from rewrite.ops.licences import NO_WRAP, PRESERVE_INF, PRESERVE_NAN, float_flags_of, licences
 
 
-def withdraw(subject: Instr, root: Instr, matched: list[Instr], evidence: set[Instr]) -> None:
-    """`evidence` holds the instructions from which the analysis has concluded anything."""
-    pending = [(subject, subject in _undefining(root, matched))]
-    seen = set(pending)
-    while pending:
-        instr, is_excused = pending.pop()
-        if not instr.op or not (instr in evidence or instr.opcode in COPIES):
-            continue
-        if not is_excused:
-            flags = instr.flags & ~NO_WRAP
-            if _float_operands(instr) or instr.bits == 16:  # Only there can a conversion overflow.
-                flags |= float_flags_of(instr.op) & (PRESERVE_INF | PRESERVE_NAN)
-            if flags != instr.flags:
-                instr.flags, instr.text = flags, None
-        moves = instr.opcode in COPIES or instr.opcode == "bcsel"
-        for operand, _ in instr.sources:
-            step = operand, is_excused and (moves or operand in _spoiling(instr))
-            if step not in seen:
-                seen.add(step)
-                pending.append(step)
+class Evidence:
+    """The instructions from which the analysis has drawn a conclusion."""
+
+    def __init__(self) -> None:
+        # With whether the pattern is undefined where they are. Each is dealt with once for each
+        # conclusion, which keeps a long chain linear.
+        self._unsecured: set[tuple[Instr, bool]] = set()
+
+    def note(self, instrs: Iterable[Instr]) -> None:
+        self._unsecured.update(product(instrs, (False, True)))
+
+    def rely_on(self, subject: Instr, root: Instr, matched: Collection[Instr]) -> None:
+        """A rule that matched these instructions has relied on a fact about `subject`."""
+        pending = [(subject, subject in _undefining(root, matched))]
+        seen = set(pending)
+        while pending:
+            instr, is_excused = step = pending.pop()
+            if step not in self._unsecured and instr.opcode not in COPIES:
+                continue
+            self._unsecured.discard(step)
+            if not is_excused:
+                _withdraw(instr)
+            moves = instr.opcode in COPIES or instr.opcode == "bcsel"
+            for operand, _ in instr.sources:
+                step = operand, is_excused and (moves or operand in _spoiling(instr))
+                if operand.op and step not in seen:
+                    seen.add(step)
+                    pending.append(step)
+
+
+def _withdraw(instr: Instr) -> None:
+    flags = instr.flags & ~NO_WRAP
+    # A conversion from an integer can overflow only at 16 bits.
+    if instr.op and (_float_operands(instr) or instr.bits == 16):
+        flags |= float_flags_of(instr.op) & (PRESERVE_INF | PRESERVE_NAN)
+    if flags != instr.flags:
+        instr.flags, instr.text = flags, None
 
 
 def _undefining(root: Instr, matched: Collection[Instr]) -> list[Instr]:

@@ -1,0 +1,143 @@
+/* Where Mesa's analyses say more than a fact's or a use's definition does.
+ *
+ * They describe what the opcodes compute. An instruction with `nnan`, `ninf`, `nuw` or `nsw` may
+ * give any value instead, and a few opcodes read a float's bits.
+ */
+
+/* nir_def_bits_used looks two readers deep. A bit that neither uses may still make one wrap. */
+RW_SHARED bool
+rw_readers_lack_promises(const nir_def *def, unsigned depth)
+{
+   nir_foreach_use(use, def) {
+      nir_instr *user = nir_src_parent_instr(use);
+      const nir_alu_instr *alu = user->type == nir_instr_type_alu ? nir_instr_as_alu(user) : NULL;
+      if (alu && (alu->no_unsigned_wrap || alu->no_signed_wrap))
+         return false;
+      const nir_def *result = nir_instr_def(user);
+      if (depth > 1 && result && !rw_readers_lack_promises(result, depth - 1))
+         return false;
+   }
+   return true;
+}
+
+/* Asked after is_only_used_as_float, which has bounded the moves that this follows. */
+RW_SHARED bool
+rw_readers_flush(const nir_def *def)
+{
+   nir_foreach_use(use, def) {
+      if (nir_src_parent_instr(use)->type != nir_instr_type_alu)
+         continue;
+      const nir_alu_instr *user = nir_instr_as_alu(nir_src_parent_instr(use));
+      if (user->op == nir_op_f2bf || user->op == nir_op_fcopysign_pco)
+         return false;
+      bool moves = user->op == nir_op_bcsel || nir_op_is_vec_or_mov(user->op);
+      if (moves && !rw_readers_flush(&user->def))
+         return false;
+   }
+   return true;
+}
+
+RW_HELPER bool
+rw_reads_float(const nir_alu_instr *alu, unsigned operand)
+{
+   return nir_alu_type_get_base_type(nir_op_infos[alu->op].input_types[operand]) == nir_type_float;
+}
+
+/* An undefined operand may be the very NaN or infinity that the instruction rules out. */
+RW_HELPER bool
+rw_is_spoilt_by(const nir_alu_instr *alu, unsigned operand)
+{
+   return (~alu->fp_math_ctrl & (nir_fp_preserve_inf | nir_fp_preserve_nan)) &&
+          nir_op_infos[alu->op].output_size < 2 && rw_reads_float(alu, operand);
+}
+
+typedef struct {
+   nir_def *def;
+   bool is_excused; /* If it is undefined, so was the pattern. */
+} rw_source;
+
+/* What the analyses know of one lane, as a number that is 0 for nothing. */
+static uint64_t
+rw_knowledge(rw_matcher *m, nir_def *def, unsigned lane, bool as_float)
+{
+   if (as_float) {
+      bool is_analysed = m->classes.impl && BITSET_TEST(m->classes.bitset, def->index);
+      return is_analysed ? m->classes.arr[def->index] ^ FP_CLASS_UNKNOWN : 0;
+   }
+   rw_number number = { .scalar = nir_get_scalar(def, lane) };
+   uint64_t all = BITFIELD64_MASK(def->bit_size), clear = all ^ rw_bits(m, number);
+   return def->bit_size > 32 ? clear : clear | (all ^ rw_upper_bound(m, number)) << 32;
+}
+
+/* Whether something is known of the value that was not when it was last dealt with. */
+static bool
+rw_is_news(rw_matcher *m, rw_source source, bool as_float)
+{
+   bool is_news = false;
+   unsigned kind = as_float << 1 | source.is_excused;
+   for (unsigned lane = 0; lane < source.def->num_components; lane++) {
+      uint64_t key = (source.def->index + UINT64_C(1)) << 6 | lane << 2 | kind;
+      uint64_t knowledge = rw_knowledge(m, source.def, lane, as_float);
+      void *data = (void *)(uintptr_t)(knowledge ^ knowledge >> 32);
+      if (knowledge && _mesa_hash_table_u64_search(m->relied_on, key) != data) {
+         _mesa_hash_table_u64_insert(m->relied_on, key, data);
+         is_news = true;
+      }
+   }
+   return is_news;
+}
+
+static void
+rw_withdraw(rw_matcher *m, nir_alu_instr *alu)
+{
+   /* A conversion from an integer can overflow only at 16 bits. */
+   bool may_break = alu->def.bit_size == 16;
+   for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++)
+      may_break |= rw_reads_float(alu, i);
+   unsigned special = may_break ? nir_fp_preserve_inf | nir_fp_preserve_nan : 0;
+   unsigned added = special & nir_op_infos[alu->op].valid_fp_math_ctrl & ~alu->fp_math_ctrl;
+   alu->fp_math_ctrl |= added;
+   alu->no_unsigned_wrap = alu->no_signed_wrap = false;
+   m->flags_changed |= added != 0;
+}
+
+/* Keeps a fact about a matched value true, now that a rule relies on it: the instructions that it
+ * was concluded from lose their promises, unless breaking one left the pattern undefined too.
+ */
+static void
+rw_rely_on(rw_matcher *m, unsigned value, bool as_float)
+{
+   rw_source source = { RW_DEF(value), true };
+   for (; value && source.is_excused; value = m->at[value].reader) {
+      const nir_alu_src *src = m->at[value].src;
+      unsigned reader = m->at[value].reader;
+      source.is_excused = src && rw_is_spoilt_by(RW_INSTR(reader), src - RW_INSTR(reader)->src);
+   }
+   if (!m->relied_on)
+      m->relied_on = _mesa_hash_table_u64_create(NULL);
+
+   util_dynarray_append_typed(&m->stack, rw_source, source);
+   while (m->stack.size) {
+      source = util_dynarray_pop(&m->stack, rw_source);
+      bool is_alu = nir_def_is_alu(source.def);
+      if (!(is_alu || nir_def_is_phi(source.def)) || source.def->bit_size == 1 ||
+          !rw_is_news(m, source, as_float))
+         continue;
+      if (!is_alu) {
+         nir_foreach_phi_src(from, nir_def_as_phi(source.def)) {
+            rw_source next = { from->src.ssa, source.is_excused };
+            util_dynarray_append_typed(&m->stack, rw_source, next);
+         }
+         continue;
+      }
+      nir_alu_instr *alu = nir_def_as_alu(source.def);
+      if (!source.is_excused)
+         rw_withdraw(m, alu);
+      bool moves = alu->op == nir_op_bcsel || nir_op_is_vec_or_mov(alu->op);
+      for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
+         bool spreads = moves || rw_is_spoilt_by(alu, i);
+         rw_source next = { alu->src[i].src.ssa, source.is_excused && spreads };
+         util_dynarray_append_typed(&m->stack, rw_source, next);
+      }
+   }
+}

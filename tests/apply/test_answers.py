@@ -1,0 +1,80 @@
+"""Some facts and uses are answered from an opcode's types. Its definition has to bear that out."""
+
+from itertools import product
+
+import pytest
+
+from rewrite.gen.nir_c import names
+from rewrite.lang.terms import FLOAT_SIZES
+from rewrite.lang.typer import OMOD_FACTORS
+from rewrite.ops.conditions import same_value
+from rewrite.ops.encoding import encodings
+from rewrite.ops.graph import ordered
+from rewrite.ops.lower import Lowering
+from rewrite.ops.modes import Mode
+from rewrite.ops.table import find, named
+from rewrite.solve import samples
+from rewrite.solve.simplify import OpenNans
+
+MODES = [Mode.parse(text) for text in ("ieee", "ftz", "ftz32", "ftz16+ftz64")]
+NIR = [op for op in dict.fromkeys(map(find, sorted(names.mesa("opcodes")))) if op and op.is_float]
+VOP3 = [form.op for form in encodings().values() if form.op.is_float and not form.packed]
+
+
+def uses_of(op):
+    """Its operands and the size of its result, at each size and in each mode."""
+    types = (*op.sources, op.result)
+    groups = {t.group: sorted(t.sizes & FLOAT_SIZES) for t in types if not t.bits}
+    for chosen, mode in product(product(*groups.values()), MODES):
+        *sizes, bits = (t.bits or chosen[[*groups].index(t.group)] for t in types)
+        lowering = Lowering(OpenNans(), mode)
+        operands = [
+            [lowering.defined(lowering.graph.input(f"{i}.{n}", size)) for n in range(t.lanes or 1)]
+            for i, (t, size) in enumerate(zip(op.sources, sizes, strict=True))
+        ]
+        yield lowering, operands, bits
+
+
+def flushed(lowering, lanes):
+    return lowering.apply(named("fcanonicalize"), [lanes], lanes[0].node.bits)
+
+
+def differ(graph, these, those):
+    pairs = zip(these, those, strict=True)
+    same = (graph.any(a.undefined, same_value(graph, a.node, b.node)) for a, b in pairs if a != b)
+    nodes = ordered([graph.negate(graph.all(*same))])
+    return nodes[-1] is not graph.false and any(True for _ in samples.sample(nodes, 1024))
+
+
+def gives_denormals(op):
+    factors = OMOD_FACTORS if "omod" in op.attributes else (1.0,)
+    for (lowering, operands, bits), omod in product(uses_of(op), factors):
+        result = lowering.apply(op, operands, bits, omod=omod)
+        floats = [lane._replace(node=lowering.graph.to_float(lane.node)) for lane in result]
+        if differ(lowering.graph, floats, flushed(lowering, floats)):
+            return True
+    return False
+
+
+def reads_bits(op):
+    """It can tell a float from its flushed form, or one NaN from another."""
+    for lowering, operands, bits in uses_of(op):
+        pairs = zip(operands, op.sources, strict=True)
+        narrowed = [flushed(lowering, x) if t.base == "float" else x for x, t in pairs]
+        if differ(lowering.graph, *(lowering.apply(op, x, bits) for x in (operands, narrowed))):
+            return True
+    return False
+
+
+@pytest.mark.parametrize("ops", [NIR, VOP3], ids=["is_created_as_float", "is_canonical"])
+def test_every_float_result_is_flushed(ops):
+    assert [op.name for op in ops if op.result.base == "float" and gives_denormals(op)] == []
+
+
+def test_read_flushed_leaves_out_the_readers_that_see_more():
+    assert {*filter(reads_bits, VOP3)} == {op for op in VOP3 if "unflushed" in op.attributes}
+
+
+def test_the_c_pass_knows_which_float_operands_are_read_as_bits():
+    """`rw_readers_flush` names them."""
+    assert [op.name for op in NIR if reads_bits(op)] == ["f2bf", "fcopysign_pco"]
