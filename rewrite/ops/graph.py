@@ -10,17 +10,23 @@ A node is a bit-vector or a float. A float has only one NaN: its payload appears
 | `to_float` | bits        | The float with these bits.                                     |
 | `to_bits`  | float, bits | The float's bits, or the second operand if the float is a NaN. |
 
-Primitives that round hold the direction in `detail`: `rne`, `rtz`, `ru` or `rd`. A `flush` node
-always flushes. `bcsel` selects between floats too. `flushing`, `undefined_if` and `generation`
+Primitives that round hold the direction in `detail`: `rne`, `rtz`, `ru` or `rd`; or `EXACT`,
+which does not round, so that the result is a real number. Its bits are unknown, but it can be moved
+and negated as bits. An approximate primitive holds the name of its unknown function, and `roughly`
+has that function's further operands after its first. A `flush` node always flushes.
+ `bcsel` selects between floats too. `flushing`, `undefined_if` and `generation`
 never appear, because lowering resolves them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from rewrite.lang.literals import QUIET_NAN
 from rewrite.ops import primitives, scalar
+
+EXACT = "exact"
+NAN_INPUT = "nan:"  # what the inputs for the bits of a NaN start with
 
 
 class Node:
@@ -52,7 +58,7 @@ class Node:
 
 
 class Graph:
-    """Makes nodes. It folds constants and drops casts that cancel, and rewrites nothing else."""
+    """Makes nodes. It folds known constants and drops casts that cancel, and nothing else."""
 
     def __init__(self) -> None:
         self._nodes: dict[tuple[object, ...], Node] = {}
@@ -104,6 +110,8 @@ class Graph:
         for arg in args:
             if arg.op != "const":
                 return self.intern(op, bits, is_float, args, detail)
+        if detail == EXACT or op in primitives.APPROXIMATE:
+            return self.intern(op, bits, is_float, args, detail)
         values = [arg.value for arg in args]
         return self.const(scalar.run(op, bits, args[0].bits, values, detail), bits, is_float)
 
@@ -116,6 +124,18 @@ class Graph:
             node = self._nodes[key] = Node(op, bits, is_float, args, detail)
             node.number = len(self._nodes)
         return node
+
+    def rebuilt(self, roots: Iterable[Node], replacements: Mapping[Node, Node]) -> dict[Node, Node]:
+        """What each node becomes when some are replaced."""
+        new: dict[Node, Node] = {}
+        for node in ordered(roots):
+            if node in replacements or not node.args:
+                new[node] = replacements.get(node, node)
+            elif (args := tuple([new[arg] for arg in node.args])) == node.args:
+                new[node] = node
+            else:
+                new[node] = self.node(node.op, node.bits, node.is_float, args, node.detail)
+        return new
 
     def all(self, *conditions: Node) -> Node:
         return self._join("iand", self.true, self.false, conditions)
@@ -136,6 +156,14 @@ class Graph:
             elif condition is not neutral and condition is not result:
                 result = self.node(op, 1, False, (result, condition), "")
         return result
+
+
+class OpenNans(Graph):
+    """Hardware chooses the sign and payload of the NaNs that it makes, so they are an input."""
+
+    def nan_bits(self, bits: int) -> Node:
+        chosen = self.input(f"{NAN_INPUT}{bits}", bits)
+        return self.intern("ior", bits, False, (chosen, self.const(QUIET_NAN[bits], bits)), "")
 
 
 def ordered(roots: Iterable[Node]) -> list[Node]:

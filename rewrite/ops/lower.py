@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal as OneOf
 from typing import NamedTuple
 
 from rewrite.lang.literals import encode
@@ -12,7 +14,7 @@ from rewrite.ops.graph import Graph, Node
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import DIRECTED
 
-GENERATION = "gfx"  # the input that `generation()` reads
+GENERATION = "generation:"  # the input that `generation()` reads
 READING = "reading:"  # what the inputs for `[reading]` opcodes start with
 _DIRECTIONS = frozenset({"rne", "rtz", "ru", "rd"})
 
@@ -22,6 +24,19 @@ class Value(NamedTuple):
 
     node: Node
     undefined: Node  # one bit
+    parts: Parts | None = None  # kept only by `spec.floats`
+
+    def undefined_parts(self) -> list[Node]:
+        halves = self.parts.values if self.parts and self.parts.kind == "halves" else ()
+        return [self.undefined, *(half.undefined for half in halves)]
+
+
+@dataclass(eq=False, slots=True)
+class Parts:
+    """The floats in a value that is held as bits: all of it, its halves, or a select's arms."""
+
+    kind: OneOf["float", "halves", "select"]
+    values: tuple[Value, ...]  # low and high; or the condition and the arms
 
 
 Lanes = Sequence[Value]
@@ -47,6 +62,8 @@ class Lowering:
         self.mode = mode
         # The parts of the mode that mattered, such as ("ftz", 32).
         self.consulted: set[tuple[str, int]] = set()
+        self.remembers = True  # An opcode on the same operands is written out once.
+        self.context: object = None  # what else an internal opcode's value depends on
         self._applied: dict[tuple[object, ...], Lanes] = {}
 
     def defined(self, node: Node) -> Value:
@@ -91,12 +108,15 @@ class Lowering:
             if width > 1:
                 each = [[ls if s.lanes else [ls[i]] for ls, s in pairs] for i in range(width)]
                 return [self.apply(op, lane, bits, clamp, omod)[0] for lane in each]
-        key = (op, bits, clamp, omod, *map(tuple, operands))
+        if not self.remembers:
+            return self.write_out(op, operands, bits, clamp, omod)
+        context = self.context if "internal" in op.attributes else None
+        key = (op, bits, clamp, omod, context, *map(tuple, operands))
         if key not in self._applied:
-            self._applied[key] = self._write_out(op, operands, bits, clamp, omod)
+            self._applied[key] = self.write_out(op, operands, bits, clamp, omod)
         return self._applied[key]
 
-    def _write_out(
+    def write_out(
         self, op: Op, operands: Sequence[Lanes], bits: int, clamp: bool, omod: float
     ) -> Lanes:
         graph, body = self.graph, op.body

@@ -6,7 +6,7 @@ checked mode, in every combination with the other sizes.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import product
 
@@ -16,15 +16,14 @@ from rewrite.lang.terms import Call, Sizing, walk
 from rewrite.ops.graph import Graph
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import IEEE, Mode
-from rewrite.prove.verdict import Settings
 
 State = frozenset[str]  # of one size: which of "ftz" and "rtz" are on
 _STATES: dict[str, State] = {name: frozenset(name.split("+")) - {"ieee"} for name in MODES}
 
 
-def checked_states(rule: Rule, settings: Settings) -> list[State]:
+def checked_states(rule: Rule, modes: Collection[str] | None) -> list[State]:
     """The modes that were asked for; and if the guard holds in none, those that it demands."""
-    asked = [_STATES[name] for name in MODES if name in (settings.modes or rule.modes)]
+    asked = [_STATES[name] for name in MODES if name in (modes or rule.modes)]
     if len(asked) < len(MODES) and any(_mode_atoms(form) for form in rule.forms):
         for extra in ((), ("ftz",), ("rtz",)):
             states = [*dict.fromkeys([*asked, *(state ^ {*extra} for state in asked)])]
@@ -82,9 +81,9 @@ def combinations(matters: Iterable[tuple[str, int]], states: list[State]) -> Ite
             yield Mode(*(frozenset(b for b, s in pairs if n in s) for n in ("ftz", "rtz")))
 
 
-def restrict(rule: Rule, settings: Settings) -> Rule:
-    """The rule, guarded so that it fires only in the modes that `settings` has it proved in."""
-    states = checked_states(rule, settings)
+def restrict(rule: Rule, modes: Collection[str] | None) -> Rule:
+    """The rule, guarded so that it fires only in the modes that it is proved in."""
+    states = checked_states(rule, modes)
     if len(states) == len(MODES):
         return rule
     return replace(rule, forms=tuple(_restricted(form, states) for form in rule.forms))

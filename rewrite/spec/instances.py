@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, Sizing, instructions
+from rewrite.lang.terms import Call, Sizing, instructions, reused
 from rewrite.lang.typer import OMOD_FACTORS
 from rewrite.ops.modes import Mode
+from rewrite.spec.relaxations import below
 
 MOST_CASES = 256
 MOST_SETTINGS = 1 << 15
@@ -33,12 +35,31 @@ class Case:
     rest: g.Guard  # all that says something about values, or nothing at all
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Instance:
     form: Form
     sizing: Sizing
     mode: Mode
     case: Case
+
+    def licensed(self, licence: str) -> frozenset[Call]:
+        """The pattern's instructions that have `contract` or `inexact`."""
+        if self.form.approximate and licence == "inexact":
+            return frozenset(c for c in instructions(self.form.pattern) if c.op.is_float)
+        return frozenset(call for call, name in self.case.granted if name == licence)
+
+    @cached_property
+    def retained(self) -> frozenset[Call]:
+        """The matched instructions that the replacement goes on using."""
+        return frozenset(below(*reused(self.form.replacement)))
+
+    def modifiers(self, call: Call) -> tuple[bool, float]:
+        """Its clamp and omod. A new root keeps those of the old one that it is marked to."""
+        if not call.flags:
+            return self.case.modifiers.get(call, (False, call.omod))
+        clamp, omod = self.case.modifiers.get(self.form.pattern, (False, 1.0))
+        clamp = "clamp" in call.flags or ("keep_clamp" in call.flags and clamp)
+        return clamp, omod if "keep_omod" in call.flags else call.omod
 
 
 def cases(form: Form, guard: g.Guard) -> Iterator[Case]:

@@ -1,0 +1,39 @@
+"""What `[commutative]` on a declared opcode claims, as a rule."""
+
+from __future__ import annotations
+
+from functools import cache
+from itertools import product
+
+from rewrite.lang import guards as g
+from rewrite.lang import syntax as s
+from rewrite.lang.rules import Form, Rule
+from rewrite.lang.terms import Call, Op, Type, Var
+
+
+@cache
+def swap_rule(op: Op) -> Rule:
+    """`op(a, b) => op(b, a)` at every size of its types, also those that a rule must ask for."""
+    types = (*op.sources, op.result)
+    classes = list(dict.fromkeys(map(_size_class, types)))
+    sizes = [classes.index(_size_class(type_)) for type_ in types]
+    lanes = [type_.lanes or int(any(each.lanes for each in types)) for type_ in types]
+    args = [Var(*each, op.span) for each in zip(op.params, [False] * len(types), sizes, lanes)]  # noqa: B905
+    kept = frozenset(f"keep_{name}" for name in ("clamp", "omod") if name in op.attributes)
+    pattern = Call(op, tuple(args), sizes[-1], lanes[-1], op.span)
+    swapped = Call(op, (args[1], args[0], *args[2:]), sizes[-1], lanes[-1], op.span, flags=kept)
+    sizings = tuple(product(*(sorted(sizes) for sizes, _ in classes)))
+    form = Form(op.layer, pattern, swapped, g.ALWAYS, sizings, approximate=False)
+    names = [s.Name(name, op.span) for name in op.params]
+    sides = (s.Apply(op.name, (*order, *names[2:]), op.span) for order in (names[:2], names[1::-1]))
+    decl = s.RuleDecl("commutative", next(sides), next(sides), None, False, op.span)
+    return Rule(decl.name, op.span, "main", (op.layer,), (form,), decl, bindings=(op.name,))
+
+
+def _size_class(type_: Type) -> tuple[frozenset[int], int]:
+    return type_.sizes, 0 if type_.bits else type_.group
+
+
+def is_declared_commutative(op: Op) -> bool:
+    """Tests prove the built-in ones."""
+    return op.commutative and op.kind == "op" and not op.finder

@@ -1,0 +1,82 @@
+"""What a guard says about values, as one bit. Its flags, sizes and modes are the instance's."""
+
+from __future__ import annotations
+
+from rewrite.lang import guards as g
+from rewrite.lang.show import term_text
+from rewrite.ops.graph import NAN_INPUT, Graph, Node, ordered
+from rewrite.ops.lower import GENERATION, READING, Lowering, NoMeaning
+from rewrite.spec.sides import Side
+
+
+def admitted(guard: g.Guard, pattern: Side) -> Node:
+    """`pattern` gives the matched values, each undefined if anything that it reads is."""
+    graph = pattern.graph
+    # A switch says nothing about values. It matters only if it is asked for both ways.
+    senses = {(_switch(atom), getattr(atom, "negated", False)) for atom in g.atoms(guard)}
+
+    def holds(part: g.Guard) -> Node:
+        if isinstance(part, g.AllOf | g.AnyOf):
+            return (graph.all if isinstance(part, g.AllOf) else graph.any)(*map(holds, part.parts))
+        if isinstance(part, g.Holds):
+            return _computed(part, pattern)
+        if isinstance(part, g.GfxIs):
+            return _generation(graph, part)
+        name, negated = _switch(part), getattr(part, "negated", False)
+        if isinstance(part, g.IsConst) and part.var.const and negated:
+            return graph.false
+        answer = graph.true
+        if name and (name, not negated) in senses:
+            switch = graph.input(f"switch:{name}", 1)
+            answer = graph.negate(switch) if negated else switch
+        return graph.all(answer, _vouched(part, pattern)) if isinstance(part, g.Asks) else answer
+
+    return holds(guard)
+
+
+def _computed(test: g.Holds, pattern: Side) -> Node:
+    """The matcher computes it, so its NaNs, readings and approximations are not the hardware's."""
+    graph, instance = pattern.graph, pattern.instance
+    lanes = Lowering(graph, instance.mode).term(test.term, instance.sizing, pattern.variables)
+    holds = graph.all(*(graph.all(graph.negate(lane.undefined), lane.node) for lane in lanes))
+    own = {
+        node: graph.input(f"matcher's {node.detail}", node.bits)
+        for node in ordered([holds])
+        if node.op == "input" and str(node.detail).startswith((NAN_INPUT, READING))
+    }
+    return graph.rebuilt([holds], own)[holds] if own else holds
+
+
+def _vouched(question: g.Asks, pattern: Side) -> Node:
+    graph = pattern.graph
+    if question.op.body is None:
+        raise NoMeaning(question.op)
+    if question.op.kind != "fact" or question.negated:
+        return graph.true
+    args = [pattern.lanes(arg) for arg in question.args]
+    undefined = [node for arg in args for value in arg for node in value.undefined_parts()]
+    lanes = pattern.apply(question.op, args, 1)
+    return graph.any(*undefined, graph.all(*(graph.any(v.undefined, v.node) for v in lanes)))
+
+
+def _switch(atom: g.Atom) -> str:
+    match atom:
+        case g.OptionIs():
+            return f"option.{atom.option.name}"
+        case g.UsedOnce():
+            return f"used_once({atom.call.name})"
+        case g.IsConst():
+            return f"is_const({atom.var.name})"
+        case g.Asks():
+            return f"{atom.op.name}({', '.join(map(term_text, atom.args))})"
+    return ""
+
+
+def _generation(graph: Graph, test: g.GfxIs) -> Node:
+    gfx, version = graph.input(GENERATION, 8), graph.const(test.version, 8)
+    if test.comparison in ("==", "!="):
+        holds = graph.apply("ieq", 1, gfx, version)
+    else:
+        order = (gfx, version) if test.comparison in ("<", ">=") else (version, gfx)
+        holds = graph.apply("ult", 1, *order)
+    return graph.negate(holds) if test.comparison in ("!=", ">=", "<=") else holds

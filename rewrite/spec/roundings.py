@@ -1,0 +1,100 @@
+"""Instructions with roundings left out, as `contract` and `inexact` allow.
+
+A primitive whose direction is `EXACT` does not round, so its result is a real number that need not
+be a float. `sides.py` says which instructions may be read in these ways.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from rewrite.lang.terms import Call
+from rewrite.ops.conditions import is_finite
+from rewrite.ops.graph import EXACT, Graph, Node
+from rewrite.ops.lower import Value
+from rewrite.ops.modes import Mode
+from rewrite.ops.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
+from rewrite.spec.instruction import Instructions
+
+Rounding = tuple[Call, int]  # the nth rounding inside an instruction
+
+
+class Roundings(Instructions):
+    def __init__(self, graph: Graph, mode: Mode) -> None:
+        super().__init__(graph, mode)
+        self.inside: Call | None = None  # the instruction that is being written out
+        self.real: Collection[Call] = ()  # These neither round nor flush.
+        self.unflushed: Collection[Call] = ()
+        self.must_be_real = False  # In `real`, a step with no real value is undefined.
+        self.contracted: Collection[Call] = ()  # These may leave out the roundings in `omitted`.
+        self.omitted: Collection[Rounding] = ()
+        self.ideal: Collection[Call] = ()  # In these an approximation is correctly rounded.
+        self.met: list[Rounding] = []  # the roundings of `contracted`
+        self.approximates = False  # Some instruction of `contracted` is approximate.
+        self.unrounded: set[Node] = set()
+
+    @property
+    def relaxed(self) -> bool:
+        return bool(self.real or self.unflushed or self.contracted or self.ideal)
+
+    def primitive_lane(
+        self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
+    ) -> Value:
+        graph, call, first = self.graph, self.inside, args[0]
+        handed_on = any(arg.node in self.unrounded for arg in args) if self.unrounded else False
+        if name == "flush" and (call in self.real or call in self.unflushed or handed_on):
+            value = Value(graph.to_float(first.node), first.undefined)
+        elif name not in ROUNDING and name not in APPROXIMATE:
+            value = super().primitive_lane(name, args, bits, flags)
+        elif call in self.real:
+            value = self._exactly(name, args, bits)
+            return self.only_if_real(value) if self.must_be_real else value
+        elif call and (call in self.contracted or call in self.ideal):
+            return self._rounding(call, name, args, bits, flags, handed_on)
+        else:
+            return super().primitive_lane(name, args, bits, flags)
+        if handed_on and (name in GIVES_FLOAT or name not in READS_FLOAT):
+            self.unrounded.add(value.node)
+        return value
+
+    def _rounding(
+        self,
+        call: Call,
+        name: str,
+        args: Sequence[Value],
+        bits: int,
+        flags: frozenset[str],
+        handed_on: bool,
+    ) -> Value:
+        # Widening has no rounding of its own until its operand's is left out.
+        widens = name == "ieee_convert" and args[0].node.bits <= bits
+        if call in self.contracted:
+            self.approximates |= name in APPROXIMATE
+            self.met.append((call, sum(inside is call for inside, _ in self.met)))
+            if widens and not handed_on:
+                self.met[-1] = (call, -1)
+            elif self.met[-1] in self.omitted:
+                value = self._exactly(name, args, bits)
+                self.unrounded.add(value.node)
+                return value
+        if (widens and handed_on) or (name in APPROXIMATE and call in self.ideal):
+            return self.rounded(self._exactly(name, args, bits))
+        return super().primitive_lane(name, args, bits, flags)
+
+    def _exactly(self, name: str, args: Sequence[Value], bits: int) -> Value:
+        graph, nodes = self.graph, [arg.node for arg in args]
+        name = "ieee_convert" if name == "roughly" else name
+        node = graph.apply(name, bits, *nodes, detail=EXACT)
+        return Value(node, graph.any(*(arg.undefined for arg in args)))
+
+    def rounded(self, value: Value) -> Value:
+        """A real number as a float, rounded as the mode says."""
+        bits = value.node.bits
+        direction = "rtz" if self.in_mode("rtz", bits) else "rne"
+        node = self.graph.apply("ieee_convert", bits, value.node, detail=direction)
+        return Value(node, value.undefined)
+
+    def only_if_real(self, value: Value) -> Value:
+        graph = self.graph
+        unreal = graph.negate(is_finite(graph, value.node))
+        return value._replace(undefined=graph.any(value.undefined, unreal))

@@ -1,0 +1,162 @@
+"""The two sides of a rule. The pattern picks among its freedoms; the replacement's are inputs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Term, instructions
+from rewrite.ops.graph import Graph, Node
+from rewrite.ops.lower import Lanes, NoMeaning, Value, Variables
+from rewrite.spec.floats import holds_floats
+from rewrite.spec.instances import Instance
+from rewrite.spec.instruction import PROMISES, RESULT, Flags
+from rewrite.spec.relaxations import producer
+from rewrite.spec.roundings import Roundings
+
+
+class Slot(NamedTuple):
+    """One float or integer that an instruction reads or gives."""
+
+    call: Call
+    operand: int  # or `RESULT`
+    lane: int
+    half: int = 0
+
+
+class Choice(NamedTuple):
+    """One way for the pattern to use its freedoms. What the rule does not allow has no effect."""
+
+    flipped: Collection[Slot] = ()  # the zeros that change sign
+    values: Mapping[Slot, Node] = {}  # what undefined results are, if not the usual
+
+
+class Side(Roundings):
+    """Without a `choice`, every freedom is an input: the side must be right however it falls."""
+
+    def __init__(
+        self, graph: Graph, instance: Instance, variables: Variables, choice: Choice | None = None
+    ) -> None:
+        super().__init__(graph, instance.mode)
+        self.instance, self.variables, self.choice = instance, variables, choice
+        self.inherits = False  # Whatever is computed from an undefined value is undefined.
+        self.exact: Collection[Call] = ()  # What these read of `real` is first rounded to a float.
+        self.given: Mapping[tuple[Call, int], Node] = {}  # lanes whose value the caller sets
+        self.values: dict[Call, Lanes] = {}  # operands first
+        self.undefined: dict[Slot, Node] = {}  # where each result is undefined, if it can be
+        self.arbitrary: dict[Node, Slot] = {}  # the inputs that stand for undefined results
+        self.open_flags: dict[Node, tuple[Call, str]] = {}
+        self.opaque: list[Op] = []
+
+    def lanes(self, term: Term) -> Lanes:
+        return self.term(term, self.instance.sizing, self.variables)
+
+    def term(self, term: Term, sizing: Sizing, variables: Variables) -> Lanes:
+        if self.in_definition or not isinstance(term, Call | Ref):
+            return super().term(term, sizing, variables)
+        call = term.call if isinstance(term, Ref) else term
+        if call not in self.values:
+            operands = [self.lanes(arg) for arg in call.args]
+            self.values[call] = self._instruction(call, operands, sizing[call.size])
+        return self.values[call][: term.lanes or 1]
+
+    def _instruction(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
+        op, flags = call.op, self._flags(call)
+        must_be_real = self.must_be_real and call in self.real
+        if must_be_real:
+            operands = [self._real_operand(call, i, lanes) for i, lanes in enumerate(operands)]
+        elif call in self.exact:
+            operands = [*map(self._float_operand, call.args, operands)]
+        # Equal operations may round differently, so then none is taken for another.
+        self.inside, self.remembers = call, not self.relaxed
+        try:
+            inherits = self.inherits or must_be_real
+            lanes = self.instruction(op, operands, bits, flags, call.lanes, inherits)
+        except NoMeaning as missing:
+            if "opaque" not in missing.op.attributes:
+                raise
+            self.opaque.append(missing.op)
+            slots = (Slot(call, RESULT, lane) for lane in range(call.lanes or 1))
+            lanes = [self.defined(self._unknown("opaque", s, operands, bits)) for s in slots]
+        finally:
+            self.inside = None
+        results = []
+        for lane, value in enumerate(lanes):
+            floats = self.floats(op, op.result, value) if "modifier" not in op.attributes else ()
+            if must_be_real:
+                floats = [self.only_if_real(each) for each in floats]
+            slots = (Slot(call, RESULT, lane, half) for half in range(len(floats) or 1))
+            parts = [self._settled(s, x, operands) for s, x in zip(slots, floats or [value])]  # noqa: B905
+            given = self.given.get((call, lane))
+            results.append(self.defined(given) if given else self.joined(parts))
+        return results
+
+    def _real_operand(self, call: Call, index: int, lanes: Lanes) -> Lanes:
+        op, type_, arg = call.op, call.op.sources[index], call.args[index]
+        is_bound = isinstance(arg, Literal) and abs(arg.value) == math.inf
+        if is_bound or not holds_floats(op, type_):
+            return lanes
+        return [self.joined([*map(self.only_if_real, self.floats(op, type_, v))]) for v in lanes]
+
+    def _float_operand(self, arg: Term, lanes: Lanes) -> Lanes:
+        source = producer(arg)
+        if not source or source in self.exact:
+            return lanes
+        parts = [v.parts.values if v.parts and v.parts.kind == "halves" else [v] for v in lanes]
+        return [self.joined([self.rounded(x) if x.node.is_float else x for x in p]) for p in parts]
+
+    def _settled(self, slot: Slot, value: Value, operands: Sequence[Lanes]) -> Value:
+        """Say what the result is where it is undefined."""
+        if value.undefined is self.graph.false:
+            return value
+        self.undefined[slot] = value.undefined
+        if self.inherits:
+            return value
+        arbitrary = self._unknown("undefined", slot, operands, value.node.bits)
+        if self.choice is None:
+            self.arbitrary[arbitrary] = slot
+            return self.instead(value, arbitrary)._replace(undefined=self.graph.false)
+        # The usual pick is what the same instruction gives in the replacement, if it has one.
+        picked = self.choice.values.get(slot, arbitrary if arbitrary in self.arbitrary else None)
+        return self.instead(value, picked) if picked else value
+
+    def _unknown(self, kind: str, slot: Slot, operands: Sequence[Lanes], bits: int) -> Node:
+        """An input that is the same for one opcode on the very same operands, and for no other."""
+        numbers = [[value.node.number for value in lanes] for lanes in operands]
+        instruction = f"{slot.call.op.name}{self.instance.modifiers(slot.call)}{numbers}"
+        return self.graph.input(f"{kind}:{instruction} {bits} {slot.lane}.{slot.half}", bits)
+
+    def _flags(self, call: Call) -> Flags:
+        graph, choice, granted = self.graph, self.choice, self.instance.case.granted
+        modifiers = self.instance.modifiers(call)
+        is_open = call in self.instance.retained
+        if not (granted or call.flags or is_open or self.real):
+            return Flags({}, None, *modifiers)
+
+        def has(name: str) -> Node:
+            if (call, name) in granted or name in call.flags:
+                return graph.true
+            if not is_open or (call, name) in self.instance.case.denied:
+                return graph.false
+            return self._open_flag(call, name, "")
+
+        def flips(operand: int, lane: int, half: int) -> Node:
+            if choice is None or (is_open and call not in self.real):
+                if has("nsz") is graph.false:
+                    return graph.false
+                return self._open_flag(call, "nsz", f"{operand}.{lane}.{half}")
+            free = (call, "nsz") in granted or (operand == RESULT and call in self.real)
+            chosen = free and Slot(call, operand, lane, half) in choice.flipped
+            return graph.true if chosen else graph.false
+
+        names = [n for n in PROMISES if n in call.op.attributes or call.op.is_float]
+        promises = {name: node for name in names if (node := has(name)) is not graph.false}
+        return Flags(promises, flips if call.op.is_float else None, *modifiers)
+
+    def _open_flag(self, call: Call, name: str, detail: str) -> Node:
+        form = self.instance.form
+        place = [*instructions(form.pattern), *instructions(form.replacement)].index(call)
+        node = self.graph.input(f"flag:{place} {name} {detail}", 1)
+        self.open_flags[node] = call, name
+        return node
