@@ -28,9 +28,9 @@ from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule
 from rewrite.ops.graph import Node, ordered
 from rewrite.ops.lower import NoMeaning
-from rewrite.prove import modes
-from rewrite.prove.claim import Claim
-from rewrite.prove.instances import Instance, cases
+from rewrite.spec import modes
+from rewrite.spec.claim import Claim
+from rewrite.spec.instances import Instance, cases
 from rewrite.prove.verdict import Settings
 from rewrite.solve import smt
 from rewrite.solve.simplify import OpenNans

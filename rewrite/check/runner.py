@@ -43,14 +43,14 @@ def require_proved(
     rules: Sequence[Rule], settings: Settings | None = None, resources: Resources | None = None
 ) -> list[Rule]:
     """The rules, limited to the float modes that they were proved in. Raises `NotProved`."""
-    from rewrite.prove.modes import restrict
+    from rewrite.spec.modes import restrict
 
     settings = settings or Settings()
     verdicts = check_rules(rules, settings, resources)
     findings = [(r, v) for r, v in zip(rules, verdicts, strict=True) if v.status != "proved"]
     if findings:
         raise NotProved(findings)
-    return [restrict(rule, settings) for rule in rules]
+    return [restrict(rule, settings.modes) for rule in rules]
 
 
 class Prove(Task[Rule, Verdict]):

@@ -3,11 +3,11 @@
 from rewrite.lang.rules import MODES, Rule
 from rewrite.ops.graph import Graph, ordered
 from rewrite.ops.modes import Mode
-from rewrite.prove.claim import Claim
-from rewrite.prove.instances import Instance, cases
-from rewrite.prove.modes import in_mode, restrict
 from rewrite.prove.verdict import Settings
 from rewrite.solve import samples
+from rewrite.spec.claim import Claim
+from rewrite.spec.instances import Instance, cases
+from rewrite.spec.modes import in_mode, restrict
 
 _SAMPLES = 1024
 
@@ -18,13 +18,13 @@ def runs_in_every_mode(rule: Rule) -> bool:
 
 
 def as_run(rule: Rule, settings: Settings) -> Rule:
-    return rule if runs_in_every_mode(rule) else restrict(rule, settings)
+    return rule if runs_in_every_mode(rule) else restrict(rule, settings.modes)
 
 
 def fails_in_some_mode(rule: Rule) -> bool:
     """Sampling finds inputs on which the two sides differ."""
     goals = (
-        Claim(Graph(), Instance(form, sizing, mode, case)).broken
+        Claim(Graph(), Instance(form, sizing, mode, case)).violation()
         for form in rule.forms
         for sizing in form.sizings[:1]
         for mode in map(Mode.parse, MODES)

@@ -22,11 +22,12 @@ from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import NoMeaning
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import FORMATS
-from rewrite.prove.claim import Claim
-from rewrite.prove.instances import Instance, TooManyCases, cases
-from rewrite.prove.modes import in_mode
 from rewrite.solve import samples
 from rewrite.solve.samples import Point
+from rewrite.spec.claim import USUAL, Claim
+from rewrite.spec.instances import Instance, TooManyCases, cases
+from rewrite.spec.modes import in_mode
+from rewrite.spec.sides import Side
 
 # Each licence, what it rules out, and the flag that withholds it from a new instruction.
 _LICENCES = {"ninf": ("an infinity", "preserve_inf"), "nnan": ("a NaN", "preserve_nan")}
@@ -51,19 +52,25 @@ def _check(rule: Rule, form: Form, licence: str) -> Finding | None:
         graph = Graph()
         granted = plain.case.granted | {(call, licence) for call in heirs}
         claim = Claim(graph, replace(plain, case=replace(plain.case, granted=granted)))
-        goal = _goal(claim, Claim(graph, plain), licence)
-        if goal.op == "const" or claim.side.opaque:
+        side = _tainted(claim, claim.instance)
+        goal = _goal(claim, side, _tainted(claim, plain), licence)
+        if goal.op == "const" or claim.opaque:
             continue
         points = list(islice(samples.sample(ordered([goal]), _SAMPLES), _EXAMPLES_COMPARED))
         if points:
-            notes = min((_example(claim, heirs, point) for point in points), key=_length)
+            notes = min((_example(side, heirs, point) for point in points), key=_length)
             message = f"`{rule.label}` can create {special}, undefined by its inherited `{licence}`"
             advice = f"put `[{preserve}]` on the new instructions that meet it, or narrow the guard"
             return Finding("overflow", message, rule.span, (rule,), (*notes, advice))
     return None
 
 
-def _goal(claim: Claim, uninherited: Claim, licence: str) -> Node:
+def _tainted(claim: Claim, instance: Instance) -> Side:
+    """What is computed from an undefined value counts as undefined here."""
+    return Side(claim.graph, instance, claim.variables, USUAL, inherits=True)
+
+
+def _goal(claim: Claim, side: Side, uninherited: Side, licence: str) -> Node:
     """The replacement is undefined only for its licence, and not because of an input."""
     graph = claim.graph
 
@@ -73,9 +80,8 @@ def _goal(claim: Claim, uninherited: Claim, licence: str) -> Node:
         return graph.negate(conditions.is_finite(graph, node))
 
     form, lanes = claim.instance.form, []
-    for old, plain, new in zip(
-        claim.pattern, uninherited.replacement, claim.replacement, strict=True
-    ):
+    new_lanes = (each.lanes(form.replacement) for each in (uninherited, side))
+    for old, plain, new in zip(side.lanes(form.pattern), *new_lanes, strict=True):
         excuses = [old.undefined, plain.undefined]
         if form.pattern.op.result.base == "float":
             excuses += [is_special(old.node), _huge(graph, old.node)]
@@ -85,7 +91,7 @@ def _goal(claim: Claim, uninherited: Claim, licence: str) -> Node:
         v for name, each in claim.variables.items() if readings[name] == "float" for v in each
     ]
     ordinary = graph.negate(graph.any(*(is_special(value.node) for value in floats)))
-    return graph.all(claim.admitted, ordinary, graph.any(*lanes))
+    return graph.all(claim.precondition, ordinary, graph.any(*lanes))
 
 
 def _instances(form: Form, licence: str) -> Iterator[Instance]:
@@ -115,10 +121,10 @@ def _huge(graph: Graph, result: Node) -> Node:
     return graph.all(graph.apply("ieee_le", 1, low, size), graph.apply("ieee_lt", 1, size, high))
 
 
-def _example(claim: Claim, heirs: list[Call], point: Point) -> tuple[str, str]:
-    form = claim.instance.form
-    shown = [*claim.variables.values(), claim.pattern, *(claim.steps[call] for call in heirs)]
-    values = run_scalar((node for lanes in shown for lane in lanes for node in lane), point)
+def _example(side: Side, heirs: list[Call], point: Point) -> tuple[str, str]:
+    form = side.instance.form
+    shown = [*side.variables.values(), *map(side.lanes, (form.pattern, *heirs))]
+    values = run_scalar((node for lanes in shown for lane in lanes for node in lane.nodes), point)
 
     def text(nodes: list[Node], base: str) -> str:
         return value_text([values[node] for node in nodes], nodes[0].bits, base)
@@ -126,14 +132,14 @@ def _example(claim: Claim, heirs: list[Call], point: Point) -> tuple[str, str]:
     readings = variable_readings(form.pattern, form.replacement)
     inputs = ", ".join(
         f"{name} = {text([lane.node for lane in lanes], readings.get(name, 'uint'))}"
-        for name, lanes in claim.variables.items()
+        for name, lanes in side.variables.items()
     )
-    first = next(c for c in reversed(heirs) if any(values[v.undefined] for v in claim.steps[c]))
+    first = next(c for c in reversed(heirs) if any(values[v.undefined] for v in side.values[c]))
     old, new = (
-        text([lane.node for lane in claim.steps[call]], reading_of(call, readings))
+        text([lane.node for lane in side.values[call]], reading_of(call, readings))
         for call in (form.pattern, first)
     )
-    bits = claim.steps[first][0].node.bits
+    bits = side.values[first][0].node.bits
     size = f"at {bits} bits, " if bits > 1 else ""
     return (
         f"{size}with {inputs}",

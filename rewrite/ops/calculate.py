@@ -51,7 +51,7 @@ def calculate(
     lanes, inputs, missing, base = lower_text(text, values, mode, scope)
     if missing:
         raise error(f"`{missing[0]}` has no value", hint=f"add `{missing[0]}=VALUE`")
-    found = run_scalar([node for lane in lanes for node in lane], inputs | {GENERATION: gfx})
+    found = run_scalar([node for lane in lanes for node in lane.nodes], inputs | {GENERATION: gfx})
     numbers = tuple(None if found[lane.undefined] else found[lane.node] for lane in lanes)
     return Result(numbers, lanes[0].node.bits, base)
 

@@ -94,6 +94,6 @@ def _lowered(
     ]
     lanes = lowering.apply(op, operands, bits, clamp, omod)
     lanes = [lane._replace(node=graph.to_bits(lane.node)) for lane in lanes]
-    nodes = ordered(node for lane in lanes for node in lane)
+    nodes = ordered(node for lane in lanes for node in lane.nodes)
     names = [str(node.detail) for node in nodes if node.op == "input"]
     return lanes, nodes, [name for name in names if not name[0].isdigit()]

@@ -26,6 +26,10 @@ class Value(NamedTuple):
     undefined: Node  # one bit
     parts: Parts | None = None  # kept only by `spec.floats`
 
+    @property
+    def nodes(self) -> tuple[Node, Node]:
+        return self.node, self.undefined
+
     def undefined_parts(self) -> list[Node]:
         halves = self.parts.values if self.parts and self.parts.kind == "halves" else ()
         return [self.undefined, *(half.undefined for half in halves)]

@@ -7,22 +7,26 @@ from itertools import chain, islice
 
 from rewrite.ops import conditions
 from rewrite.ops.evaluate import DEFAULT_GENERATION, run_scalar
-from rewrite.ops.graph import Node, ordered
+from rewrite.ops.graph import NAN_INPUT, Node, ordered
 from rewrite.ops.lower import GENERATION
 from rewrite.ops.primitives import FORMATS, is_nan
 from rewrite.prove.judge import Judge
+from rewrite.prove.replay import tainted_replacement
 from rewrite.prove.verdict import Kind
 from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.samples import Point
 from rewrite.solve.search import Budget, Search
-from rewrite.solve.simplify import NAN_INPUT
+from rewrite.spec import floats as typed
+from rewrite.spec.claim import USUAL
+from rewrite.spec.relaxations import below
+from rewrite.spec.sides import Side
 
 Test = Callable[[Point], bool]
 
 
 def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
     """The worst kind of difference that turns up, and a small point that shows it."""
-    graph, claim = judge.graph, judge.claim
+    graph, claim, differs = judge.graph, judge.claim, judge.exact.goal
 
     def where(condition: Node, also: Test = lambda point: True) -> Test:
         return lambda p: (
@@ -30,7 +34,7 @@ def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
         )
 
     def find(condition: Node, test: Test) -> Point | None:
-        goal = graph.all(claim.broken, condition)
+        goal = graph.all(differs, condition)
         if goal is graph.false:
             return None
         found = _first(test, chain([point], islice(samples.sample(ordered([goal]), 1024), 24)))
@@ -40,15 +44,17 @@ def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
 
     kind: Kind = "undefined"
     test: Test = judge.refutes
-    defined = claim.both_defined
+    tainted = tainted_replacement(claim).lanes(claim.form.replacement)
+    defined = graph.negate(graph.any(*(graph.simplified(lane.undefined) for lane in tainted)))
     if (found := find(defined, where(defined))) is not None:
         kind, point, test = "value", found, where(defined)
         ordinary = _ordinary(judge)
-        if ordinary is not graph.true and (judge.partly or not judge.inexact):
+        if ordinary is not graph.true and not judge.all_real:
             kind = "special"
-            real_nodes = ordered([judge.over_reals])
+            over_reals = _differs_over_reals(judge)
+            real_nodes = ordered([over_reals])
             wrong = where(defined, lambda p: exact.holds(real_nodes, p))
-            nodes = ordered([claim.broken, judge.over_reals])
+            nodes = ordered([differs, over_reals])
             plain = where(graph.all(defined, ordinary))
             found = _first(
                 lambda p: plain(p) and wrong(p), chain([point], samples.ordinary_points(nodes, 32))
@@ -57,7 +63,7 @@ def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
                 kind, point, test = "value", found, lambda p: plain(p) and wrong(p)
             elif (found := find(graph.all(defined, ordinary), plain)) is not None:
                 kind, point, test = "rounding", found, plain
-                guess = reals.decide(graph, judge.over_reals, Budget(budget.left(0.2))).point
+                guess = reals.decide(graph, over_reals, Budget(budget.left(0.2))).point
                 if (found := _first(wrong, [found, guess])) is not None:
                     kind, point, test = "value", found, wrong
     return kind, shrink(judge, point, test)
@@ -67,10 +73,30 @@ def _first(test: Test, points: Iterable[Point | None]) -> Point | None:
     return next((point for point in points if point is not None and test(point)), None)
 
 
+def _differs_over_reals(judge: Judge) -> Node:
+    claim, plain, form = judge.claim, judge.claim.graph, judge.claim.form
+    old = Side(plain, claim.instance, claim.variables, USUAL, inherits=True)
+    new = Side(plain, claim.instance, claim.variables, USUAL)
+    old.real, new.real, old.must_be_real = below(form.pattern), below(form.replacement), True
+    pairs = zip(old.lanes(form.pattern), new.lanes(form.replacement), strict=True)
+    equal = plain.all(*(typed.agrees(plain, p, r.node, typed.same_number) for p, r in pairs))
+    return judge.graph.simplified(plain.all(claim.precondition, plain.negate(equal)))
+
+
+def _steps(judge: Judge) -> list[Node]:
+    sides = (judge.claim.old, judge.claim.new)
+    values = (value for side in sides for lanes in side.values.values() for value in lanes)
+    return [judge.graph.simplified(value.node) for value in values]
+
+
+def _results(judge: Judge) -> list[tuple[Node, Node]]:
+    pairs = zip(judge.claim.pattern, judge.claim.replacement, strict=True)
+    return [(judge.graph.simplified(p.node), judge.graph.simplified(r.node)) for p, r in pairs]
+
+
 def _ordinary(judge: Judge) -> Node:
     """No NaN, infinity or negative zero goes in or arises, and the results are not both zero."""
-    graph, claim = judge.graph, judge.claim
-    values = [value.node for lanes in claim.steps.values() for value in lanes]
+    graph, values = judge.graph, _steps(judge)
     nodes = ordered(values)
     floats = [node for node in nodes if node.is_float and node.op != "const"]
     floats += [value for value in values if value.is_float]
@@ -80,9 +106,7 @@ def _ordinary(judge: Judge) -> Node:
             minus_zero = graph.const(FORMATS[node.bits].sign, node.bits)
             parts.append(graph.negate(graph.apply("ieq", 1, node.args[0], minus_zero)))
     if floats:
-        signs_only = []
-        for p, r in zip(claim.pattern, claim.replacement, strict=True):
-            signs_only.append(_equal_but_for_zero_signs(judge, p.node, r.node))
+        signs_only = [_equal_but_for_zero_signs(judge, p, r) for p, r in _results(judge)]
         parts.append(graph.negate(graph.all(*signs_only)))
     return graph.all(*parts)
 
@@ -99,8 +123,7 @@ def _equal_but_for_zero_signs(judge: Judge, p: Node, r: Node) -> Node:
 
 def shrink(judge: Judge, point: Point, test: Test) -> Point:
     """Give each input the simplest value that keeps the test true."""
-    claim = judge.claim
-    nodes = ordered([claim.broken, *(value.node for ls in claim.steps.values() for value in ls)])
+    nodes = ordered([judge.exact.goal, *_steps(judge)])
     floats = {node.args[0] for node in nodes if node.op == "to_float"}
     inputs = [node for node in nodes if node.op == "input"]
     point = {str(node.detail): point.get(str(node.detail), 0) for node in inputs} | point
@@ -152,18 +175,16 @@ def _clear_bits(node: Node, point: Point, test: Test) -> Point:
 
 def special_difference(judge: Judge) -> Point | None:
     """For a rule that holds over the reals: where NaN, infinity or the sign of zero differs."""
-    graph, claim = judge.graph, judge.claim
-    lanes = []
-    for (p, _), (r, _) in zip(claim.pattern, claim.replacement, strict=True):
+    graph, lanes = judge.graph, []
+    read = [n for n in ordered(_steps(judge)) if n.op == "to_float" and n.args[0].op == "input"]
+    for p, r in _results(judge):
         if p.bits in FORMATS and (p.is_float or r.is_float):
             zeros = graph.all(conditions.is_zero(graph, p), conditions.is_zero(graph, r))
             both_finite = graph.all(conditions.is_finite(graph, p), conditions.is_finite(graph, r))
             lanes.append(graph.any(zeros, graph.negate(both_finite)))
         else:
-            lanes += [
-                graph.negate(conditions.is_finite(graph, node)) for node in claim.float_inputs
-            ]
-    goal = graph.all(claim.broken, graph.any(*lanes))
+            lanes += [graph.negate(conditions.is_finite(graph, node)) for node in read]
+    goal = graph.all(judge.exact.goal, judge.exact.all_defined, graph.any(*lanes))
     point = Search(graph, goal, Budget(1)).climb(tactics.CHEAP).point
     if point is None:
         return None

@@ -1,113 +1,100 @@
-"""Deciding one instance: bit for bit, or as its `contract` or `inexact` licence allows."""
+"""Deciding one instance: bit for bit, or in some reading that `contract` or `inexact` allows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from rewrite.lang.terms import instructions
 from rewrite.ops.conditions import same_value
-from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import Node, ordered
-from rewrite.prove.claim import Claim, subsets
-from rewrite.prove.instances import Instance
-from rewrite.prove.sides import Rounding
+from rewrite.prove import relaxations
+from rewrite.prove.witnesses import Witnesses
 from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.samples import Point
-from rewrite.solve.search import Budget, Search, Step
+from rewrite.solve.search import NEVER, Budget, Outcome, Search, Step
 from rewrite.solve.simplify import NormalGraph
+from rewrite.spec.claim import Claim
+from rewrite.spec.relaxations import OverReals, is_licensed_float
 
-MOST_ROUNDINGS = 6  # that are left out in every combination
+_NO_READING = "the sides differ, and it could not be shown whether `{}` allows that"
+_NO_PICK = "the sides differ unless an undefined value is just right, and no such value was found"
 
 
 @dataclass(frozen=True)
 class Finding:
-    basis: Literal["bits", "reals"] | None = None  # if proved
+    proof: Witnesses | None = None  # if proved: its goal is never true
     point: Point | None = None  # if refuted
     reason: str = ""  # if undecided for another cause than time
 
     def __bool__(self) -> bool:
-        return self.basis is not None or self.point is not None
+        return self.proof is not None or self.point is not None
+
+    @property
+    def basis(self) -> Literal["bits", "reals"]:
+        return "reals" if self.proof and isinstance(self.proof.way, OverReals) else "bits"
 
 
 class Judge:
-    def __init__(self, graph: NormalGraph, instance: Instance) -> None:
-        self.graph = graph
-        self.claim = claim = Claim(graph, instance)
-        self.inexact = claim.licensed("inexact") if claim.broken is not graph.false else []
-        self.contract = (
-            [] if self.inexact or claim.broken is graph.false else claim.licensed("contract")
-        )
-        self.partly = bool(self.inexact) and claim.only_partly(self.inexact)
-        self.all_tried = True
+    def __init__(self, graph: NormalGraph, claim: Claim) -> None:
+        self.graph, self.claim = graph, claim
+        self.exact = Witnesses(graph, claim)
+        self.inexact = claim.instance.licensed("inexact")
+        self.contract = claim.instance.licensed("contract")
+        self.all_real = is_licensed_float(claim.form.pattern, self.inexact)
+        self._all_ways = True
+
+    @property
+    def has_freedom(self) -> bool:
+        """If not, the instance stands or falls with its bit-exact goal."""
+        return bool(self.inexact or self.contract or self.exact.can_pick)
+
+    @property
+    def complete(self) -> bool:
+        """All of the pattern's choices are known, so a point that none explains refutes it."""
+        return all(each.complete for each in (*self.relaxed, self.exact)) and self._all_ways
 
     @cached_property
-    def excuses(self) -> list[Node]:
-        """Goals of the licence. The instance is sound if one of them can never be true."""
-        claim = self.claim
+    def relaxed(self) -> list[Witnesses]:
+        """The instance is sound if the goal of one of these is never true."""
+        found: dict[Node, Witnesses] = {}
+        for each in self._readings():
+            found.setdefault(each.goal, each)
+            if each.goal is self.graph.false:
+                return [each]
+        # Only the guard is left of a reading that the licences do not allow.
+        guard = self.graph.simplified(self.claim.precondition)
+        allowed = [each for goal, each in found.items() if goal is not guard]
+        return sorted(allowed, key=lambda each: exact.leaves_out_rounding(each.goal))
+
+    def _readings(self) -> Iterator[Witnesses]:
+        graph, claim = self.graph, self.claim
         if self.inexact:
-            if not self.partly:
-                return [self.over_reals]
-            free, sites = claim.reading(self.inexact), claim.roundings(False)
-            fixed = [site for site in sites if site[0] not in free]
-            choices = _subsets([site for site in sites if site[0] in free])
-            self.all_tried = len(sites) - len(fixed) <= MOST_ROUNDINGS
-            return list(
-                dict.fromkeys(claim.over_reals(self.inexact, [*fixed, *each]) for each in choices)
-            )
-        if not self.contract:
-            return []
-        everything = claim.roundings(True)
-        sites = [r for r in claim.roundings(True, everything) if r[0] in self.contract]
-        self.all_tried = len(sites) <= MOST_ROUNDINGS
-        goals = dict.fromkeys(claim.contracted(each) for each in _subsets(sites) if each)
-        return sorted(goals, key=lambda goal: (goal.op != "const", reals.leaves_out_rounding(goal)))
-
-    @cached_property
-    def over_reals(self) -> Node:
-        """True where the two sides differ as functions of the reals."""
-        return self.claim.over_reals(instructions(self.claim.instance.form.pattern))
-
-    @cached_property
-    def must_hold(self) -> list[list[Node]]:
-        """The ordered nodes of each goal that a counterexample makes true, beside `broken`."""
-        return [ordered([goal]) for goal in self.excuses]
+            yield from (Witnesses(graph, claim, w) for w in relaxations.over_reals(claim, graph))
+        if self.contract and not self.all_real:
+            ways, self._all_ways = relaxations.contractions(claim)
+            yield from (Witnesses(graph, claim, way) for way in ways)
 
     def refutes(self, point: Point) -> bool:
-        broken = self.claim.broken
-        if not run_scalar([broken], point)[broken]:
-            return False
-        return all(exact.holds(nodes, point) for nodes in self.must_hold)
+        return self.exact.rules_out(point) and all(r.rules_out(point) for r in self.relaxed)
 
     def quickly(self) -> Finding:
         """What needs no solver."""
-        broken = self.claim.broken
-        if broken is self.graph.false:
-            return Finding("bits")
-        if self.inexact:
-            if self.graph.false in self.excuses:
-                return Finding("reals")
-        elif self.contract and self._contracts_to_replacement():
-            return Finding("bits")
+        if self.exact.goal is self.graph.false:
+            return Finding(self.exact)
+        if self.relaxed and self.relaxed[0].goal is self.graph.false:
+            return Finding(self.relaxed[0])
         return self._first_refuting(self._candidates(6 if self.inexact else 12))
 
-    def _contracts_to_replacement(self) -> bool:
-        """The usual contraction leaves out one rounding, so those are tried before the rest."""
-        sites = [r for r in self.claim.roundings(True) if r[0] in self.contract]
-        if any(self.claim.contracted([site]) is self.graph.false for site in sites):
-            return True
-        return self.graph.false in self.excuses
-
-    def _candidates(self, count: int) -> Iterable[Point]:
-        nodes = ordered([self.claim.broken])
+    def _candidates(self, count: int) -> Iterator[Point]:
         if self.inexact:
-            yield from samples.ordinary_points(
-                ordered([self.claim.broken, self.over_reals]), max(count, 16)
-            )
-        if self.partly or not self.inexact:
+            nodes = ordered(each.goal for each in (self.exact, *self.relaxed))
+            yield from samples.ordinary_points(nodes, max(count, 16))
+        if not self.all_real:
+            # An undefined value may explain a difference, and it takes a solver to tell.
+            nodes = ordered([self.graph.all(self.exact.goal, self.exact.all_defined)])
             yield from islice(samples.sample(nodes, max(tactics.QUICK_SAMPLES, 16 * count)), count)
 
     def _first_refuting(self, points: Iterable[Point | None]) -> Finding:
@@ -120,44 +107,59 @@ class Judge:
     def thoroughly(self, budget: Budget) -> Finding:
         if not self.inexact and not self.contract:
             return self._bit_for_bit(budget, tactics.THOROUGH)
-        witnesses = list(self._candidates(12)) if len(self.excuses) > 1 else []
-        for goal, nodes in zip(self.excuses, self.must_hold, strict=True):
-            if any(exact.holds(nodes, point) for point in witnesses):
+
+        def decide(goal: Node) -> Outcome:
+            if exact.leaves_out_rounding(goal):
+                return reals.decide(self.graph, goal, budget)
+            return Search(self.graph, goal, budget.part(0.5)).climb(tactics.FULL)
+
+        known = list(self._candidates(12)) if len(self.relaxed) > 1 else []
+        for reading in self.relaxed:
+            if any(map(reading.rules_out, known)):
                 continue
-            if reals.leaves_out_rounding(goal):
-                outcome = reals.decide(self.graph, goal, budget)
-            else:
-                outcome = Search(self.graph, goal, budget.part(0.5)).climb(tactics.FULL)
+            outcome = self._search(reading, decide)
             if outcome.never:
-                return Finding("reals" if self.inexact else "bits")
+                return Finding(reading)
             if finding := self._first_refuting([outcome.point]):
                 return finding
         if finding := self._first_refuting(self._candidates(400)):
             return finding
         # A licence only allows more, so the rule may still hold bit for bit.
-        outcome = Search(self.graph, self.claim.broken, budget).climb(tactics.FULL)
-        if outcome.never or outcome.point is None:
-            return Finding("bits" if outcome.never else None)
-        licence = "inexact" if self.inexact else "contract"
-        reason = f"the sides differ, and it could not be shown whether `{licence}` allows that"
-        return self._first_refuting([outcome.point]) or Finding(reason=reason)
+        return self._bit_for_bit(budget, tactics.FULL)
+
+    def _search(self, witnesses: Witnesses, decide: Callable[[Node], Outcome]) -> Outcome:
+        """Each point that the pattern can explain teaches it one more choice."""
+        while True:
+            outcome = decide(witnesses.goal)
+            if outcome.point is None or not witnesses.learn(outcome.point):
+                return outcome
 
     def _bit_for_bit(self, budget: Budget, steps: Sequence[Step]) -> Finding:
+        graph, witnesses = self.graph, self.exact
+        if witnesses.can_pick:
+            steps = tuple(dict.fromkeys((*tactics.CHEAP, *tactics.BRIEF, *steps)))  # for new goals
+        outcome = self._search(witnesses, lambda goal: self._reusing_proofs(goal, budget, steps))
+        if outcome.point is None:
+            return Finding(witnesses if outcome.never else None)
+        if finding := self._first_refuting([outcome.point]):
+            return finding
+        if witnesses.rules_out(outcome.point):
+            licence = "inexact" if self.inexact else "contract"
+            return Finding(reason=_NO_READING.format(licence))
+        defined = Search(graph, graph.all(witnesses.goal, witnesses.all_defined), budget)
+        return self._first_refuting([defined.climb(steps).point]) or Finding(reason=_NO_PICK)
+
+    def _reusing_proofs(self, goal: Node, budget: Budget, steps: Sequence[Step]) -> Outcome:
         """What is proved with no modifiers set usually settles the instances that have some."""
         graph, claim = self.graph, self.claim
-        equal = graph.proved_equal.setdefault(claim.admitted, {})
-        if equal and graph.rebuilt([claim.broken], equal)[claim.broken] is graph.false:
-            return Finding("bits")
-        outcome = Search(graph, claim.broken, budget).climb(steps)
-        p, r = claim.pattern[0].node, claim.replacement[0].node
-        plainly_equal = graph.all(claim.admitted, graph.negate(same_value(graph, p, r)))
-        if outcome.never and p.is_float == r.is_float and claim.broken is plainly_equal:
+        guard = graph.simplified(claim.precondition)
+        equal = graph.proved_equal.setdefault(guard, {})
+        if equal and graph.rebuilt([goal], equal)[goal] is graph.false:
+            return NEVER
+        outcome = Search(graph, goal, budget).climb(steps)
+        p, r = (graph.simplified(lanes[0].node) for lanes in (claim.pattern, claim.replacement))
+        plainly_equal = graph.all(guard, graph.negate(same_value(graph, p, r)))
+        if outcome.never and p.is_float == r.is_float and goal is plainly_equal:
             older, newer = sorted((p, r), key=lambda node: node.number)
             equal[newer] = older
-        return Finding("bits" if outcome.never else None, outcome.point)
-
-
-def _subsets(sites: Sequence[Rounding]) -> list[tuple[Rounding, ...]]:
-    if len(sites) > MOST_ROUNDINGS:
-        return [(), *((site,) for site in sites), tuple(sites)]
-    return subsets(sites)
+        return outcome

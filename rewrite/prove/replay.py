@@ -1,57 +1,50 @@
-"""Replaying a counterexample with the evaluator, on the definitions as they are written."""
+"""Replaying a counterexample with the evaluator, on the plain graph of the claim."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, instructions
+from rewrite.lang.terms import Call, Term, instructions
 from rewrite.ops.display import hex_text, reading_of, value_text, variable_readings
 from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Node, ordered
+from rewrite.ops.graph import NAN_INPUT, Node
 from rewrite.ops.lower import GENERATION, READING, Lanes
-from rewrite.ops.primitives import is_nan
-from rewrite.prove.claim import Claim
-from rewrite.prove.sides import FLAG_INPUT
 from rewrite.prove.verdict import Counterexample, Shown
+from rewrite.prove.witnesses import Witnesses
 from rewrite.solve.samples import Point
-from rewrite.solve.simplify import NAN_INPUT, OpenNans
+from rewrite.spec.claim import Claim
+from rewrite.spec.sides import Side
 
 
-def replay(claim: Claim, point: Point, form_index: int) -> Counterexample | None:
-    """None unless the unsimplified rule gives the values that the simplified one did."""
-    instance = claim.instance
-    form = instance.form
-    plain = Claim(OpenNans(), instance)
-    lanes = [*plain.steps.values(), *plain.variables.values(), plain.pattern, plain.replacement]
-    values = run_scalar([plain.admitted, *(n for each in lanes for v in each for n in v)], point)
-    claimed = run_scalar([n for v in (*claim.pattern, *claim.replacement) for n in v], point)
-    for ours, theirs in zip(
-        (*plain.pattern, *plain.replacement), (*claim.pattern, *claim.replacement), strict=True
-    ):
-        a, b = values[ours.node], claimed[theirs.node]
-        nans = (ours.node.is_float or theirs.node.is_float) and all(
-            is_nan(x, ours.node.bits) for x in (a, b)
-        )
-        if values[ours.undefined] != claimed[theirs.undefined] or not (a == b or nans):
-            return None
-    if not values[plain.admitted]:
+def replay(witnesses: Witnesses, point: Point, form_index: int) -> Counterexample | None:
+    """None unless the point violates the claim as it is written, with nothing simplified."""
+    claim, goal = witnesses.claim, witnesses.plain_goal
+    if not run_scalar([goal], point)[goal]:
         return None
-
+    instance, form = claim.instance, claim.form
     bases = variable_readings(form.pattern, form.replacement)
+    tainted = tainted_replacement(claim)
 
-    def shown(label: str, each: Lanes, base: str) -> Shown:
-        bits = each[0].node.bits
-        numbers = [None if values[v.undefined] else values[v.node] for v in each]
+    def shown(label: str, lanes: Lanes, base: str) -> Shown:
+        values = run_scalar((node for lane in lanes for node in lane.nodes), point)
+        numbers = [None if values[v.undefined] else values[v.node] for v in lanes]
+        bits = lanes[0].node.bits
         return Shown(label, value_text(numbers, bits, base), hex_text(numbers, bits))
 
     def flags(call: Call) -> list[str]:
-        return _modifier_names(*plain.side.modifiers(call))
+        clamp, omod = instance.modifiers(call)
+        return [f"omod={omod}"] * (omod != 1.0) + ["clamp"] * clamp
+
+    def new_lanes(term: Term) -> Lanes:
+        pairs = zip(claim.new.lanes(term), tainted.lanes(term), strict=True)
+        return [value._replace(undefined=taint.undefined) for value, taint in pairs]
 
     roots = (form.pattern, form.replacement)
+    inner = {call: new_lanes(call) for call in claim.new.values if call not in claim.old.values}
     steps = [
-        shown(term_text(call, flags), plain.steps[call], reading_of(call, bases))
-        for call in plain.steps
+        shown(term_text(call, flags), lanes, reading_of(call, bases))
+        for call, lanes in (claim.old.values | inner).items()
         if call not in roots
     ]
     result_base = min((reading_of(t, bases) for t in roots), key=lambda base: base == "uint")
@@ -61,35 +54,35 @@ def replay(claim: Claim, point: Point, form_index: int) -> Counterexample | None
         form.layer,
         next((bits for bits in sizes if bits > 1), 1),
         str(instance.mode),
-        tuple(shown(name, each, bases.get(name, "uint")) for name, each in plain.variables.items()),
+        tuple(shown(name, each, bases.get(name, "uint")) for name, each in claim.variables.items()),
         tuple(dict.fromkeys(steps)),
-        shown(term_text(form.pattern, flags), plain.pattern, result_base),
-        shown(term_text(form.replacement, flags), plain.replacement, result_base),
+        shown(term_text(form.pattern, flags), claim.pattern, result_base),
+        shown(term_text(form.replacement, flags), new_lanes(form.replacement), result_base),
         tuple((i, name) for i, call in enumerate(calls) for name in flags(call)),
-        _notes(ordered([claim.broken]), point, calls),
+        tuple(dict.fromkeys(_notes(claim, witnesses.nodes, point))),
         form_index,
     )
 
 
-def _modifier_names(clamp: bool, omod: float) -> list[str]:
-    return [f"omod={omod}"] * (omod != 1.0) + ["clamp"] * clamp
+def tainted_replacement(claim: Claim) -> Side:
+    """The replacement, with all that is computed from an undefined value marked as undefined."""
+    return Side(claim.graph, claim.instance, claim.variables, inherits=True)
 
 
-def _notes(nodes: Sequence[Node], point: Point, calls: Sequence[Call]) -> tuple[str, ...]:
-    notes = []
+def _notes(claim: Claim, nodes: Sequence[Node], point: Point) -> Iterator[str]:
+    flags = {node.detail: each for node, each in claim.new.open_flags.items()}
     for node in nodes:
         name = str(node.detail)
         value = point.get(name, 0)
         if node.op != "input":
             continue
         if name == GENERATION:
-            notes.append(f"on gfx{value / 10:g}")
+            yield f"on gfx{value / 10:g}"
         elif name.startswith(READING) and value:
-            notes.append(f"if `{name.removeprefix(READING)}` is true of the hardware")
-        elif name.startswith(FLAG_INPUT) and value:
-            place, flag, *_ = name.removeprefix(FLAG_INPUT).split()
-            notes.append(f"if `{term_text(calls[int(place)])}` has `{flag}`, which it keeps")
+            yield f"if `{name.removeprefix(READING)}` is true of the hardware"
+        elif name in flags and value:
+            call, flag = flags[name]
+            yield f"if `{term_text(call)}` has `{flag}`, which it keeps"
         elif name.startswith(NAN_INPUT) and value:
-            made = run_scalar([nan := OpenNans().nan_bits(node.bits)], point)[nan]
-            notes.append(f"if the hardware's NaN is {hex_text([made], node.bits)}")
-    return tuple(notes)
+            nan = claim.graph.nan_bits(node.bits)
+            yield f"if the hardware's NaN is {hex_text([run_scalar([nan], point)[nan]], node.bits)}"

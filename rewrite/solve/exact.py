@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from rewrite.ops import softfloat
-from rewrite.ops.graph import Node
+from rewrite.ops.graph import EXACT, Node, ordered
 from rewrite.ops.primitives import (
     KEEPS_ORDER,
     PRIMITIVES,
@@ -18,7 +18,6 @@ from rewrite.ops.primitives import (
     Site,
 )
 from rewrite.ops.softfloat import Number
-from rewrite.solve.simplify import EXACT
 
 _PRECISION = 320  # bits of an irrational result
 _TRUSTED = Fraction(1, 1 << 150)  # Closer than this, two irrational values may be the same.
@@ -27,6 +26,10 @@ _LARGEST_EXPONENT = 1 << 14
 
 class Unclear(Exception):
     """The value at this point cannot be computed for certain."""
+
+
+def leaves_out_rounding(goal: Node) -> bool:
+    return any(node.detail == EXACT and node.args for node in ordered([goal]))
 
 
 def holds(nodes: Sequence[Node], inputs: Mapping[str, int]) -> bool:
@@ -43,6 +46,19 @@ def value(nodes: Sequence[Node], inputs: Mapping[str, int]) -> Number | int:
     for node in nodes:
         run.step(node)
     return run.numbers[nodes[-1]] if nodes[-1].is_float else run.bits[nodes[-1]]
+
+
+def bits(nodes: Sequence[Node], inputs: Mapping[str, int]) -> int:
+    """The bits of the last of the ordered nodes."""
+    result, last = value(nodes, inputs), nodes[-1]
+    return _encoded(result, last.bits) if last.is_float else int(result)
+
+
+def _encoded(number: Any, size: int) -> int:
+    pattern = softfloat.rounded(number, size, "rne")
+    if number == number and softfloat.decode(pattern, size) != number:
+        raise Unclear
+    return pattern
 
 
 class _Run:
@@ -64,10 +80,7 @@ class _Run:
             return node.value if op == "const" else self.inputs.get(str(node.detail), 0)
         if op == "to_bits":
             value = self.numbers[args[0]]
-            pattern = softfloat.rounded(value, node.bits, "rne")
-            if value == value and softfloat.decode(pattern, node.bits) != value:
-                raise Unclear
-            return pattern if value == value else self.bits[args[1]]
+            return _encoded(value, node.bits) if value == value else self.bits[args[1]]
         if op in READS_FLOAT and op not in KEEPS_ORDER:
             self._refuse_near_step(args[0])
         elif op in READS_FLOAT and len(args) == 2 and not self.rough.isdisjoint(args):

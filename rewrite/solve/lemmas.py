@@ -110,7 +110,8 @@ def _upper_bound(node: Node, depth: int = 6) -> int:
 def _pairs(nodes: Sequence[Node]) -> list[tuple[Node, Node]]:
     alike: dict[tuple[object, ...], list[Node]] = {}
     for node in nodes:
-        alike.setdefault((node.op, node.bits, node.args[0].bits, node.detail), []).append(node)
+        sizes = tuple(each.bits for each in (node, *node.args))
+        alike.setdefault((node.op, sizes, node.detail), []).append(node)
     return [pair for group in alike.values() for pair in combinations(group, 2)][:_MOST_PAIRS]
 
 

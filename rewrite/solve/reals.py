@@ -11,14 +11,10 @@ from rewrite.ops.primitives import FORMATS
 from rewrite.solve import solvers, splits, symbolic
 from rewrite.solve.samples import Point
 from rewrite.solve.search import NEVER, OPEN, Budget, Outcome, Search, conjuncts, model_point
-from rewrite.solve.simplify import EXACT, NormalGraph
+from rewrite.solve.simplify import NormalGraph
 from rewrite.solve.smt_reals import RealEncoder
 
 _MOST_PINNED = 8
-
-
-def leaves_out_rounding(goal: Node) -> bool:
-    return any(node.detail == EXACT and node.args for node in ordered([goal]))
 
 
 def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:

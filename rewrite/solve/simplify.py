@@ -5,24 +5,10 @@ Every rewrite keeps the value exactly. `tests/prove/test_normal.py` holds them t
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-
-from rewrite.lang.literals import QUIET_NAN
-from rewrite.ops.graph import Graph, Node, ordered
+from rewrite.ops.graph import EXACT, Node, OpenNans
 from rewrite.ops.primitives import COMMUTATIVE, COSTLY, ON_FLOATS, PASSES_ON
 from rewrite.solve import simplify_float, simplify_int
 from rewrite.solve.polynomial import Polynomials
-
-EXACT = simplify_float.EXACT
-NAN_INPUT = "nan:"
-
-
-class OpenNans(Graph):
-    """Hardware chooses the sign and payload of the NaNs that it makes, so they are an input."""
-
-    def nan_bits(self, bits: int) -> Node:
-        chosen = self.input(f"{NAN_INPUT}{bits}", bits)
-        return self.intern("ior", bits, False, (chosen, self.const(QUIET_NAN[bits], bits)), "")
 
 
 class NormalGraph(OpenNans):
@@ -33,6 +19,7 @@ class NormalGraph(OpenNans):
         self.proved_equal: dict[Node, dict[Node, Node]] = {}
         self.polynomials = Polynomials()
         self._simplified: dict[tuple[object, ...], Node] = {}
+        self._imported: dict[Node, Node] = {}
 
     def node(
         self, op: str, bits: int, is_float: bool, args: tuple[Node, ...], detail: int | str
@@ -79,21 +66,20 @@ class NormalGraph(OpenNans):
             self.unrounded.add(node)
         return self.polynomials.first_equal(self, node)
 
-    def rebuilt(self, roots: Iterable[Node], replacements: Mapping[Node, Node]) -> dict[Node, Node]:
-        """What each node becomes when some are replaced."""
-        new: dict[Node, Node] = {}
-        for node in ordered(roots):
-            if node in replacements or not node.args:
-                new[node] = replacements.get(node, node)
-            else:
-                args = tuple([new[arg] for arg in node.args])
-                same = args == node.args
-                new[node] = (
-                    node
-                    if same
-                    else self.node(node.op, node.bits, node.is_float, args, node.detail)
-                )
-        return new
+    def simplified(self, plain: Node) -> Node:
+        """The node of this graph that equals one of a plain graph."""
+        known, stack = self._imported, [plain]
+        while stack:
+            node = stack[-1]
+            if missing := [arg for arg in node.args if arg not in known]:
+                stack += reversed(missing)
+                continue
+            stack.pop()
+            if node not in known:
+                make = self.node if node.args else self.intern
+                args = tuple([known[arg] for arg in node.args])
+                known[node] = make(node.op, node.bits, node.is_float, args, node.detail)
+        return known[plain]
 
 
 def comes_later(a: Node, b: Node) -> bool:

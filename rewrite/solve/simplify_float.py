@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING
 
 from rewrite.lang.literals import as_float, encode
 from rewrite.ops import scalar
-from rewrite.ops.graph import Node
+from rewrite.ops.graph import EXACT, Node
 from rewrite.ops.primitives import FORMATS, TRANSCENDENTAL, is_nan
 
 if TYPE_CHECKING:
     from rewrite.solve.simplify import NormalGraph
 
-EXACT = "exact"
 # Negating the exact result negates the rounded one.
 _SYMMETRIC = ("rne", "rtz", EXACT)
 _ARITHMETIC = ("ieee_add", "ieee_mul", "ieee_fma", "ieee_div", "ieee_sqrt")

@@ -13,10 +13,9 @@ from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
 from rewrite.lang.literals import as_float
-from rewrite.ops.graph import Node
+from rewrite.ops.graph import EXACT, Node
 from rewrite.ops.primitives import APPROXIMATE, FORMATS, READS_FLOAT, ROUNDING, UnknownPrimitive
 from rewrite.solve import smt
-from rewrite.solve.simplify import EXACT
 from rewrite.solve.smt_text import number, sort
 
 TRUE, FALSE = "true", "false"
@@ -185,15 +184,17 @@ class RealEncoder(smt.Encoder):
                 return result
         elif op not in READS_FLOAT:
             raise UnknownPrimitive(op)
+        elif op in APPROXIMATE and node.detail != EXACT:
+            floats = [self.reals[arg] for arg in node.args if arg.is_float]
+            others = [arg for arg in node.args if not arg.is_float]
+            return self._function((op, node.bits, node.detail, *others), floats)
         else:
             args = [self.reals[arg] for arg in node.args]
-            if op == "roughly":
-                return self._function((op, node.bits), args)
             key = (op, node.detail if op == "ieee_round" else op == "flush" and node.bits, *args)
             if key not in self._made:  # Over the reals, one operation at two sizes is the same.
                 self._made[key] = Real(*map(self.bind, self._operation(node, *args)))
             result = self._made[key]
-        if (op not in ROUNDING and op not in APPROXIMATE) or node.detail == EXACT:
+        if op not in ROUNDING or node.detail == EXACT:
             return result
         if op == "ieee_convert" and node.args[0].bits < node.bits and not _unrounded(node.args[0]):
             return result
@@ -227,7 +228,7 @@ class RealEncoder(smt.Encoder):
         result = self._signed(x.nan, self.fresh("Bool"), x.minus, self.fresh("Real"))
         self.constraints.append(either(no(x.infinite), result.infinite))
         self.constraints.append(either(no(zero(x)), zero(result)))
-        key, size, rounded = (node.bits, node.detail or "rne"), absolute(x), absolute(result)
+        key, size, rounded = (node.bits, node.detail), absolute(x), absolute(result)
         # A float rounds to itself.
         floats = [
             absolute(v)

@@ -12,9 +12,8 @@ from itertools import islice, product
 from typing import Any
 
 from rewrite.lang.literals import as_float
-from rewrite.ops.graph import Node, ordered
+from rewrite.ops.graph import EXACT, Node, ordered
 from rewrite.ops.primitives import FORMATS, ROUNDING, TRANSCENDENTAL
-from rewrite.solve.simplify import EXACT
 
 _MOST_CASES = 27
 _SIGN_MATTERS = ("ieee_sqrt", "ieee_log2", "ieee_pow", "ieee_abs")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from rewrite.lang.terms import Call, Term, Var, walk
+from rewrite.lang.terms import Call, Op, Term, Var, walk
 from rewrite.ops.conditions import same_value
 from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import Lanes, Value
@@ -33,6 +33,11 @@ class Claim:
         self.pattern = self.old.lanes(self.form.pattern)
         self.precondition = guard.admitted(instance.case.rest, self._strictly())
 
+    @property
+    def opaque(self) -> list[Op]:
+        """The opcodes that were read as unknown functions, since they have no value."""
+        return [*self.old.opaque, *self.new.opaque]
+
     def violation(self, choices: Sequence[Choice] = (USUAL,), way: Relaxation = None) -> Node:
         """The guard holds, and the replacement gives what the pattern does with none of `choices`.
 
@@ -56,9 +61,7 @@ class Claim:
         return graph.all(self.precondition, graph.negate(graph.all(*(v.undefined for v in lanes))))
 
     def _strictly(self) -> Side:
-        old = Side(self.graph, self.instance, self.variables, USUAL)
-        old.inherits = True
-        return old
+        return Side(self.graph, self.instance, self.variables, USUAL, inherits=True)
 
     def _agrees(self, old: Side, pattern: Lanes, replacement: Lanes) -> Node:
         graph, root = self.graph, self.form.pattern
@@ -102,7 +105,7 @@ class Claim:
                 for call in relax.exact_readers(self.form.pattern, licensed)
                 if not relax.is_comparison(call) and not relax.is_licensed_float(call, licensed)
             ]
-            old.given = {(cut.old, cut.old_lane): self._cut_value(cut) for cut in way.cuts}
+            old.given = {(cut.old, cut.old_lane): self.cut_value(cut) for cut in way.cuts}
         return old
 
     def replacement_side(self, way: Relaxation) -> Side:
@@ -116,7 +119,7 @@ class Claim:
         else:
             new.real, new.unflushed = way.crossing, calls(*way.tests)
             new.given = {
-                (cut.new, cut.new_lane): self._signed(self._cut_value(cut), cut.negated)
+                (cut.new, cut.new_lane): self._signed(self.cut_value(cut), cut.negated)
                 for cut in way.cuts
             }
         return new
@@ -127,24 +130,24 @@ class Claim:
         if isinstance(way, Contraction):
             readers = relax.exact_readers(pattern, self.instance.licensed("contract"))
             read = (old.lanes(term) for term in (pattern, *(a for r in readers for a in r.args)))
-            keeps_last = not any(value.node in old.unrounded for lanes in read for value in lanes)
+            keeps_last = not any(old.is_unrounded(value.node) for lanes in read for value in lanes)
             yield graph.const(keeps_last and (old.approximates or not way.ideal), 1)
         elif isinstance(way, OverReals):
             yield from (self.stands_for(cut, old.choice or USUAL) for cut in way.cuts)
             yield from (self._is_licensed_test(call, old, new) for call in way.tests)
             yield from (self._has_crossed(call, old, new) for call in way.crossing)
 
-    def _cut_value(self, cut: Cut) -> Node:
+    def cut_value(self, cut: Cut) -> Node:
         """A licensed float may be off by any amount, so what reads it must agree for every value."""
         place = relax.below(self.form.pattern).index(cut.old)
         bits = self.graph.input(f"cut:{place}.{cut.old_lane}", self.instance.sizing[cut.old.size])
-        return bits if "packed" in cut.old.op.attributes else self.graph.to_float(bits)
+        return self.graph.to_float(bits) if cut.negated else bits
 
     def stands_for(self, cut: Cut, choice: Choice = USUAL) -> Node:
         graph, sizing = self.graph, self.instance.sizing
-        if sizing[cut.old.size] != sizing[cut.new.size] or not relax.is_licensed_float(
-            cut.old, self.instance.licensed("inexact")
-        ):
+        licensed = relax.is_licensed_float(cut.old, self.instance.licensed("inexact"))
+        packed = "packed" in cut.old.op.attributes
+        if not licensed or sizing[cut.old.size] != sizing[cut.new.size] or (packed and cut.negated):
             return graph.false
         new = Side(graph, self.instance, self.variables)
         new.real = relax.below(cut.new)
@@ -176,7 +179,9 @@ class Claim:
         args: list[Term] = [
             a for a, type_ in zip(call.args, call.op.sources, strict=True) if type_.base == "float"
         ]
-        return [Value(self.graph.to_float(v.node), v.undefined) for a in args for v in side.lanes(a)]
+        return [
+            Value(self.graph.to_float(v.node), v.undefined) for a in args for v in side.lanes(a)
+        ]
 
     def _among(self, node: Node, values: Sequence[Value]) -> Node:
         alike = (value for value in values if value.node.bits == node.bits)

@@ -9,6 +9,7 @@ from rewrite.lang import guards as g
 from rewrite.lang import syntax as s
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Op, Type, Var
+from rewrite.spec.relaxations import below
 
 
 @cache
@@ -34,6 +35,12 @@ def _size_class(type_: Type) -> tuple[frozenset[int], int]:
     return type_.sizes, 0 if type_.bits else type_.group
 
 
-def is_declared_commutative(op: Op) -> bool:
+def is_declared(op: Op) -> bool:
     """Tests prove the built-in ones."""
     return op.commutative and op.kind == "op" and not op.finder
+
+
+def declared_in(rule: Rule) -> list[Op]:
+    """A matcher swaps these in a pattern, and value numbering does once they are built."""
+    sides = [side for form in rule.forms for side in (form.pattern, form.replacement)]
+    return [op for op in dict.fromkeys(call.op for call in below(*sides)) if is_declared(op)]

@@ -87,7 +87,9 @@ class Instructions(TypedLowering):
                 seen += [x for v in lanes for x in self.floats(op, type_, v)[half : half + 1]]
             broken = []
             for name, promised in flags.promises.items():
-                if name in _SPECIAL:  # An undefined operand may be the very value that is ruled out.
+                if (
+                    name in _SPECIAL
+                ):  # An undefined operand may be the very value that is ruled out.
                     tests = [graph.any(x.undefined, _SPECIAL[name](graph, x.node)) for x in seen]
                     broken.append(graph.all(promised, graph.any(*tests)))
                 elif op.attributes.get(name):

@@ -17,7 +17,7 @@ class Contraction(NamedTuple):
 class Cut(NamedTuple):
     """A lane of the replacement that stands for a licensed one: over the reals they are equal."""
 
-    new: Call
+    new: Term
     new_lane: int
     old: Call
     old_lane: int

@@ -31,7 +31,7 @@ class Roundings(Instructions):
         self.ideal: Collection[Call] = ()  # In these an approximation is correctly rounded.
         self.met: list[Rounding] = []  # the roundings of `contracted`
         self.approximates = False  # Some instruction of `contracted` is approximate.
-        self.unrounded: set[Node] = set()
+        self._unrounded: dict[Node, bool] = {}
 
     @property
     def relaxed(self) -> bool:
@@ -41,21 +41,24 @@ class Roundings(Instructions):
         self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
     ) -> Value:
         graph, call, first = self.graph, self.inside, args[0]
-        handed_on = any(arg.node in self.unrounded for arg in args) if self.unrounded else False
+        handed_on = bool(self.omitted) and self.is_unrounded(first.node)
         if name == "flush" and (call in self.real or call in self.unflushed or handed_on):
-            value = Value(graph.to_float(first.node), first.undefined)
-        elif name not in ROUNDING and name not in APPROXIMATE:
-            value = super().primitive_lane(name, args, bits, flags)
-        elif call in self.real:
-            value = self._exactly(name, args, bits)
-            return self.only_if_real(value) if self.must_be_real else value
-        elif call and (call in self.contracted or call in self.ideal):
-            return self._rounding(call, name, args, bits, flags, handed_on)
-        else:
-            return super().primitive_lane(name, args, bits, flags)
-        if handed_on and (name in GIVES_FLOAT or name not in READS_FLOAT):
-            self.unrounded.add(value.node)
-        return value
+            return Value(graph.to_float(first.node), first.undefined)
+        if call and (name in ROUNDING or name in APPROXIMATE):
+            if call in self.real:
+                value = self._exactly(name, args, bits)
+                return self.only_if_real(value) if self.must_be_real else value
+            if call in self.contracted or call in self.ideal:
+                return self._rounding(call, name, args, bits, flags, handed_on)
+        return super().primitive_lane(name, args, bits, flags)
+
+    def is_unrounded(self, node: Node) -> bool:
+        if node.op in ROUNDING or node.op in APPROXIMATE:
+            return node.detail == EXACT
+        if node not in self._unrounded:
+            hands_on = node.op in GIVES_FLOAT or node.op not in READS_FLOAT
+            self._unrounded[node] = hands_on and any(map(self.is_unrounded, node.args))
+        return self._unrounded[node]
 
     def _rounding(
         self,
@@ -74,9 +77,7 @@ class Roundings(Instructions):
             if widens and not handed_on:
                 self.met[-1] = (call, -1)
             elif self.met[-1] in self.omitted:
-                value = self._exactly(name, args, bits)
-                self.unrounded.add(value.node)
-                return value
+                return self._exactly(name, args, bits)
         if (widens and handed_on) or (name in APPROXIMATE and call in self.ideal):
             return self.rounded(self._exactly(name, args, bits))
         return super().primitive_lane(name, args, bits, flags)

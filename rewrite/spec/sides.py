@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Term, instructions
+from rewrite.lang.terms import Call, Literal, Op, Sizing, Term, instructions
 from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import Lanes, NoMeaning, Value, Variables
 from rewrite.spec.floats import holds_floats
@@ -36,30 +36,40 @@ class Side(Roundings):
     """Without a `choice`, every freedom is an input: the side must be right however it falls."""
 
     def __init__(
-        self, graph: Graph, instance: Instance, variables: Variables, choice: Choice | None = None
+        self,
+        graph: Graph,
+        instance: Instance,
+        variables: Variables,
+        choice: Choice | None = None,
+        inherits: bool = False,
     ) -> None:
         super().__init__(graph, instance.mode)
         self.instance, self.variables, self.choice = instance, variables, choice
-        self.inherits = False  # Whatever is computed from an undefined value is undefined.
+        self.inherits = inherits  # Whatever is computed from an undefined value is undefined.
         self.exact: Collection[Call] = ()  # What these read of `real` is first rounded to a float.
-        self.given: Mapping[tuple[Call, int], Node] = {}  # lanes whose value the caller sets
+        self.given: Mapping[tuple[Term, int], Node] = {}  # lanes whose value the caller sets
         self.values: dict[Call, Lanes] = {}  # operands first
         self.undefined: dict[Slot, Node] = {}  # where each result is undefined, if it can be
         self.arbitrary: dict[Node, Slot] = {}  # the inputs that stand for undefined results
         self.open_flags: dict[Node, tuple[Call, str]] = {}
         self.opaque: list[Op] = []
+        self._picked: dict[Node, Node | None] = {}
 
     def lanes(self, term: Term) -> Lanes:
         return self.term(term, self.instance.sizing, self.variables)
 
     def term(self, term: Term, sizing: Sizing, variables: Variables) -> Lanes:
-        if self.in_definition or not isinstance(term, Call | Ref):
+        if self.in_definition:
             return super().term(term, sizing, variables)
-        call = term.call if isinstance(term, Ref) else term
-        if call not in self.values:
-            operands = [self.lanes(arg) for arg in call.args]
-            self.values[call] = self._instruction(call, operands, sizing[call.size])
-        return self.values[call][: term.lanes or 1]
+        if not isinstance(term, Call):
+            lanes = super().term(term, sizing, variables)
+        elif not (lanes := self.values.get(term, ())):
+            operands = [self.lanes(arg) for arg in term.args]
+            lanes = self.values[term] = self._instruction(term, operands, sizing[term.size])
+        if not self.given:
+            return lanes
+        given = (self.given.get((term, lane)) for lane in range(len(lanes)))
+        return [self.defined(x) if x else own for x, own in zip(given, lanes, strict=True)]
 
     def _instruction(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
         op, flags = call.op, self._flags(call)
@@ -88,8 +98,7 @@ class Side(Roundings):
                 floats = [self.only_if_real(each) for each in floats]
             slots = (Slot(call, RESULT, lane, half) for half in range(len(floats) or 1))
             parts = [self._settled(s, x, operands) for s, x in zip(slots, floats or [value])]  # noqa: B905
-            given = self.given.get((call, lane))
-            results.append(self.defined(given) if given else self.joined(parts))
+            results.append(self.joined(parts))
         return results
 
     def _real_operand(self, call: Call, index: int, lanes: Lanes) -> Lanes:
@@ -118,7 +127,8 @@ class Side(Roundings):
             self.arbitrary[arbitrary] = slot
             return self.instead(value, arbitrary)._replace(undefined=self.graph.false)
         # The usual pick is what the same instruction gives in the replacement, if it has one.
-        picked = self.choice.values.get(slot, arbitrary if arbitrary in self.arbitrary else None)
+        usual = arbitrary if arbitrary in self.arbitrary else None
+        picked = self._picked.setdefault(arbitrary, self.choice.values.get(slot, usual))
         return self.instead(value, picked) if picked else value
 
     def _unknown(self, kind: str, slot: Slot, operands: Sequence[Lanes], bits: int) -> Node:

@@ -3,8 +3,8 @@
 import pytest
 
 from rewrite.ops.modes import IEEE
-from rewrite.prove.claim import Claim
-from rewrite.prove.instances import Instance, cases
+from rewrite.spec.claim import Claim
+from rewrite.spec.instances import Instance, cases
 from rewrite.solve import solvers, tactics
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph

@@ -13,9 +13,9 @@ from rewrite.ops.conditions import same_value
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import ordered
 from rewrite.ops.modes import Mode
-from rewrite.prove import modes
-from rewrite.prove.claim import Claim
-from rewrite.prove.instances import Instance, cases
+from rewrite.spec import modes
+from rewrite.spec.claim import Claim
+from rewrite.spec.instances import Instance, cases
 from rewrite.prove.judge import Judge
 from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.search import Budget, Search

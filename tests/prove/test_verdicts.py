@@ -4,7 +4,7 @@ import pytest
 
 from rewrite.lang import guards as g
 from rewrite.ops.modes import Mode
-from rewrite.prove import modes
+from rewrite.spec import modes
 from rewrite.prove.fingerprint import fingerprint
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Settings

@@ -16,12 +16,11 @@ from rewrite.ir.nir.hints import HINTS
 from rewrite.ir.nir.operands import pick
 from rewrite.lang.terms import Op
 from rewrite.ops.folding import folded
-from rewrite.ops.graph import Graph, Node
 from rewrite.ops.licences import NO_WRAP, licences
+from rewrite.ops.graph import Graph, Node, OpenNans
 from rewrite.ops.lower import Lowering, Value
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import FORMATS
-from rewrite.solve.simplify import OpenNans
 
 
 class _Known(NamedTuple):
@@ -115,7 +114,7 @@ def _follows(op: Op, known: tuple[_Known, ...], mode: Mode) -> bool:
             node = graph.apply("iand", bits, node, graph.const(may, bits))
         operands.append([lowering.defined(node)])
         premises += [lowering.apply(float_properties()[n], operands[-1:], 1)[0] for n in properties]
-    holds, undefined = lowering.apply(op, operands, 1)[0]
+    holds, undefined = lowering.apply(op, operands, 1)[0].nodes
     unless = graph.negate(graph.all(*(premise.node for premise in premises)))
     return always(graph, graph.any(unless, graph.all(holds, graph.negate(undefined))))
 

@@ -29,8 +29,8 @@ def explain(
 ) -> list[str]:
     """One line for each input in `names`, then one for each side."""
     given = {name: int(column[sample % len(column)]) for name, column in inputs.items()}
-    values = run_scalar((*old, *new), given)
-    nodes = ordered((*old, *new))
+    values = run_scalar((*old.nodes, *new.nodes), given)
+    nodes = ordered((*old.nodes, *new.nodes))
     floats = {node.args[0] for node in nodes if node.op == "to_float"}
     shown = [node for node in nodes if node.op == "input" and node.detail in names]
     lines = [
@@ -40,7 +40,7 @@ def explain(
     if len(shown) > _MAX_INPUTS:
         lines.append(f"and {len(shown) - _MAX_INPUTS} more inputs")
     is_float = old.node.is_float or new.node.is_float
-    for side, (node, undefined) in (("before", old), ("after ", new)):
+    for side, (node, undefined) in (("before", old.nodes), ("after ", new.nodes)):
         text = "undefined" if values[undefined] else _text(node, values[node], is_float)
         lines.append(f"{side} = {text}")
     return lines

@@ -60,7 +60,7 @@ class Step:
         return self.model.graph.input(str(leaf), leaf.bits)
 
     def _lane(self, old: Value, signed: Value, new: Value, assumed: Node) -> list[str]:
-        nodes = ordered((*old, *new, assumed))
+        nodes = ordered((*old.nodes, *new.nodes, assumed))
         free = [node for node in nodes if node.detail not in self.constants]
         inputs = samples.draw(free, SAMPLES, [(c.bits, c.value) for c in self.constants.values()])
         inputs |= {name: np.array([c.value], np.uint64) for name, c in self.constants.items()}
@@ -82,7 +82,7 @@ class Step:
 
     def _under_every_zero(self, old: Value, new: Value, inputs: Inputs, suspects: Array) -> Array:
         """The suspects that no choice of the signs of zeros explains."""
-        nodes = ordered((*old, *new))
+        nodes = ordered((*old.nodes, *new.nodes))
         flips = [str(node.detail) for node in nodes if node.detail in self.model.flips]
         choices = min(_ZERO_CHOICES, 1 << len(flips))
         numbers = np.arange(choices, dtype=np.uint64)
@@ -97,7 +97,7 @@ class Step:
 
 
 def _beyond_rounding(old: Value, new: Value, inputs: Inputs, suspects: Array) -> Array:
-    nodes = ordered((*old, *new))
+    nodes = ordered((*old.nodes, *new.nodes))
     # A few runs clear most. A comparison on the edge may need many before it tips over.
     for runs, limit in ((4, SAMPLES), (32, 512), (512, 32)):
         suspects = suspects[:: -(-len(suspects) // limit)]

@@ -103,7 +103,7 @@ class Whole:
 
 
 def _needed(pairs: list[Pair]) -> list[Node]:
-    return ordered(node for _, old, new in pairs for node in (*old, *new))
+    return ordered(node for _, old, new in pairs for node in (*old.nodes, *new.nodes))
 
 
 def _affordable(nodes: list[Node]) -> int:

@@ -1,0 +1,118 @@
+"""Proposing the readings of a rule that its `contract` or `inexact` may allow.
+
+These are guesses, and nothing here is trusted: `spec` checks each one as part of its goal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import TypeVar
+
+from rewrite.lang.terms import FLOAT_SIZES, Call, Swizzle, Term
+from rewrite.ops.graph import ordered
+from rewrite.solve import exact, samples
+from rewrite.solve.simplify import NormalGraph
+from rewrite.spec import relaxations as relax
+from rewrite.spec.claim import USUAL, Claim
+from rewrite.spec.relaxations import Contraction, Cut, OverReals
+
+MOST_ROUNDINGS = 6  # that are left out in every combination
+_CUT_SAMPLES = 12
+
+_Item = TypeVar("_Item")
+
+
+def subsets(items: Sequence[_Item]) -> list[frozenset[_Item]]:
+    return [frozenset(each) for n in range(len(items) + 1) for each in combinations(items, n)]
+
+
+def contractions(claim: Claim) -> tuple[list[Contraction], bool]:
+    """Those that leave out the fewest roundings first, and whether they are all that there are."""
+
+    def sites(omitted: frozenset[tuple[Call, int]]) -> tuple[list[tuple[Call, int]], bool]:
+        side = claim.pattern_side(USUAL, Contraction(omitted), claim.new)
+        side.lanes(claim.form.pattern)
+        return side.met, side.approximates
+
+    # Leaving out a rounding can give a later widening one of its own.
+    met, ideal = sites(frozenset())
+    every = {(call, n) for call, _ in met for n in range(sum(c is call for c, _ in met))}
+    found = [site for site in sites(frozenset(every))[0] if site[1] >= 0]
+    complete = len(found) <= MOST_ROUNDINGS
+    if complete:
+        choices = subsets(found)
+    else:
+        inner = frozenset(site for site in found if site[0] is not claim.form.pattern)
+        choices = [frozenset(), *(frozenset([site]) for site in found), inner]
+        choices += [frozenset(found) - {site} for site in found[-2:]]
+    return [Contraction(each, ideal) for each in choices if each or ideal], complete
+
+
+def over_reals(claim: Claim, graph: NormalGraph) -> list[OverReals]:
+    form, licensed = claim.form, claim.instance.licensed("inexact")
+    if relax.is_licensed_float(form.pattern, licensed):
+        return [OverReals()]
+    cuts = tuple(_cuts(claim, graph, form.replacement))
+    tests = frozenset(
+        call
+        for call in relax.below(form.replacement)
+        if call.op.is_float and not relax.gives_float(call)
+    )
+    cut_calls = {cut.new for cut in cuts}
+    crossing = frozenset(
+        call
+        for call in relax.compared(form.replacement)
+        if relax.gives_float(call) and len(call.args) > 1
+    )
+    parts = [(cuts, crossing - cut_calls), ((), crossing)]
+    ways = (
+        OverReals(*each)
+        for some_cuts, may_cross in parts
+        for each in (
+            (some_cuts, frozenset(), frozenset()),
+            (some_cuts, tests, frozenset()),
+            (some_cuts, frozenset(), may_cross),
+            (some_cuts, tests, may_cross),
+        )
+    )
+    return list(dict.fromkeys(ways))
+
+
+def _cuts(claim: Claim, graph: NormalGraph, term: Term) -> Iterator[Cut]:
+    """The topmost parts of the replacement that seem to equal a licensed float."""
+    found = []
+    if claim.instance.sizing[term.size] in FLOAT_SIZES:
+        for lane in range(term.lanes or 1):
+            options = (
+                Cut(term, lane, old, old_lane, negated)
+                for old in _licensed_tops(claim)
+                for old_lane in range(old.lanes or 1)
+                for negated in (False, True)
+            )
+            if cut := next((each for each in options if _seems_equal(claim, graph, each)), None):
+                found.append(cut)
+    yield from found
+    if len(found) < (term.lanes or 1):
+        parts = term.args if isinstance(term, Call) else ()
+        for part in (term.value,) if isinstance(term, Swizzle) else parts:
+            yield from _cuts(claim, graph, part)
+
+
+def _licensed_tops(claim: Claim) -> list[Call]:
+    """The licensed floats that something other than a licensed float reads."""
+    licensed = claim.instance.licensed("inexact")
+    return [
+        source
+        for reader in relax.below(claim.form.pattern)
+        if not relax.is_licensed_float(reader, licensed)
+        for source in map(relax.producer, reader.args)
+        if source and relax.is_licensed_float(source, licensed)
+    ]
+
+
+def _seems_equal(claim: Claim, graph: NormalGraph, cut: Cut) -> bool:
+    equal = graph.simplified(claim.stands_for(cut))
+    differs = ordered([graph.all(graph.simplified(claim.precondition), graph.negate(equal))])
+    points = samples.ordinary_points(differs, _CUT_SAMPLES)
+    return equal is not graph.false and not any(exact.holds(differs, p) for p in points)

@@ -1,0 +1,83 @@
+"""Whether a rule says anything: in some instance its guard holds and its pattern has a value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from rewrite.ops.graph import Node, ordered
+from rewrite.prove.verdict import Verdict
+from rewrite.solve import exact, reals, samples, tactics
+from rewrite.solve.samples import Point
+from rewrite.solve.search import Budget, Outcome, Search
+from rewrite.solve.simplify import NormalGraph
+from rewrite.spec.claim import Claim
+
+_SAMPLES = 32
+
+
+class Vacuity:
+    def __init__(self) -> None:
+        self._says_something = False
+        # For each goal that sampling could not satisfy: its graph, and the guard alone.
+        self._doubts: dict[Node, tuple[NormalGraph, Node]] = {}
+
+    def add(self, graph: NormalGraph, claim: Claim) -> None:
+        if self._says_something:
+            return
+        guard = goal = graph.simplified(claim.precondition)
+        if claim.old.undefined or claim.instance.licensed("inexact"):
+            goal = graph.simplified(claim.has_value)
+        if goal not in self._doubts:
+            self._doubts[goal] = graph, guard
+            self._says_something = next(_sampled(goal, guard), None) is not None
+
+    def verdict(self, budget: Callable[[], Budget], tick: Callable[[], None]) -> Verdict | None:
+        """None if the rule says something."""
+        if self._says_something:
+            return None
+        doubt, guard_holds = False, False
+        for goal, (graph, guard) in self._doubts.items():
+            tick()
+            outcome = admitted = Search(graph, guard, budget()).climb(tactics.FULL)
+            guard_holds |= not admitted.never
+            if goal is not guard and not admitted.never:
+                tick()
+                outcome = _decided(graph, goal, admitted.point, budget())
+            if outcome.point is not None:
+                return None
+            doubt |= not outcome.never
+        if doubt:
+            reason = "could not tell whether the guard ever holds where the pattern has a value"
+            return Verdict("unknown", reason=reason, gave_up=True)
+        if not guard_holds:
+            return Verdict("vacuous", reason="the guard never holds")
+        real = any(map(exact.leaves_out_rounding, self._doubts))
+        return Verdict("vacuous", reason=f"the pattern is never {'real' if real else 'defined'}")
+
+
+def _sampled(goal: Node, guard: Node) -> Iterator[Point]:
+    nodes = ordered([goal])
+    if goal.op == "const":
+        yield from [{}] * goal.value
+    elif not exact.leaves_out_rounding(goal):
+        yield from samples.sample(nodes, tactics.QUICK_SAMPLES)
+    else:
+        points = samples.ordinary_points(nodes, _SAMPLES)
+        admitted = islice(samples.sample(ordered([guard]), tactics.QUICK_SAMPLES), _SAMPLES)
+        for point in points if guard.op == "const" else map(dict.__or__, points, admitted):
+            if exact.holds(nodes, point):
+                yield point
+
+
+def _decided(graph: NormalGraph, goal: Node, admitted: Point | None, budget: Budget) -> Outcome:
+    if not exact.leaves_out_rounding(goal):
+        return Search(graph, goal, budget).climb(tactics.FULL)
+    nodes = ordered([goal])
+    points = [each | (admitted or {}) for each in samples.ordinary_points(nodes, _SAMPLES)]
+    if not any(exact.holds(nodes, point) for point in points):
+        outcome = reals.decide(graph, goal, budget)
+        if outcome.point is None:
+            return outcome
+        points = [outcome.point]
+    return Outcome(point=next((point for point in points if exact.holds(nodes, point)), None))
