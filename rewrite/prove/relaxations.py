@@ -18,7 +18,7 @@ from rewrite.spec.claim import USUAL, Claim
 from rewrite.spec.relaxations import Contraction, Cut, OverReals
 
 MOST_ROUNDINGS = 6  # that are left out in every combination
-_CUT_SAMPLES = 12
+_CUT_SAMPLES = 16
 
 _Item = TypeVar("_Item")
 

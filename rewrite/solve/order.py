@@ -93,7 +93,8 @@ def _values(members: Sequence[Node], users: Sequence[Node]) -> list[int]:
     constants = {
         arg.value for node in users for arg in node.args if arg.op == "const" and arg.bits > 1
     }
-    if not any(node.op in ON_FLOATS or node.is_float for node in (*users, *members)):
+    floats = any(node.op in ON_FLOATS for node in users)
+    if not floats and not any(node.is_float for node in (*users, *members)):
         if any(node.op == "ilt" for node in users):
             constants.add(1 << bits - 1)
         return _between(constants, 1 << bits, count)

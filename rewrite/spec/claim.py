@@ -138,7 +138,7 @@ class Claim:
             yield from (self._has_crossed(call, old, new) for call in way.crossing)
 
     def cut_value(self, cut: Cut) -> Node:
-        """A licensed float may be off by any amount, so what reads it must agree for every value."""
+        """A licensed float may be off by any amount, so its readers must agree for every value."""
         place = relax.below(self.form.pattern).index(cut.old)
         bits = self.graph.input(f"cut:{place}.{cut.old_lane}", self.instance.sizing[cut.old.size])
         return self.graph.to_float(bits) if cut.negated else bits

@@ -1,7 +1,7 @@
 """What one instruction may give: its definition, and the freedoms that its flags add.
 
-In a result, `Value.undefined` says "this may be any value". `Value.node` is still what the definition
-computes, which is one such value. The caller puts another in its place with `instead`.
+In a result, `Value.undefined` says "this may be any value". `Value.node` is still what the
+definition computes, which is one such value. The caller puts another in its place with `instead`.
 """
 
 from __future__ import annotations
@@ -87,9 +87,8 @@ class Instructions(TypedLowering):
                 seen += [x for v in lanes for x in self.floats(op, type_, v)[half : half + 1]]
             broken = []
             for name, promised in flags.promises.items():
-                if (
-                    name in _SPECIAL
-                ):  # An undefined operand may be the very value that is ruled out.
+                if name in _SPECIAL:
+                    # An undefined operand may be the very value that is ruled out.
                     tests = [graph.any(x.undefined, _SPECIAL[name](graph, x.node)) for x in seen]
                     broken.append(graph.all(promised, graph.any(*tests)))
                 elif op.attributes.get(name):
