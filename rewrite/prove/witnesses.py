@@ -144,7 +144,9 @@ class Witnesses:
         nodes = [value.node for value in values if value.node.bits == bits]
         if bits == 1:
             return [plain.false, plain.true]
-        return list(dict.fromkeys([*nodes, plain.const(0, bits), plain.const(-1, bits)]))
+        zero = plain.const(0, bits)
+        negated = [plain.apply("isub", bits, zero, node) for node in nodes[:1]]
+        return list(dict.fromkeys([*nodes, zero, plain.const(-1, bits), *negated]))
 
     @cached_property
     def _pick_inputs(self) -> dict[Slot, Node]:

@@ -36,6 +36,7 @@ class Instructions(TypedLowering):
     def __init__(self, graph: Graph, mode: Mode) -> None:
         super().__init__(graph, mode)
         self._owner: tuple[Op, Sequence[Lanes]] | None = None
+        self.wraps = graph.false  # Some instruction so far has broken its `nuw` or `nsw`.
 
     def instruction(
         self,
@@ -94,6 +95,7 @@ class Instructions(TypedLowering):
                 elif op.attributes.get(name):
                     wraps = self.apply(named(op.attributes[name]), read, 1)[lane]
                     broken.append(graph.all(promised, wraps.node))
+                    self.wraps = graph.any(self.wraps, broken[-1])
             parts[half] = part._replace(undefined=graph.any(part.undefined, *broken))
         return self.joined(parts)
 

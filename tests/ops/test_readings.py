@@ -9,14 +9,14 @@ from rewrite.lang.terms import FLOAT_SIZES
 from rewrite.ops import scalar, vector
 from rewrite.ops.conditions import same_value
 from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph, ordered
+from rewrite.ops.graph import Graph, OpenNans, ordered
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import APPROXIMATE, DIRECTED, is_nan
 from rewrite.ops.table import builtins
 from rewrite.solve import samples, smt, solvers, tactics
 from rewrite.solve.search import Budget, Search
-from rewrite.solve.simplify import NormalGraph, OpenNans
+from rewrite.solve.simplify import NormalGraph
 from rewrite.solve.smt_float import same_floats
 
 OPS = sorted({*builtins().ops.values()}, key=lambda op: op.name)
@@ -97,9 +97,8 @@ def lowered(graph, op, sizes, mode, clamp, omod, swap=False):
         for i, (source, bits) in enumerate(zip(op.sources, sizes, strict=False))
     ]
     operands[:2] = operands[1::-1] if swap else operands[:2]
-    return [
-        node for value in lowering.apply(op, operands, sizes[-1], clamp, omod) for node in value
-    ]
+    values = lowering.apply(op, operands, sizes[-1], clamp, omod)
+    return [node for value in values for node in value.nodes]
 
 
 @pytest.mark.parametrize("batch", range(4))

@@ -117,6 +117,9 @@ def test_no_reader_takes_a_new_primitive_for_another(like, monkeypatch):
             # An approximate result is a free constant, which is sound for any function.
             assert run(goal).text.count("declare-const") == len(point(goal)) + 1
             continue
+        if reader == "reals" and PRIMITIVES[like].approximate:
+            assert f"(declare-fun {FAKE}" in run(goal).text.replace("|", "")
+            continue
         with pytest.raises(KeyError, match=FAKE):
             run(goal)
     if like in SYMBOLIC:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from rewrite.ops.graph import OpenNans
 from rewrite.ops.modes import IEEE
 from rewrite.spec.claim import Claim
 from rewrite.spec.instances import Instance, cases
@@ -14,8 +15,9 @@ from rewrite.sources import load_text
 def climb(text, step):
     (form,) = load_text(text).rules[0].forms
     graph = NormalGraph()
-    claim = Claim(graph, Instance(form, form.sizings[0], IEEE, next(cases(form, form.guard))))
-    return Search(graph, claim.broken, Budget(60, bitwuzla=True, llvm=True)).climb([step])
+    claim = Claim(OpenNans(), Instance(form, form.sizings[0], IEEE, next(cases(form, form.guard))))
+    goal = graph.simplified(claim.violation())
+    return Search(graph, goal, Budget(60, bitwuzla=True, llvm=True)).climb([step])
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import revise
 from rewrite.ops.conditions import same_value
 from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import ordered
+from rewrite.ops.graph import OpenNans, ordered
 from rewrite.ops.modes import Mode
 from rewrite.spec import modes
 from rewrite.spec.claim import Claim
@@ -19,7 +19,7 @@ from rewrite.spec.instances import Instance, cases
 from rewrite.prove.judge import Judge
 from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.search import Budget, Search
-from rewrite.solve.simplify import NormalGraph, OpenNans
+from rewrite.solve.simplify import NormalGraph
 from rewrite.sources import load
 from tests.prove.graphs import build
 
@@ -42,20 +42,21 @@ def check_rule(rule):
         mode = Mode.parse(name)
         for case in list(cases(form, modes.in_mode(form.guard, sizing, mode)))[:2]:
             instance = Instance(form, sizing, mode, case)
-            plain, judge = Claim(OpenNans(), instance), Judge(NormalGraph(), instance)
-            point = next(samples.sample(ordered([plain.broken]), 512), None)
-            if point is None or plain.side.opaque:
+            claim = Claim(OpenNans(), instance)
+            judge, plain = Judge(NormalGraph(), claim), ordered([claim.violation()])
+            point = next(samples.sample(plain, 512), None)
+            if point is None or claim.opaque:
                 continue
             if judge.inexact or judge.contract:
-                points = samples.ordinary_points(ordered([plain.broken]), 16)
+                points = samples.ordinary_points(plain, 16)
                 if any(map(judge.refutes, [point, *points])):
                     refuted += 1
-                    assert not judge.quickly().basis, rule.decl
-                    for goal in judge.excuses[:2]:
+                    assert not judge.quickly().proof, rule.decl
+                    for goal in (reading.goal for reading in judge.relaxed[:2]):
                         assert not reals.decide(judge.graph, goal, Budget(0.1)).never, rule.decl
             else:
                 refuted += 1
-                assert_no_step_proves(judge.graph, judge.claim.broken, rule.decl)
+                assert_no_step_proves(judge.graph, judge.exact.goal, rule.decl)
     return refuted
 
 

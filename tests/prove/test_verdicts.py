@@ -130,7 +130,7 @@ def test_each_size_has_a_mode_of_its_own():
 
 def test_a_restricted_rule_fires_only_in_the_modes_that_were_checked():
     def fires(text, mode):
-        form = modes.restrict(rule(text), Settings(modes=("ieee",))).forms[0]
+        form = modes.restrict(rule(text), ["ieee"]).forms[0]
         return modes.in_mode(form.guard, form.sizings[0], Mode.parse(mode)) != g.NEVER
 
     assert fires("fmul(a@32, 1.0) => a", "ftz16")
