@@ -26,17 +26,18 @@ from rewrite.lang import syntax as s
 from rewrite.lang.parser import parse, parse_term
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule
-from rewrite.ops.graph import Node, ordered
+from rewrite.ops.graph import Node, OpenNans, ordered
 from rewrite.ops.lower import NoMeaning
-from rewrite.spec import modes
-from rewrite.spec.claim import Claim
-from rewrite.spec.instances import Instance, cases
-from rewrite.prove.verdict import Settings
+from rewrite.prove.relaxations import contractions
 from rewrite.solve import smt
-from rewrite.solve.simplify import OpenNans
+from rewrite.solve.exact import leaves_out_rounding
 from rewrite.solve.smt_reals import RealEncoder
 from rewrite.solve.solvers import interrupt_after
 from rewrite.sources import load
+from rewrite.spec import modes
+from rewrite.spec.claim import Claim
+from rewrite.spec.instances import Instance, cases
+from rewrite.spec.relaxations import OverReals, Relaxation
 
 PEER_CAP = 2.0
 SCALES = (1, 10)
@@ -83,26 +84,28 @@ def plain_z3(rule: Rule) -> tuple[bool, int, float]:
     return decided, len(answers), time.process_time() - start
 
 
-class _AsWritten(OpenNans):
-    def node(
-        self, op: str, bits: int, is_float: bool, args: tuple[Node, ...], detail: int | str
-    ) -> Node:
-        make = self.intern if detail == "exact" else super().node
-        return make(op, bits, is_float, args, detail)
+def _loosest_reading(claim: Claim) -> Relaxation:
+    """The peer is given one reading of a licence: the one that leaves out the most roundings."""
+    if claim.instance.licensed("inexact"):
+        return OverReals()
+    if not claim.instance.licensed("contract"):
+        return None
+    root = claim.form.pattern
+    ways = [w for w in contractions(claim)[0] if all(call is not root for call, _ in w.omitted)]
+    return max(ways, key=lambda way: len(way.omitted), default=None)
 
 
 def _plain_goals(rule: Rule) -> list[tuple[Node, bool]]:
     goals = []
-    states = modes.checked_states(rule, Settings())
+    states = modes.checked_states(rule, None)
     for form in rule.forms:
         for sizing in form.sizings:
             for mode in modes.combinations(modes.tested(form, sizing), states):
                 for case in cases(form, modes.in_mode(form.guard, sizing, mode)):
-                    claim = Claim(_AsWritten(), Instance(form, sizing, mode, case))
-                    licensed = claim.licensed("inexact") or claim.licensed("contract")
-                    goals.append(
-                        (claim.over_reals(licensed) if licensed else claim.broken, bool(licensed))
-                    )
+                    instance = Instance(form, sizing, mode, case)
+                    claim = Claim(OpenNans(), instance)
+                    goal = claim.violation(way=_loosest_reading(claim))
+                    goals.append((goal, leaves_out_rounding(goal)))
     return goals
 
 

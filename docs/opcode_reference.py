@@ -22,7 +22,9 @@ Primitives for definitions
 These are no instructions: only bodies and guards may use them, as [primitives.md](primitives.md)
 shows. One that `rounds` follows the float mode, unless `[rne]`, `[rtz]`, `[ru]` or `[rd]` is on it.\
 """
-SHOWN_ATTRIBUTES = ("commutative", "convert", "rounds", "legacy", "opaque", "clamp", "omod")
+SHOWN_ATTRIBUTES = (
+    *("commutative", "convert", "rounds", "legacy", "opaque", "assumes_domain", "clamp", "omod"),
+)
 
 
 def row(op: Op, aliases: list[str]) -> str:

@@ -45,7 +45,7 @@ def make_form(
         parts.append(conditions.guard(decl.guard))
     if layer == "vop3":
         parts += _carry_modifiers(pattern, replacement, g.all_of(parts))
-    guard = g.all_of([*parts, *_keep_zero_signs(pattern, replacement, g.all_of(parts))])
+    guard = g.all_of([*parts, *_contain_licences(pattern, replacement, g.all_of(parts))])
     typer.tie_halves()
     typer.raise_problems()
 
@@ -84,15 +84,16 @@ def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Gu
     return needed
 
 
-def _keep_zero_signs(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
-    """A reused instruction keeps its flags, so its `nsz` must not reach a root that has none."""
+def _contain_licences(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
+    """A reused instruction keeps its flags, so its licences must not reach a root without them."""
     spelled_out = {*g.atoms(guard)}
+    names = ["nsz"] * (root.op.result.base == "float") + ["nnan", "ninf"] * root.op.is_float
     return [
-        g.any_of([g.Flag(call, "nsz", negated=True), g.Flag(root, "nsz")])
+        g.any_of([g.Flag(call, name, negated=True), g.Flag(root, name)])
         for call in named_in(replacement)
-        if call.op.result.base == root.op.result.base == "float"
-        and call is not root
-        and g.Flag(call, "nsz") not in spelled_out
+        if call.op.result.base == "float" and call is not root
+        for name in names
+        if g.Flag(call, name) not in spelled_out
     ]
 
 

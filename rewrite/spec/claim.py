@@ -72,8 +72,8 @@ class Claim:
             same = floats.same_but_for_zero_sign
         pairs = list(zip(pattern, replacement, strict=True))
         lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]
-        if old.wraps is not graph.false:  # No shader may, so the lanes that this reaches are moot.
-            reached = (graph.all(old.wraps, v.undefined) for v in self._strictly().lanes(root))
+        if old.invalid is not graph.false:  # No shader is, so the lanes that it reaches are moot.
+            reached = (graph.all(old.invalid, v.undefined) for v in self._strictly().lanes(root))
             lanes = [*map(graph.any, lanes, reached)]
         # All that is known about the uses holds at once, so one view that agrees is enough.
         views = []
@@ -90,8 +90,8 @@ class Claim:
             undefined = graph.any(*(view.undefined for view in (*before, *after)))
             seen = (floats.agrees(graph, a, b.node) for a, b in zip(before, after, strict=True))
             views.append(graph.all(graph.negate(undefined), *seen))
-        keeps_promises = graph.any(graph.negate(self.new.wraps), old.wraps)
-        return graph.all(graph.any(graph.all(*lanes), *views), keeps_promises)
+        stays_valid = graph.any(graph.negate(self.new.invalid), old.invalid)
+        return graph.all(graph.any(graph.all(*lanes), *views), stays_valid)
 
     def pattern_side(self, choice: Choice, way: Relaxation, new: Side) -> Side:
         if choice is USUAL and way is None and hasattr(self, "old"):

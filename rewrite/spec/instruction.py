@@ -36,7 +36,8 @@ class Instructions(TypedLowering):
     def __init__(self, graph: Graph, mode: Mode) -> None:
         super().__init__(graph, mode)
         self._owner: tuple[Op, Sequence[Lanes]] | None = None
-        self.wraps = graph.false  # Some instruction so far has broken its `nuw` or `nsw`.
+        # An instruction so far has wrapped despite its flag, or left the domain that it assumes.
+        self.invalid = graph.false
 
     def instruction(
         self,
@@ -64,6 +65,8 @@ class Instructions(TypedLowering):
         results = [*results, *[results[0]] * (lanes - len(results))]
         if "modifier" in op.attributes:
             return results
+        if "assumes_domain" in op.attributes:
+            self.invalid = self.graph.any(self.invalid, *(each.undefined for each in results))
         results = [self._result(op, operands, read, i, r, flags) for i, r in enumerate(results)]
         return self._flipped(op, op.result, RESULT, results, flags) if flags.flips else results
 
@@ -95,7 +98,7 @@ class Instructions(TypedLowering):
                 elif op.attributes.get(name):
                     wraps = self.apply(named(op.attributes[name]), read, 1)[lane]
                     broken.append(graph.all(promised, wraps.node))
-                    self.wraps = graph.any(self.wraps, broken[-1])
+                    self.invalid = graph.any(self.invalid, broken[-1])
             parts[half] = part._replace(undefined=graph.any(part.undefined, *broken))
         return self.joined(parts)
 

@@ -78,7 +78,7 @@ def test_every_opcode_agrees_in_every_mode():
                 lanes = lowering.apply(op, operands, bits)
             except NoMeaning:
                 break
-            for node in (node for lane in lanes for node in lane):
+            for node in (node for lane in lanes for node in lane.nodes):
                 roots[graph.to_bits(node)] = (op.name, bits, str(mode))
     assert len({name for name, _, _ in roots.values()}) > 400
     inputs, items = random_inputs(roots, 256), list(roots.items())

@@ -118,7 +118,7 @@ def test_no_reader_takes_a_new_primitive_for_another(like, monkeypatch):
             assert run(goal).text.count("declare-const") == len(point(goal)) + 1
             continue
         if reader == "reals" and PRIMITIVES[like].approximate:
-            assert f"(declare-fun {FAKE}" in run(goal).text.replace("|", "")
+            assert solvers.ask_z3(run(goal), 0.1).status == "sat"
             continue
         with pytest.raises(KeyError, match=FAKE):
             run(goal)

@@ -4,12 +4,12 @@ import pytest
 
 from rewrite.ops.graph import OpenNans
 from rewrite.ops.modes import IEEE
-from rewrite.spec.claim import Claim
-from rewrite.spec.instances import Instance, cases
 from rewrite.solve import solvers, tactics
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
 from rewrite.sources import load_text
+from rewrite.spec.claim import Claim
+from rewrite.spec.instances import Instance, cases
 
 
 def climb(text, step):

@@ -13,14 +13,14 @@ from rewrite.ops.conditions import same_value
 from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import OpenNans, ordered
 from rewrite.ops.modes import Mode
-from rewrite.spec import modes
-from rewrite.spec.claim import Claim
-from rewrite.spec.instances import Instance, cases
 from rewrite.prove.judge import Judge
 from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
 from rewrite.sources import load
+from rewrite.spec import modes
+from rewrite.spec.claim import Claim
+from rewrite.spec.instances import Instance, cases
 from tests.prove.graphs import build
 
 CASES = Path(__file__).parent / "cases"

@@ -4,11 +4,11 @@ import pytest
 
 from rewrite.lang import guards as g
 from rewrite.ops.modes import Mode
-from rewrite.spec import modes
 from rewrite.prove.fingerprint import fingerprint
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Settings
 from rewrite.sources import load, load_text
+from rewrite.spec import modes
 
 CASES = Path(__file__).parent / "cases"
 Z3_ALONE = Settings(llvm=False)

@@ -16,8 +16,8 @@ from rewrite.ir.nir.hints import HINTS
 from rewrite.ir.nir.operands import pick
 from rewrite.lang.terms import Op
 from rewrite.ops.folding import folded
-from rewrite.ops.licences import NO_WRAP, licences
 from rewrite.ops.graph import Graph, Node, OpenNans
+from rewrite.ops.licences import NO_WRAP, licences
 from rewrite.ops.lower import Lowering, Value
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import FORMATS
