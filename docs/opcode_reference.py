@@ -20,7 +20,7 @@ PRIMITIVES = """\
 Primitives for definitions
 
 These are no instructions: only bodies and guards may use them, as [primitives.md](primitives.md)
-shows. One that `rounds` follows the float mode, unless `[rne]`, `[rtz]`, `[ru]` or `[rd]` is on it.\
+shows. One that `rounds` follows the float mode, unless it has `[rne]`, `[rtz]`, `[ru]` or `[rd]`.\
 """
 SHOWN_ATTRIBUTES = (
     *("commutative", "convert", "rounds", "legacy", "opaque", "assumes_domain", "clamp", "omod"),

@@ -125,7 +125,7 @@ class Formulas:
         if isinstance(wanted, int):
             return self._in_first_reading(graph.to_bits(lanes[wanted].node))
         tests = []
-        for node, undefined in lanes:
+        for node, undefined in (lane.nodes for lane in lanes):
             if wanted == _DEFINED:  # A value that depends on a reading is not known.
                 bits = graph.to_bits(node)
                 first = self._in_first_reading(bits)

@@ -19,7 +19,9 @@ between floats too. Lowering resolves `flushing`, `undefined_if` and `generation
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from rewrite.lang.literals import QUIET_NAN
 from rewrite.ops import primitives, scalar
@@ -61,6 +63,8 @@ class Graph:
 
     def __init__(self) -> None:
         self._nodes: dict[tuple[object, ...], Node] = {}
+        # Opcodes that have been written out here, for readers that read them alike to share.
+        self.applied: dict[object, dict[tuple[object, ...], Any]] = defaultdict(dict)
         self.true = self.const(1, 1)
         self.false = self.const(0, 1)
 

@@ -61,6 +61,9 @@ class NoMeaning(Exception):
 
 
 class Lowering:
+    # If not, `consulted` covers every arm, and so every setting of the modifiers.
+    skips_dead_arms = False
+
     def __init__(self, graph: Graph, mode: Mode) -> None:
         self.graph = graph
         self.mode = mode
@@ -68,7 +71,7 @@ class Lowering:
         self.consulted: set[tuple[str, int]] = set()
         self.remembers = True  # An opcode on the same operands is written out once.
         self.context: object = None  # what else an internal opcode's value depends on
-        self._applied: dict[tuple[object, ...], Lanes] = {}
+        self.applied: dict[tuple[object, ...], Lanes] = {}
 
     def defined(self, node: Node) -> Value:
         return Value(node, self.graph.false)
@@ -78,7 +81,10 @@ class Lowering:
         if isinstance(term, Var):
             return variables[term.name][: term.lanes or 1]
         if isinstance(term, Call):
-            operands = [self.term(arg, sizing, variables) for arg in term.args]
+            operands = [self.term(arg, sizing, variables) for arg in term.args[:1]]
+            if term.op.name == "bcsel" and (arm := self._only_arm(term, operands[0])):
+                return self.term(term.args[arm], sizing, variables)
+            operands += [self.term(arg, sizing, variables) for arg in term.args[1:]]
             return self.call(term, operands, sizing[term.size])
         if isinstance(term, Swizzle):
             lanes = self.term(term.value, sizing, variables)
@@ -93,6 +99,13 @@ class Lowering:
         else:
             node = self.graph.const(sizing[term.of], bits)
         return [self.defined(node)] * (term.lanes or 1)
+
+    def _only_arm(self, select: Call, condition: Lanes) -> int:
+        if self.skips_dead_arms and "primitive" in select.op.attributes:
+            for arm, truth in ((1, self.graph.true), (2, self.graph.false)):
+                if all(lane == self.defined(truth) for lane in condition):
+                    return arm
+        return 0
 
     def call(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
         if "primitive" in call.op.attributes:
@@ -116,9 +129,10 @@ class Lowering:
             return self.write_out(op, operands, bits, clamp, omod)
         context = self.context if "internal" in op.attributes else None
         key = (op, bits, clamp, omod, context, *map(tuple, operands))
-        if key not in self._applied:
-            self._applied[key] = self.write_out(op, operands, bits, clamp, omod)
-        return self._applied[key]
+        lanes = self.applied.get(key)
+        if lanes is None:
+            lanes = self.applied[key] = self.write_out(op, operands, bits, clamp, omod)
+        return lanes
 
     def write_out(
         self, op: Op, operands: Sequence[Lanes], bits: int, clamp: bool, omod: float

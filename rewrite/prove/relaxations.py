@@ -37,8 +37,10 @@ def contractions(claim: Claim) -> tuple[list[Contraction], bool]:
 
     # Leaving out a rounding can give a later widening one of its own.
     met, ideal = sites(frozenset())
-    every = {(call, n) for call, _ in met for n in range(sum(c is call for c, _ in met))}
-    found = [site for site in sites(frozenset(every))[0] if site[1] >= 0]
+    if any(index < 0 for _, index in met):
+        every = {(call, n) for call, _ in met for n in range(sum(c is call for c, _ in met))}
+        met = sites(frozenset(every))[0]
+    found = [site for site in met if site[1] >= 0]
     complete = len(found) <= MOST_ROUNDINGS
     if complete:
         choices = subsets(found)

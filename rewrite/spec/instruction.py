@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from rewrite.lang.terms import Call, Op, Sizing, Term, Type
+from rewrite.lang.terms import Op, Type
 from rewrite.ops.conditions import is_infinite, is_nan, is_zero
 from rewrite.ops.graph import Graph, Node
-from rewrite.ops.lower import Lanes, Value, Variables
+from rewrite.ops.lower import Lanes, Value
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import APPROXIMATE
 from rewrite.ops.table import named
@@ -33,6 +33,8 @@ class Flags(NamedTuple):
 
 
 class Instructions(TypedLowering):
+    skips_dead_arms = True  # Definitions select on modifiers, and a dead arm has no roundings.
+
     def __init__(self, graph: Graph, mode: Mode) -> None:
         super().__init__(graph, mode)
         self._owner: tuple[Op, Sequence[Lanes]] | None = None
@@ -123,17 +125,6 @@ class Instructions(TypedLowering):
         chosen = TypedLowering.primitive_lane(self, "bcsel", args, other.bits, frozenset())
         return chosen._replace(undefined=value.undefined)
 
-    def term(self, term: Term, sizing: Sizing, variables: Variables) -> Lanes:
-        """Definitions select on modifiers. An arm that is not taken has no roundings to count."""
-        if not (self._owner and isinstance(term, Call) and term.op is named("bcsel")):
-            return super().term(term, sizing, variables)
-        condition = self.term(term.args[0], sizing, variables)
-        for truth, arm in zip((self.graph.true, self.graph.false), term.args[1:], strict=True):
-            if all(lane == self.defined(truth) for lane in condition):
-                return self.term(arm, sizing, variables)
-        arms = [self.term(arm, sizing, variables) for arm in term.args[1:]]
-        return self.call(term, [condition, *arms], sizing[term.size])
-
     def write_out(
         self, op: Op, operands: Sequence[Lanes], bits: int, clamp: bool, omod: float
     ) -> Lanes:
@@ -145,10 +136,6 @@ class Instructions(TypedLowering):
             return super().write_out(op, operands, bits, clamp, omod)
         finally:
             self._owner, self.context = outer
-
-    @property
-    def in_definition(self) -> bool:
-        return self._owner is not None
 
     def primitive_lane(
         self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]

@@ -33,9 +33,9 @@ class Roundings(Instructions):
         self.approximates = False  # Some instruction of `contracted` is approximate.
         self._unrounded: dict[Node, bool] = {}
 
-    @property
-    def relaxed(self) -> bool:
-        return bool(self.real or self.unflushed or self.contracted or self.ideal)
+    def is_relaxed(self, call: Call) -> bool:
+        readings = (self.real, self.unflushed, self.contracted, self.ideal)
+        return bool(self.omitted) or any(call in each for each in readings)
 
     def primitive_lane(
         self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]

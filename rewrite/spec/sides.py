@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from rewrite.lang.terms import Call, Literal, Op, Sizing, Term, instructions
+from rewrite.lang.terms import Call, Literal, Op, Ref, Swizzle, Term, instructions
 from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import Lanes, NoMeaning, Value, Variables
 from rewrite.spec.floats import holds_floats
@@ -46,6 +46,7 @@ class Side(Roundings):
         super().__init__(graph, instance.mode)
         self.instance, self.variables, self.choice = instance, variables, choice
         self.inherits = inherits  # Whatever is computed from an undefined value is undefined.
+        self.applied = graph.applied[instance.mode, inherits]
         self.exact: Collection[Call] = ()  # What these read of `real` is first rounded to a float.
         self.given: Mapping[tuple[Term, int], Node] = {}  # lanes whose value the caller sets
         self.values: dict[Call, Lanes] = {}  # operands first
@@ -56,13 +57,14 @@ class Side(Roundings):
         self._picked: dict[Node, Node | None] = {}
 
     def lanes(self, term: Term) -> Lanes:
-        return self.term(term, self.instance.sizing, self.variables)
-
-    def term(self, term: Term, sizing: Sizing, variables: Variables) -> Lanes:
-        if self.in_definition:
-            return super().term(term, sizing, variables)
-        if not isinstance(term, Call):
-            lanes = super().term(term, sizing, variables)
+        sizing = self.instance.sizing
+        if isinstance(term, Ref):
+            lanes = self.lanes(term.call)[: term.lanes or 1]
+        elif isinstance(term, Swizzle):
+            whole = self.lanes(term.value)
+            lanes = [whole[index] for index in term.indices]
+        elif not isinstance(term, Call):
+            lanes = self.term(term, sizing, self.variables)
         elif not (lanes := self.values.get(term, ())):
             operands = [self.lanes(arg) for arg in term.args]
             lanes = self.values[term] = self._instruction(term, operands, sizing[term.size])
@@ -79,7 +81,7 @@ class Side(Roundings):
         elif call in self.exact:
             operands = [*map(self._float_operand, call.args, operands)]
         # Equal operations may round differently, so then none is taken for another.
-        self.inside, self.remembers = call, not self.relaxed
+        self.inside, self.remembers = call, not self.is_relaxed(call)
         try:
             inherits = self.inherits or must_be_real
             lanes = self.instruction(op, operands, bits, flags, call.lanes, inherits)
