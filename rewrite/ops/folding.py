@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from functools import cache, lru_cache
 
+from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Op, walk
 from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
-from rewrite.ops.primitives import APPROXIMATE, FORMATS, is_nan
+from rewrite.ops.primitives import FORMATS, is_nan
 
 Constants = tuple[tuple[int, ...], ...]  # the lanes of each operand
 
@@ -21,7 +22,7 @@ _ONE_AT_ZERO = ("ieee_exp2", "ieee_pow")
 
 
 class HardwareGraph(Graph):
-    """It leaves approximations unfolded. With `open_nans`, the bits of a NaN are an input too."""
+    """It folds all that is sure. With `open_nans`, the bits of a NaN are an input too."""
 
     def __init__(self, open_nans: bool = False) -> None:
         super().__init__()
@@ -37,13 +38,11 @@ class HardwareGraph(Graph):
         self, op: str, bits: int, is_float: bool, args: tuple[Node, ...], detail: int | str
     ) -> Node:
         first, last = args[0], args[-1]
-        if op in APPROXIMATE:
-            is_zero = last.op == "const" and last.value in (0, FORMATS[bits].sign)
-            if not (op in _ONE_AT_ZERO and is_zero):
-                return self.intern(op, bits, is_float, args, detail)
-        elif op == "to_bits" and first.op == "const" and not is_nan(first.value, bits):
+        if op in _ONE_AT_ZERO and last.op == "const" and last.value in (0, FORMATS[bits].sign):
+            return self.const(encode(1.0, bits), bits, is_float)
+        if op == "to_bits" and first.op == "const" and not is_nan(first.value, bits):
             return self.const(first.value, bits)
-        elif bits == 1 and (decisive := {"iand": self.false, "ior": self.true}.get(op)) in args:
+        if bits == 1 and (decisive := {"iand": self.false, "ior": self.true}.get(op)) in args:
             assert decisive
             return decisive
         return super().node(op, bits, is_float, args, detail)
