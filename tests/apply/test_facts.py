@@ -157,9 +157,3 @@ def test_a_value_that_a_fact_was_about_can_no_longer_be_undefined(before, after)
     body = "32 %4 = fmul %0, %0{}; 32 %5 = fadd %4, %4{}; 32 %6 = fabs %5{}"
     expected = "32 %4 = fmul %0, %0{}; 32 %5 = fadd %4, %4{}; @sink (%5)"
     assert "; ".join(code(run(rules, shader(body.format(*before))))) == expected.format(*after)
-
-
-def test_known_bits_do_not_outlive_a_broken_promise():
-    rules = "iand(a, #b) => a  if fits_mask(a, b)"
-    body = f"{CONSTANTS}; 32 %4 = ishl.nuw %0, %11; 32 %5 = inot %10; 32 %6 = iand %4, %5"
-    assert code(run(rules, shader(body)))[-2:] == ["32 %4 = ishl %0, %11 (0x8)", "@sink (%4)"]

@@ -319,14 +319,9 @@ def test_a_value_that_a_fact_was_about_can_no_longer_be_undefined(becomes):
     def square(s, fp=0):
         return s.alu("fmul", *[s.input()] * 2, fp=fp)
 
-    def scaled(s, wrap):
-        return s.alu("ishl", s.input(), s.const(32, 2), wrap=wrap)
-
     # The product's own rule needs the licence that the first rewrite takes away.
     becomes("promises", lambda s: s.alu("fabs", square(s), fp=strict), lambda s: square(s, strict))
     becomes("promises", lambda s: s.alu("fabs", square(s)), lambda s: s.const(32, 0))
-    masked = lambda s: s.alu("iand", scaled(s, asm.NUW), s.const(32, -4))  # noqa: E731
-    becomes("facts", masked, lambda s: scaled(s, 0))
 
 
 def test_no_licence_is_invented(becomes):

@@ -67,8 +67,7 @@ class OperandHelper:
     name: str
 
 
-Analysed = Classes | LowZeros | BitsClear | Relation
-Answer = Analysed | BitsUnused | InstructionHelper | OperandHelper
+Answer = Classes | LowZeros | BitsClear | Relation | BitsUnused | InstructionHelper | OperandHelper
 
 
 # When each relation is false. Those that hold most often come first.

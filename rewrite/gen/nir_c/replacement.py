@@ -57,21 +57,21 @@ def replacement_lines(entry: Entry, slots: Mapping[Place, int], pool: Pool) -> l
         for place, call in matched
         if call.op.is_float and not can_refuse(call.op, "inexact") and not entry.like_mesa
     ]
-    relied = [f"RW_RELIED_ON({slots[p]},{int(as_float)})" for p, as_float in _analysed(entry, pool)]
+    relied = [f"RW_RELIED_ON({slots[place]})" for place in _analysed(entry, pool)]
     return wrap_words([*unmarked, *relied, *steps(entry.form.replacement, 1), "RW_END"])
 
 
-def _analysed(entry: Entry, pool: Pool) -> dict[tuple[Place, bool], None]:
-    """The operands that one of Mesa's analyses vouches for, and whether as floats."""
+def _analysed(entry: Entry, pool: Pool) -> dict[Place, None]:
+    """The operands that Mesa's analysis of float classes vouches for."""
     new = entry.form.replacement
     if entry.like_mesa or isinstance(new, Literal) or (isinstance(new, Var) and new.const):
         return {}  # A constant is a value that the pattern could have had.
     tests = (leaf for step in entry.steps if isinstance(step, Check) for leaf in leaves(step.test))
     return dict.fromkeys(
-        (operand_of(arg), isinstance(answer, facts.Classes))
+        operand_of(arg)
         for test in tests
         if isinstance(test, Fact) and not test.negated
-        if isinstance(answer := pool.answer(test.op), facts.Analysed)
+        if isinstance(pool.answer(test.op), facts.Classes)
         for arg in test.args
         if isinstance(arg, Place)
     )

@@ -246,5 +246,5 @@ rw_free_analyses(rw_matcher *m)
       nir_free_fp_analysis_state(&m->classes);
    _mesa_hash_table_destroy(m->low_zeros, NULL);
    _mesa_hash_table_destroy(m->bounds, NULL);
-   _mesa_hash_table_u64_destroy(m->relied_on);
+   _mesa_hash_table_destroy(m->relied_on, NULL);
 }

@@ -58,8 +58,8 @@ typedef struct {
    nir_fp_analysis_state classes;
    struct hash_table *low_zeros, *bounds;
 
-   struct hash_table_u64 *relied_on; /* what was known of each value when a rule last did so */
-   bool flags_changed;               /* on instructions that are still to be visited */
+   struct hash_table *relied_on; /* the classes that rules have counted on being excluded */
+   bool flags_changed;           /* on instructions that are still to be visited */
 } rw_matcher;
 
 #define RW_DEF(value)   (m->at[value].def)

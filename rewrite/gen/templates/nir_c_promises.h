@@ -1,7 +1,7 @@
 /* Where Mesa's analyses say more than a fact's or a use's definition does.
  *
- * They describe what the opcodes compute. An instruction with `nnan`, `ninf`, `nuw` or `nsw` may
- * give any value instead, and a few opcodes read a float's bits.
+ * They describe what the opcodes compute. An instruction with `nnan` or `ninf` may give any value
+ * instead, one with `nuw` or `nsw` must not come to wrap, and a few read a float's bits.
  */
 
 /* nir_def_bits_used looks two readers deep. A bit that neither uses may still make one wrap. */
@@ -56,35 +56,22 @@ typedef struct {
    bool is_excused; /* If it is undefined, so was the pattern. */
 } rw_source;
 
-/* What the analyses know of one lane, as a number that is 0 for nothing. */
-static uint64_t
-rw_knowledge(rw_matcher *m, nir_def *def, unsigned lane, bool as_float)
-{
-   if (as_float) {
-      bool is_analysed = m->classes.impl && BITSET_TEST(m->classes.bitset, def->index);
-      return is_analysed ? m->classes.arr[def->index] ^ FP_CLASS_UNKNOWN : 0;
-   }
-   rw_number number = { .scalar = nir_get_scalar(def, lane) };
-   uint64_t all = BITFIELD64_MASK(def->bit_size), clear = all ^ rw_bits(m, number);
-   return def->bit_size > 32 ? clear : clear | (all ^ rw_upper_bound(m, number)) << 32;
-}
-
-/* Whether something is known of the value that was not when it was last dealt with. */
+/* Whether the analysis knows something of the value that it did not when a rule last relied on it.
+ * This keeps a long chain linear.
+ */
 static bool
-rw_is_news(rw_matcher *m, rw_source source, bool as_float)
+rw_is_news(rw_matcher *m, rw_source source)
 {
-   bool is_news = false;
-   unsigned kind = as_float << 1 | source.is_excused;
-   for (unsigned lane = 0; lane < source.def->num_components; lane++) {
-      uint64_t key = (source.def->index + UINT64_C(1)) << 6 | lane << 2 | kind;
-      uint64_t knowledge = rw_knowledge(m, source.def, lane, as_float);
-      void *data = (void *)(uintptr_t)(knowledge ^ knowledge >> 32);
-      if (knowledge && _mesa_hash_table_u64_search(m->relied_on, key) != data) {
-         _mesa_hash_table_u64_insert(m->relied_on, key, data);
-         is_news = true;
-      }
-   }
-   return is_news;
+   unsigned index = source.def->index;
+   if (!m->classes.impl || !BITSET_TEST(m->classes.bitset, index))
+      return false;
+   void *excluded = (void *)(uintptr_t)(m->classes.arr[index] ^ FP_CLASS_UNKNOWN);
+   void *key = (void *)((uintptr_t)(index + 1) << 1 | source.is_excused);
+   struct hash_entry *last = _mesa_hash_table_search(rw_table(&m->relied_on), key);
+   if (!excluded || (last && last->data == excluded))
+      return false;
+   _mesa_hash_table_insert(m->relied_on, key, excluded);
+   return true;
 }
 
 static void
@@ -97,15 +84,14 @@ rw_withdraw(rw_matcher *m, nir_alu_instr *alu)
    unsigned special = may_break ? nir_fp_preserve_inf | nir_fp_preserve_nan : 0;
    unsigned added = special & nir_op_infos[alu->op].valid_fp_math_ctrl & ~alu->fp_math_ctrl;
    alu->fp_math_ctrl |= added;
-   alu->no_unsigned_wrap = alu->no_signed_wrap = false;
    m->flags_changed |= added != 0;
 }
 
-/* Keeps a fact about a matched value true, now that a rule relies on it: the instructions that it
+/* Keeps a fact about a matched float true, now that a rule relies on it: the instructions that it
  * was concluded from lose their promises, unless breaking one left the pattern undefined too.
  */
 static void
-rw_rely_on(rw_matcher *m, unsigned value, bool as_float)
+rw_rely_on(rw_matcher *m, unsigned value)
 {
    rw_source source = { RW_DEF(value), true };
    for (; value && source.is_excused; value = m->at[value].reader) {
@@ -113,23 +99,12 @@ rw_rely_on(rw_matcher *m, unsigned value, bool as_float)
       unsigned reader = m->at[value].reader;
       source.is_excused = src && rw_is_spoilt_by(RW_INSTR(reader), src - RW_INSTR(reader)->src);
    }
-   if (!m->relied_on)
-      m->relied_on = _mesa_hash_table_u64_create(NULL);
 
    util_dynarray_append_typed(&m->stack, rw_source, source);
    while (m->stack.size) {
       source = util_dynarray_pop(&m->stack, rw_source);
-      bool is_alu = nir_def_is_alu(source.def);
-      if (!(is_alu || nir_def_is_phi(source.def)) || source.def->bit_size == 1 ||
-          !rw_is_news(m, source, as_float))
+      if (!nir_def_is_alu(source.def) || !rw_is_news(m, source))
          continue;
-      if (!is_alu) {
-         nir_foreach_phi_src(from, nir_def_as_phi(source.def)) {
-            rw_source next = { from->src.ssa, source.is_excused };
-            util_dynarray_append_typed(&m->stack, rw_source, next);
-         }
-         continue;
-      }
       nir_alu_instr *alu = nir_def_as_alu(source.def);
       if (!source.is_excused)
          rw_withdraw(m, alu);

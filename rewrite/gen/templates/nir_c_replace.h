@@ -26,7 +26,7 @@ typedef struct rw_step {
 #define RW_UNFOLDED        0x400 /* The folder's value need not be the hardware's. */
 #define RW_INF_UNLESS_NNAN 0x800 /* Preserve infinities if NaNs are preserved. */
 
-#define RW_RELIED_ON(value, as_float)  { RW_RELY, 0, 0, as_float, value }
+#define RW_RELIED_ON(value)            { RW_RELY, 0, 0, 0, value }
 #define RW_UNMARKED(value)             { RW_RESTRICT, 0, 0, 0, value }
 #define RW_MATCHED(value)              { RW_PUSH_MATCHED, 0, 0, 0, value }
 #define RW_LITERAL(literal, size)      { RW_PUSH_LITERAL, 0, size, 0, literal }
@@ -118,7 +118,7 @@ rw_build(rw_matcher *m, const rw_step *step)
             m->fp_math_ctrl |= nir_fp_no_transform;
          break;
       case RW_RELY:
-         rw_rely_on(m, step->what, step->flags);
+         rw_rely_on(m, step->what);
          break;
       case RW_PUSH_MATCHED:
          *top++ = rw_value_at(m, step->what);

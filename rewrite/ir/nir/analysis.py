@@ -127,8 +127,6 @@ class Analysis(Operands):
             )
             may &= high[0] if high else may
             must |= low[0] if low and bound.op is instr.op else 0
-        if must or may + 1 < 1 << instr.bits:
-            self.evidence.note([instr])
         return KnownBits(must, may)
 
     def opcode(self, value: Source) -> str | None:

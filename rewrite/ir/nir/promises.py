@@ -1,8 +1,8 @@
 """Keeping a fact true after a rule has relied on it.
 
-The analysis describes what the opcodes' definitions give. An instruction with `nnan`, `ninf`,
-`nuw` or `nsw` may give any value instead, and a later rule may make use of that. It does no harm
-where the pattern would have been undefined too. Elsewhere the instruction loses those licences.
+The analysis describes what the opcodes' definitions give. An instruction with `nnan` or `ninf` may
+give any value instead, and a later rule may make use of that. It does no harm where the pattern
+would have been undefined too. Elsewhere the instruction loses those licences.
 """
 
 from __future__ import annotations
@@ -12,11 +12,11 @@ from itertools import product
 
 from rewrite.ir.nir.code import Instr
 from rewrite.ir.nir.opcodes import COPIES
-from rewrite.ops.licences import NO_WRAP, PRESERVE_INF, PRESERVE_NAN, float_flags_of, licences
+from rewrite.ops.licences import PRESERVE_INF, PRESERVE_NAN, float_flags_of, licences
 
 
 class Evidence:
-    """The instructions from which the analysis has drawn a conclusion."""
+    """The instructions from which the analysis has drawn a conclusion about floats."""
 
     def __init__(self) -> None:
         # With whether the pattern is undefined where they are. Each is dealt with once for each
@@ -46,12 +46,11 @@ class Evidence:
 
 
 def _withdraw(instr: Instr) -> None:
-    flags = instr.flags & ~NO_WRAP
     # A conversion from an integer can overflow only at 16 bits.
     if instr.op and (_float_operands(instr) or instr.bits == 16):
-        flags |= float_flags_of(instr.op) & (PRESERVE_INF | PRESERVE_NAN)
-    if flags != instr.flags:
-        instr.flags, instr.text = flags, None
+        added = float_flags_of(instr.op) & (PRESERVE_INF | PRESERVE_NAN) & ~instr.flags
+        if added:
+            instr.flags, instr.text = instr.flags | added, None
 
 
 def _undefining(root: Instr, matched: Collection[Instr]) -> list[Instr]:
