@@ -9,18 +9,19 @@ from typing import NamedTuple
 from rewrite.errors import InputError, error
 from rewrite.lang import limits
 from rewrite.lang import syntax as s
-from rewrite.lang.forms import make_form
+from rewrite.lang.forms import make_form, mesa_forms
 from rewrite.lang.rules import MODES, Form, Rule, Scope
 from rewrite.lang.terms import Call, Op, Sizing, instructions
 
 
 class Context(NamedTuple):
-    """What `layer`, `pass`, `modes` and `literals` have set."""
+    """What `layer`, `pass`, `modes`, `literals` and `matching` have set."""
 
     layers: tuple[str, ...] = ("nir",)
     pass_name: str = "main"
     modes: tuple[str, ...] = MODES
     wrap_literals: bool = False
+    mesa_matching: bool = False
 
 
 def make_rule(
@@ -35,6 +36,9 @@ def make_rule(
         decl = _spell_out_operands(decl, scope)
     forms: list[Form] = []
     for layer in context.layers:
+        if layer == "nir" and context.mesa_matching:
+            forms += mesa_forms(decl, scope, context.wrap_literals)
+            continue
         form, calls = make_form(decl, scope, layer, context.wrap_literals)
         if layer == "vop3" and any(call.op.layer != "vop3" for call in calls):
             forms += _hardware_forms(decl, scope, context, form, calls)
@@ -51,12 +55,15 @@ def make_rule(
         bindings,
         source_line,
         wrap_literals=context.wrap_literals,
+        mesa_matching=context.mesa_matching,
     )
 
 
 def revise(rule: Rule, decl: s.RuleDecl, scope: Scope) -> Rule:
     """Another rule in the place of `rule`."""
-    context = Context(rule.layers, rule.pass_name, rule.modes, rule.wrap_literals)
+    context = Context(
+        rule.layers, rule.pass_name, rule.modes, rule.wrap_literals, rule.mesa_matching
+    )
     return make_rule(decl, scope, context, rule.bindings, rule.source_line)
 
 

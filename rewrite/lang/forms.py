@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 from rewrite.errors import error
 from rewrite.lang import guards as g
@@ -13,10 +14,12 @@ from rewrite.lang import limits, literals
 from rewrite.lang import syntax as s
 from rewrite.lang.conditions import Conditions
 from rewrite.lang.lanes import Lanes
+from rewrite.lang.mesa_lanes import MesaLanes, root_widths
+from rewrite.lang.mesa_literals import split_at_one_bit
 from rewrite.lang.rules import Form, Scope
 from rewrite.lang.sharing import share_instructions
 from rewrite.lang.sizes import default_size
-from rewrite.lang.terms import Call, Literal, Op, SizeOf, Sizing, Term, Var, named_in
+from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Op, SizeOf, Sizing, Term, Var, named_in
 from rewrite.lang.typer import Place, Typer
 
 
@@ -24,7 +27,66 @@ def make_form(
     decl: s.RuleDecl, scope: Scope, layer: str, wrap: bool, hardware: Mapping[int, Op] | None = None
 ) -> tuple[Form, list[Call]]:
     """The form, and the calls of its two sides in the order that `hardware` counts them."""
-    typer = Typer(scope, layer, hardware)
+    typed = _type(decl, Typer(scope, layer, hardware))
+    return _finish(decl, typed, Lanes(), wrap), typed.calls
+
+
+def mesa_forms(decl: s.RuleDecl, scope: Scope, wrap: bool) -> list[Form]:
+    """Forms for each root width at which Mesa matches the rule. The first valid width fires."""
+    typed = _type(decl, Typer(scope, every_size=True))
+    _check_new_floats(decl, typed)
+    if typed.typer.lane_by_lane:
+        return split_at_one_bit(_finish(decl, typed, Lanes(), wrap))
+    forms: list[Form] = []
+    for width in root_widths(typed.pattern, typed.replacement):
+        if forms:  # Finishing a form changes its terms.
+            typed = _type(decl, Typer(scope, every_size=True))
+        lanes = MesaLanes(width)
+        form = _finish(decl, typed, lanes, wrap)
+        if not lanes.matches:
+            form = replace(form, sizings=(), fires=False)
+        elif lanes.defect:
+            new = form.replacement
+            new = Call(scope.ops["invalid_nir"], (new,), new.size, new.lanes, new.span)
+            form = replace(form, replacement=new, fires=False, defect=lanes.defect)
+        elif any(each.fires for each in forms):
+            form = replace(form, fires=False)
+        forms += split_at_one_bit(form)
+    return forms
+
+
+class _Typed(NamedTuple):
+    typer: Typer
+    pattern: Call
+    replacement: Term
+    guard: g.Guard
+    matched: int  # how many of the typer's terms are the pattern's
+    calls: list[Call]
+    bytes_match: list[int]  # the pattern's terms that it alone would let have 8 bits, by index
+
+
+def _check_new_floats(decl: s.RuleDecl, typed: _Typed) -> None:
+    """Mesa does not look at a replacement's types, so it would build a float of 8 bits."""
+    terms, classes = typed.typer.terms, typed.typer.classes
+    floats = [i for i in typed.bytes_match if classes.possible(terms[i].size) == FLOAT_SIZES]
+    if not floats:
+        return
+    # It may be the guard that wants floats, and then Mesa does not match either.
+    typer = Typer(typed.typer.scope, every_size=True)
+    pattern = typer.term(decl.pattern)
+    assert isinstance(pattern, Call)
+    share_instructions(typer, pattern)
+    typer.place = Place.GUARD
+    if decl.guard:
+        Conditions(typer, pattern).guard(decl.guard)
+    for term in (typer.terms[i] for i in floats):
+        if 8 in typer.classes.possible(term.size):
+            message = "Mesa also matches this at 8 bits, where the new floats do not exist"
+            raise error(message, term.span, "give it a size, as in `a@32`")
+
+
+def _type(decl: s.RuleDecl, typer: Typer) -> _Typed:
+    scope, layer = typer.scope, typer.layer
     pattern = typer.term(decl.pattern)
     if not isinstance(pattern, Call) or "modifier" in pattern.op.attributes:
         if not typer.problems:
@@ -33,6 +95,7 @@ def make_form(
         pattern = Call(scope.ops["iadd"], (), typer.classes.new(), 0, decl.pattern.span)
     share_instructions(typer, pattern)
     matched = len(typer.terms)
+    bytes_match = [i for i, t in enumerate(typer.terms) if 8 in typer.classes.possible(t.size)]
 
     typer.place = Place.REPLACEMENT
     replacement = typer.term(decl.replacement, pattern.op.result.base == "float")
@@ -53,11 +116,17 @@ def make_form(
         for term in typer.terms:
             if isinstance(term, Var):
                 term.const = term.name in typer.constants
+    return _Typed(typer, pattern, replacement, guard, matched, conditions.rule_calls, bytes_match)
+
+
+def _finish(decl: s.RuleDecl, typed: _Typed, lanes: Lanes, wrap: bool) -> Form:
+    typer, pattern, replacement, guard, matched, *_ = typed
     if not typer.lane_by_lane:
-        replacement, guard = _assign_lanes(typer, pattern, replacement, guard)
+        replacement = lanes.sides(pattern, replacement)
+        guard = _guard_lanes(guard, lanes)
+        typer.terms += lanes.added
     guard, sizings = _list_sizings(typer, matched, guard, wrap, decl)
-    form = Form(layer, pattern, replacement, guard, sizings, decl.approximate)
-    return form, conditions.rule_calls
+    return Form(typer.layer, pattern, replacement, guard, sizings, decl.approximate)
 
 
 def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
@@ -97,15 +166,7 @@ def _contain_licences(root: Call, replacement: Term, guard: g.Guard) -> list[g.G
     ]
 
 
-def _assign_lanes(
-    typer: Typer, pattern: Call, replacement: Term, guard: g.Guard
-) -> tuple[Term, g.Guard]:
-    lanes = Lanes()
-    lanes.binding = True
-    width = lanes.natural(pattern) or lanes.natural(replacement) or 1
-    lanes.assign(pattern, width)
-    lanes.binding = False
-
+def _guard_lanes(guard: g.Guard, lanes: Lanes) -> g.Guard:
     def assign(atom: g.Atom) -> g.Guard:
         if isinstance(atom, g.Holds):
             return g.Holds(lanes.assign(atom.term, lanes.natural(atom.term) or 1))
@@ -117,9 +178,7 @@ def _assign_lanes(
             atom.var.lanes = lanes.natural(atom.var)
         return atom
 
-    replacement, guard = lanes.assign(replacement, width), g.map_atoms(guard, assign)
-    typer.terms += lanes.added
-    return replacement, guard
+    return g.map_atoms(guard, assign)
 
 
 def _list_sizings(

@@ -28,6 +28,18 @@ class Lanes:
             (self.natural(arg) for arg, source in pairs if not source.lanes), default=0
         )
 
+    def available(self, term: Term) -> int:
+        """How many lanes a swizzle may pick from; 0 if any."""
+        return self.natural(term)
+
+    def sides(self, pattern: Call, replacement: Term) -> Term:
+        """Give a rule its one width, and return the replacement."""
+        self.binding = True
+        width = self.natural(pattern) or self.natural(replacement) or 1
+        self.assign(pattern, width)
+        self.binding = False
+        return self.assign(replacement, width)
+
     def assign(self, term: Term, wanted: int) -> Term:
         """Give the term `wanted` lanes. A single lane is repeated as needed."""
         has = wanted
@@ -46,7 +58,7 @@ class Lanes:
             term.indices = term.indices[:wanted]
             has = len(term.indices)
             needed = max(term.indices) + 1
-            inner = self.natural(term.value) or needed
+            inner = self.available(term.value) or needed
             if inner < needed:
                 raise error(f"this reads lane {needed} of a value with {inner}", term.span)
             term.value = self.assign(term.value, inner)

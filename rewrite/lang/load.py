@@ -22,6 +22,12 @@ from rewrite.lang.terms import Op
 # Generated C holds an option's condition as it is, so it must be a plain expression.
 _CONDITION = re.compile(r"(?:[A-Za-z0-9_ ().,&|!<>~^+-]|[=!<>]=)*")
 _SIDE_EFFECT = re.compile(r"\+\+|--|<<=|>>=")
+_CHOICES = {
+    "layer": LAYERS,
+    "modes": MODES,
+    "literals": ("fit", "wrap"),
+    "matching": ("plain", "mesa"),
+}
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # The language itself is spelled with these.
 _RESERVED = ("bits", "used_once", "is_const", "ops", "neg", "abs", "hi", "lo", "uge", "ine")
@@ -167,7 +173,7 @@ class _TooMany(Exception):
 
 def _apply_setting(setting: s.Setting, context: Context) -> Context:
     kind, values = setting.kind, tuple(dict.fromkeys(setting.values))
-    known = {"layer": LAYERS, "modes": MODES, "literals": ("fit", "wrap")}.get(kind)
+    known = _CHOICES.get(kind)
     for value in values:
         if known and value not in known:
             hint = did_you_mean(value, known) or f"the choices are {', '.join(known)}"
@@ -180,6 +186,8 @@ def _apply_setting(setting: s.Setting, context: Context) -> Context:
         raise error(f"`{kind}` takes one name", setting.span)
     if kind == "pass":
         return context._replace(pass_name=_identifier(values[0], setting.span))
+    if kind == "matching":
+        return context._replace(mesa_matching=values[0] == "mesa")
     return context._replace(wrap_literals=values[0] == "wrap")
 
 

@@ -28,6 +28,8 @@ class Form:
     guard: Guard
     sizings: tuple[Sizing, ...]
     approximate: bool
+    fires: bool = True  # False where only Mesa's own matcher would fire, so it is only proved
+    defect: str = ""  # why the NIR that Mesa would build is invalid; the replacement is undefined
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -46,6 +48,7 @@ class Rule:
     problem: str = ""  # why an imported rule has no forms; its verdict is `unknown`
     marks: frozenset[str] = frozenset()  # from a Mesa table: `XFAIL`, `UNSUPPORTED`
     wrap_literals: bool = False  # `literals wrap`
+    mesa_matching: bool = False  # `matching mesa`
 
     @property
     def from_table(self) -> bool:

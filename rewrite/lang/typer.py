@@ -56,11 +56,16 @@ class Typer:
     """Builds the terms of one rule or definition. Their sizes are classes of `self.classes`."""
 
     def __init__(
-        self, scope: Scope, layer: str = "nir", hardware: Mapping[int, Op] | None = None
+        self,
+        scope: Scope,
+        layer: str = "nir",
+        hardware: Mapping[int, Op] | None = None,
+        every_size: bool = False,
     ) -> None:
         self.scope = scope
         self.layer = layer
         self.hardware = hardware or {}  # what to use for a NIR opcode, by its index in `calls`
+        self.every_size = every_size  # A free size is any that NIR allows, not only a usual one.
         self.place = Place.PATTERN
         self.classes = SizeClasses()
         self.problems: list[Diagnostic] = []
@@ -130,14 +135,14 @@ class Typer:
             if len(source.sizes) > 1 and source.group in groups:
                 self.unify(arg, groups[source.group], by)
             else:
-                self.require(arg, source.sizes, by, usual_sizes(op, source))
+                self.require(arg, source.sizes, by, self._usual_sizes(op, source))
                 if len(source.sizes) > 1:
                     groups[source.group] = arg.size
         result = op.result
         if len(result.sizes) > 1 and result.group in groups:
             size = groups[result.group]
         else:
-            usual = ALL_SIZES if result.base == "bool" else usual_sizes(op, result)
+            usual = ALL_SIZES if result.base == "bool" else self._usual_sizes(op, result)
             size = self.classes.new(result.sizes, usual)
         if result.lanes:
             self.lane_by_lane = False
@@ -149,6 +154,14 @@ class Typer:
                 call.op, call.spelled = inner.op, op.name
         self.terms.append(call)
         return call
+
+    def _usual_sizes(self, op: Op, type_: Type) -> frozenset[int]:
+        if not self.every_size:
+            boolean = "boolean" in op.attributes
+            return ONE_BIT if type_.base == "bool" else ALL_SIZES if boolean else INT_SIZES
+        # Mesa's unsized conversions do not match those with a 1-bit result, such as `b2i1`.
+        converted = type_ is op.result and "convert" in op.attributes
+        return INT_SIZES if converted and self.place is Place.PATTERN else ALL_SIZES
 
     def _keep(self, term: Term) -> Term:
         self.terms.append(term)
@@ -386,12 +399,6 @@ class Typer:
 
 def _heeds(op: Op, flag: str) -> bool:
     return op.name == "flush" if flag == "always" else "rounds" in op.attributes
-
-
-def usual_sizes(op: Op, type_: Type) -> frozenset[int]:
-    if type_.base == "bool":
-        return ONE_BIT
-    return ALL_SIZES if "boolean" in op.attributes else INT_SIZES
 
 
 def describe(expr: s.Expr) -> str:

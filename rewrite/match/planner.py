@@ -34,7 +34,7 @@ def make_plans(
     problems = dict.fromkeys(conflicts(f for r in rules for f in r.forms if f.layer == layer))
     for rule, label in labels(rules).items():
         for form in rule.forms:
-            if form.layer != layer:
+            if form.layer != layer or not form.fires:
                 continue
             entries = passes[rule.pass_name]
             try:

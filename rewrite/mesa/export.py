@@ -38,6 +38,7 @@ def export_table(path: Path) -> tuple[dict[str, str], list[Rule]]:
         lines = files[f"{stem}-{number:0{width}}-{name}.rw"] = [
             *(f"// Imported from {source}. Each rule is under its line there.", ""),
             *(f'import "{shared}"', "", f"pass {name}", "modes ieee", "literals wrap"),
+            "matching mesa",
         ]
         if any(_untranslated(rule, scope) for rule in members):
             lines += ["", f"op {_STAND_IN}(a: uint32): uint32"]

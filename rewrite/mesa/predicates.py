@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from rewrite.lang.syntax import Apply, Expr, Member, Name
+from rewrite.lang.syntax import Apply, Expr, Member, Name, Number, Operator
 from rewrite.lang.terms import LANE_NAMES, Type
 from rewrite.mesa.conditions import join, negate
 from rewrite.mesa.vocabulary import NEWEST, Vocabulary
@@ -19,6 +19,8 @@ _PARTS = {
 }
 # Mesa 26 does not ask its analysis about a value that the reading instruction need not handle.
 _WAIVED_BY = {_NUMBER: "nnan", "is_not_inf": "ninf"}
+# Mesa 26 counts a value's low zero bits, and never finds more than it has.
+_NOT_ONE_BIT = {f"is_unsigned_multiple_of_{1 << n}" for n in range(2, 7)}
 _LANE_TESTS = {f"{lane}_is_zero": lane for lane in "xyzw"}
 
 
@@ -27,6 +29,7 @@ class Operand(NamedTuple):
 
     type: Type
     reader: Callable[[], Name]  # names the instruction that reads it
+    swizzle: str = ""  # the lanes that are read, if the variable has others
 
 
 def instruction_guard(vocabulary: Vocabulary, name: str, instruction: Name) -> Expr:
@@ -60,13 +63,16 @@ def variable_guard(
     parts = ("is_nonzero_constant",) if const and name == "is_not_const_zero" else _parts(name)
     if not all(vocabulary.declares(part, name) for part in parts):
         parts = (name,)
+    read = Member(value, operand.swizzle, span) if operand.swizzle else value
     guards: list[Expr] = []
+    if name in _NOT_ONE_BIT and release == NEWEST:
+        guards.append(Operator(">", (Apply("bits", (value,), span), Number("1", span)), span))
     on_constant = False
     for part in parts:
         typed = f"{part}_{operand.type.base}"
         op = vocabulary.predicate(typed if vocabulary.declares(typed, name) else part, name)
         on_constant |= op.kind == "pred"
-        guard: Expr = Apply(op.name, (value,), span)
+        guard: Expr = Apply(op.name, (read,), span)
         if part in _WAIVED_BY and release == NEWEST and operand.type.base == "float":
             guard = join("or", [Member(operand.reader(), _WAIVED_BY[part], span), guard], span)
         guards.append(guard)

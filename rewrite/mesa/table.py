@@ -19,7 +19,7 @@ from rewrite.mesa.translate import Translation
 from rewrite.mesa.vocabulary import Vocabulary
 
 # Mesa's rules make no consistent claim about flushed denormals, and its literals fit every size.
-CONTEXT = Context(modes=("ieee",), wrap_literals=True)
+CONTEXT = Context(modes=("ieee",), wrap_literals=True, mesa_matching=True)
 _MARKS = {name: frozenset({name}) for name in ("XFAIL", "UNSUPPORTED")}
 
 
@@ -91,6 +91,7 @@ def _rule(entry: Entry, context: Context, vocabulary: Vocabulary, conditions: Co
         problem="; ".join(reasons),
         marks=marks,
         wrap_literals=True,
+        mesa_matching=True,
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -79,9 +80,11 @@ class Translation:
 
     def __init__(self, vocabulary: Vocabulary, span: Span) -> None:
         self._vocabulary = vocabulary
+        self._reading = vocabulary.search
         self._span = span
         self._guards: list[Expr] = []
         self._search: Any = ()
+        self._seen: set[str] = set()
         self._fresh = 0
         self._inexact = False
 
@@ -89,7 +92,7 @@ class Translation:
         if not isinstance(search, tuple | list):
             raise error("a rule's pattern must be a tuple, such as ('iadd', 'a', 0)")
         # Before Mesa 26, one `~` anywhere asks that no matched instruction be exact.
-        self._inexact = not self._vocabulary.inexact_is_local and _has_tilde(search)
+        self._inexact = not self._reading.inexact_is_local and _has_tilde(search)
         self._search = search
         pattern = self._instruction(search, 0, 0, 1)
         replacement = self._replacement(replace, False, 0, 1)
@@ -129,12 +132,12 @@ class Translation:
 
         args: list[Expr] = []
         for source, kind, size in zip(term[1:], op.sources, sizes, strict=False):
+            read = kind.lanes or lanes
             if isinstance(source, tuple | list):
-                read = kind.lanes or (1 if head.swizzle else lanes)
                 args.append(self._instruction(source, size, read, depth + 1))
             elif isinstance(source, str):
-                args.append(self._operand(source, size, Operand(kind, this)))
-            elif type(source) is float and source == 0 and not self._vocabulary.zero_has_sign:
+                args.append(self._operand(source, size, read, Operand(kind, this)))
+            elif type(source) is float and source == 0 and not self._reading.zero_has_sign:
                 args.append(self._either_zero(size))
             else:
                 args.append(self._literal(source, kind.base == "float", size))
@@ -146,32 +149,36 @@ class Translation:
         expr: Expr = Apply(opcode, tuple(args), span, size, attributes)
         if name:
             expr = Named(expr, name, span)
-        swizzle = head.swizzle
-        if not swizzle and op.result.lanes > 1 and depth > 1:
-            lanes = lanes or int(self._picks_a_lane(self._search, 1))
-            swizzle = LANE_NAMES[:lanes] if lanes < op.result.lanes else ""
+        swizzle = _heeded(head.swizzle, self._reading.pattern_lanes)
         return Member(expr, swizzle, span) if swizzle else expr
 
-    def _picks_a_lane(self, term: Any, depth: int) -> bool:
-        """Mesa matches `op.y` only where one lane is read, so such a pattern's root is a scalar."""
-        head, known = self._open(term, depth)
-        return bool(head.swizzle) or any(
-            self._picks_a_lane(source, depth + 1)
-            for source, kind in zip(term[1:], known.op.sources, strict=True)
-            if isinstance(source, tuple | list) and not kind.lanes
-        )
-
-    def _operand(self, text: str, bits: int, operand: Operand) -> Expr:
+    def _operand(self, text: str, bits: int, lanes: int, operand: Operand) -> Expr:
         """Mesa ignores a swizzle on a variable of the pattern."""
         variable = self._read_variable(text)
-        value = Name(variable.name, self._span, variable.const)
+        name = variable.name
+        if name in self._seen and not self._reading.tests_every_occurrence:
+            return Name(name, self._span, False, variable.bits or bits)
+        self._seen.add(name)
         const = variable.const
         for predicate in (variable.type and f"is_typed_{variable.type}", variable.predicate):
             if predicate:
-                guard, on_constant = variable_guard(self._vocabulary, predicate, value, operand)
+                # It sees only the lanes that are read here, though the variable may have more.
+                partly = lanes and {*self._lanes_read(name, self._search, 0, 1)} != {lanes}
+                here = operand._replace(swizzle=LANE_NAMES[:lanes] if partly else "")
+                value = Name(name, self._span, variable.const)
+                guard, on_constant = variable_guard(self._vocabulary, predicate, value, here)
                 self._guards.append(guard)
                 const |= on_constant
-        return Name(variable.name, self._span, const, variable.bits or bits)
+        return Name(name, self._span, const, variable.bits or bits)
+
+    def _lanes_read(self, name: str, term: Any, lanes: int, depth: int) -> Iterator[int]:
+        """For each occurrence of a variable."""
+        if isinstance(term, tuple | list):
+            _, known = self._open(term, depth)
+            for source, kind in zip(term[1:], known.op.sources, strict=True):
+                yield from self._lanes_read(name, source, kind.lanes or lanes, depth + 1)
+        elif isinstance(term, str) and self._read_variable(term).name == name:
+            yield lanes
 
     def _either_zero(self, bits: int) -> Expr:
         zero = Name(self._fresh_name("zero"), self._span)
@@ -195,7 +202,7 @@ class Translation:
             flags += [flag for name in head.conditions for flag in _KEPT.get(name, ())]
             attributes = tuple(Attribute(flag, "", span) for flag in flags if op.is_float)
             expr = Apply(opcode, tuple(args), span, head.bits or sizes[-1] or bits, attributes)
-            swizzle = head.swizzle
+            swizzle = _heeded(head.swizzle, self._reading.replacement_lanes)
         else:
             return self._literal(term, as_float, bits)
         return Member(expr, swizzle, span) if swizzle else expr
@@ -222,6 +229,11 @@ class Translation:
         """Mesa's variables have no digits."""
         self._fresh += 1
         return f"{stem}{self._fresh}"
+
+
+def _heeded(swizzle: str, lanes: str) -> str:
+    """Older releases drop some swizzles on instructions without a word."""
+    return swizzle if swizzle and swizzle[0] in lanes else ""
 
 
 def _has_tilde(term: Any) -> bool:

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from rewrite.errors import InputError, Span, did_you_mean, error
-from rewrite.files import read_text
 from rewrite.lang.definitions import users_op
 from rewrite.lang.parser import parse
 from rewrite.lang.rules import Scope
 from rewrite.lang.syntax import Definition, Number, Param
 from rewrite.lang.terms import Op
 from rewrite.mesa import digests
-from rewrite.mesa.script import SIZE_LIMIT, Opcode, Recording
+from rewrite.mesa.script import Opcode, Recording
+from rewrite.mesa.search import search_of
 from rewrite.ops.table import builtins
 
 NEWEST = "26.1.6"
@@ -44,12 +43,6 @@ def _definitions(release: str) -> dict[str, Definition]:
     return {**(_definitions(releases[index - 1]) if index else {}), **own}
 
 
-def _mentions(folder: Path | None, file: str, word: str) -> bool | None:
-    if folder and (folder / file).is_file():
-        return word in read_text(folder / file, SIZE_LIMIT)
-    return None
-
-
 class Vocabulary:
     """Declares names in `scope` as rules use them.
 
@@ -61,10 +54,8 @@ class Vocabulary:
         self.declared: dict[str, Definition] = {}
         self.problems: list[str] = []
         folder = recording.folder
-        self.inexact_is_local = _mentions(folder, "nir_algebraic.py", "fp_math_ctrl") is not False
-        signed = _mentions(folder, "nir_search.c", "dui(")
-        self.zero_has_sign = self.inexact_is_local if signed is None else signed
-        self._release = NEWEST if self.inexact_is_local else _BEFORE_FLAGS
+        self.search = search_of(folder)
+        self._release = NEWEST if self.search.inexact_is_local else _BEFORE_FLAGS
         self._span = Span(file)
         self._tree = recording.opcodes
         self._helpers = digests.Helpers(folder)

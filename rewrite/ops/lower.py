@@ -184,6 +184,11 @@ class Lowering:
             return Value(args[1].node, graph.any(undefined, first.node))
         elif name == "ieee_convert" and first.node.bits == bits:
             return Value(graph.to_float(first.node), undefined)
+        elif name in ("ishl", "ushr") and bits == 1:
+            # Mesa's folder holds the bit in a byte, so the count is taken modulo 8.
+            count = graph.apply("iand", 32, args[1].node, graph.const(7, 32))
+            stays = graph.apply("ieq", 1, count, graph.const(0, 32))
+            return Value(graph.all(first.node, stays), undefined)
         elif name in DIRECTED:
             if flags & _DIRECTIONS:
                 detail = min(flags & _DIRECTIONS)

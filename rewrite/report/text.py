@@ -111,6 +111,8 @@ def _notes(result: Result) -> list[str]:
     notes = [f"= {result.text}"] if from_table or rule.bindings else []
     if verdict.counterexample:
         notes += _counterexample(verdict.counterexample)
+        if defect := rule.forms[verdict.counterexample.form].defect:
+            notes.append(f"= {defect}")
     if verdict.reason:
         notes.append(f"= {verdict.reason}")
     if verdict.gave_up:

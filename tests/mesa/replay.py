@@ -1,6 +1,7 @@
-"""Replays a counterexample through Mesa's own constant folder."""
+"""Replays a counterexample through Mesa's own constant folder, or its pass."""
 
 import math
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from rewrite.lang.literals import as_float, encode
 from rewrite.lang.terms import Literal, Swizzle, Var, walk
 from rewrite.ops.modes import Mode
+from tests.mesa_build.build import BuildError
+from tests.nir_c.instances import make_instance
 
 
 def folder_results(folder, rule, example):
@@ -40,6 +43,17 @@ def confirms(folder, rule, example):
             nans = nans and all(math.isnan(as_float(x, bits)) for x in (old, new))
             if old is not None and old != new and not nans:
                 return True
+    return False
+
+
+def breaks_mesa(harness, form):
+    """Mesa's validator accepts a shader with the pattern, but not what Mesa's pass makes of it."""
+    commands = make_instance(form, random.Random(0)).commands
+    harness.run([*commands, "print"])
+    try:
+        harness.run([*commands, "run algebraic"])
+    except BuildError as failure:
+        return "validation failed" in str(failure) or "swizzle" in str(failure)
     return False
 
 

@@ -8,7 +8,9 @@ import pytest
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Settings
 from rewrite.sources import load
-from tests.mesa.replay import confirms
+from tests import mesa_build
+from tests.mesa.replay import breaks_mesa, confirms
+from tests.mesa_build.harness import Harness
 from tests.opcodes.folder import Folder
 
 pytestmark = pytest.mark.mesa
@@ -28,16 +30,26 @@ def rules(release):
     return load(release("26.1.6") / "src/compiler/nir/nir_opt_algebraic.py").rules
 
 
-def test_mesas_folder_confirms_every_documented_finding(rules, release):
+def test_mesa_confirms_every_documented_finding(rules, release):
     folder = Folder(release("26.1.6"))
+    harness = Harness(mesa_build.checked(release("26.1.6")))
     lines = documented_lines()
     assert 3910 in lines
     for rule in rules:
         if rule.span.line in lines and "XFAIL" not in rule.marks:
             example = prove(rule, QUICK).counterexample
-            if example and confirms(folder, rule, example):
+            form = example and rule.forms[example.form]
+            if example and (
+                breaks_mesa(harness, form) if form.defect else confirms(folder, rule, example)
+            ):
                 lines.remove(rule.span.line)
     assert lines == set()
+
+
+def test_a_condition_that_mesa_25_never_tests(release):
+    rules = load(release("25.0.7") / "src/compiler/nir/nir_opt_algebraic.py").rules
+    (rule,) = [rule for rule in rules if rule.span.line == 2966]
+    assert prove(rule, QUICK).counterexample.inputs[0].hex.startswith("0xff800000")
 
 
 def test_only_the_documented_xfail_rule_is_proved(rules):

@@ -59,10 +59,11 @@ def test_predicates_agree_with_mesa(mesa_src, table):
     differences = []
     for (name, reader), rule in zip(CASES, rules, strict=True):
         (form,) = rule.forms
-        for bits in (sizing[form.pattern.size] for sizing in form.sizings):
+        for sizing in form.sizings:
+            bits = sizing[form.pattern.size]
             values = constants(bits, reader == "fadd")
             theirs = np.zeros(len(values), bool)
             ask(names.index(name), reader.encode(), bits, len(values), values.ctypes, theirs.ctypes)
-            wrong = values[theirs != answers(form.guard, values, bits)]
+            wrong = values[theirs != answers(g.at_sizing(form.guard, sizing), values, bits)]
             differences += [(name, reader, bits, hex(value)) for value in wrong[:1]]
     assert not differences, str(differences)

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from rewrite.lang.printer import expr_text, statement_text
+from rewrite.lang.terms import ALL_SIZES
 from rewrite.mesa.conditions import Conditions
+from rewrite.mesa.digests import DEFS
 from rewrite.sources import load
 from tests.docs.examples import run_examples
 
@@ -64,6 +66,45 @@ VERDICTS = {
     # One lane is picked, so one lane is matched.
     "('pack_32_2x16_split', ('unpack_32_2x16', a), ('unpack_32_2x16.y', a)), a": "proved",
     "('pack_32_2x16_split', ('unpack_32_2x16.y', a), ('unpack_32_2x16', a)), a": "refuted",
+    # A rule meets roots of every width, and no lane is repeated to fill one.
+    "('fmul', a, b), ('fmul', 'a.x', b)": "refuted",
+    "('iadd', a, b), ('iadd', 'a.xy', b)": "refuted",
+    "('iadd', a, b), ('iadd', 'a.xyzw', b)": "refuted",
+    "('iadd', a, b), ('iadd', 'a.xyzwefgh', b)": "refuted",
+    "('iadd', a, b), ('iadd', 'a.xyzwefghijklmnop', b)": "proved",
+    "('iadd', a, 0), ('mov.x', a)": "refuted",
+    "('iadd', a, 0), ('mov.y', a)": "refuted",
+    "('iadd', 'a.x', 0), a": "proved",
+    "('u2u32', 'a@16'), ('pack_32_2x16', ('vec2', a, 0))": "refuted",
+    "('~u2u32', 'a@16'), ('pack_32_2x16', ('vec2', a, 0))": "refuted",
+    "('fdot2_replicated', a, b), ('fdot2', a, b)": "refuted",
+    # An instruction of fixed width limits the root's.
+    "('iadd', ('pack_32_2x16', a), b), ('iadd', ('pack_32_2x16', a), 'b.x')": "proved",
+    "('iadd', ('vec2', a, b), c), ('iadd', ('vec2', a, b), 'c.xy')": "proved",
+    "('iadd', ('vec2', a, b), c), ('iadd', ('vec2', a, b), 'c.x')": "refuted",
+    "('iadd', ('vec2', a, b), 0), ('vec2', a, b)": "proved",
+    "('vec2', a, b), ('vec2', 'a.y', b)": "refuted",
+    # A condition sees only the lanes that are read where it stands.
+    "('ior', ('pack_32_2x16', a), ('u2u32', '#a(is_odd)')), "
+    "('ior', ('pack_32_2x16', a), 1)": "proved",
+    "('ior', ('pack_32_2x16', a), ('u2u32', '#a(is_odd)')), "
+    "('ior', ('pack_32_2x16', a), 0x10000)": "refuted",
+    # Integers may have 1 bit, under a predicate too, and booleans more.
+    "('ult', a, 2), ('uge', 1, a)": "refuted",
+    "('ult', 'a@8', 2), ('uge', 1, a)": "proved",
+    "('ult', '#a(is_ult_32)', 32), True": "refuted",
+    "('ult', '#a@8(is_ult_32)', 32), True": "proved",
+    "('iadd', a, a), ('ishl', a, 1)": "proved",
+    "('ishl', 'a@1', b), a": "refuted",
+    "('ult', 'a@1', 1), ('ult', a, 2)": "proved",
+    "('iand', a, 2), ('iand', ('mov', a), 2)": "refuted",
+    "('ilt', ('b2i', a), 0), False": "proved",
+    "('b2i32', a), ('u2u32', a)": "refuted",
+    "('b2i32', 'a@1'), ('u2u32', a)": "proved",
+    # Mesa would build a float of 8 bits.
+    "('iand', a, 0), 0.0": "unknown",
+    "('iand@32', a, 0), 0.0": "proved",
+    "('iand(is_only_used_as_float)', a, 0), 0.0": "proved",
     # The float mode.
     "('fmul@32', a, 1.0), a": "proved",
     f"('fmul@32', a, 1.0), a, '{FTZ}'": "refuted",
@@ -97,6 +138,26 @@ def test_verdicts_of_a_table_and_of_its_import(table, check, cli, tmp_path):
     assert cli("import", path, "-o", tmp_path / "out").exit_code == 0
     for source in (path, tmp_path / "out"):
         assert dict(zip(VERDICTS, (e["verdict"] for e in check(source)), strict=True)) == VERDICTS
+
+
+def test_invalid_nir_is_explained(table, cli):
+    path = table(rules_text(["('u2u32', 'a@16'), ('pack_32_2x16', ('vec2', a, 0))"]))
+    note = "at width 2, Mesa builds invalid NIR: it reads lane y of a `pack_32_2x16` that has 1"
+    assert note in cli("check", path).stdout
+
+
+def test_a_plain_rule_keeps_its_one_width_and_usual_sizes(check, tmp_path):
+    rules = "fmul(a, b) => fmul(a.x, b)\nuge(1, a) => ult(a, 2)\nimul(matching, 1) => matching\n"
+    (tmp_path / "a.rw").write_text(f"literals wrap\n{rules}matching mesa\n{rules}")
+    verdicts = [entry["verdict"] for entry in check(tmp_path / "a.rw")]
+    assert verdicts == ["proved"] * 3 + ["refuted", "refuted", "proved"]
+
+
+def test_no_predicate_on_integers_leaves_out_a_size():
+    for path in DEFS.glob("*.rw"):
+        ops = load(path).scopes[str(path)].ops.values()
+        operands = {op.name: op.sources[0] for op in ops if op.kind != "op" and op.sources}
+        assert all(t.base == "float" or t.sizes == ALL_SIZES for t in operands.values()), path
 
 
 def test_a_finding_names_the_table_and_the_reason(table, check):

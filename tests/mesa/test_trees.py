@@ -47,7 +47,12 @@ def copy(release, nir):
     def run(version, old="", new=""):
         texts = {
             name: (release(version) / "src/compiler/nir" / name).read_text()
-            for name in ("nir_opcodes.py", "nir_algebraic.py", "nir_search_helpers.h")
+            for name in (
+                "nir_opcodes.py",
+                "nir_algebraic.py",
+                "nir_search.c",
+                "nir_search_helpers.h",
+            )
         }
         assert any(old in text for text in texts.values())
         for name, text in texts.items():
@@ -108,6 +113,30 @@ def test_each_release_has_its_own_meanings(table, copy, check, cli, tmp_path, ve
     cli("import", path, "-o", tmp_path / "out")
     for source in (path, tmp_path / "out"):
         assert [entry["verdict"] for entry in check(source)] == verdicts.split()
+
+
+@pytest.mark.mesa
+@pytest.mark.parametrize(
+    ("version", "verdicts"),
+    [
+        ("26.1.6", "proved proved proved proved"),
+        ("25.2.6", "proved proved proved proved"),
+        ("25.0.7", "proved refuted proved refuted"),
+        ("22.3.6", "proved refuted refuted refuted"),
+    ],
+)
+def test_each_release_has_its_own_matcher(table, copy, check, version, verdicts):
+    copy(version)
+    body = """
+        halves = ('unpack_32_2x16', a), ('unpack_32_2x16.y', a)
+        rules = [
+            (('iand', ('iand', '#a(is_odd)', 1), a), 1),
+            (('iand', ('iand', a, 1), '#a(is_odd)'), 1),
+            (('pack_32_2x16_split', *halves), a),
+            (('pack_32_4x8_split', *[(f'unpack_32_4x8.{x}', a) for x in 'xyzw']), a),
+        ]
+    """
+    assert [entry["verdict"] for entry in check(table(body, f"{NIR}/table.py"))] == verdicts.split()
 
 
 @pytest.mark.mesa

@@ -168,6 +168,13 @@ def _wide_field(case):
     return found == np.array(expected, dtype=object)
 
 
+def _overflow_of_one_bit(case):
+    """The only operands that overflow, with the result that the opcode's description gives."""
+    a, b = case.operand(0), case.operand(1)
+    first = case.op.name != "isub_sat"
+    return (case.size == 1) & (a == first) & (b == 1) & (case.ours == first)
+
+
 def _overflow_in_c(case):
     name = case.op.name
     if name == "f2i32_rtne":
@@ -268,6 +275,7 @@ DIFFERENCES = [
     ),
     Difference("Sizes other than 32 bits", "ufind_msb_rev", _reversed_search),
     Difference("Sizes other than 32 bits", "[iu]bitfield_extract|bitfield_insert", _wide_field),
+    Difference("Overflow at 1 bit", "[iu]add_sat|isub_sat|uadd_carry", _overflow_of_one_bit),
     Difference(
         "Undefined in C",
         r"f2i32_rtne|cube_amd|bitfield_insert|[iu]bitfield_extract|(extract|insert)_[iu]\d+"

@@ -25,9 +25,7 @@ def sizes_of(op):
     free = [t.sizes for t in (*op.sources, op.result) if not t.bits]
     if not free:
         return [32]
-    allowed = frozenset.intersection(*free)
-    on_booleans = "boolean" in op.attributes or op.sources[0].base == "bool"
-    return sorted(allowed if on_booleans else allowed - {1})
+    return sorted(frozenset.intersection(*free))
 
 
 @cache
