@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from rewrite.lang.literals import encode, fits
 from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Term, Var
 from rewrite.lint.program import Definition, Value, definitions, whole
 
@@ -32,6 +33,13 @@ def unifiers(pattern: Call, value: Value) -> Iterator[Unifier]:
     return _extend(Unifier(), ((pattern, value),))
 
 
+def _clashes(term: Term, value: Value) -> bool:
+    definition = value.definition
+    if isinstance(term, Literal) and definition.constant and fits(term.value, definition.bits):
+        return definition.constant[value.lanes[0]] != encode(term.value, definition.bits)
+    return isinstance(term, Call) and term.op is not definition.op
+
+
 def _extend(found: Unifier, pairs: tuple[tuple[Term, Value], ...]) -> Iterator[Unifier]:
     if not pairs:
         yield found
@@ -40,7 +48,7 @@ def _extend(found: Unifier, pairs: tuple[tuple[Term, Value], ...]) -> Iterator[U
     definition = value.definition
     term = term.call if isinstance(term, Ref) else term
     is_free = bool(definition.name) and definition.name[0] != SOME_CONSTANT
-    if isinstance(term, Call) and not is_free and term.op is not definition.op:
+    if not is_free and _clashes(term, value):
         return
     found = replace(found, sizes=found.sizes | {(term.size, definition.bits)})
     if isinstance(term, Var) and term.name not in found.variables and not (term.const and is_free):
@@ -59,7 +67,9 @@ def _extend(found: Unifier, pairs: tuple[tuple[Term, Value], ...]) -> Iterator[U
         operands = definition.operands
         orders = [operands, (*operands[1::-1], *operands[2:])][: 1 + term.op.commutative]
         for order in () if is_constant(value) else dict.fromkeys(orders):
-            yield from _extend(found, (*zip(term.args, order, strict=True), *rest))
+            below = tuple(zip(term.args, order, strict=True))
+            if not any(isinstance(t, Literal) and _clashes(t, v) for t, v in below):
+                yield from _extend(found, (*below, *rest))
     elif is_constant(value) and (
         isinstance(term, Literal)
         or (isinstance(term, Var) and is_constant(found.variables[term.name]))
