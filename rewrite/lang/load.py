@@ -205,7 +205,7 @@ class _FileReader:
         self.scope = Scope(dict(loader.builtins.ops))
         self.problems: dict[Diagnostic, None] = {}  # each once, though a loop may repeat it
         self.declared: dict[tuple[str, str], Span] = {}
-        self.failed: set[Span] = set()  # declarations with errors
+        self.failed: set[Span] = set()  # statements with errors, which their loops then skip
 
     def line(self, span: Span | None) -> str:
         here = span and span.file == self.file and 0 < span.line <= len(self.lines)
@@ -230,7 +230,7 @@ class _FileReader:
         self.problems.update(dict.fromkeys(failures))
         rules = []
         for decl, context, bindings in waiting:
-            if self._is_worth_reading(decl, context):
+            if decl.span not in self.failed and self._is_worth_reading(decl, context):
                 values = tuple(expr_text(value) for value in bindings.values())
                 try:
                     if decl.name:
@@ -238,6 +238,7 @@ class _FileReader:
                     rules.append(make_rule(decl, self.scope, context, values, self.line(decl.span)))
                 except InputError as problem:
                     self.problems.update(dict.fromkeys(problem.diagnostics))
+                    self.failed.add(decl.span)
         return rules
 
     def report(self) -> list[Diagnostic]:

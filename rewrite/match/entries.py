@@ -29,6 +29,8 @@ def make_entries(
     rule: Rule, layout: Layout, label: str, numbers: count[int], formulas: Formulas, like_mesa: bool
 ) -> Iterator[Entry]:
     form = layout.form
+    if not form.sizings:
+        return
     withheld = inheritance.Withheld() if like_mesa else inheritance.withheld(form)
     for choice in size_choices(form, layout.where):
         steps = _Guard(layout, choice, formulas, like_mesa).steps()

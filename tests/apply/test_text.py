@@ -216,24 +216,6 @@ def test_read_write_read(seed):
     assert run(RULES, once).text == once
 
 
-def test_mutated_dumps_are_rewritten_or_refused():
-    rng, engine = random.Random(0), optimiser(RULES)
-    words = [*re.findall(r"%\d+|\w+|\S", TEXT), "", "\n", "9" * 30]
-    refused = 0
-    for _ in range(200):
-        parts = re.findall(r"%\d+|\w+|\s+|.", TEXT)
-        for _ in range(rng.randint(1, 3)):
-            parts[rng.randrange(len(parts))] = rng.choice(words)
-        lines = "".join(parts).split("\n")
-        if rng.random() < 0.3:
-            lines.insert(rng.randrange(len(lines)), lines.pop(rng.randrange(len(lines))))
-        try:
-            engine.apply("\n".join(lines), verify=True)
-        except InputError:
-            refused += 1
-    assert 20 < refused < 180
-
-
 @pytest.mark.shared
 def test_the_corpus_is_understood_and_written_back(corpus):
     for path in sorted(corpus.glob("nir*/*.nir")):

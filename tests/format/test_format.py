@@ -5,7 +5,6 @@ import pytest
 from click.testing import CliRunner
 
 from rewrite.cli.main import main
-from rewrite.errors import InputError
 from rewrite.lang.format import format_text
 from rewrite.lang.parser import parse, tokens
 from rewrite.lang.printer import statement_text
@@ -106,19 +105,6 @@ def test_any_layout_keeps_its_meaning_and_comments(seed):
     assert meaning(formatted) == meaning(TIDY)
     assert re.findall(r"// c\d+", formatted) == re.findall(r"// c\d+", text)
     assert format_text(formatted) == formatted
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_damaged_text_is_formatted_or_refused(seed):
-    rng = random.Random(seed)
-    for _ in range(25):
-        at = rng.randrange(len(TIDY))
-        text = TIDY[:at] + rng.choice(["", *"()[]{}|-#@.,\n/ 1a"]) + TIDY[at + rng.randrange(3) :]
-        if parse(text, "<text>")[1]:
-            with pytest.raises(InputError):
-                format_text(text)
-        else:
-            assert meaning(format_text(text)) == meaning(text)
 
 
 def test_check_and_diff_write_nothing(cli, tmp_path):

@@ -184,6 +184,10 @@ def test_a_broken_declaration_is_reported_once(declarations, tmp_path):
     assert len(raised.value.diagnostics) == 1
 
 
+def test_a_broken_rule_is_reported_once_for_its_loop():
+    assert len(problems("layer nir, vop3\nfor op in ops(omod) { op(...) as m => m }")) == 1
+
+
 def test_a_broken_option_is_reported_once_and_hides_no_other_error():
     text = 'option o = "x;"\nineg(a) => a if option.o\ninot(a) => a if option.o\ninot(a) => b'
     assert [problem.span.line for problem in problems(text)] == [1, 4]

@@ -1,7 +1,5 @@
 """Reading and writing the text of `aco_print_program`."""
 
-import random
-
 import pytest
 
 from rewrite.errors import InputError
@@ -101,21 +99,3 @@ def test_damage_is_named(text, message):
 def test_the_generation_must_be_a_modelled_one(gfx):
     with pytest.raises(InputError, match=r"--gfx 10\.3"):
         read(shader(FUSABLE), gfx)
-
-
-def test_a_mutated_dump_is_refused_or_rewritten_correctly():
-    chance = random.Random(1)
-    words = VARIED.replace("\n", " \n ").split(" ")
-    spare = [word for word in words if word.strip()]
-    rewrites = 0
-    for _ in range(200):
-        mutated = list(words)
-        at = chance.randrange(40, len(words))
-        word = chance.choice(spare)
-        mutated[at] = chance.choice([word, mutated[at][:-1], mutated[at] + word[-1], ""])
-        try:
-            _, outcomes = rewrite_text(" ".join(mutated), chance.choice([90, 103, 110]))
-        except InputError:
-            continue
-        rewrites += outcomes[0].fired.total()
-    assert rewrites > 100

@@ -9,6 +9,7 @@ from rewrite.ir.flow import Flow
 from rewrite.ir.meanings import has_value, is_hint, result_bits
 from rewrite.ir.nir import opcodes, writer
 from rewrite.ir.nir.code import Function, Instr, Kind, Source
+from rewrite.ir.nir.syntax import COMMENT
 from rewrite.lang.terms import Op
 from rewrite.ops.licences import licences
 
@@ -44,8 +45,10 @@ def describe_function(function: Function, flow: Flow) -> None:
     for instr in cuts:
         labels = operand_labels(function, instr)
         if not instr.name:
-            statements += 1
-            what = f"`{writer.body(instr).split()[0]}`" if instr.sources else ""
+            text = writer.body(instr).strip()
+            # A comment at the start of an excerpt is in no block, and rewriting may put it there.
+            statements += bool(text) and not COMMENT.match(text)
+            what = f"`{text.split()[0]}`" if instr.sources else ""
             place = f"{what} in {instr.block.name} of {function.name} (statement {statements})"
             labels = [f"operand {index} of {place}" for index in range(len(labels))]
         for index, (label, (value, lanes)) in enumerate(zip(labels, instr.sources, strict=True)):

@@ -199,6 +199,9 @@ class _FunctionReader:
         if not block:
             self.function.layout.append(line)
         elif edges and edges[1] == "succs":
+            if block.footer is not None or "succs:" in block.header:
+                message = f"{block.name or 'this block'} already has its successors"
+                raise self.instructions.error(index + 1, message, MIXED_HINT)
             block.footer = line
         else:
             if edges and block.predecessors is None:
