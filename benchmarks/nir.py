@@ -20,10 +20,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import mesa_build
 from benchmarks.nir_scaling import SHAPES
-from tests import mesa_build
-from tests.mesa_build import drop_in
-from tests.mesa_build.harness import Harness
+from mesa_build import drop_in
+from mesa_build.harness import Harness
 
 # The main pass of each side. The late one has `_late` added.
 PASSES = {"mesa": "algebraic", "ours": "our_algebraic"}

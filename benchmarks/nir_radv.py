@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks import radv_build
 from benchmarks.radv_run import GPUS, Compiled, compile_shaders
-from tests.mesa_build import drop_in
+from mesa_build import drop_in
 
 ROUNDS = 2
 _TIMER = Path(__file__).with_name("nir_radv_timer.c")

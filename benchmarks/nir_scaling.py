@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tests.mesa_build.assembler import STRICT, Shader
+from mesa_build.assembler import STRICT, Shader
 
 _ONE = 0x3F800000
 

@@ -8,7 +8,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from rewrite.check.jobs import Failure, Resources, Task, run_task
+from rewrite.check.dispatch import run_task
+from rewrite.check.jobs import Failure, Resources, Task
 from rewrite.errors import error
 from rewrite.lang.rules import Rule, RuleSet
 from rewrite.prove.verdict import Counterexample, Settings, Shown, Verdict

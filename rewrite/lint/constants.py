@@ -60,7 +60,7 @@ def choices(program: Value, conditions: Sequence[Value]) -> Iterator[dict[Defini
             seen.append(choice)
             yield {each: choice[name] for name, each in unknowns.items()}
     if not seen:
-        point = Search(graph, goal, Budget(_SECONDS)).climb((*tactics.CHEAP, *tactics.FULL)).point
+        point = Search(graph, goal, Budget(_SECONDS)).run((*tactics.CHEAP, *tactics.FULL)).point
         if point is not None:
             yield {each: point.get(name, options[name][0]) for name, each in unknowns.items()}
 

@@ -82,7 +82,7 @@ def _covered(form: Form, covers: list[_Cover]) -> bool:
             caught = graph.any(*(here.fires(cover.form, cover.embedding) for cover in covers))
             escapes = graph.all(here.own_guard, graph.negate(caught))
             search = Search(graph, escapes, Budget(_SECONDS))
-            if not search.climb((*tactics.CHEAP, *tactics.FULL)).never:
+            if not search.run((*tactics.CHEAP, *tactics.FULL)).unsat:
                 return False
             if not lowering.consulted:
                 break

@@ -17,7 +17,8 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from rewrite.check.config import find_config
-from rewrite.check.jobs import Cancelled, run_task
+from rewrite.check.dispatch import run_task
+from rewrite.check.jobs import Cancelled
 from rewrite.check.runner import Prove
 from rewrite.errors import InputError
 from rewrite.lang.format import format_text

@@ -39,7 +39,7 @@ def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
             return None
         found = _first(test, chain([point], islice(samples.sample(ordered([goal]), 1024), 24)))
         if found is None:
-            found = _first(test, [Search(graph, goal, budget).climb(tactics.LEAF).point])
+            found = _first(test, [Search(graph, goal, budget).run(tactics.LEAF).point])
         return found
 
     kind: Kind = "undefined"
@@ -185,7 +185,7 @@ def special_difference(judge: Judge) -> Point | None:
         else:
             lanes += [graph.negate(conditions.is_finite(graph, node)) for node in read]
     goal = graph.all(judge.exact.goal, judge.exact.all_defined, graph.any(*lanes))
-    point = Search(graph, goal, Budget(1)).climb(tactics.CHEAP).point
+    point = Search(graph, goal, Budget(1)).run(tactics.CHEAP).point
     if point is None:
         return None
     return shrink(judge, point, lambda p: bool(run_scalar([goal], p)[goal]))

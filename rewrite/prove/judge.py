@@ -14,7 +14,7 @@ from rewrite.prove import relaxations
 from rewrite.prove.witnesses import Witnesses
 from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.samples import Point
-from rewrite.solve.search import NEVER, Budget, Outcome, Search, Step
+from rewrite.solve.search import UNSAT, Budget, Outcome, Search, Step
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec.claim import Claim
 from rewrite.spec.relaxations import OverReals, is_licensed_float
@@ -111,14 +111,14 @@ class Judge:
         def decide(goal: Node) -> Outcome:
             if exact.leaves_out_rounding(goal):
                 return reals.decide(self.graph, goal, budget)
-            return Search(self.graph, goal, budget.part(0.5)).climb(tactics.FULL)
+            return Search(self.graph, goal, budget.part(0.5)).run(tactics.FULL)
 
         known = list(self._candidates(12)) if len(self.relaxed) > 1 else []
         for reading in self.relaxed:
             if any(map(reading.rules_out, known)):
                 continue
             outcome = self._search(reading, decide)
-            if outcome.never:
+            if outcome.unsat:
                 return Finding(reading)
             if finding := self._first_refuting([outcome.point]):
                 return finding
@@ -140,14 +140,14 @@ class Judge:
             steps = tuple(dict.fromkeys((*tactics.CHEAP, *tactics.BRIEF, *steps)))  # for new goals
         outcome = self._search(witnesses, lambda goal: self._reusing_proofs(goal, budget, steps))
         if outcome.point is None:
-            return Finding(witnesses if outcome.never else None)
+            return Finding(witnesses if outcome.unsat else None)
         if finding := self._first_refuting([outcome.point]):
             return finding
         if witnesses.rules_out(outcome.point):
             licence = "inexact" if self.inexact else "contract"
             return Finding(reason=_NO_READING.format(licence))
         defined = Search(graph, graph.all(witnesses.goal, witnesses.all_defined), budget)
-        return self._first_refuting([defined.climb(steps).point]) or Finding(reason=_NO_PICK)
+        return self._first_refuting([defined.run(steps).point]) or Finding(reason=_NO_PICK)
 
     def _reusing_proofs(self, goal: Node, budget: Budget, steps: Sequence[Step]) -> Outcome:
         """What is proved with no modifiers set usually settles the instances that have some."""
@@ -155,11 +155,11 @@ class Judge:
         guard = graph.simplified(claim.precondition)
         equal = graph.proved_equal.setdefault(guard, {})
         if equal and graph.rebuilt([goal], equal)[goal] is graph.false:
-            return NEVER
-        outcome = Search(graph, goal, budget).climb(steps)
+            return UNSAT
+        outcome = Search(graph, goal, budget).run(steps)
         p, r = (graph.simplified(lanes[0].node) for lanes in (claim.pattern, claim.replacement))
         plainly_equal = graph.all(guard, graph.negate(same_value(graph, p, r)))
-        if outcome.never and p.is_float == r.is_float and goal is plainly_equal:
+        if outcome.unsat and p.is_float == r.is_float and goal is plainly_equal:
             older, newer = sorted((p, r), key=lambda node: node.number)
             equal[newer] = older
         return outcome

@@ -39,14 +39,14 @@ class Vacuity:
         doubt, guard_holds = False, False
         for goal, (graph, guard) in self._doubts.items():
             tick()
-            outcome = admitted = Search(graph, guard, budget()).climb(tactics.FULL)
-            guard_holds |= not admitted.never
-            if goal is not guard and not admitted.never:
+            outcome = admitted = Search(graph, guard, budget()).run(tactics.FULL)
+            guard_holds |= not admitted.unsat
+            if goal is not guard and not admitted.unsat:
                 tick()
                 outcome = _decided(graph, goal, admitted.point, budget())
             if outcome.point is not None:
                 return None
-            doubt |= not outcome.never
+            doubt |= not outcome.unsat
         if doubt:
             reason = "could not tell whether the guard ever holds where the pattern has a value"
             return Verdict("unknown", reason=reason, gave_up=True)
@@ -72,7 +72,7 @@ def _sampled(goal: Node, guard: Node) -> Iterator[Point]:
 
 def _decided(graph: NormalGraph, goal: Node, admitted: Point | None, budget: Budget) -> Outcome:
     if not exact.leaves_out_rounding(goal):
-        return Search(graph, goal, budget).climb(tactics.FULL)
+        return Search(graph, goal, budget).run(tactics.FULL)
     nodes = ordered([goal])
     points = [each | (admitted or {}) for each in samples.ordinary_points(nodes, _SAMPLES)]
     if not any(exact.holds(nodes, point) for point in points):

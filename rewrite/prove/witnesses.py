@@ -109,7 +109,7 @@ class Witnesses:
             return False
         if not self.can_pick or exact.holds(ordered([self.all_defined]), point):
             return True
-        return self._explanation(point).never
+        return self._explanation(point).unsat
 
     def learn(self, point: Point) -> bool:
         """Add picks that explain the point, in terms that may explain others too."""
@@ -178,7 +178,7 @@ class Witnesses:
         agrees = graph.negate(graph.rebuilt([goal], fixed)[goal])
         if exact.leaves_out_rounding(agrees):
             return Outcome()
-        return Search(graph, agrees, Budget(1.0)).climb(tactics.FULL)
+        return Search(graph, agrees, Budget(1.0)).run(tactics.FULL)
 
 
 def _halves(value: Value) -> Sequence[Value]:

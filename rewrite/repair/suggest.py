@@ -9,7 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from rewrite.check.jobs import Failure, Resources, Task, run_task
+from rewrite.check.dispatch import run_task
+from rewrite.check.jobs import Failure, Resources, Task
 from rewrite.check.runner import Prove, check_rules
 from rewrite.errors import InputError
 from rewrite.lang import syntax as s

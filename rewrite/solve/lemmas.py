@@ -1,6 +1,6 @@
-"""Leaving operations open: they become unknown functions that obey the lemmas of `lemmas.rw`.
+"""SMT queries in which costly operations are uninterpreted, but obey the lemmas of `lemmas.rw`.
 
-That allows more than can happen, so only "never true" carries over to the real goal.
+Such a query over-approximates the goal: unsat proves the goal unsat; sat may be spurious.
 """
 
 from __future__ import annotations
@@ -21,40 +21,44 @@ from rewrite.ops.table import builtins
 from rewrite.solve import smt
 from rewrite.solve.smt_text import number, sort
 
-_OPENABLE = COSTLY | DIRECTED | APPROXIMATE
+_ABSTRACTABLE = COSTLY | DIRECTED | APPROXIMATE
 _MOST_PAIRS = 200
 
 Use = tuple[str, tuple[Node, ...]]  # a lemma, and what it is said of
 
 
-def openable(nodes: Sequence[Node]) -> list[Node]:
-    """A product with a constant is only adders, and says too much to be left open."""
-    return [n for n in nodes if n.op in _OPENABLE and (n.op, n.args[-1].op) != ("imul", "const")]
+def abstractable(nodes: Sequence[Node]) -> list[Node]:
+    """Not a product with a constant: it is cheap for a solver, and its value is usually needed."""
+    return [
+        n for n in nodes if n.op in _ABSTRACTABLE and (n.op, n.args[-1].op) != ("imul", "const")
+    ]
 
 
 def costly(nodes: Sequence[Node]) -> list[Node]:
-    return [node for node in openable(nodes) if node.op in COSTLY]
+    return [node for node in abstractable(nodes) if node.op in COSTLY]
 
 
 def query(nodes: Sequence[Node], abstract: Collection[Node] = (), pairs: bool = True) -> smt.Query:
-    """Whether the last of the ordered nodes can be true, with those in `abstract` left open."""
+    """Whether the last of the ordered nodes can be true, with `abstract` uninterpreted."""
     encoder = smt.Encoder({*abstract})
     encoder.add(nodes)
-    functions = openable(nodes)
-    opened = [node for node in functions if node in encoder.abstract or node.op in APPROXIMATE]
+    functions = abstractable(nodes)
+    uninterpreted = [
+        node for node in functions if node in encoder.abstract or node.op in APPROXIMATE
+    ]
     defined: set[str] = set()
-    for name, args in uses(opened, pairs):
+    for name, args in uses(uninterpreted, pairs):
         function, definition = _definition(name, tuple(arg.bits for arg in args))
         if function not in defined:
             defined.add(function)
             encoder.preamble.append(definition)
         encoder.constraints.append(f"({function} {' '.join(encoder.names[a] for a in args)})")
-    for node in opened:
+    for node in uninterpreted:
         if node.op == "imul" and (most := _upper_bound(node)) < (1 << node.bits) - 1:
             encoder.constraints.append(f"(bvule {encoder.names[node]} {number(most, node.bits)})")
-    # A solver is slow to see that two copies of a circuit agree, so it is told.
+    # Congruence is stated outright: bit-blasting is slow to find that two equal circuits agree.
     for a, b in _pairs(functions) if pairs else ():
-        if a not in opened or not _lemma(a, "two"):
+        if a not in uninterpreted or not _lemma(a, "two"):
             encoder.constraints.append(_congruence(encoder, a, b))
     return encoder.query(nodes[-1])
 
@@ -95,7 +99,7 @@ def _lemma(node: Node, kind: str) -> str:
 
 
 def _upper_bound(node: Node, depth: int = 6) -> int:
-    """As an unsigned number. Products of bytes and words, as in a dot product, stay small."""
+    """An unsigned bound on its value. Products of bytes, as in a dot product, stay small."""
     most = (1 << node.bits) - 1
     if node.op == "const" or not depth:
         return node.value if node.op == "const" else most
@@ -145,7 +149,7 @@ def _definition(name: str, sizes: tuple[int, ...]) -> tuple[str, str]:
     encoder.names = {param: str(param.detail) for param in params}
     root = statement(graph, name, params)
     encoder.add(ordered([root]))
-    assert not encoder.preamble, "a lemma must not use what it leaves open"
+    assert not encoder.preamble, "a lemma must not use an uninterpreted operation"
     listed = " ".join(f"({param.detail} {sort(param.bits)})" for param in params)
     function = f"{name}_{sizes[0]}_{sizes[-1]}"
     return (

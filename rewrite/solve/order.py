@@ -38,7 +38,7 @@ class Orderings:
                 continue
             stack += [arg for arg in node.args if arg not in seen]
             seen.update(node.args)
-            # Values that meet in one operation are ordered together. Constants tie nothing.
+            # The values of one operation must be ordered together. A shared constant links none.
             tied = [each for each in (node, *node.args) if each.bits > 1 and each.op != "const"]
             for each in tied[1:]:
                 self._leader[self._find(each)] = self._find(tied[0])

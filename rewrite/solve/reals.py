@@ -10,7 +10,7 @@ from rewrite.ops.graph import Node, ordered
 from rewrite.ops.primitives import FORMATS
 from rewrite.solve import solvers, splits, symbolic
 from rewrite.solve.samples import Point
-from rewrite.solve.search import NEVER, OPEN, Budget, Outcome, Search, conjuncts, model_point
+from rewrite.solve.search import UNKNOWN, UNSAT, Budget, Outcome, Search, conjuncts, model_point
 from rewrite.solve.simplify import NormalGraph
 from rewrite.solve.smt_reals import RealEncoder
 
@@ -18,19 +18,19 @@ _MOST_PINNED = 8
 
 
 def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
-    """A point that comes back is only a guess: floats near what the solver found."""
+    """Unsat proves the goal. A point is the model rounded to floats, so it must be replayed."""
     if goal.op == "const":
-        return Outcome(point={}) if goal.value else NEVER
+        return Outcome(point={}) if goal.value else UNSAT
     outcome = _ask(goal, budget.left(0.25))
-    if outcome.never:
+    if outcome.unsat:
         return outcome
-    # The guard speaks of a constant's bits, which the reals do not have.
+    # The reals cannot express a guard on a constant's bits, so try each value that it admits.
     search = Search(graph, goal, budget)
     pinned = splits.by_admitted_values(search)
     if pinned is not None and len(pinned) <= _MOST_PINNED:
         return (
-            NEVER
-            if all(decide(graph, search.replaced(c), budget).never for c in pinned)
+            UNSAT
+            if all(decide(graph, search.replaced(c), budget).unsat for c in pinned)
             else outcome
         )
     known = list(_identities(graph, goal, budget))
@@ -42,7 +42,7 @@ def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
 
 def _ask(goal: Node, seconds: float) -> Outcome:
     if goal.op == "const" or not seconds:
-        return NEVER if goal.op == "const" and not goal.value else OPEN
+        return UNSAT if goal.op == "const" and not goal.value else UNKNOWN
     encoder = RealEncoder([x for part in conjuncts(goal) if (x := _said_finite(part))])
     encoder.add(ordered([goal]))
     query = encoder.query(goal)
@@ -50,7 +50,7 @@ def _ask(goal: Node, seconds: float) -> Outcome:
     if answer.status == "unknown" and "BitVec" not in query.text and "to_int" not in query.text:
         answer = solvers.ask_z3(query, seconds / 2, "qfnra-nlsat")
     if answer.status != "sat":
-        return NEVER if answer.status == "unsat" else OPEN
+        return UNSAT if answer.status == "unsat" else UNKNOWN
     point: Point = model_point(query, answer)
     for name, node in encoder.float_inputs.items():
         value = Fraction(answer.model.get(name, 0)) or 0.0

@@ -60,7 +60,7 @@ def simple_values(bits: int, is_float: bool) -> tuple[int, ...]:
 
 @cache
 def _column(bits: int, is_float: bool, position: int, count: int) -> Array:
-    """Samples for one input. A position decides them, so a verdict never depends on other rules."""
+    """Samples for one input, seeded by its position, so that no verdict depends on other rules."""
     random = np.random.default_rng([bits, is_float, position, count])
 
     def uniform() -> Array:

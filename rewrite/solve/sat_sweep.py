@@ -1,4 +1,7 @@
-"""Finding inner nodes that may be equal. Merging them lets the operations above them merge too."""
+"""Candidates for SAT sweeping: inner nodes that agree on samples, and so may be equal.
+
+A pair is merged only once it is proved equal. The operations above it then merge too.
+"""
 
 from __future__ import annotations
 
@@ -12,14 +15,14 @@ from rewrite.solve import lemmas, samples
 from rewrite.solve.search import Search
 
 _SAMPLES = 1024
-_FEWEST = 24  # samples that must satisfy the premise, for them to say anything
+_FEWEST = 24  # If fewer samples satisfy the premise, all samples are compared.
 
 
 def candidates(search: Search, premise: Node) -> list[tuple[Node, Node]]:
     """Pairs (newer, older) that agree on the samples, where one feeds a costly node or a sum."""
     nodes = search.nodes
     sums = [node for node in nodes if node.op in ("iadd", "isub")]
-    users = [*lemmas.openable(nodes), *(sums if len(sums) > 3 else ())]
+    users = [*lemmas.abstractable(nodes), *(sums if len(sums) > 3 else ())]
     operands = {arg for node in users for arg in node.args if arg.args}
     if not operands:
         return []

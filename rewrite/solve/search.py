@@ -1,4 +1,8 @@
-"""The search for an input that makes a 1-bit node true."""
+"""The search for an input that makes a 1-bit node, the goal, true.
+
+A tactic may give up, but may say `unsat` only of a goal that no input makes true. A model from a
+solver may be spurious, so it counts only once the evaluator has replayed it.
+"""
 
 from __future__ import annotations
 
@@ -16,16 +20,16 @@ from rewrite.solve.simplify import NormalGraph
 
 
 class Outcome(NamedTuple):
-    """Never true; true at `point`, which the evaluator has confirmed; or neither is known."""
+    """The goal is `unsat`; or true at `point`, as the evaluator has confirmed; or undecided."""
 
-    never: bool = False
+    unsat: bool = False
     point: Point | None = None
 
     def __bool__(self) -> bool:
-        return self.never or self.point is not None
+        return self.unsat or self.point is not None
 
 
-NEVER, OPEN = Outcome(never=True), Outcome()
+UNSAT, UNKNOWN = Outcome(unsat=True), Outcome()
 
 
 class Budget:
@@ -62,15 +66,15 @@ class Search:
     def approximate(self) -> bool:
         return any(node.op in APPROXIMATE for node in self.nodes)
 
-    def climb(self, steps: Sequence[Step]) -> Outcome:
+    def run(self, steps: Sequence[Step]) -> Outcome:
         if self.goal.op == "const":
-            return Outcome(point={}) if self.goal.value else NEVER
+            return Outcome(point={}) if self.goal.value else UNSAT
         for step in steps:
             if not self.budget.left():
                 break
             if outcome := step(self):
                 return outcome
-        return OPEN
+        return UNKNOWN
 
     def about(self, goal: Node) -> Search:
         return Search(self.graph, goal, self.budget)
@@ -80,16 +84,16 @@ class Search:
 
     def confirmed(self, point: Point | None) -> Outcome:
         if point is None or not run_scalar([self.goal], point)[self.goal]:
-            return OPEN
+            return UNKNOWN
         return Outcome(point=point)
 
     def answered(self, query: smt.Query, answer: solvers.Answer) -> Outcome:
         if answer.status != "sat":
-            return NEVER if answer.status == "unsat" else OPEN
+            return UNSAT if answer.status == "unsat" else UNKNOWN
         return self.confirmed(model_point(query, answer))
 
     def ask(self, query: smt.Query, seconds: float) -> Outcome:
-        return self.answered(query, solvers.ask_z3(query, seconds)) if seconds else OPEN
+        return self.answered(query, solvers.ask_z3(query, seconds)) if seconds else UNKNOWN
 
 
 Step = Callable[[Search], Outcome]

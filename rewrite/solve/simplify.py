@@ -1,23 +1,21 @@
 """A graph that simplifies as it is built. Most true rules end here, as one node on both sides.
 
-Every rewrite keeps the value exactly. `tests/prove/test_normal.py` holds them to the evaluator.
+Every rewrite keeps the value exactly. `tests/solve` holds them to the evaluator.
 """
 
 from __future__ import annotations
 
-from rewrite.ops.graph import EXACT, Node, OpenNans
+from rewrite.ops.graph import EXACT, Node
 from rewrite.ops.primitives import COMMUTATIVE, COSTLY, ON_FLOATS, PASSES_ON
 from rewrite.solve import simplify_float, simplify_int
-from rewrite.solve.polynomial import Polynomials
+from rewrite.solve.simplify_base import AnalysedGraph
 
 
-class NormalGraph(OpenNans):
+class NormalGraph(AnalysedGraph):
     def __init__(self) -> None:
         super().__init__()
-        self.unrounded: set[Node] = set()  # values that need not be floats of their size
         # Under each condition, nodes that a solver has shown equal to older ones.
         self.proved_equal: dict[Node, dict[Node, Node]] = {}
-        self.polynomials = Polynomials()
         self._simplified: dict[tuple[object, ...], Node] = {}
         self._imported: dict[Node, Node] = {}
 

@@ -7,27 +7,24 @@ leaves a rounding out. Where the result of such a one is rounded next, the two a
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from rewrite.lang.literals import as_float, encode
 from rewrite.ops import scalar
 from rewrite.ops.graph import EXACT, Node
 from rewrite.ops.primitives import FORMATS, TRANSCENDENTAL, is_nan
-
-if TYPE_CHECKING:
-    from rewrite.solve.simplify import NormalGraph
+from rewrite.solve.simplify_base import AnalysedGraph
 
 # Negating the exact result negates the rounded one.
 _SYMMETRIC = ("rne", "rtz", EXACT)
 _ARITHMETIC = ("ieee_add", "ieee_mul", "ieee_fma", "ieee_div", "ieee_sqrt")
 
 
-def simplify(g: NormalGraph, op: str, bits: int, args: tuple[Node, ...], way: str) -> Node | None:
+def simplify(g: AnalysedGraph, op: str, bits: int, args: tuple[Node, ...], way: str) -> Node | None:
     rewrite = _REWRITES.get(op)
     return rewrite(g, op, bits, way, *args) if rewrite else None
 
 
-def fold_exactly(g: NormalGraph, op: str, bits: int, args: tuple[Node, ...]) -> Node | None:
+def fold_exactly(g: AnalysedGraph, op: str, bits: int, args: tuple[Node, ...]) -> Node | None:
     """The constant, if no rounding is needed to hold it."""
     if op in TRANSCENDENTAL:
         return None
@@ -41,15 +38,15 @@ def _is(node: Node, value: float) -> bool:
     return node.op == "const" and node.value == encode(value, node.bits)
 
 
-def _number(g: NormalGraph, value: float, bits: int) -> Node:
+def _number(g: AnalysedGraph, value: float, bits: int) -> Node:
     return g.const(encode(value, bits), bits, True)
 
 
-def _signed(g: NormalGraph, node: Node, negative: bool) -> Node:
+def _signed(g: AnalysedGraph, node: Node, negative: bool) -> Node:
     return g.apply("ieee_neg", node.bits, node) if negative else node
 
 
-def _split_sign(g: NormalGraph, node: Node) -> tuple[Node, bool]:
+def _split_sign(g: AnalysedGraph, node: Node) -> tuple[Node, bool]:
     if node.op == "ieee_neg":
         return node.args[0], True
     if node.op == "const" and node.value & FORMATS[node.bits].sign:
@@ -68,12 +65,12 @@ def _without_abs(node: Node) -> Node:
     return node.args[0] if node.op == "ieee_abs" else node
 
 
-def _rounded(g: NormalGraph, node: Node, way: str) -> Node:
+def _rounded(g: AnalysedGraph, node: Node, way: str) -> Node:
     """What an operation gives whose exact result is `node`."""
     return g.apply("ieee_convert", node.bits, node, detail=way)
 
 
-def _to_float(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+def _to_float(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     sign = FORMATS[bits].sign
     if a.op == "to_bits":
         return a.args[0]
@@ -87,15 +84,15 @@ def _to_float(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | N
     return None
 
 
-def _to_bits(g: NormalGraph, op: str, bits: int, way: str, a: Node, nan: Node) -> Node | None:
+def _to_bits(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, nan: Node) -> Node | None:
     return g.const(a.value, bits) if a.op == "const" and not is_nan(a.value, bits) else None
 
 
-def _neg(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+def _neg(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     return a.args[0] if a.op == "ieee_neg" else None
 
 
-def _abs(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+def _abs(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     if a.op == "ieee_neg":
         return g.apply(op, bits, a.args[0])
     if _never_negative(a):
@@ -117,7 +114,7 @@ def never_denormal(node: Node, depth: int = 8) -> bool:
     return False
 
 
-def _flush(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+def _flush(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     if a.op in ("ieee_neg", "ieee_abs"):
         return g.apply(a.op, bits, g.apply(op, bits, a.args[0]))
     widened = a.op == "ieee_convert" and a.args[0].bits < bits and a.args[0] not in g.unrounded
@@ -128,7 +125,7 @@ def _flush(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None
     return None
 
 
-def _product(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
+def _product(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
     if way not in _SYMMETRIC:
         return None
     (x, x_negative), (y, y_negative) = _split_sign(g, a), _split_sign(g, b)
@@ -145,7 +142,7 @@ def _product(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> 
     return None
 
 
-def _exact_factors(g: NormalGraph, node: Node) -> tuple[Node, Node] | None:
+def _exact_factors(g: AnalysedGraph, node: Node) -> tuple[Node, Node] | None:
     """Two factors whose unrounded product is `node`."""
     if node.op == "ieee_mul" and node.detail == EXACT:
         return node.args[0], node.args[1]
@@ -155,7 +152,7 @@ def _exact_factors(g: NormalGraph, node: Node) -> tuple[Node, Node] | None:
     return None
 
 
-def _add(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
+def _add(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
     if way not in _SYMMETRIC:
         return None
     if _is(b, -0.0):
@@ -169,7 +166,7 @@ def _add(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node
     return None
 
 
-def _fma(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node, c: Node) -> Node | None:
+def _fma(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node, c: Node) -> Node | None:
     if way not in _SYMMETRIC:
         return None
     if way == EXACT:
@@ -189,7 +186,7 @@ def _fma(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node, c: Node
     return None
 
 
-def _convert(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+def _convert(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     is_float = a not in g.unrounded
     if bits == a.bits and (is_float or way == EXACT):
         return a
@@ -218,7 +215,7 @@ def _convert(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | No
     return None
 
 
-def _widens(g: NormalGraph, node: Node) -> bool:
+def _widens(g: AnalysedGraph, node: Node) -> bool:
     return (
         node.op == "ieee_convert"
         and node.args[0].bits < node.bits
@@ -226,7 +223,7 @@ def _widens(g: NormalGraph, node: Node) -> bool:
     )
 
 
-def _from_integer(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+def _from_integer(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     if a.op == "u2u" and a.args[0].bits < a.bits:
         return g.apply("ieee_from_uint", bits, a.args[0], detail=way)
     if a.op == "i2i" and op == "ieee_from_int":
@@ -240,7 +237,7 @@ def _from_integer(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node
     return None
 
 
-def _through_integer(g: NormalGraph, x: Node, integer_bits: int, signed: bool) -> Node:
+def _through_integer(g: AnalysedGraph, x: Node, integer_bits: int, signed: bool) -> Node:
     """A float that was made an integer and then a float again."""
     bits, zero = x.bits, _number(g, 0.0, x.bits)
     whole, limit = g.apply("ieee_round", bits, x, detail="rtz"), 2.0 ** (integer_bits - signed)
@@ -253,7 +250,7 @@ def _through_integer(g: NormalGraph, x: Node, integer_bits: int, signed: bool) -
     return g.apply("bcsel", bits, g.any(positive, negative) if signed else positive, whole, zero)
 
 
-def _to_integer(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+def _to_integer(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     if _widens(g, a) or (a.op, a.detail) == ("ieee_round", "rtz") or a.op == "flush":
         return g.apply(op, bits, a.args[0])
     source = "ieee_from_int" if op == "ieee_to_int" else "ieee_from_uint"
@@ -263,7 +260,7 @@ def _to_integer(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node |
     return None
 
 
-def _round(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+def _round(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     if a.op in (op, "ieee_from_int", "ieee_from_uint"):
         return a
     if a.op == "ieee_neg":
@@ -272,7 +269,7 @@ def _round(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None
     return None
 
 
-def _extreme(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
+def _extreme(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
     if a is b or (b.op == "const" and is_nan(b.value, bits)):
         return a
     if a.op == "ieee_neg" and b.op in ("ieee_neg", "const"):
@@ -281,7 +278,7 @@ def _extreme(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> 
     return None
 
 
-def _compare(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
+def _compare(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node) -> Node | None:
     if a is b:
         return g.false if op == "ieee_lt" else g.negate(g.apply("ieee_is_nan", 1, a))
     if {a.op, b.op} in ({"ieee_neg"}, {"ieee_neg", "const"}):
@@ -307,14 +304,14 @@ def _compare(g: NormalGraph, op: str, bits: int, way: str, a: Node, b: Node) -> 
     return None
 
 
-def _narrowed(g: NormalGraph, node: Node) -> Node | None:
+def _narrowed(g: AnalysedGraph, node: Node) -> Node | None:
     """The narrower float, if the node is only that one widened."""
     if node.op in ("ieee_neg", "ieee_abs") and (inner := _narrowed(g, node.args[0])):
         return g.apply(node.op, inner.bits, inner)
     return node.args[0] if _widens(g, node) else None
 
 
-def _is_nan(g: NormalGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
+def _is_nan(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     if a.op in ("ieee_neg", "ieee_abs", "flush", "ieee_round", "ieee_convert"):
         return g.apply(op, 1, a.args[0])
     return g.false if a.op in ("ieee_from_int", "ieee_from_uint") else None

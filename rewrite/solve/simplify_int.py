@@ -6,17 +6,14 @@ A constant operand of a commutative primitive is always the second.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from rewrite.lang.literals import QUIET_NAN
 from rewrite.ops.graph import Node
 from rewrite.ops.primitives import is_nan
-
-if TYPE_CHECKING:
-    from rewrite.solve.simplify import NormalGraph
+from rewrite.solve.simplify_base import AnalysedGraph
 
 
-def simplify(g: NormalGraph, op: str, bits: int, args: tuple[Node, ...]) -> Node | None:
+def simplify(g: AnalysedGraph, op: str, bits: int, args: tuple[Node, ...]) -> Node | None:
     rewrite = _REWRITES.get(op)
     return rewrite(g, op, bits, *args) if rewrite else None
 
@@ -29,7 +26,7 @@ def _opposite(a: Node, b: Node) -> bool:
     return (a.op == "inot" and a.args[0] is b) or (b.op == "inot" and b.args[0] is a)
 
 
-def _logic(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+def _logic(g: AnalysedGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     ones = _ones(bits)
     if a is b:
         return g.const(0, bits) if op == "ixor" else a
@@ -52,11 +49,11 @@ def _logic(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     return None
 
 
-def _inot(g: NormalGraph, op: str, bits: int, a: Node) -> Node | None:
+def _inot(g: AnalysedGraph, op: str, bits: int, a: Node) -> Node | None:
     return a.args[0] if a.op == "inot" else None
 
 
-def _select(g: NormalGraph, op: str, bits: int, c: Node, a: Node, b: Node) -> Node | None:
+def _select(g: AnalysedGraph, op: str, bits: int, c: Node, a: Node, b: Node) -> Node | None:
     if c.op == "const":
         return a if c.value else b
     if c.op == "inot":
@@ -74,7 +71,7 @@ def _select(g: NormalGraph, op: str, bits: int, c: Node, a: Node, b: Node) -> No
     return None
 
 
-def _equal(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+def _equal(g: AnalysedGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     if a is b:
         return g.true
     if a.bits == 1:
@@ -95,13 +92,13 @@ def _equal(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     return None if difference.keys() - {()} else g.const(not difference, 1)
 
 
-def _less(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+def _less(g: AnalysedGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     if a is b or (op == "ult" and b.op == "const" and b.value == 0):
         return g.false
     return None
 
 
-def _shift(g: NormalGraph, op: str, bits: int, a: Node, count: Node) -> Node | None:
+def _shift(g: AnalysedGraph, op: str, bits: int, a: Node, count: Node) -> Node | None:
     if a.op == "const" and a.value == 0:
         return a
     if count.op == "iand" and count.args[1].op == "const" and ~count.args[1].value & bits - 1 == 0:
@@ -126,7 +123,7 @@ def _shift(g: NormalGraph, op: str, bits: int, a: Node, count: Node) -> Node | N
     return None
 
 
-def _resize(g: NormalGraph, op: str, bits: int, a: Node) -> Node | None:
+def _resize(g: AnalysedGraph, op: str, bits: int, a: Node) -> Node | None:
     if bits == a.bits:
         return a
     if a.bits == 1:
@@ -151,14 +148,14 @@ def _resize(g: NormalGraph, op: str, bits: int, a: Node) -> Node | None:
     return None
 
 
-def _concat(g: NormalGraph, op: str, bits: int, low: Node, high: Node) -> Node | None:
+def _concat(g: AnalysedGraph, op: str, bits: int, low: Node, high: Node) -> Node | None:
     if not (low.op == high.op == "u2u" and low.args[0].bits == bits):
         return None
     whole = low.args[0]
     return whole if high.args[0] is g.apply("ushr", bits, whole, g.const(low.bits, 32)) else None
 
 
-def _divide(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+def _divide(g: AnalysedGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     if a.op == "const" and a.value == 0:
         return a
     if b.op != "const":
@@ -185,7 +182,7 @@ def _divide(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None
     return g.apply("bcsel", bits, raised, g.apply("iadd", bits, down, g.const(1, bits)), down)
 
 
-def _divide_product(g: NormalGraph, op: str, bits: int, product: Node, b: Node) -> Node:
+def _divide_product(g: AnalysedGraph, op: str, bits: int, product: Node, b: Node) -> Node:
     """`x * b / b` is x, where the product did not wrap."""
     zero, signed = g.const(0, bits), op in ("idiv", "irem")
     high = g.apply("imul_high" if signed else "umul_high", bits, *product.args)
@@ -195,7 +192,7 @@ def _divide_product(g: NormalGraph, op: str, bits: int, product: Node, b: Node) 
     return g.apply("bcsel", bits, cancels, answer, g.intern(op, bits, False, (product, b), ""))
 
 
-def _divide_by_negative(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+def _divide_by_negative(g: AnalysedGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     zero = g.const(0, bits)
     if b.value == 1 << bits - 1:
         arms = (g.const(1, bits), zero) if op == "idiv" else (zero, a)
@@ -206,7 +203,7 @@ def _divide_by_negative(g: NormalGraph, op: str, bits: int, a: Node, b: Node) ->
     return g.apply("isub", bits, zero, positive) if op == "idiv" else positive
 
 
-def _multiply(g: NormalGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
+def _multiply(g: AnalysedGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     if b.op != "const" or bits == 1:
         return None
     if b.value.bit_count() == 1:

@@ -40,7 +40,7 @@ def _to_fp(bits: int, suffix: str = "") -> str:
 
 
 def defines(name: str, node: Node, args: Sequence[str]) -> str:
-    """That `name` holds the bits of a primitive that rounds."""
+    """The constraint that `name` holds the result bits of a primitive that rounds."""
     size = node.args[0].bits
     if node.op in ("ieee_from_int", "ieee_from_uint"):
         signed = node.op == "ieee_from_int"

@@ -101,7 +101,7 @@ class RealEncoder(smt.Encoder):
     def __init__(self, finite_inputs: Sequence[Node] = ()) -> None:
         super().__init__()
         self.logic = "ALL"
-        self.finite_inputs = finite_inputs  # which the goal itself says are finite
+        self.finite_inputs = finite_inputs  # inputs that the goal requires to be finite
         self.reals: dict[Node, Real] = {}
         self.float_inputs: dict[str, Node] = {}
         self._unknown: dict[object, list[tuple[list[Real], Real]]] = {}
@@ -323,7 +323,7 @@ class RealEncoder(smt.Encoder):
         return _select(self.bind(is_one), one, result)
 
     def _wave(self, node: Node, x: Real) -> Real:
-        """Sine or cosine: all that is said here is that it is a function into [-1, 1]."""
+        """Sine or cosine, as an uninterpreted function into [-1, 1]."""
         result = self._function((node.op, EXACT), [x])
         self.constraints.append(f"(= {result.nan} {no(finite(x))})")
         self.constraints.append(both(no(result.infinite), f"(<= (- 1.0) {result.value} 1.0)"))

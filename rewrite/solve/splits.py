@@ -8,7 +8,7 @@ from rewrite.ops.graph import Node, ordered
 from rewrite.solve import demand, lemmas, samples, solvers
 from rewrite.solve.search import Search, conjuncts, model_point
 
-Case = dict[Node, Node]  # nodes, and the constants that they are
+Case = dict[Node, Node]  # the constant that each node is assumed to equal
 
 _MOST_VALUES = 130
 _MOST_BITS = 6
@@ -16,13 +16,13 @@ _MOST_PARTS = 32
 
 
 def by_admitted_values(search: Search) -> list[Case] | None:
-    """Where the guard leaves an input few values, such as the powers of two."""
+    """A case for each value of an input that the guard limits to few, such as powers of two."""
     graph = search.graph
     about: dict[Node, list[Node]] = {}
     for part in conjuncts(search.goal):
         nodes = ordered([part])
         inputs = [node for node in nodes if node.op == "input"]
-        if len(inputs) == 1 and inputs[0].bits > 1 and not lemmas.openable(nodes):
+        if len(inputs) == 1 and inputs[0].bits > 1 and not lemmas.abstractable(nodes):
             about.setdefault(inputs[0], []).append(part)
     for node, parts in about.items():
         values = _with_few_bits_set(node, parts) or _solutions(search, graph.all(*parts), node)
@@ -59,7 +59,7 @@ def _solutions(search: Search, condition: Node, node: Node) -> list[int] | None:
 
 
 def by_few_bits(search: Search) -> list[Case] | None:
-    """Where few bits of an input matter, as with a shift count."""
+    """A case for each value of an input of which few bits are read, such as a shift count."""
     counts = {
         n
         for node in search.nodes
@@ -74,8 +74,8 @@ def by_few_bits(search: Search) -> list[Case] | None:
 
 
 def by_condition(search: Search) -> list[Case] | None:
-    """Where a select feeds a costly operation, each arm is simpler alone."""
-    operands = [arg for node in lemmas.openable(search.nodes) for arg in node.args]
+    """A case for each arm of a select that feeds a costly operation."""
+    operands = [arg for node in lemmas.abstractable(search.nodes) for arg in node.args]
     for node in reversed(ordered(operands)):
         if node.op == "bcsel" and node.bits > 1:
             return [{node.args[0]: value} for value in (search.graph.true, search.graph.false)]

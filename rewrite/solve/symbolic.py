@@ -23,7 +23,7 @@ Signs = tuple[int | None, ...]
 
 
 def leaves(a: Node, b: Node) -> list[Node] | None:
-    """What the two are functions of, if sympy could help with them."""
+    """The free values of the two nodes, if sympy could help with them."""
     found: list[Node] = []
     stack, inner = [a, b], set()
     while stack:

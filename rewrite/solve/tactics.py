@@ -8,14 +8,14 @@ from rewrite import jit
 from rewrite.ops.conditions import same_value
 from rewrite.solve import lemmas, samples, sat_sweep, solvers, splits
 from rewrite.solve.order import Orderings
-from rewrite.solve.search import NEVER, OPEN, Outcome, Search, Step, conjuncts
+from rewrite.solve.search import UNKNOWN, UNSAT, Outcome, Search, Step, conjuncts
 
 QUICK_SAMPLES = 256
 _MORE_SAMPLES = 8192
 _MOST_ORDERINGS = 400_000
 _MANY_OPERATIONS = 8  # past which lemmas about pairs swamp a query
 _QUOTIENTS = {"umod": "udiv", "irem": "idiv"}
-_MOST_TWINS = 16
+_MOST_MERGES = 16
 
 
 def few_samples(search: Search) -> Outcome:
@@ -29,27 +29,27 @@ def many_samples(search: Search) -> Outcome:
 def every_ordering(search: Search) -> Outcome:
     orderings = Orderings(search.goal)
     if orderings.count > _MOST_ORDERINGS:
-        return OPEN
+        return UNKNOWN
     point = orderings.first_hit()
     if point is None or orderings.complete:
-        return NEVER if point is None else search.confirmed(point)
-    facts = lemmas.statements(search.graph, lemmas.openable(search.nodes))
+        return UNSAT if point is None else search.confirmed(point)
+    facts = lemmas.statements(search.graph, lemmas.abstractable(search.nodes))
     if not facts:
-        return OPEN
+        return UNKNOWN
     orderings = Orderings(search.graph.all(search.goal, *facts))
     fits = orderings.count <= _MOST_ORDERINGS
-    return NEVER if fits and orderings.first_hit() is None else OPEN
+    return UNSAT if fits and orderings.first_hit() is None else UNKNOWN
 
 
 def _every_input(search: Search, most_bits: int) -> Outcome:
     if search.input_bits > most_bits:
-        return OPEN
+        return UNKNOWN
     point = samples.try_all(search.nodes, search.demanded)
-    return NEVER if point is None and not search.approximate else search.confirmed(point)
+    return UNSAT if point is None and not search.approximate else search.confirmed(point)
 
 
 def every_tiny_input(search: Search) -> Outcome:
-    return _every_input(search, 16 if lemmas.openable(search.nodes) else 13)
+    return _every_input(search, 16 if lemmas.abstractable(search.nodes) else 13)
 
 
 def every_small_input(search: Search) -> Outcome:
@@ -57,42 +57,42 @@ def every_small_input(search: Search) -> Outcome:
 
 
 def every_input_compiled(search: Search) -> Outcome:
-    """It takes seconds, so the solver gets its chance first."""
+    """Running every input takes seconds, so a short solver query goes first."""
     budget, bits = search.budget, sum(node.bits for node in search.demanded)
     if not budget.llvm or bits > jit.MAX_INPUT_BITS or search.approximate:
-        return OPEN
+        return UNKNOWN
     if not jit.available():
-        return OPEN
+        return UNKNOWN
     if outcome := search.ask(lemmas.query(search.nodes), budget.left(1.0, 0.2)):
         return outcome
     try:
         point = jit.find_input(search.goal, budget.left())
     except jit.OutOfTime:
-        return OPEN
-    return NEVER if point is None else search.confirmed(point)
+        return UNKNOWN
+    return UNSAT if point is None else search.confirmed(point)
 
 
 def with_lemmas(search: Search) -> Outcome:
-    """With nothing to leave open, this is the whole query."""
-    opened = lemmas.openable(search.nodes)
-    if len(opened) > _MANY_OPERATIONS:
-        alone = lemmas.query(search.nodes, opened, pairs=False)
+    """Every abstractable operation is uninterpreted. With none, this is the whole query."""
+    uninterpreted = lemmas.abstractable(search.nodes)
+    if len(uninterpreted) > _MANY_OPERATIONS:
+        alone = lemmas.query(search.nodes, uninterpreted, pairs=False)
         if outcome := search.ask(alone, search.budget.left(0.25)):
             return outcome
-    return search.ask(lemmas.query(search.nodes, opened), search.budget.left(0.06))
+    return search.ask(lemmas.query(search.nodes, uninterpreted), search.budget.left(0.06))
 
 
 def with_lemmas_longer(search: Search) -> Outcome:
-    """Only arithmetic is left open now: conversions are cheap enough to spell out."""
+    """Only costly arithmetic is uninterpreted: conversions are cheap enough to encode in full."""
     costly = lemmas.costly(search.nodes)
     if not costly:
-        return OPEN
+        return UNKNOWN
     return search.ask(lemmas.query(search.nodes, costly), search.budget.left(1.0, 0.3))
 
 
 def whole_query_briefly(search: Search) -> Outcome:
     if lemmas.costly(search.nodes):
-        return OPEN
+        return UNKNOWN
     return search.ask(lemmas.query(search.nodes), search.budget.left(0.25))
 
 
@@ -103,41 +103,41 @@ def whole_query(search: Search) -> Outcome:
 
 def with_bitwuzla(search: Search) -> Outcome:
     if not search.budget.bitwuzla:
-        return OPEN
+        return UNKNOWN
     query = lemmas.query(search.nodes)
     return search.answered(query, solvers.ask_bitwuzla(query, search.budget.left()))
 
 
-def with_twins_merged(search: Search) -> Outcome:
-    """Prove inner nodes equal, given the rest of the goal that does not depend on them."""
+def with_sat_sweep(search: Search) -> Outcome:
+    """Merges inner nodes that are proved equal under the goal's other conjuncts, then retries."""
     graph, start = search.graph, search.goal
-    for _ in range(_MOST_TWINS):
+    for _ in range(_MOST_MERGES):
         premise = graph.all(*sorted(conjuncts(search.goal), key=lambda node: node.number)[:-1])
-        for newer, older in sat_sweep.candidates(search, premise)[:_MOST_TWINS]:
+        for newer, older in sat_sweep.candidates(search, premise)[:_MOST_MERGES]:
             differ = graph.all(premise, graph.negate(same_value(graph, newer, older)))
-            if search.about(differ).climb(LEAF).never:
+            if search.about(differ).run(LEAF).unsat:
                 search = search.about(graph.all(premise, search.replaced({newer: older})))
                 break
         else:
             break
-    return NEVER if search.goal is not start and search.climb(LEAF).never else OPEN
+    return UNSAT if search.goal is not start and search.run(LEAF).unsat else UNKNOWN
 
 
 def without_remainders(search: Search) -> Outcome:
-    """As `a - b * (a / b)`, a remainder can cancel against a quotient."""
+    """Writes each remainder as `a - b * (a / b)`, so that it can cancel against a quotient."""
     graph, spelled = search.graph, {}
     for node in search.nodes:
         if node.op in _QUOTIENTS:
             (a, b), bits, zero = node.args, node.bits, graph.const(0, node.bits)
             product = graph.apply("imul", bits, b, graph.apply(_QUOTIENTS[node.op], bits, a, b))
-            # Where the quotient has no answer, the remainder is 0 too.
+            # The identity fails for a divisor of 0, and of -1 if it overflows. Both give 0.
             odd = [
                 graph.apply("ieq", 1, b, graph.const(n, bits)) for n in (0, -(node.op == "irem"))
             ]
             spelled[node] = graph.apply(
                 "bcsel", bits, graph.any(*odd), zero, graph.apply("isub", bits, a, product)
             )
-    return NEVER if spelled and search.about(search.replaced(spelled)).climb(LEAF).never else OPEN
+    return UNSAT if spelled and search.about(search.replaced(spelled)).run(LEAF).unsat else UNKNOWN
 
 
 def each_admitted_value(search: Search) -> Outcome:
@@ -150,7 +150,7 @@ def each_shift_count(search: Search) -> Outcome:
 
 
 def _next_count_by_rewriting(search: Search) -> Outcome:
-    """Thousands of cases are affordable only if each one simplifies away."""
+    """Splits on a second count. That gives thousands of cases, so only the simplifier runs."""
     return _each_case(search, splits.by_few_bits(search), ())
 
 
@@ -163,33 +163,33 @@ def each_arm(search: Search) -> Outcome:
 
 
 def each_disjunct(search: Search) -> Outcome:
-    """Worth it only if the parts leave some of the costly operations behind."""
+    """Splits a disjunction, if each part has at most half of the abstractable operations."""
     parts = [search.about(goal) for goal in splits.by_disjunct(search) or ()]
-    whole = len(lemmas.openable(search.nodes))
-    if not whole or not parts or any(2 * len(lemmas.openable(p.nodes)) > whole for p in parts):
-        return OPEN
+    whole = len(lemmas.abstractable(search.nodes))
+    if not whole or not parts or any(2 * len(lemmas.abstractable(p.nodes)) > whole for p in parts):
+        return UNKNOWN
     for part in parts:
-        outcome = part.climb(PART)
-        if not outcome.never:
+        outcome = part.run(PART)
+        if not outcome.unsat:
             return search.confirmed(outcome.point)
-    return NEVER
+    return UNSAT
 
 
 def _each_case(
     search: Search, cases: Sequence[splits.Case] | None, steps: Sequence[Step], share: float = 1.0
 ) -> Outcome:
     if cases is None:
-        return OPEN
+        return UNKNOWN
     graph, budget = search.graph, search.budget.part(share)
     for case in cases:
         inputs = {str(node.detail): value.value for node, value in case.items() if not node.args}
         said = [same_value(graph, node, value) for node, value in case.items() if node.args]
-        outcome = Search(graph, graph.all(search.replaced(case), *said), budget).climb(steps)
+        outcome = Search(graph, graph.all(search.replaced(case), *said), budget).run(steps)
         if outcome.point is not None:
             return search.confirmed(outcome.point | inputs)
-        if not outcome.never:
-            return OPEN
-    return NEVER
+        if not outcome.unsat:
+            return UNKNOWN
+    return UNSAT
 
 
 CHEAP: tuple[Step, ...] = (few_samples,)
@@ -198,7 +198,7 @@ BRIEF: tuple[Step, ...] = (*LEAF, many_samples)
 PART: tuple[Step, ...] = (*LEAF, few_samples, each_admitted_value, with_lemmas_longer, whole_query)
 THOROUGH: tuple[Step, ...] = (
     each_disjunct,
-    with_twins_merged,
+    with_sat_sweep,
     every_small_input,
     each_arm,
     each_admitted_value,

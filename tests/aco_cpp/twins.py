@@ -7,6 +7,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from mesa_build import SANITIZE
+from mesa_build.aco import aco
 from rewrite.gen import aco_cpp
 from rewrite.ir.aco import AcoProgram
 from rewrite.ir.aco.sources import resolved
@@ -14,8 +16,6 @@ from rewrite.ir.driver import Driver
 from rewrite.ir.flow import Flow
 from rewrite.ir.layer import Target
 from rewrite.ir.verify.whole import Whole
-from tests.mesa_build import SANITIZE
-from tests.mesa_build.aco import aco
 
 # ACO's own warnings. Its headers are not clean under -Wextra.
 WARNINGS = ("-Wall", "-Wshadow", "-Wimplicit-fallthrough", "-Wmissing-declarations", "-Werror")

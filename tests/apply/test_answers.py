@@ -9,12 +9,11 @@ from rewrite.lang.terms import FLOAT_SIZES
 from rewrite.lang.typer import OMOD_FACTORS
 from rewrite.ops.conditions import same_value
 from rewrite.ops.encoding import encodings
-from rewrite.ops.graph import ordered
+from rewrite.ops.graph import OpenNans, ordered
 from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import Mode
 from rewrite.ops.table import find, named
 from rewrite.solve import samples
-from rewrite.solve.simplify import OpenNans
 
 MODES = [Mode.parse(text) for text in ("ieee", "ftz", "ftz32", "ftz16+ftz64")]
 NIR = [op for op in dict.fromkeys(map(find, sorted(names.mesa("opcodes")))) if op and op.is_float]

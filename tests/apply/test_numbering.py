@@ -112,8 +112,8 @@ def outline(program):
 
 @pytest.mark.mesa
 def test_it_merges_what_nir_opt_cse_merges(mesa_src, corpus):
-    from tests import mesa_build
-    from tests.mesa_build.harness import Harness
+    import mesa_build
+    from mesa_build.harness import Harness
 
     paths = sorted((corpus / "spv").glob("*.spv"))
     texts = Harness(mesa_build.checked(mesa_src)).print_passes(paths, ["cse"])

@@ -9,11 +9,7 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from rewrite.lang.literals import as_float
-from rewrite.ops.evaluate import fold_op
-from rewrite.ops.modes import Mode
-from rewrite.ops.table import named
-from tests.mesa_build.assembler import (
+from mesa_build.assembler import (
     EXACT,
     NO_CONTRACT,
     PRESERVE_INF,
@@ -21,6 +17,10 @@ from tests.mesa_build.assembler import (
     PRESERVE_SZ,
     STRICT,
 )
+from rewrite.lang.literals import as_float
+from rewrite.ops.evaluate import fold_op
+from rewrite.ops.modes import Mode
+from rewrite.ops.table import named
 
 SIGN, INFINITY, QUIET_NAN = 1 << 31, 0xFF << 23, 0x7FC00000
 ANY, ANY_NAN = "any value", "any NaN"

@@ -7,6 +7,7 @@ guards. A term is a string, or a tuple of an opcode and its operands.
 from collections import defaultdict
 from itertools import product
 
+from mesa_build import assembler as asm
 from rewrite import sources
 from rewrite.errors import InputError
 from rewrite.lang.literals import encode
@@ -15,7 +16,6 @@ from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Settings
 from tests.chains import outcomes
 from tests.chains.outcomes import SIGN, Shader, Step
-from tests.mesa_build import assembler as asm
 
 # What each opcode reads, by what it gives: f for a float, b for a boolean, i for plain bits.
 _OPCODES = {

@@ -9,6 +9,8 @@ from functools import cache
 
 import pytest
 
+import mesa_build
+from mesa_build import assembler
 from rewrite import sources
 from rewrite.ir import dumps
 from rewrite.ir.layer import Target
@@ -16,12 +18,10 @@ from rewrite.ir.nir import flags as flag_text
 from rewrite.ir.nir.code import Kind
 from rewrite.ir.optimiser import Optimiser
 from rewrite.match import inheritance
-from tests import mesa_build
 from tests.apply.shaders import function
 from tests.chains import outcomes
 from tests.chains.outcomes import Shader, Step, is_among
 from tests.chains.random_rules import INPUTS, proved_rules, random_shader
-from tests.mesa_build import assembler
 from tests.nir_c.support import c_text, harness_for
 
 SEEDS = range(2 * int(os.environ.get("FUZZ_ROUNDS", "1")))

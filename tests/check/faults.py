@@ -8,7 +8,8 @@ import sys
 import time
 from dataclasses import dataclass
 
-from rewrite.check.jobs import Resources, Task, run_task
+from rewrite.check.dispatch import run_task
+from rewrite.check.jobs import Resources, Task
 
 _hoard = []
 

@@ -13,7 +13,8 @@ import pytest
 
 from rewrite.check import pool
 from rewrite.check.cache import Cache
-from rewrite.check.jobs import Cancelled, Resources, run_task
+from rewrite.check.dispatch import run_task
+from rewrite.check.jobs import Cancelled, Resources
 from tests.check.faults import Faulty
 from tests.conftest import ROOT
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from mesa_build.build import BuildError
 from rewrite.lang.literals import as_float, encode
 from rewrite.lang.terms import Literal, Swizzle, Var, walk
 from rewrite.ops.modes import Mode
-from tests.mesa_build.build import BuildError
 from tests.nir_c.instances import make_instance
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
+import mesa_build
+from mesa_build.harness import Harness
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Settings
 from rewrite.sources import load
-from tests import mesa_build
 from tests.mesa.replay import breaks_mesa, confirms
-from tests.mesa_build.harness import Harness
 from tests.opcodes.folder import Folder
 
 pytestmark = pytest.mark.mesa

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import mesa_build
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.ops.evaluate import run_op
 from rewrite.ops.modes import Mode
 from rewrite.sources import load
-from tests import mesa_build
 
 pytestmark = pytest.mark.mesa
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests import mesa_build
+import mesa_build
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ This reads the rule itself, not the plan, so it shares no mistakes with the matc
 import re
 from dataclasses import dataclass
 
+from mesa_build import assembler as asm
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Var, walk
@@ -15,7 +16,6 @@ from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import Mode
 from rewrite.solve import lemmas, samples, solvers
 from rewrite.solve.search import model_point
-from tests.mesa_build import assembler as asm
 
 _RESTRICTIONS = {
     "nsz": asm.PRESERVE_SZ,

@@ -3,6 +3,9 @@
 import tempfile
 from pathlib import Path
 
+import mesa_build
+from mesa_build import drop_in
+from mesa_build.harness import Harness, compile_pass
 from rewrite import sources
 from rewrite.gen import nir_c
 from rewrite.ir import dumps
@@ -10,9 +13,6 @@ from rewrite.ir.layer import Target
 from rewrite.ir.nir.code import Kind
 from rewrite.ir.optimiser import Optimiser
 from rewrite.ops.primitives import is_nan
-from tests import mesa_build
-from tests.mesa_build import drop_in
-from tests.mesa_build.harness import Harness, compile_pass
 
 _COPIES = ("mov", "vec2", "vec3", "vec4", "vec5", "vec8", "vec16")
 

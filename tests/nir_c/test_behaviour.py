@@ -4,12 +4,12 @@ import re
 
 import pytest
 
+import mesa_build
+from mesa_build import assembler as asm
+from mesa_build.assembler import Shader
 from rewrite import sources
 from rewrite.gen import nir_c
 from rewrite.lang.literals import encode
-from tests import mesa_build
-from tests.mesa_build import assembler as asm
-from tests.mesa_build.assembler import Shader
 from tests.nir_c.support import c_text, harness_for, mesa_warnings, outline
 
 pytestmark = pytest.mark.mesa

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from mesa_build import drop_in
 from rewrite import sources
 from rewrite.gen import nir_c
 from rewrite.lang.guards import OptionIs, atoms
 from rewrite.lang.terms import instructions
-from tests.mesa_build import drop_in
 from tests.nir_c.instances import make_instance
 from tests.nir_c.support import harness_for
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+import mesa_build
+from mesa_build.harness import option_names
 from rewrite.gen.nir_c import names
-from tests import mesa_build
-from tests.mesa_build.harness import option_names
 
 pytestmark = pytest.mark.mesa
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+import mesa_build
 from rewrite.ops.modes import IEEE
-from tests import mesa_build
 
 _FTZ = {16: 1 << 3, 32: 1 << 4, 64: 1 << 5}
 _RTZ = {16: 1 << 9, 32: 1 << 10, 64: 1 << 11}

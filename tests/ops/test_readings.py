@@ -139,7 +139,7 @@ def test_commutative_opcodes_commute():
             differ = graph.any(
                 *(graph.negate(same_value(graph, *pair)) for pair in zip(*sides, strict=True))
             )
-            assert Search(graph, differ, Budget(20)).climb(tactics.FULL).never, (
+            assert Search(graph, differ, Budget(20)).run(tactics.FULL).unsat, (
                 op.name,
                 sizes,
                 mode,

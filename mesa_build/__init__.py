@@ -4,6 +4,6 @@ Everything is kept between runs in the user's cache folder (or in `REWRITE_MESA_
 number of processes may ask for the same build at once.
 """
 
-from tests.mesa_build.build import SANITIZE, Build, BuildError, checked, configure, release, run
+from mesa_build.build import SANITIZE, Build, BuildError, checked, configure, release, run
 
 __all__ = ["SANITIZE", "Build", "BuildError", "checked", "configure", "release", "run"]

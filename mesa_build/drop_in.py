@@ -3,7 +3,7 @@
 import re
 import sys
 
-from tests.mesa_build.build import run
+from mesa_build.build import run
 
 TABLE = "src/compiler/nir/nir_opt_algebraic.py"
 

@@ -5,7 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
-from tests.mesa_build.build import _locked, checked, run
+from mesa_build.build import _locked, checked, run
 
 _SOURCES = (
     *("ir", "validate", "print_ir", "opt_value_numbering", "dominance"),

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.mesa_build.build import BuildError
+from mesa_build.build import BuildError
 
 _SOURCES = Path(__file__).parent / "c"
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from rewrite.ops import vector
-from rewrite.ops.graph import ordered
+from rewrite.ops.graph import OpenNans, ordered
 from rewrite.ops.vector_float import is_nan
 from rewrite.solve import exact, samples
-from rewrite.solve.simplify import NormalGraph, OpenNans
-from tests.prove.graphs import build
+from rewrite.solve.simplify import NormalGraph
+from tests.solve.graphs import build
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 

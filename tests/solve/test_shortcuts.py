@@ -21,9 +21,9 @@ from rewrite.sources import load
 from rewrite.spec import modes
 from rewrite.spec.claim import Claim
 from rewrite.spec.instances import Instance, cases
-from tests.prove.graphs import build
+from tests.solve.graphs import build
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parents[1] / "prove/cases"
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 # Sampling cannot say "never", and the rest of the ladder is the solver itself.
 SHORTCUTS = [step for step in dict.fromkeys(tactics.FULL) if "samples" not in step.__name__]
@@ -31,8 +31,8 @@ SHORTCUTS = [step for step in dict.fromkeys(tactics.FULL) if "samples" not in st
 
 def assert_no_step_proves(graph, goal, what, seconds=0.02):
     for step in SHORTCUTS:
-        outcome = Search(graph, goal, Budget(seconds)).climb([step])
-        assert not outcome.never, f"{step.__name__} proved {what}"
+        outcome = Search(graph, goal, Budget(seconds)).run([step])
+        assert not outcome.unsat, f"{step.__name__} proved {what}"
 
 
 def check_rule(rule):
@@ -53,7 +53,7 @@ def check_rule(rule):
                     refuted += 1
                     assert not judge.quickly().proof, rule.decl
                     for goal in (reading.goal for reading in judge.relaxed[:2]):
-                        assert not reals.decide(judge.graph, goal, Budget(0.1)).never, rule.decl
+                        assert not reals.decide(judge.graph, goal, Budget(0.1)).unsat, rule.decl
             else:
                 refuted += 1
                 assert_no_step_proves(judge.graph, judge.exact.goal, rule.decl)
@@ -131,7 +131,7 @@ def test_orderings_cover_every_input(batch):
         root = build(graph, seed, depth=3, only=("order", "int", "all")[seed % 3])
         goal = pinned(graph, root, point_for(root, seed))
         for step in (tactics.every_ordering, tactics.every_tiny_input):
-            assert not Search(graph, goal, Budget(1)).climb([step]).never, f"seed {seed}: {goal}"
+            assert not Search(graph, goal, Budget(1)).run([step]).unsat, f"seed {seed}: {goal}"
 
 
 @pytest.mark.parametrize("batch", range(ROUNDS))
@@ -156,5 +156,5 @@ def test_the_reading_over_the_reals_admits_what_happens(batch):
         )
         if exact.holds(ordered([goal]), point):
             checked += 1
-            assert not reals.decide(graph, goal, Budget(0.03)).never, f"seed {seed}: {goal}"
+            assert not reals.decide(graph, goal, Budget(0.03)).unsat, f"seed {seed}: {goal}"
     assert checked > 100

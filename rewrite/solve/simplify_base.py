@@ -1,0 +1,13 @@
+"""What the simplifier's rewrites may know of the graph that they build in."""
+
+from __future__ import annotations
+
+from rewrite.ops.graph import Node, OpenNans
+from rewrite.solve.polynomial import Polynomials
+
+
+class AnalysedGraph(OpenNans):
+    def __init__(self) -> None:
+        super().__init__()
+        self.unrounded: set[Node] = set()  # values that need not be floats of their size
+        self.polynomials = Polynomials()
