@@ -44,6 +44,7 @@ class Flow:
         self.observed: dict[str, tuple[int, ...]] = {}
         self.removable: set[str] = set()
         self.assumed: list[int] = []
+        self.uses: list[Op] = []  # what is known about how a rewrite's result is read
 
     def input(self, name: Hashable, bits: int) -> int:
         """A value that may be anything. The same name gives the same value."""

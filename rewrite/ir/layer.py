@@ -42,8 +42,8 @@ class Firing(Protocol):
     def describe(self, flow: Flow) -> tuple[Sequence[int], Sequence[int]]:
         """Add the matched and the new instructions to `flow`, and return both results.
 
-        Other values are inputs, or constants. If the rule relied on a `use`, both results are
-        narrowed by it.
+        Other values are inputs, or constants. If the rule relied on a `use` of the result,
+        that goes into `flow.uses`.
         """
 
 

@@ -17,7 +17,8 @@ from rewrite.match.sizes import SizeChoice
 from rewrite.ops.folding import primitives_of
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
-from rewrite.ops.modes import Mode
+from rewrite.ops.modes import IEEE, Mode
+from rewrite.spec.modes import every
 
 _Switch = tuple[str, int]
 # What a formula says of a term: one of these, or the bits of the lane with that index.
@@ -101,24 +102,28 @@ class Formulas:
             value = Value(graph.input(f"c{index}", sizing[var.size]), graph.false)
             variables.setdefault(var.name, []).append(value)
 
-        def in_modes(decided: dict[_Switch, bool]) -> Node:
-            """Lowers the term both ways for each part of the mode that it turns out to consult."""
-            on = [switch for switch, is_on in decided.items() if is_on]
-            ftz, rtz = (frozenset(bits for n, bits in on if n == name) for name in ("ftz", "rtz"))
-            lowering = Lowering(graph, Mode(ftz, rtz))
-            lanes = lowering.term(term, sizing, variables)
-            if undecided := lowering.consulted - decided.keys():
-                switch = min(undecided)
-                yes, no = (in_modes({**decided, switch: is_on}) for is_on in (True, False))
-                condition = graph.input(_input(switch), 1)
-                return yes if yes is no else graph.apply("bcsel", yes.bits, condition, yes, no)
-            node = self._read(lanes, wanted)
+        def in_mode(mode: Mode) -> Node:
+            node = self._read(Lowering(graph, mode).term(term, sizing, variables), wanted)
             return self._substitute(node, graph.input(GENERATION, 8), gfx) if gfx else node
 
+        def selected(switches: list[_Switch], left: list[Mode]) -> Node:
+            if not switches:
+                return in_mode(left[0])
+            (name, bits), *others = switches
+            yes, no = (
+                selected(others, [mode for mode in left if (bits in getattr(mode, name)) == is_on])
+                for is_on in (True, False)
+            )
+            condition = graph.input(_input((name, bits)), 1)
+            return yes if yes is no else graph.apply("bcsel", yes.bits, condition, yes, no)
+
+        plain = Lowering(graph, IEEE)
         try:
-            return self._in_every_reading(in_modes({}))
+            plain.term(term, sizing, variables)
         except NoMeaning as problem:
             raise error(f"the guard cannot be compiled: {problem}", term.span) from None
+        switches = sorted(plain.consulted)
+        return self._in_every_reading(selected(switches, [*every(switches)]))
 
     def _read(self, lanes: Lanes, wanted: _Wanted) -> Node:
         graph = self._graph

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import PurePath
 
-from rewrite.errors import InputError
-from rewrite.lang.rules import Rule
+from rewrite.errors import Diagnostic, InputError
+from rewrite.lang.rules import Form, Rule
+from rewrite.lang.terms import Call, Op, walk
 from rewrite.match import checks
 from rewrite.match.entries import make_entries
 from rewrite.match.formulas import Formulas
 from rewrite.match.layout import MAX_INSTRUCTIONS, Layout
-from rewrite.match.meanings import conflicts
 from rewrite.match.plan import Check, Entry, Plan, Switch
 from rewrite.match.tree import make_tree
+from rewrite.spec.equivalence import are_interchangeable
 
 
 def make_plans(
@@ -31,7 +32,7 @@ def make_plans(
     """
     formulas = Formulas()
     passes: dict[str, list[Entry]] = defaultdict(list)
-    problems = dict.fromkeys(conflicts(f for r in rules for f in r.forms if f.layer == layer))
+    problems = dict.fromkeys(_conflicts(f for r in rules for f in r.forms if f.layer == layer))
     for rule, label in labels(rules).items():
         for form in rule.forms:
             if form.layer != layer or not form.fires:
@@ -97,3 +98,19 @@ def labels(rules: Sequence[Rule]) -> dict[Rule, str]:
         seen[label] += 1
         result[rule] = label if seen[label] == 1 else f"{label}#{seen[label]}"
     return result
+
+
+def _conflicts(forms: Iterable[Form]) -> Iterator[Diagnostic]:
+    """A backend knows an opcode by its name alone, and two files may each declare that name.
+
+    At least one of two meanings is not the backend's, so its proofs would say nothing.
+    """
+    terms = (t for form in forms for side in (form.pattern, form.replacement) for t in walk(side))
+    first: dict[str, Op] = {}
+    for op in dict.fromkeys(term.op for term in terms if isinstance(term, Call)):
+        other = first.setdefault(op.name, op)
+        if not are_interchangeable(op, other):
+            own, rival = (other, op) if op.finder else (op, other)
+            where = "built in" if rival.finder else f"at {rival.span}"
+            message = f"these rules use two meanings of `{op.name}`; the other is {where}"
+            yield Diagnostic(message, own.span, "rename one, or import one declaration everywhere")

@@ -57,13 +57,13 @@ def float_flags_of(op: Op) -> int:
     """The float flags that an instruction with this opcode can carry."""
     if "modifier" in op.attributes:
         return 0
-    if not op.finder:  # A user's own
-        return FLOAT_FLAGS if op.is_float else 0
-    for pattern, flags in _RESTRICTED:
-        if re.fullmatch(pattern, op.name):
-            return flags
     if not op.is_float:
         return 0
+    for pattern, flags in _RESTRICTED:  # A declaration with one of these names stands for it.
+        if re.fullmatch(pattern, op.name):
+            return flags
+    if not op.finder:
+        return FLOAT_FLAGS
     return PRESERVE_INF | PRESERVE_NAN if op.result.base == "bool" else FLOAT_FLAGS
 
 

@@ -82,11 +82,8 @@ class Claim:
                 graph.apply("bcsel", p.node.bits, agrees, r.node, p.node) if pairs[1:] else p.node
                 for agrees, (p, r) in zip(lanes, pairs, strict=True)
             ]
-            bits = use.op.result.bits or pattern[0].node.bits
-            before, after = (
-                old.apply(use.op, [[old.defined(graph.to_bits(node)) for node in nodes]], bits)
-                for nodes in (nearest, [r.node for r in replacement])
-            )
+            before = old.view(use.op, nearest)
+            after = old.view(use.op, [r.node for r in replacement])
             undefined = graph.any(*(view.undefined for view in (*before, *after)))
             seen = (floats.agrees(graph, a, b.node) for a, b in zip(before, after, strict=True))
             views.append(graph.all(graph.negate(undefined), *seen))

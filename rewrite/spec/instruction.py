@@ -118,6 +118,11 @@ class Instructions(TypedLowering):
                     changed[lane] = self.joined(floats)
         return changed
 
+    def view(self, use: Op, lanes: Sequence[Node]) -> Lanes:
+        """What the readers of a result see of its bits."""
+        bits = use.result.bits or lanes[0].bits
+        return self.apply(use, [[self.defined(self.graph.to_bits(x)) for x in lanes]], bits)
+
     def instead(self, value: Value, other: Node) -> Value:
         """The value, but `other` where it is undefined."""
         other = self.graph.to_float(other) if value.node.is_float else other
@@ -147,9 +152,12 @@ class Instructions(TypedLowering):
         if name == "roughly":  # Operands with one true result may get different rough ones.
             for each, type_ in zip(operands, op.sources, strict=True):
                 nodes += [self._as_read(type_, value) for value in each]
-        function = op.name if op.finder else f"{op.name} at {op.span}"
-        node = graph.node(name, bits, True, tuple(nodes), f"by {function}")
+        node = graph.node(name, bits, True, tuple(nodes), f"by {self.function_of(op)}")
         return Value(node, graph.any(*(arg.undefined for arg in args)))
+
+    def function_of(self, op: Op) -> str:
+        """The name of the unknown function that an approximate opcode computes."""
+        return op.name if op.finder else f"{op.name} at {op.span}"
 
     def _as_read(self, type_: Type, value: Value) -> Node:
         if type_.base != "float":

@@ -81,6 +81,13 @@ def combinations(matters: Iterable[tuple[str, int]], states: list[State]) -> Ite
             yield Mode(*(frozenset(b for b, s in pairs if n in s) for n in ("ftz", "rtz")))
 
 
+def every(matters: Collection[tuple[str, int]]) -> Iterator[Mode]:
+    """Each setting of these parts of the mode, with the other parts off."""
+    ftz, rtz = ({bits for name, bits in matters if name == part} for part in ("ftz", "rtz"))
+    for mode in combinations(matters, list(_STATES.values())):
+        yield Mode(mode.ftz & ftz, mode.rtz & rtz)
+
+
 def restrict(rule: Rule, modes: Collection[str] | None) -> Rule:
     """The rule, guarded so that it fires only in the modes that it is proved in."""
     states = checked_states(rule, modes)

@@ -48,7 +48,9 @@ WRONG = [
     "ieq(a, 12345) => false",
     "ushr(ishl(a, b), b) => a",
     "isub(a, b) => iadd[nuw](a, ineg(b))",
+    "iand(a, 0) => iand(f2i32(a), 0x40000000)",
     # Wrong only on special values
+    "ior(a, 0) => fmul(a, 1.0)",
     "fadd(a, 0.0) => a",
     "fadd(a, 0.0) => a  if nnan and ninf",
     "fmul(a, 0.0) => 0.0  if nsz",
@@ -74,6 +76,7 @@ WRONG = [
     "fexp2(fadd(a, b)) ~> fadd(fexp2(a), fexp2(b))",
 ]
 SOUND = [
+    "fmul(a, 0.0) => u2u(iand(f2i32(a), 0))  if nsz and nnan",
     "fadd(a, 0.0) => a  if nsz",
     "fmul(a, 0.0) => 0.0  if nsz and nnan",
     "fmul(a, 1.0) => a",
@@ -122,6 +125,14 @@ def test_the_report_shows_the_place_and_the_values():
 def test_no_wrap_flags_are_allowed_for():
     text = shader("32 %4 = iadd.nuw %0, %1; 1 %5 = ult %4, %0")
     assert run("ult(iadd(a, b) as m, a) => false  if m.nuw", text).fired
+
+
+def test_one_use_that_hides_the_difference_is_enough():
+    rules = """use low(r) = iand(r, 15)
+               use lower(r) = iand(r, 3)
+               ior(a, 4) as r => a  if lower(r) and low(r)"""
+    body = "32 %4 = load_const (0x4); 32 %5 = ior %0, %4; 32 %6 = load_const (0x3)"
+    assert run(rules, shader(f"{body}; 32 %7 = iand %5, %6")).fired
 
 
 @pytest.mark.parametrize(

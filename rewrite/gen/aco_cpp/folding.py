@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from functools import cache
-from itertools import product
 
 from rewrite.gen import c_formulas
 from rewrite.lang.terms import Op
@@ -15,13 +13,7 @@ from rewrite.ops.graph import Node, ordered
 from rewrite.ops.lower import Lowering, NoMeaning, Value
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import APPROXIMATE
-from rewrite.sources import load_text
 
-# What the runtime can vouch for. A rule file may call these anything.
-_ANSWERED = """
-fact is_canonical(a) = ieq(fcanonicalize(a), a) or fneu(a, a)
-use read_flushed(r) = fcanonicalize(r)
-"""
 _WIDE, _OTHERS = frozenset({32}), frozenset({16, 64})
 
 
@@ -67,16 +59,6 @@ class Folders:
                 return None
         return self._names.setdefault(nodes, f"fold_{len(self._names)}_{op.name}")
 
-    def answer(self, asked: Op) -> str | None:
-        """The runtime's test for a fact or use with this meaning, whatever its name."""
-        for known in _answered():
-            comparable = (known.kind, len(known.sources)) == (asked.kind, len(asked.sources))
-            if comparable and asked.sources[0].sizes <= known.sources[0].sizes:
-                cases = [((n,), known.result.bits or n) for n in asked.sources[0].sizes]
-                if all(self._lowered(asked, *c) == self._lowered(known, *c) for c in cases):
-                    return known.name
-        return None
-
     def _lowered(self, op: Op, sizes: tuple[int, ...], bits: int) -> list[Value] | None:
         """The result in each mode."""
         if op.result.lanes or any(source.lanes for source in op.sources):
@@ -115,16 +97,3 @@ class Folders:
             lines += body
         header = f"std::optional<uint64_t>\n{name}(UNUSED const uint64_t* c, UNUSED unsigned mode)"
         return "\n".join([header, "{", *(f"   {line}" for line in lines), "}\n"])
-
-
-def sizings(op: Op) -> list[tuple[int, ...]]:
-    """The sizes that the operands of a fact can have."""
-    types = list(dict.fromkeys((source.sizes, source.group) for source in op.sources))
-    rows = product(*(sorted(sizes) for sizes, _ in types))
-    return [tuple(row[types.index((s.sizes, s.group))] for s in op.sources) for row in rows]
-
-
-@cache
-def _answered() -> list[Op]:
-    ops = load_text(_ANSWERED, "<facts>").scopes["<facts>"].ops
-    return [ops["is_canonical"], ops["read_flushed"]]

@@ -11,7 +11,8 @@ from itertools import product
 from rewrite.errors import Span, error
 from rewrite.gen import c_formulas
 from rewrite.gen.aco_cpp import opcodes
-from rewrite.gen.aco_cpp.folding import Folders, sizings
+from rewrite.gen.aco_cpp.facts import known_as
+from rewrite.gen.aco_cpp.folding import Folders
 from rewrite.gen.text import identifier
 from rewrite.lang import literals
 from rewrite.lang.guards import GfxIs, OptionIs
@@ -22,6 +23,7 @@ from rewrite.match.checks import Formula, Kind, Place, Size, Test
 from rewrite.match.plan import Entry
 from rewrite.ops.encoding import encoding
 from rewrite.ops.licences import BY_NAME, FORBIDDEN_BY, NO_CONTRACT
+from rewrite.spec.equivalence import signatures
 
 _FLAG_NAMES = {bits: name for name, bits in BY_NAME.items()} | {NO_CONTRACT: "no_contract"}
 _MODE_TESTS = {"ftz": "flushes", "rtz": "rounds_to_zero"}
@@ -131,8 +133,8 @@ class Speller:
             name = f"fact_{len(self._facts)}_{identifier(op.name)}"
             values = [f"a{i}" for i in range(len(op.sources))]
             lines = []
-            for sizes in sizings(op) if op.kind == "fact" else ():
-                if folder := self.folders.name(op, sizes, 1):
+            for *sizes, _ in signatures(op) if op.kind == "fact" else ():
+                if folder := self.folders.name(op, tuple(sizes), 1):
                     pairs = zip(values, sizes, strict=True)
                     tests = [f"{a}.is(Op::constant) && {a}.bits() == {n}" for a, n in pairs]
                     constants = ", ".join(f"{a}.seen.value" for a in values)
@@ -140,7 +142,7 @@ class Speller:
                         f"   if ({' && '.join(tests) or 'true'})",
                         f"      return m.computes({folder}, {{{constants}}});",
                     ]
-            answer = self.folders.answer(op)
+            answer = known_as(op)
             lines.append(f"   return {f'm.{answer}(a0)' if answer else 'false'};")
             parameters = ["UNUSED Matcher& m", *(f"UNUSED const Value& {a}" for a in values)]
             text = "\n".join(["bool", f"{name}({', '.join(parameters)})", "{", *lines, "}\n"])

@@ -22,7 +22,7 @@ from rewrite.gen.nir_c.meaning import Case, Undecided, cases_of, solve
 from rewrite.lang.terms import Op
 from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import NoMeaning
-from rewrite.ops.modes import Mode
+from rewrite.spec.equivalence import is_hint, means
 
 Masks = tuple[tuple[int, int], ...]  # for each size
 
@@ -103,15 +103,8 @@ def _helper(op: Op) -> Answer | None:
         return None
     if len(op.sources) != 1:
         return None
-    if op.body is None:
-        return helper
-    graph, known = Graph(), _known().get(op.name)
-    meaning = _meaning(op, graph)
-    if op.kind == "fact" and all(node is graph.true for node in meaning.values()):
-        return helper
-    if known and known.kind == op.kind and meaning.items() <= _meaning(known, graph).items():
-        return helper
-    return None
+    known = _known().get(op.name)
+    return helper if op.body is None or is_hint(op) or (known and means(op, known)) else None
 
 
 @cache
@@ -119,12 +112,6 @@ def _known() -> dict[str, Op]:
     path = files("rewrite.mesa") / "defs" / "predicates.rw"
     (scope,) = sources.load(str(path)).scopes.values()
     return scope.ops
-
-
-def _meaning(op: Op, graph: Graph) -> dict[tuple[int, Mode], Node]:
-    return {
-        (case.bits, case.mode): case.at(graph.input("a", case.bits)) for case in cases_of(op, graph)
-    }
 
 
 def _derive(op: Op) -> Answer | None:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import product
 from typing import NamedTuple
 
-from rewrite.lang.rules import MODES
 from rewrite.lang.terms import Op
 from rewrite.ops.graph import Graph, Node, ordered
 from rewrite.ops.lower import Lowering
 from rewrite.ops.modes import Mode
 from rewrite.solve import lemmas, solvers
 from rewrite.solve.search import model_point
+from rewrite.spec.equivalence import consulted
+from rewrite.spec.modes import every
 
 _SOLVER_SECONDS = 10
 
@@ -58,16 +58,8 @@ def cases_of(op: Op, graph: Graph) -> Iterator[Case]:
     if any(t.lanes or (t.sizes, t.group) != (first.sizes, first.group) for t in op.sources):
         raise Undecided
     for bits in sorted(first.sizes):
-        consulted: set[tuple[str, int]] = set()
-        for text in MODES:
-            lowering = Lowering(graph, Mode.parse(text))
-            operands = [[lowering.defined(graph.input("a", bits))]] * len(op.sources)
-            lowering.apply(op, operands, op.result.bits or bits)
-            consulted |= lowering.consulted
-        for choice in product((False, True), repeat=len(consulted)):
-            on = [part for part, chosen in zip(sorted(consulted), choice, strict=True) if chosen]
-            ftz, rtz = (frozenset(n for name, n in on if name == kind) for kind in ("ftz", "rtz"))
-            yield Case(op, graph, bits, Mode(ftz, rtz))
+        signature = (*[bits] * len(op.sources), op.result.bits or bits)
+        yield from (Case(op, graph, bits, mode) for mode in every(consulted(op, signature)))
 
 
 def solve(condition: Node) -> dict[str, int] | None:

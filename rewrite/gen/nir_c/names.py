@@ -7,16 +7,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from itertools import product
 
 from rewrite.errors import Diagnostic, InputError, error
-from rewrite.lang.rules import MODES, Form, Rule
+from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import ALL_SIZES, Call, Op, Ref, Sizing, Term, Var, instructions, walk
 from rewrite.ops import licences
-from rewrite.ops.graph import Graph
-from rewrite.ops.lower import Lowering, NoMeaning
-from rewrite.ops.modes import Mode
 from rewrite.ops.table import find
+from rewrite.spec.equivalence import fits, means
 
 FLAGS = {
     licences.EXACT: "nir_fp_exact",
@@ -116,29 +113,6 @@ def opcode(op: Op, sizes: Iterable[int]) -> str:
 def _is_mesas(op: Op) -> bool:
     """A declaration with the name of a built-in opcode has to say the same, or nothing."""
     known = find(op.name)
-    if op is known:
-        return True
-    if known is None:
-        return False
-    types, known_types = (*op.sources, op.result), (*known.sources, known.result)
-    if [t.lanes for t in types] != [t.lanes for t in known_types]:
-        return False
-    if any(not t.sizes - {1} <= k.sizes for t, k in zip(types, known_types, strict=True)):
-        return False
-    if op.body is None:
-        return True
-    groups = {t.group: sorted(t.sizes - {1}) for t in types if not t.bits}
-    for sizes, mode in product(product(*groups.values()), MODES):
-        *operand_bits, bits = (t.bits or sizes[list(groups).index(t.group)] for t in types)
-        graph = Graph()
-        lowering = Lowering(graph, Mode.parse(mode))
-        operands = [
-            [lowering.defined(graph.input(f"{i}.{lane}", n)) for lane in range(t.lanes or 1)]
-            for i, (t, n) in enumerate(zip(op.sources, operand_bits, strict=True))
-        ]
-        try:
-            if [*lowering.apply(op, operands, bits)] != [*lowering.apply(known, operands, bits)]:
-                return False
-        except NoMeaning:
-            return False
-    return True
+    if op is known or known is None:
+        return op is known
+    return means(op, known) if op.body else fits(op, known)

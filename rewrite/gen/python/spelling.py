@@ -14,8 +14,8 @@ from rewrite.lang.guards import GfxIs, OptionIs
 from rewrite.lang.terms import Call, Literal, Op, Ref, SizeOf, Swizzle, Term, Var
 from rewrite.match import checks
 from rewrite.match.checks import Formula, Kind, Place, Size, Test
-from rewrite.match.meanings import same_meaning
 from rewrite.match.plan import Entry
+from rewrite.spec.equivalence import are_interchangeable
 
 # Names that a rule's variable must not hide: parameters, places and their swaps.
 _TAKEN = re.compile(r"ir|order|new|float|encode|x.*|swap_.*")
@@ -148,7 +148,7 @@ class Speller:
         """Two files may give one name two meanings, and the backend has to tell them apart."""
         if op not in self._fact_names:
             name, number = op.name, 1
-            while not same_meaning(self.facts.setdefault(name, op), op):
+            while not are_interchangeable(self.facts.setdefault(name, op), op):
                 number += 1
                 name = f"{op.name}#{number}"
             self._fact_names[op] = name

@@ -124,10 +124,9 @@ class AcoFiring:
 
     def describe(self, flow: Flow) -> tuple[Sequence[int], Sequence[int]]:
         old, new = ([self._value(flow, *side)] for side in self._sides())
-        bits = self.rewrite.matched[self.rewrite.root].encoding.op.result.bits
         for asked, sources in self.vouched:
             if asked.kind == "use":
-                old, new = flow.apply(asked, [old], bits), flow.apply(asked, [new], bits)
+                flow.uses.append(asked)
             else:
                 inner = self._sides()[0][1]
                 operands = [[self._value(flow, source, inner)] for source in sources]

@@ -2,35 +2,20 @@
 
 from __future__ import annotations
 
-from functools import cache
-
+from rewrite.gen.aco_cpp.facts import known_as
 from rewrite.ir.aco.model import Instruction, Source, Temp, node_of
 from rewrite.ir.aco.sources import constant, folded, resolved
-from rewrite.ir.meanings import same_meaning
 from rewrite.lang.terms import Op
 from rewrite.ops.modes import Mode
-from rewrite.sources import load_text
 
-# A rule file may call these anything. One with another meaning is answered with "not known".
-_MEANINGS = """
-fact is_canonical(a) = ieq(fcanonicalize(a), a) or fneu(a, a)
-use read_flushed(r) = fcanonicalize(r)
-"""
 _DEPTH = 3
-
-
-@cache
-def _known_as(asked: Op) -> str:
-    ops = load_text(_MEANINGS, "<facts>").scopes["<facts>"].ops
-    known = ("is_canonical", "read_flushed")
-    return next((name for name in known if same_meaning(asked, ops[name])), "")
 
 
 def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool:
     """The sources have been seen through."""
     if asked.kind == "fact" and not any(source.temp for source in sources):
         return folded(asked, sources, 1, mode, False, 1.0) == constant(1, 1)
-    match _known_as(asked):
+    match known_as(asked):
         case "is_canonical":
             return _is_canonical(sources[0], at.place.region, _DEPTH)
         case "read_flushed":

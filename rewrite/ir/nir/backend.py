@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rewrite.ir.layer import Run, Target
-from rewrite.ir.meanings import is_hint
 from rewrite.ir.nir import opcodes
 from rewrite.ir.nir.code import LANE_COUNTS, Function, Instr, Kind, Source
 from rewrite.ir.nir.describe import Rewrite
@@ -16,6 +15,7 @@ from rewrite.lang.terms import Op
 from rewrite.match.checks import UNKNOWN_GFX
 from rewrite.ops import licences
 from rewrite.ops.modes import Mode
+from rewrite.spec.equivalence import is_hint
 
 
 @dataclass(eq=False, slots=True)

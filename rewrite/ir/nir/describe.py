@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rewrite.ir.flow import Flow
-from rewrite.ir.meanings import has_value, is_hint, result_bits
 from rewrite.ir.nir import opcodes, writer
 from rewrite.ir.nir.code import Function, Instr, Kind, Source
 from rewrite.ir.nir.syntax import COMMENT
 from rewrite.lang.terms import Op
 from rewrite.ops.licences import licences
+from rewrite.spec.equivalence import has_value, is_hint
 
 
 def input_name(function: Function, instr: Instr) -> str:
@@ -106,15 +106,13 @@ class Rewrite:
             return [values[instr][lane] for lane in lanes]
 
         results = lanes_of(self.old.whole), lanes_of(self.new.whole)
-        narrowed = results
         for op, arguments in self.relied_on:
             if op.kind == "use" and arguments[0][0] is self.old:
-                bits = result_bits(op, self.old.bits)
-                narrowed = flow.apply(op, results[:1], bits), flow.apply(op, results[1:], bits)
+                flow.uses.append(op)
             elif op.kind == "fact" and not is_hint(op):
                 for lane in flow.apply(op, map(lanes_of, arguments), 1):
                     flow.assume(lane)
-        return narrowed
+        return results
 
 
 def term_text(source: Source, inside: Sequence[Instr]) -> str:

@@ -9,18 +9,22 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-from rewrite.ir.meanings import always, has_value, is_hint, result_bits, same_meaning
 from rewrite.ir.nir.analysis import Analysis, KnownBits, float_properties
 from rewrite.ir.nir.code import Instr, Kind, Source
 from rewrite.ir.nir.hints import HINTS
 from rewrite.ir.nir.operands import pick
 from rewrite.lang.terms import Op
 from rewrite.ops.folding import folded
-from rewrite.ops.graph import Graph, Node, OpenNans
+from rewrite.ops.graph import Graph, Node, OpenNans, ordered
 from rewrite.ops.licences import NO_WRAP, licences
 from rewrite.ops.lower import Lowering, Value
 from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import FORMATS
+from rewrite.solve import samples
+from rewrite.spec.equivalence import has_value, is_hint, means
+
+_SAMPLES = 256
+_SECONDS = 0.1  # So short a try is measured in the solver's steps, not by the clock.
 
 
 class _Known(NamedTuple):
@@ -99,7 +103,7 @@ class Facts:
 def _as_property(op: Op, mode: Mode) -> str:
     if op.sources[0].base != "float":
         return ""
-    return next((n for n, own in float_properties().items() if same_meaning(op, own, (mode,))), "")
+    return next((n for n, own in float_properties().items() if means(op, own, mode)), "")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -116,7 +120,7 @@ def _follows(op: Op, known: tuple[_Known, ...], mode: Mode) -> bool:
         premises += [lowering.apply(float_properties()[n], operands[-1:], 1)[0] for n in properties]
     holds, undefined = lowering.apply(op, operands, 1)[0].nodes
     unless = graph.negate(graph.all(*(premise.node for premise in premises)))
-    return always(graph, graph.any(unless, graph.all(holds, graph.negate(undefined))))
+    return _always(graph, graph.any(unless, graph.all(holds, graph.negate(undefined))))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -129,7 +133,7 @@ def _ignores(
 
     def narrowed(value: Value) -> Value:
         size = value.node.bits
-        node = lowering.apply(use, [[value]], result_bits(use, size))[0].node
+        node = lowering.apply(use, [[value]], use.result.bits or size)[0].node
         return lowering.defined(node if node.bits == size else graph.apply("u2u", size, node))
 
     plain, narrow = [], []
@@ -151,7 +155,7 @@ def _ignores(
         narrow.append(new)
     results = (lowering.apply(op, lanes, bits) for lanes in (plain, narrow))
     pairs += [pair for a, b in zip(*results, strict=True) for pair in zip(a, b, strict=True)]
-    return always(graph, graph.all(*(graph.apply("ieq", 1, a, b) for a, b in pairs if a is not b)))
+    return _always(graph, graph.all(*(graph.apply("ieq", 1, a, b) for a, b in pairs if a is not b)))
 
 
 def _not_finite(value: Value, graph: Graph) -> tuple[Node, Node]:
@@ -171,4 +175,18 @@ def _same_float(a: Value, b: Value, either_zero: bool, lowering: Lowering) -> bo
     same = graph.apply("ieq", 1, x, y)
     if either_zero:
         same = graph.any(same, graph.apply("ieee_eq", 1, x, y))
-    return bits not in lowering.mode.ftz and always(graph, same)
+    return bits not in lowering.mode.ftz and _always(graph, same)
+
+
+def _always(graph: Graph, condition: Node) -> bool:
+    """Whether a 1-bit node is proved true for all inputs. It gives up quickly, and repeatably."""
+    if condition.op == "const":
+        return bool(condition.value)
+    nodes = ordered([graph.negate(condition)])
+    if next(samples.sample(nodes, _SAMPLES), None) is not None:
+        return False
+    from rewrite.solve import smt, solvers  # z3 takes a while to load.
+
+    encoder = smt.Encoder()
+    encoder.add(nodes)
+    return solvers.ask_z3(encoder.query(nodes[-1]), _SECONDS).status == "unsat"

@@ -7,17 +7,18 @@ little noise at every rounding, and differ only if they are much further apart t
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rewrite.ir.verify.samples import Inputs
 from rewrite.ops import vector, vector_float
-from rewrite.ops.graph import Node
+from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import Value
 from rewrite.ops.primitives import APPROXIMATE, FORMATS, ROUNDING
 from rewrite.ops.vector_float import Array, is_nan
+from rewrite.spec.floats import agrees
 
 Mask = NDArray[np.bool_]
 Values = Mapping[Node, Array]
@@ -29,35 +30,37 @@ _NOISE = np.array([1, 2, 3, -1, -2, -3]).astype(np.uint64)  # in units of the la
 _MARGIN = 4
 
 
+class Comparison(NamedTuple):
+    old: Value
+    new: Value
+    differs: Node  # `new` is not a value that `old` stands for
+
+    @staticmethod
+    def of(graph: Graph, old: Value, new: Value) -> Comparison:
+        return Comparison(old, new, graph.negate(agrees(graph, old, new.node)))
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return (*self.old.nodes, *self.new.nodes, self.differs)
+
+
 class Exact:
     """A graph, run on samples."""
 
     def __init__(self, nodes: Sequence[Node], inputs: Inputs) -> None:
         self.nodes = nodes
         self.values = vector.run_ordered(nodes, inputs, {})
-        # The bits of a NaN that arithmetic made are anyone's guess.
-        self._reads_nan = _downstream(nodes, self._nan_bits)
 
-    def _nan_bits(self, node: Node) -> Mask | None:
-        return is_nan(self.values[node], node.bits) if node.op == "to_bits" else None
+    def holds(self, condition: Node) -> Mask:
+        return np.asarray(self.values[condition] != 0, np.bool_)
 
-    def differ(self, old: Value, new: Value) -> Mask:
-        """Where `old` is defined, and `new` is not the same. All NaNs count as one value."""
-        a, b = self.values[old.node], self.values[new.node]
-        differ: Mask = a != b
-        if differ.any():
-            bits = old.node.bits
-            made_nan = self._reads_nan.get(new.node, _NOWHERE)
-            if old.node.is_float or new.node.is_float:
-                differ = differ & ~(is_nan(a, bits) & is_nan(b, bits))
-            elif made_nan.any():
-                for size in (size for size in FORMATS if size <= bits):
-                    differ = differ & ~(made_nan & _same_floats(a, b, bits, size))
-        differ = differ | (self.values[new.undefined] != 0)
-        unknown = self._reads_nan.get(old.node, _NOWHERE)
-        unknown = unknown | self._reads_nan.get(new.undefined, _NOWHERE)
-        comparable: Mask = ~unknown & (self.values[old.undefined] == 0)
-        return np.asarray(differ & comparable, np.bool_)
+    def reading_nans(self) -> dict[Node, Mask]:
+        """Where each node rests on the bits of a NaN that arithmetic made."""
+
+        def own(node: Node) -> Mask | None:
+            return is_nan(self.values[node], node.bits) if node.op == "to_bits" else None
+
+        return _downstream(self.nodes, own)
 
     def rounded(self, root: Node) -> Mask:
         """Where anything on the way to `root` was rounded."""
@@ -186,12 +189,3 @@ def _is_finite(value: Array, bits: int) -> Mask:
 def _is_denormal(value: Array, bits: int) -> Mask:
     size = _magnitude(value, bits)
     return (size > 0) & (size < 1 << FORMATS[bits].fraction)
-
-
-def _same_floats(a: Array, b: Array, bits: int, size: int) -> Mask:
-    """Whether they are equal when read as packed floats of `size` bits."""
-    same = ~_NOWHERE
-    for shift in range(0, bits, size):
-        x, y = (value >> np.uint64(shift) & np.uint64((1 << size) - 1) for value in (a, b))
-        same = same & ((x == y) | (is_nan(x, size) & is_nan(y, size)))
-    return same

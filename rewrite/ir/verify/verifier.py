@@ -32,7 +32,7 @@ class Verifier:
         licences = licences_used(flow, self._asks[rule])
         self.licensed |= bool(licences) or _narrows_a_float(rule)
         setting = (licences, self.program.mode, self.target.gfx)
-        key = (tuple(flow.values), tuple(flow.assumed), before, after, setting)
+        key = (tuple(flow.values), tuple(flow.assumed), tuple(flow.uses), before, after, setting)
         if key in self.passed:
             return
         if details := Step(flow, *setting).difference(before, after):

@@ -8,11 +8,10 @@ import numpy as np
 
 from rewrite.ir.flow import Constant, Flow, Input
 from rewrite.ir.verify import samples
-from rewrite.ir.verify.compare import Exact, Noisy
+from rewrite.ir.verify.compare import Comparison, Exact, Noisy
 from rewrite.ir.verify.difference import explain, name_text, settle
-from rewrite.ir.verify.model import Model
+from rewrite.ir.verify.lowering import FlowLowering, Lowered
 from rewrite.ops.graph import Node, ordered
-from rewrite.ops.lower import Value
 from rewrite.ops.modes import Mode
 
 SAMPLES = 256
@@ -20,13 +19,13 @@ _BUDGET = 1 << 24  # values held at once; a huge shader gets fewer samples
 _NOISY_RUNS = 8
 _QUORUM = 6
 
-Pair = tuple[str, Value, Value]
+Pair = tuple[str, Comparison]
 
 
 class Whole:
     def __init__(self, merged: Mapping[str, str], mode: Mode, gfx: int | None) -> None:
         self.merged, self.gfx = dict(merged), gfx
-        self.model = Model(mode)
+        self.lowering = FlowLowering(mode)
         self.names: dict[str, str] = {}
 
     def difference(self, before: Flow, after: Flow, licensed: bool) -> list[str]:
@@ -41,10 +40,14 @@ class Whole:
                 continue
             if now is None:
                 return [f"{label} is gone"]
-            if [old[i].node.bits for i in lanes] != [new[i].node.bits for i in now]:
+            if [old[i].given.node.bits for i in lanes] != [new[i].given.node.bits for i in now]:
                 return [f"{label} has another size"]
-            pairs += [(label, old[a], new[b]) for a, b in zip(lanes, now, strict=True)]
-        return self._compare([pair for pair in pairs if pair[1] != pair[2]], licensed)
+            pairs += [
+                (label, Comparison.of(self.lowering.graph, old[a].allowed, new[b].given))
+                for a, b in zip(lanes, now, strict=True)
+                if old[a].allowed.nodes != new[b].allowed.nodes
+            ]
+        return self._compare(pairs, licensed)
 
     def _compare(self, pairs: list[Pair], licensed: bool) -> list[str]:
         nodes = _needed(pairs)
@@ -52,16 +55,20 @@ class Whole:
         for node in nodes if licensed else ():
             if node.is_float or not floating.isdisjoint(node.args):
                 floating.add(node)
-        loose = [pair for pair in pairs if pair[1].node in floating]
-        strict = [pair for pair in pairs if pair[1].node not in floating]
+        loose = [pair for pair in pairs if pair[1].old.node in floating]
+        strict = [pair for pair in pairs if pair[1].old.node not in floating]
         return self._bit_for_bit(strict) or self._roughly(loose)
 
     def _bit_for_bit(self, pairs: list[Pair]) -> list[str]:
         nodes = _needed(pairs)
         inputs = settle(samples.draw(nodes, _affordable(nodes)), self.gfx)
         run = Exact(nodes, inputs)
-        for label, old, new in pairs:
-            for sample in np.flatnonzero(run.differ(old, new))[:1]:
+        # A rewrite may turn one NaN into another, and what comes after it may read the bits.
+        unknown = run.reading_nans()
+        for label, (old, new, differs) in pairs:
+            for sample in np.flatnonzero(run.holds(differs) & ~unknown.get(old.node, np.False_))[
+                :1
+            ]:
                 return [f"{label} differs", *explain(old, new, inputs, int(sample), self.names)]
         return []
 
@@ -71,15 +78,15 @@ class Whole:
         count = max(_QUORUM, _affordable(nodes) // _NOISY_RUNS)
         inputs = settle(samples.draw_tame(nodes, count), self.gfx)
         run = Noisy(nodes, inputs, count, _NOISY_RUNS)
-        for label, old, new in pairs:
+        for label, (old, new, _) in pairs:
             real, far = run.judge(old, new)
             if far.sum() >= _QUORUM and far.sum() * 2 > real.sum():
                 shown = explain(old, new, inputs, int(far.argmax()), self.names)
                 return [f"{label} differs by more than rounding explains", *shown]
         return []
 
-    def _lower(self, flow: Flow) -> list[Value]:
-        graph, names = self.model.graph, list(flow.inputs)
+    def _lower(self, flow: Flow) -> list[Lowered]:
+        graph, names = self.lowering.graph, list(flow.inputs)
 
         def leaf(value: Input | Constant) -> Node:
             if isinstance(value, Constant):
@@ -89,7 +96,7 @@ class Whole:
             self.names[key] = name_text(name)
             return graph.input(key, value.bits)
 
-        return self.model.lower(flow, leaf)
+        return self.lowering.lower(flow, leaf)
 
     def _input_name(self, name: Hashable) -> Hashable:
         if isinstance(name, tuple):
@@ -103,7 +110,7 @@ class Whole:
 
 
 def _needed(pairs: list[Pair]) -> list[Node]:
-    return ordered(node for _, old, new in pairs for node in (*old.nodes, *new.nodes))
+    return ordered(node for _, comparison in pairs for node in comparison.nodes)
 
 
 def _affordable(nodes: list[Node]) -> int:
