@@ -1,7 +1,8 @@
 """Replacements that create an infinity or a NaN which their inherited licences make undefined.
 
-The prover judges a replacement as written. A compiler gives its instructions the `nnan` and
-`ninf` of the matched ones, so an overflow that the pattern never had becomes undefined.
+The prover judges a replacement as written. Mesa gives its instructions the `nnan` and `ninf` of
+the matched ones, so an overflow that the pattern never had becomes undefined. Our matchers withhold
+those licences there, which may cost later rewrites.
 """
 
 from __future__ import annotations
@@ -48,7 +49,7 @@ def overflows(rules: Sequence[Rule]) -> Iterator[Finding]:
 def _check(rule: Rule, form: Form, licence: str) -> Finding | None:
     special, preserve = _LICENCES[licence]
     heirs = [c for c in instructions(form.replacement) if c.op.is_float and preserve not in c.flags]
-    for plain in _instances(form, licence) if heirs else ():
+    for plain in instances_with(form, licence) if heirs else ():
         graph = Graph()
         granted = plain.case.granted | {(call, licence) for call in heirs}
         claim = Claim(graph, replace(plain, case=replace(plain.case, granted=granted)))
@@ -94,7 +95,7 @@ def _goal(claim: Claim, side: Side, uninherited: Side, licence: str) -> Node:
     return graph.all(claim.precondition, ordinary, graph.any(*lanes))
 
 
-def _instances(form: Form, licence: str) -> Iterator[Instance]:
+def instances_with(form: Form, licence: str) -> Iterator[Instance]:
     """The form with the licence on every matched instruction, at its most usual sizes."""
     matched = {(call, licence) for call in instructions(form.pattern) if call.op.is_float}
 

@@ -22,6 +22,7 @@ from rewrite.lint.needless import Check, needless
 from rewrite.lint.overflow import overflows
 from rewrite.lint.shadows import shadows
 from rewrite.lint.unused import unused
+from rewrite.lint.zeros import lost_zeros
 from rewrite.prove.verdict import Settings
 
 _ALLOW = re.compile(r"(?://|#)\s*lint:\s*allow\s+(\w+(?:\s*,\s*\w+)*)")
@@ -53,6 +54,8 @@ def lint(
         found += needless(rule_set.rules, rule_set.scopes, settings, check)
     if "overflow" in kinds:
         found += overflows(rule_set.rules)
+    if "zero" in kinds:
+        found += lost_zeros(rule_set.rules)
     if "unused" in kinds:
         written = {file: text for file, text in texts.items() if not file.endswith(".py")}
         named = {path.resolve() for path in sources.rule_files(paths)}

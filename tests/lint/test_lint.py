@@ -283,3 +283,29 @@ def test_what_flushing_breaks_is_noticed():
 @pytest.mark.shared
 def test_the_library_is_clean(cli):
     assert cli("lint", ROOT / "rules").stdout == "no findings\n"
+
+
+@pytest.mark.parametrize(
+    ("rule", "reported"),
+    [
+        ("('bcsel', a, 1.0, 0.0), ('b2f', a)", True),
+        ("('bcsel', a, 1.0, 0.0), ('b2f(preserve_sz)', a)", False),
+        ("('bcsel', a, ('b2f', 'b@1'), 0.0), ('b2f', ('iand', a, b))", True),
+        ("('bcsel', a, ('fneg', b), ('fneg', c)), ('fneg', ('bcsel', a, b, c))", False),
+        ("('fsub', a, b), ('fadd', a, ('fneg', b))", False),
+        ("('iabs', ('f2i32', a)), ('f2i32', ('fabs', a))", False),
+        ("('ieq', ('iand', 'a@32', 0x7fffffff), 0), ('feq', ('fabs', a), 0.0)", False),
+    ],
+)
+def test_a_table_rule_that_loses_a_signed_zero(tmp_path, monkeypatch, rule, reported):
+    monkeypatch.delenv("MESA_SRC", raising=False)
+    path = tmp_path / "table.py"
+    head = "import nir_algebraic\na, b, c = 'abc'\n"
+    path.write_text(f"{head}print(nir_algebraic.AlgebraicPass('opt', [({rule})]).render())\n")
+    notes = [finding.notes[1] for finding in lint([path], ["zero"])]
+    assert bool(notes) == reported
+    assert all(re.fullmatch(r"the pattern is 0\.0.*may be -0\.0.*", note) for note in notes)
+
+
+def test_a_rule_file_loses_no_signed_zero(found):
+    assert not found("bcsel(a, 1.0, 0.0) => b2f(a)", "zero")
