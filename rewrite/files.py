@@ -13,6 +13,8 @@ from typing import BinaryIO
 from rewrite.errors import Span, error
 
 _SPIRV_MAGIC = b"\x03\x02\x23\x07"
+# gzip, zip, xz and zstd
+_ARCHIVE_MAGICS = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 SPIRV_HINT = (
     "`rewrite apply` reads the text that Mesa prints while it compiles a shader: "
     "run the program with RADV_DEBUG=shaders,preoptir,nocache, and save its standard error"
@@ -52,6 +54,8 @@ def read_stream(stream: BinaryIO, name: str, limit: int, errors: str = "strict")
         raise error(f"the file is larger than the limit of {limit >> 20} MiB", Span(name))
     if data.startswith(_SPIRV_MAGIC):
         raise error("this is a SPIR-V binary, not text", Span(name), SPIRV_HINT)
+    if data.startswith(_ARCHIVE_MAGICS):
+        raise error("this file is compressed", Span(name), "unpack it first")
     try:
         return TextIOWrapper(BytesIO(data), "utf-8-sig", errors).read()
     except UnicodeDecodeError as problem:

@@ -14,7 +14,7 @@ from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import os_errors, read_text
 from rewrite.lang import limits
 from rewrite.lang.load import Loader
-from rewrite.lang.rules import RuleSet
+from rewrite.lang.rules import RuleSet, is_table
 from rewrite.ops.table import builtins
 
 _PACKAGE = Path(__file__).parent
@@ -37,7 +37,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
     loader = make_loader()
     result = RuleSet(scopes=loader.scopes)
     for path in rule_files(given):
-        if path.suffix == ".py":
+        if is_table(path):
             from rewrite.mesa.table import load_table
 
             table = load_table(path)
@@ -133,13 +133,13 @@ def holds_rules(path: Path) -> bool:
     real = path.resolve()
     if is_rule_file(path) or is_rule_file(real):
         return True
-    return real.suffix == ".py" and real.is_file() and b"AlgebraicPass(" in real.read_bytes()
+    return is_table(real) and real.is_file() and b"AlgebraicPass(" in real.read_bytes()
 
 
 def files_read(rule_set: RuleSet) -> list[Path]:
     """The files that the rules came from, with their imports."""
     files = [Path(name) for name in rule_set.scopes]
-    tables = [file for file in files if file.suffix == ".py"]
+    tables = [file for file in files if is_table(file)]
     return [*files, *(module for table in tables for module in _modules_of(table))]
 
 

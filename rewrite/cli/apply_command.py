@@ -21,7 +21,7 @@ from rewrite.ir.problems import Mismatch, RulesLoop
 
 @click.command("apply")
 @click.argument("rules")
-@click.argument("inputs", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True)
 @click.option(
     "-o",
     "--output",
@@ -52,7 +52,7 @@ from rewrite.ir.problems import Mismatch, RulesLoop
 @proving_options
 def command(
     rules: str,
-    inputs: tuple[Path, ...],
+    paths: tuple[str, ...],
     destination: str | None,
     passes: tuple[str, ...],
     options: tuple[str, ...],
@@ -71,8 +71,9 @@ def command(
     """Rewrite NIR or ACO dumps with the rules in RULES, and report the counts.
 
     RULES is a file, a folder, builtin:NAME or one of Mesa's tables. More .rw files may follow it.
+    A FILE of `-` is standard input.
     """
-    inputs = tuple(dict.fromkeys(inputs))
+    inputs = tuple(dict.fromkeys(Path("/dev/stdin" if each == "-" else each) for each in paths))
     more_rules = [path for path in inputs if sources.is_rule_file(path)]
     inputs = tuple(path for path in inputs if path not in more_rules)
     folder, prints = outputs.file_or_stdout(destination), destination == "-"

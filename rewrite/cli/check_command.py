@@ -108,7 +108,7 @@ def _add_repairs(
 ) -> None:
     refuted = [result for result in results if result.fails and result.verdict.counterexample]
     if wanted is None:  # A search costs far more than a verdict, and tables have many findings.
-        refuted = [r for r in refuted if not r.rule.span.file.endswith(".py")][:DEFAULT_SEARCHES]
+        refuted = [r for r in refuted if not r.rule.from_table][:DEFAULT_SEARCHES]
     if wanted is False or not refuted:
         return
     from rewrite.repair.suggest import suggest_repairs

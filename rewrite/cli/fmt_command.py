@@ -15,6 +15,7 @@ from rewrite.errors import Diagnostic, InputError, error
 from rewrite.files import read_stream, read_text, write_files
 from rewrite.lang import limits
 from rewrite.lang.format import format_text
+from rewrite.lang.rules import is_table
 from rewrite.sources import rule_files
 
 
@@ -59,7 +60,7 @@ def command(paths: tuple[str, ...], check: bool, diff: bool) -> None:
 
 def _is_foreign(path: str) -> bool:
     """A project may check Mesa's tables and the installed library, but they are not its own."""
-    return path.endswith(".py") or path.startswith("builtin:")
+    return is_table(path) or path.startswith("builtin:")
 
 
 def _changes(files: list[Path]) -> dict[Path, tuple[str, str]]:
@@ -68,7 +69,7 @@ def _changes(files: list[Path]) -> dict[Path, tuple[str, str]]:
     problems: list[Diagnostic] = []
     for path in files:
         try:
-            if path.suffix == ".py":
+            if is_table(path):
                 raise error(f"{path} is not a .rw file", hint="`rewrite import` converts a table")
             old = read_text(path, limits.FILE_BYTES)
             if (new := format_text(old, str(path))) != old:

@@ -7,6 +7,7 @@ import click
 from rewrite.cli.outputs import check_outputs
 from rewrite.errors import error
 from rewrite.files import write_files
+from rewrite.lang.rules import is_table
 from rewrite.mesa.export import export_table
 
 
@@ -24,7 +25,7 @@ from rewrite.mesa.export import export_table
 @click.option("--force", is_flag=True, help="Replace files that differ from what is imported.")
 def command(table: Path, destination: str, force: bool) -> None:
     """Turn a Mesa table into .rw files. The table is a program, and this runs it."""
-    if table.suffix != ".py":
+    if not is_table(table):
         raise error(f"{table} is not a Mesa table", hint="name a .py file")
     if destination == "-":
         raise error(

@@ -37,7 +37,11 @@ _HABITS = [
     (r"[;,]\s*$(?#at the end)", "statements have no separator", "remove it"),
     (r"^\s*import\s+\w", "the path of an import needs quotes", 'write `import "predicates.rw"`'),
     (r"(\bimport|=)\s*['`]", "strings take double quotes", 'write `"..."`'),
-    (r"^shader: MESA_|^ACO shader stage", "this is a shader dump, not a rule file", ""),
+    (
+        r"^shader: MESA_|^ACO shader stage|(%|\bssa_)\d+ = ",
+        "this is a shader dump, not a rule file",
+        "the rules come first, as in `rewrite apply RULES DUMP`",
+    ),
 ]
 _WANTED = [
     ("ARROW", "`=>`"),

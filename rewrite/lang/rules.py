@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from os import PathLike
 
 from rewrite.errors import Span
 from rewrite.lang.guards import Guard, Option
@@ -11,6 +12,11 @@ from rewrite.lang.terms import Call, Op, Sizing, Term
 
 LAYERS = ("nir", "vop3")
 MODES = ("ieee", "ftz", "rtz", "ftz+rtz")
+
+
+def is_table(file: str | PathLike[str]) -> bool:
+    """Whether the name is that of one of Mesa's tables, which are Python programs."""
+    return str(file).lower().endswith(".py")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -53,7 +59,7 @@ class Rule:
     @property
     def from_table(self) -> bool:
         """It was read from one of Mesa's `.py` tables."""
-        return self.span.file.endswith(".py")
+        return is_table(self.span.file)
 
     @property
     def label(self) -> str:

@@ -14,7 +14,7 @@ _SAMPLES = 1024
 
 def runs_in_every_mode(rule: Rule) -> bool:
     """Mesa runs its tables whatever they were proved in."""
-    return rule.span.file.endswith(".py")
+    return rule.from_table
 
 
 def as_run(rule: Rule, settings: Settings) -> Rule:

@@ -14,6 +14,7 @@ from rewrite.errors import excerpt
 from rewrite.files import read_text
 from rewrite.lang import limits
 from rewrite.lang.printer import statement_text
+from rewrite.lang.rules import is_table
 from rewrite.lint.findings import KINDS, Finding
 from rewrite.report.text import printable
 
@@ -31,7 +32,7 @@ def text_report(findings: Sequence[Finding]) -> str:
         # A table's line may make many rules, so show the ones that are meant.
         first = {rule.span: rule for rule in reversed(finding.rules)}
         for rule in reversed(first.values()):
-            if rule.span != span or span.file.endswith(".py"):
+            if rule.span != span or is_table(span.file):
                 text = statement_text(rule.decl)
                 shown = text[:_LONGEST_RULE] + "..." * (len(text) > _LONGEST_RULE)
                 body.append(f"{margin} = {rule.span.file}:{rule.span.line}: {shown}")

@@ -15,6 +15,7 @@ from rewrite.check.runner import check_rules
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean
 from rewrite.files import read_text
 from rewrite.lang import limits
+from rewrite.lang.rules import is_table
 from rewrite.lint.findings import KINDS, Finding
 from rewrite.lint.loops import loops
 from rewrite.lint.modes import as_run
@@ -57,7 +58,7 @@ def lint(
     if "zero" in kinds:
         found += lost_zeros(rule_set.rules)
     if "unused" in kinds:
-        written = {file: text for file, text in texts.items() if not file.endswith(".py")}
+        written = {file: text for file, text in texts.items() if not is_table(file)}
         named = {path.resolve() for path in sources.rule_files(paths)}
         found += unused(rule_set, written, [f for f in written if Path(f).resolve() in named])
     wanted = (each for each in found if each.kind in kinds and not allowed.covers(each))

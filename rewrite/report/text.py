@@ -107,7 +107,7 @@ def _brief(result: Result) -> str:
 
 def _notes(result: Result) -> list[str]:
     rule, verdict = result.rule, result.verdict
-    from_table = rule.span.file.endswith(".py")
+    from_table = rule.from_table
     notes = [f"= {result.text}"] if from_table or rule.bindings else []
     if verdict.counterexample:
         notes += _counterexample(verdict.counterexample)

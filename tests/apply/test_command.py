@@ -1,6 +1,10 @@
 """`rewrite apply` on the command line."""
 
+import gzip
+import lzma
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -32,6 +36,12 @@ def test_results_can_go_to_standard_output(apply):
     result = apply("blur.nir", "-o", "-", "--no-check", rules="")
     assert (result.stdout, result.exit_code) == (BLUR.read_text(), 0)
     assert "0 rewrites" in result.stderr
+
+
+def test_a_dump_can_come_from_a_pipe(tmp_path):
+    (tmp_path / "r.rw").write_text(RULES)
+    command = [sys.executable, "-m", "rewrite", "apply", tmp_path / "r.rw", "-", "--no-check"]
+    assert b"3 rewrites" in subprocess.check_output(command, input=BLUR.read_bytes())
 
 
 def test_only_a_plain_dash_is_standard_output(apply, tmp_path):
@@ -114,8 +124,19 @@ def test_spirv_is_named(apply, cli, tmp_path, command):
         ("; SPIR-V\nOpCapability Shader", "SPIR-V assembly"),
         ("#version 450\nvoid main() {}", "GLSL"),
         (BLUR.read_text().encode("utf-16"), "UTF-16"),
+        (gzip.compress(BLUR.read_bytes()), "compressed"),
+        (lzma.compress(BLUR.read_bytes()), "compressed"),
     ],
-    ids=["after RA", "lines after RA", "disassembly", "spirv-dis", "glsl", "powershell"],
+    ids=[
+        "after RA",
+        "lines after RA",
+        "disassembly",
+        "spirv-dis",
+        "glsl",
+        "powershell",
+        "gz",
+        "xz",
+    ],
 )
 def test_what_is_not_a_usable_dump_is_named(apply, tmp_path, content, words):
     (tmp_path / "log").write_bytes(content if isinstance(content, bytes) else content.encode())

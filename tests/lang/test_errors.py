@@ -143,6 +143,12 @@ def test_pasted_characters_are_named(text, described, advice):
     assert advice in problem.hint
 
 
+@pytest.mark.parametrize("line", ["32 %2 = fneg %1", "v1: %2 = v_not_b32 %1", "vec1 1 ssa_2 = x"])
+def test_lines_of_a_dump_are_named_once(line):
+    (problem,) = problems(f"{line}\n{line}")
+    assert "shader dump" in problem.message
+
+
 def test_any_space_between_tokens_is_a_space():
     (rule,) = load_text("layer\u00a0nir iadd(a,\u2009 0)\u3000=>\u00a0a").rules
     assert rule.decl.replacement.text == "a"

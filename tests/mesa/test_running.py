@@ -126,3 +126,8 @@ def test_a_table_that_never_ends_is_stopped(table, monkeypatch):
     monkeypatch.setattr(script, "TIME_LIMIT", 0.3)
     with pytest.raises(InputError, match="still running"):
         load(table("import time; time.sleep(60)"))
+
+
+def test_a_table_may_have_its_suffix_in_capitals(table, check):
+    (entry,) = check(table("rules = [(('iadd', a, 0), a)]", "TABLE.PY"))
+    assert entry["verdict"] == "proved"
