@@ -1,6 +1,7 @@
 """A graph that simplifies as it is built. Most true rules end here, as one node on both sides.
 
-Every rewrite keeps the value exactly. `tests/solve` holds them to the evaluator.
+Every rewrite keeps the value exactly. `tests/solve/test_rewrites.py` fails for one that no test
+term reaches, or whose result could be wrong unnoticed.
 """
 
 from __future__ import annotations

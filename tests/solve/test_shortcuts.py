@@ -1,8 +1,14 @@
-"""No step of the prover may ever call a goal impossible that the evaluator can make true."""
+"""No tactic may say unsat of a goal that the evaluator can make true.
+
+A time-out would pass for that, so none is allowed. To keep every query quick, z3 is told the point
+at which the goal is true. A tactic whose encoding excludes that point then says unsat.
+"""
 
 import os
 import random
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -14,9 +20,10 @@ from rewrite.ops.evaluate import run_scalar
 from rewrite.ops.graph import OpenNans, ordered
 from rewrite.ops.modes import Mode
 from rewrite.prove.judge import Judge
-from rewrite.solve import exact, reals, samples, tactics
+from rewrite.solve import exact, reals, samples, solvers, tactics
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
+from rewrite.solve.smt_text import number
 from rewrite.sources import load
 from rewrite.spec import modes
 from rewrite.spec.claim import Claim
@@ -25,14 +32,68 @@ from tests.solve.graphs import build
 
 CASES = Path(__file__).parents[1] / "prove/cases"
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
-# Sampling cannot say "never", and the rest of the ladder is the solver itself.
-SHORTCUTS = [step for step in dict.fromkeys(tactics.FULL) if "samples" not in step.__name__]
+SECONDS = 60  # Nothing should come near it.
+# Sampling cannot say unsat, and `test_extras.py` has the tactics that need optional tools.
+_LEFT_OUT = (
+    *(tactics.few_samples, tactics.many_samples),
+    *(tactics.every_input_compiled, tactics.with_bitwuzla),
+)
+TACTICS = [step for step in dict.fromkeys(tactics.FULL) if step not in _LEFT_OUT]
 
 
-def assert_no_step_proves(graph, goal, what, seconds=0.02):
-    for step in SHORTCUTS:
-        outcome = Search(graph, goal, Budget(seconds)).run([step])
+@contextmanager
+def no_time_out(point=None):
+    """Gives a budget, and fails if it or any query runs out. With a point, z3 sees only that."""
+    ask, budget = solvers.ask_z3, Budget(SECONDS)
+
+    def patiently(query, seconds, tactic=""):
+        pins = [
+            f"(assert (= {name} {literal(point.get(node.detail, 0), node.bits)}))"
+            for name, node in (query.inputs.items() if point is not None else ())
+        ]
+        answer = ask(query._replace(text=query.text + "".join(pins)), SECONDS, tactic)
+        assert answer.status != "unknown", query.text
+        return answer
+
+    with mock.patch.object(solvers, "ask_z3", patiently):
+        yield budget
+    assert budget.left(), "out of time"
+
+
+def literal(value, bits):
+    return number(value, bits) if bits > 1 else str(bool(value)).lower()
+
+
+def assert_no_step_proves(graph, goal, point, what):
+    assert run_scalar([goal], point)[goal], what
+    for step in TACTICS:
+        with no_time_out(point) as budget:
+            search = Search(graph, goal, budget)
+            outcome = search.run([step])
         assert not outcome.unsat, f"{step.__name__} proved {what}"
+        if step is tactics.whole_query and not search.approximate:
+            assert outcome.point is not None, f"z3 found no model of {what}"
+
+
+def assert_reals_admit(graph, goal, point, what):
+    """Reals are not inputs of a query, so it is the goal that says which point is meant."""
+    nodes = ordered([goal])
+    # A relaxed goal also has inputs that stand for inner values. Those stay free.
+    known = {node for node in nodes if node.op == "input" and node.detail in point}
+    floats = [node for node in nodes if node.op == "to_float" and node.args[0] in known]
+    read = floats + [a for node in nodes if node not in floats for a in node.args if a in known]
+    values = run_scalar(read, point)
+    pins = [same_value(graph, n, graph.const(values[n], n.bits, n.is_float)) for n in read]
+    with no_time_out() as budget:
+        assert not reals.decide(graph, graph.all(goal, *pins), budget).unsat, what
+
+
+def test_a_time_out_fails():
+    graph = NormalGraph()
+    goal = graph.apply("ult", 1, graph.input("a", 32), graph.input("b", 32))
+    gives_up = mock.patch.object(solvers, "ask_z3", return_value=solvers.UNKNOWN)
+    with gives_up, pytest.raises(AssertionError, match="declare-const"):
+        assert_no_step_proves(graph, goal, {"a": 0, "b": 1}, "a < b")
 
 
 def check_rule(rule):
@@ -49,14 +110,14 @@ def check_rule(rule):
                 continue
             if judge.inexact or judge.contract:
                 points = samples.ordinary_points(plain, 16)
-                if any(map(judge.refutes, [point, *points])):
+                if point := next(filter(judge.refutes, [point, *points]), None):
                     refuted += 1
                     assert not judge.quickly().proof, rule.decl
                     for goal in (reading.goal for reading in judge.relaxed[:2]):
-                        assert not reals.decide(judge.graph, goal, Budget(0.1)).unsat, rule.decl
+                        assert_reals_admit(judge.graph, goal, point, rule.decl)
             else:
                 refuted += 1
-                assert_no_step_proves(judge.graph, judge.exact.goal, rule.decl)
+                assert_no_step_proves(judge.graph, judge.exact.goal, point, rule.decl)
     return refuted
 
 
@@ -119,9 +180,8 @@ def test_goals_that_are_true_by_construction(batch):
     for seed in range(batch * 50, (batch + 1) * 50):
         graph = NormalGraph()
         root = build(graph, seed, depth=3)
-        assert_no_step_proves(
-            graph, pinned(graph, root, point_for(root, seed)), f"seed {seed}", 0.01
-        )
+        point = point_for(root, seed)
+        assert_no_step_proves(graph, pinned(graph, root, point), point, f"seed {seed}")
 
 
 @pytest.mark.parametrize("batch", range(ROUNDS))
@@ -131,7 +191,10 @@ def test_orderings_cover_every_input(batch):
         root = build(graph, seed, depth=3, only=("order", "int", "all")[seed % 3])
         goal = pinned(graph, root, point_for(root, seed))
         for step in (tactics.every_ordering, tactics.every_tiny_input):
-            assert not Search(graph, goal, Budget(1)).run([step]).unsat, f"seed {seed}: {goal}"
+            # Once begun, these two run to the end.
+            assert not Search(graph, goal, Budget(SECONDS)).run([step]).unsat, (
+                f"seed {seed}: {goal}"
+            )
 
 
 @pytest.mark.parametrize("batch", range(ROUNDS))
@@ -156,5 +219,5 @@ def test_the_reading_over_the_reals_admits_what_happens(batch):
         )
         if exact.holds(ordered([goal]), point):
             checked += 1
-            assert not reals.decide(graph, goal, Budget(0.03)).unsat, f"seed {seed}: {goal}"
+            assert_reals_admit(graph, goal, point, f"seed {seed}: {goal}")
     assert checked > 100
