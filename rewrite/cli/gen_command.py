@@ -121,10 +121,16 @@ def _require_translated(rules: list[Rule]) -> None:
     problems = [
         Diagnostic(f"cannot compile this rule: {reason}", rule.span, hint, rule.source_line)
         for rule in rules
-        if (reason := rule.problem or _stands_in(rule))
+        if (reason := rule.problem or _stands_in(rule) or _builds_invalid_nir(rule))
     ]
     if problems:
         raise InputError(*dict.fromkeys(problems))
+
+
+def _builds_invalid_nir(rule: Rule) -> str:
+    """Why, if it does so at every width at which it matches."""
+    defects = (form.defect for form in rule.forms if form.defect)
+    return "" if any(form.fires for form in rule.forms) else next(defects, "")
 
 
 def _stands_in(rule: Rule) -> str:

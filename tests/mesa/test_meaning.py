@@ -146,6 +146,13 @@ def test_invalid_nir_is_explained(table, cli):
     assert note in cli("check", path).stdout
 
 
+def test_a_rule_that_is_invalid_at_every_width_is_not_compiled(table, cli):
+    path = table(rules_text(["('vec2', 'a@32', b), ('pack_32_2x16', ('u2u16', a))"]))
+    result = cli("gen", path, "--target", "python", "--no-check")
+    assert result.exit_code == 2
+    assert "cannot compile this rule: at width 2, Mesa builds invalid NIR" in result.stderr
+
+
 def test_a_plain_rule_keeps_its_one_width_and_usual_sizes(check, tmp_path):
     rules = "fmul(a, b) => fmul(a.x, b)\nuge(1, a) => ult(a, 2)\nimul(matching, 1) => matching\n"
     (tmp_path / "a.rw").write_text(f"literals wrap\n{rules}matching mesa\n{rules}")
