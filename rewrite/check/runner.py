@@ -54,12 +54,17 @@ def require_proved(
     return [restrict(rule, settings.modes) for rule in rules]
 
 
+def need_bitwuzla() -> None:
+    if not find_spec("bitwuzla"):
+        raise error("Bitwuzla is not installed", hint="install the `bitwuzla` extra")
+
+
 class Prove(Task[Rule, Verdict]):
     section = "verdicts"
 
     def __init__(self, settings: Settings) -> None:
-        if settings.bitwuzla and not find_spec("bitwuzla"):
-            raise error("Bitwuzla is not installed", hint="install the `bitwuzla` extra")
+        if settings.bitwuzla:
+            need_bitwuzla()
         # Part of the key, so that installing llvmlite gives cached time-outs another try.
         self.settings = replace(settings, llvm=settings.llvm and bool(find_spec("llvmlite")))
         # The prover keeps to its own budget. This only catches a solver that ignores it.

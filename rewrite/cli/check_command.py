@@ -8,11 +8,12 @@ from pathlib import Path, PurePath
 import click
 
 from rewrite.check.config import FORMATS
+from rewrite.check.runner import need_bitwuzla
 from rewrite.check.selection import select
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, echo, proving_options
-from rewrite.files import write_text
-from rewrite.lang.rules import RuleSet
+from rewrite.files import write_files, write_text
+from rewrite.lang.rules import Rule, RuleSet
 from rewrite.repair.repair import DEFAULT_SEARCHES
 from rewrite.report.baseline import entries_of, mark_known, read_baseline, write_baseline
 from rewrite.report.results import Result
@@ -44,6 +45,14 @@ from rewrite.sources import files_read, load
     default=None,
     help=f"Suggest repairs. [default: the first {DEFAULT_SEARCHES} in .rw files]",
 )
+@click.option("--audit", is_flag=True, help="Decide each proof again, plainly, with Bitwuzla.")
+@click.option(
+    "--emit-smt",
+    "smt_folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write the plain queries to this folder, as SMT-LIB.",
+)
 @proving_options
 def command(
     paths: tuple[str, ...],
@@ -53,6 +62,8 @@ def command(
     baseline: str | None,
     update_baseline: bool,
     repairs: bool | None,
+    audit: bool,
+    smt_folder: Path | None,
     proving: Proving,
 ) -> None:
     """Prove rules, or show why they are wrong.
@@ -67,6 +78,8 @@ def command(
         raise click.UsageError("--update-baseline with -k would drop the other rules' findings")
     if update_baseline and baseline == "-":
         raise click.UsageError("--update-baseline needs a file, not `-`")
+    if audit:
+        need_bitwuzla()
     output = outputs.file_or_stdout(destination)
     accepted = []
     # Read even to update it, so that a slip in the path does not overwrite some other file.
@@ -90,6 +103,11 @@ def command(
     if stale and not names:
         echo(f"note: {len(stale)} of the baseline's findings are gone; update it", err=True)
 
+    # After the baseline, which must not excuse a contradiction.
+    if audit:
+        _add_audits(results, proving)
+    if smt_folder:
+        _emit_smt(rules, smt_folder, inputs + baselines, proving)
     _add_repairs(results, rule_set, config.repairs if repairs is None else repairs, proving)
     report = _render(form or config.format, results)
     if output:
@@ -101,6 +119,26 @@ def command(
 
 def _has_content(path: Path) -> bool:
     return path.exists() and path.stat().st_size > 0
+
+
+def _add_audits(results: list[Result], proving: Proving) -> None:
+    from rewrite.check.audit import audit_rules
+
+    proved = [result for result in results if result.verdict.status == "proved"]
+    with proving.progress("auditing") as resources:
+        audits = audit_rules([result.rule for result in proved], proving.settings, resources)
+    for result, audit in zip(proved, audits, strict=True):
+        result.audit = audit
+
+
+def _emit_smt(rules: Sequence[Rule], folder: Path, inputs: list[Path], proving: Proving) -> None:
+    from rewrite.check.audit import smt_files
+
+    with proving.progress("writing queries") as resources:
+        files = smt_files(rules, proving.settings, resources, folder)
+    outputs.check_results(files, inputs, proving.config)
+    write_files(files)
+    echo(f"wrote {len(files)} queries to {folder}", err=True)
 
 
 def _add_repairs(

@@ -15,13 +15,14 @@ from rewrite.prove.judge import Finding, Judge
 from rewrite.prove.replay import replay
 from rewrite.prove.vacuity import Vacuity
 from rewrite.prove.verdict import Kind, Settings, Verdict
-from rewrite.prove.witnesses import Witnesses
 from rewrite.solve.samples import Point
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec import commutative, modes
 from rewrite.spec.claim import Claim
 from rewrite.spec.instances import Instance, TooManyCases, cases
+
+KeepGoal = Callable[[Instance, Node], None]
 
 _APPROXIMATE = "it depends on results that hardware only approximates; try `inexact`"
 
@@ -30,20 +31,20 @@ def prove(
     rule: Rule,
     settings: Settings | None = None,
     tick: Callable[[], None] = lambda: None,
-    proofs: list[Witnesses] | None = None,
+    keep: KeepGoal | None = None,
 ) -> Verdict:
     """`tick` is called before each piece of work that has its own budget.
 
-    If the rule is proved, `proofs` gets the goals that were shown never to be true.
+    `keep` is given the plain goal of each instance that is proved, refuted or given up on.
     """
     settings = settings or Settings()
     if rule.problem:
         return Verdict("unknown", reason=rule.problem)
     try:
-        verdict = _Proof(rule, settings, tick, proofs).run()
+        verdict = _Proof(rule, settings, tick, keep).run()
         in_every_mode = replace(settings, modes=None, explain=False)
         for op in commutative.declared_in(rule) if verdict.status == "proved" else ():
-            swap = _Proof(commutative.swap_rule(op), in_every_mode, tick, proofs)
+            swap = _Proof(commutative.swap_rule(op), in_every_mode, tick, keep)
             if swap.run().status != "proved":
                 reason = f"`{op.name}` is declared commutative, but that could not be proved"
                 return Verdict("unknown", reason=reason)
@@ -58,12 +59,12 @@ class _Proof:
         rule: Rule,
         settings: Settings,
         tick: Callable[[], None],
-        proofs: list[Witnesses] | None,
+        keep: KeepGoal | None,
     ) -> None:
         self.rule = rule
         self.settings = settings
         self.tick = tick
-        self.proofs = proofs
+        self.keep = keep
         self.count = 0
         self.vacuity = Vacuity()
         self.over_reals: Judge | None = None  # the first instance that needed `inexact`
@@ -91,6 +92,9 @@ class _Proof:
                 if not finding:
                     undecided.append((judge, finding))
             waiting = [judge for judge, _ in undecided]
+        if self.keep:
+            for judge in waiting:
+                self.keep(judge.claim.instance, judge.exact.plain_goal)
         if undecided:
             return self._undecided(*undecided[0])
         inexact = self.over_reals
@@ -104,8 +108,8 @@ class _Proof:
     def _noted(self, judge: Judge, finding: Finding) -> Finding:
         if finding.basis == "reals":
             self.over_reals = self.over_reals or judge
-        if finding.proof and self.proofs is not None:
-            self.proofs.append(finding.proof)
+        if finding and self.keep:
+            self.keep(judge.claim.instance, (finding.proof or judge.exact).plain_goal)
         return finding
 
     def _budget(self, share: float = 1.0) -> Budget:

@@ -12,6 +12,7 @@ from rewrite.lang.rules import MODES
 from rewrite.ops.modes import Mode
 
 Status = Literal["proved", "refuted", "vacuous", "unknown"]
+AuditStatus = Literal["confirmed", "unconfirmed", "contradicted"]
 Kind = Literal["value", "rounding", "special", "undefined"]
 
 MAX_TIMEOUT = 1e6  # seconds; z3 counts milliseconds in 32 bits
@@ -109,3 +110,11 @@ class Verdict:
     instances: int = 0
     # `unknown` for want of time or memory, or after a crash: another try may decide it.
     gave_up: bool = False
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What a second solver says about a proof."""
+
+    status: AuditStatus
+    reason: str = ""  # unless confirmed

@@ -6,13 +6,15 @@ import json
 from collections.abc import Sequence
 from typing import Any, get_args
 
-from rewrite.prove.verdict import Counterexample, Status
+from rewrite.prove.verdict import AuditStatus, Counterexample, Status
 from rewrite.report.results import Result
 
 
 def json_report(results: Sequence[Result]) -> str:
     counts = {s: sum(r.verdict.status == s for r in results) for s in get_args(Status)}
     counts["new"] = sum(result.fails for result in results)
+    if audits := [result.audit.status for result in results if result.audit]:
+        counts |= {status: audits.count(status) for status in get_args(AuditStatus)}
     # A line for each rule suits grep and diff, and `indent` would turn off the fast encoder.
     rules = ",\n".join(json.dumps(_entry(result)) for result in results)
     return f'{{"summary": {json.dumps(counts)}, "rules": [\n{rules}\n]}}'
@@ -37,6 +39,8 @@ def _entry(result: Result) -> dict[str, Any]:
         "xfail": "XFAIL" in rule.marks,
         "marks": sorted(rule.marks),
         "in_baseline": result.known,
+        "audit": result.audit and result.audit.status,
+        "audit_reason": (result.audit and result.audit.reason) or None,
     }
 
 

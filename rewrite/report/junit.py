@@ -33,7 +33,7 @@ def junit_report(results: Sequence[Result]) -> str:
                 SubElement(case, "skipped", message=f"{result.verdict.status}, in the baseline")
             elif result.finding:
                 message = printable(result.headline)
-                failure = SubElement(case, "failure", type=result.verdict.status, message=message)
+                failure = SubElement(case, "failure", type=result.status, message=message)
                 failure.text = explanation(result)
             if result.warnings:
                 SubElement(case, "system-out").text = "\n".join(map(printable, result.warnings))

@@ -10,11 +10,12 @@ from rewrite.errors import Span
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import instructions
-from rewrite.prove.verdict import Verdict
+from rewrite.prove.verdict import Audit, Verdict
 from rewrite.repair.repair import Repair
 
 # What can be wrong with a rule, worst first, and how a headline says it.
 FINDINGS = {
+    "contradicted": "was proved, but the audit shows that it is wrong",
     "value": "changes the result",
     "rounding": "rounds differently",
     "special": "differs at NaN, infinity or signed zero",
@@ -31,11 +32,18 @@ class Result:
     verdict: Verdict
     repair: Repair | None = None
     known: bool = False  # the baseline lists it
+    audit: Audit | None = None
 
     @property
     def finding(self) -> str:
         """A key of `FINDINGS`, or empty if the rule is proved."""
+        if self.audit and self.audit.status == "contradicted":
+            return self.audit.status
         return "" if self.verdict.status == "proved" else self.verdict.kind or self.verdict.status
+
+    @property
+    def status(self) -> str:
+        return self.finding if self.finding == "contradicted" else self.verdict.status
 
     @property
     def fails(self) -> bool:

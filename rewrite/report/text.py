@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import get_args
 
 from click import style
 
 from rewrite.errors import InputError, Span, excerpt
 from rewrite.files import read_text
-from rewrite.prove.verdict import Counterexample, Shown
+from rewrite.prove.verdict import AuditStatus, Counterexample, Shown
 from rewrite.report.results import FINDINGS, Result, by_line
 
 _WIDTH = 96
@@ -21,7 +22,7 @@ _COLOURS = {"proved": "green", "refuted": "red", "vacuous": "yellow", "unknown":
 
 
 def text_report(results: Sequence[Result]) -> str:
-    parts = [findings_text(results), _warnings_text(results), summary(results)]
+    parts = [findings_text(results), _warnings_text(results), summary(results), _audit(results)]
     return "\n".join(part for part in parts if part)
 
 
@@ -35,7 +36,7 @@ def findings_text(results: Sequence[Result]) -> str:
 def explanation(result: Result) -> str:
     """One finding without its source excerpt, for tools that show the place themselves."""
     captions = "".join(f", {caption}" for _, caption in result.modifiers())
-    lines = [f"{result.verdict.status}: {result.headline}{captions}", *_notes(result)]
+    lines = [f"{result.status}: {result.headline}{captions}", *_notes(result)]
     return "\n".join(map(printable, lines))
 
 
@@ -57,6 +58,19 @@ def summary(results: Sequence[Result]) -> str:
     return line
 
 
+def _audit(results: Sequence[Result]) -> str:
+    audits = [result.audit for result in results if result.audit]
+    if not audits:
+        return ""
+    counts = Counter(audit.status for audit in audits)
+    lines = [f"audit: {', '.join(f'{counts[each]} {each}' for each in get_args(AuditStatus))}"]
+    doubts = [(r.rule, r.audit) for r in results if r.audit and r.audit.status == "unconfirmed"]
+    lines += [f"  {rule.label}: {audit.reason}" for rule, audit in doubts[:_OTHERS_SHOWN]]
+    if len(doubts) > _OTHERS_SHOWN:
+        lines.append(f"  {len(doubts) - _OTHERS_SHOWN} more are unconfirmed; see `--format json`")
+    return "\n".join(map(printable, lines))
+
+
 def printable(line: str) -> str:
     """Users' text, without codes that a terminal would obey or XML cannot hold."""
     return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
@@ -64,7 +78,7 @@ def printable(line: str) -> str:
 
 def _block(group: list[Result], lines_of: Callable[[str], list[str]]) -> list[str]:
     first, *others = group
-    rule, status = first.rule, first.verdict.status
+    rule, status = first.rule, first.status
     places = first.modifiers() or [(rule.span, "")]
     body: list[str] = []
     for span, caption in places:
@@ -80,7 +94,7 @@ def _block(group: list[Result], lines_of: Callable[[str], list[str]]) -> list[st
         notes += ["  ..."] if len(others) > _OTHERS_SHOWN else []
     margin = " " * (len(str(places[0][0].line)) + 1)
     body += [f"{margin}|", *(margin + note for note in notes)]
-    title = style(status, fg=_COLOURS[status], bold=True)
+    title = style(status, fg=_COLOURS.get(status, "red"), bold=True)
     return [title + style(f": {printable(first.headline)}", bold=True), *map(printable, body)]
 
 
@@ -115,6 +129,8 @@ def _notes(result: Result) -> list[str]:
             notes.append(f"= {defect}")
     if verdict.reason:
         notes.append(f"= {verdict.reason}")
+    if result.audit and result.finding:
+        notes += [f"= {result.audit.reason}", "= this is a fault of the prover; please report it"]
     if verdict.gave_up:
         notes.append("= another `--timeout`, or `--bitwuzla`, may decide it")
     if rule.marks:

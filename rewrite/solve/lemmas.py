@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
-from itertools import combinations
 from pathlib import Path
 
 from rewrite.lang.load import Loader
@@ -112,20 +111,12 @@ def _upper_bound(node: Node, depth: int = 6) -> int:
 
 
 def _pairs(nodes: Sequence[Node]) -> list[tuple[Node, Node]]:
-    alike: dict[tuple[object, ...], list[Node]] = {}
-    for node in nodes:
-        sizes = tuple(each.bits for each in (node, *node.args))
-        alike.setdefault((node.op, sizes, node.detail), []).append(node)
-    return [pair for group in alike.values() for pair in combinations(group, 2)][:_MOST_PAIRS]
+    return smt.alike_pairs(nodes)[:_MOST_PAIRS]
 
 
 def _congruence(encoder: smt.Encoder, a: Node, b: Node) -> str:
-    def equal(x: Node, y: Node) -> str:
-        return encoder.same(x, y) if x.is_float else f"(= {encoder.names[x]} {encoder.names[y]})"
-
     orders = [b.args, (b.args[1], b.args[0], *b.args[2:])] if a.op in COMMUTATIVE else [b.args]
-    ways = [f"(and true {' '.join(map(equal, a.args, order))})" for order in orders]
-    return f"(=> (or false {' '.join(ways)}) {equal(a, b)})"
+    return encoder.congruent(a, b, orders)
 
 
 @cache

@@ -8,6 +8,7 @@ constraint, and leaving that out is the abstraction that `lemmas` supports.
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from rewrite.ops.graph import Node
@@ -118,6 +119,15 @@ class Encoder:
     def same(self, a: Node, b: Node) -> str:
         return smt_float.same_floats(self.names[a], self.names[b], a.bits)
 
+    def congruent(self, a: Node, b: Node, orders: Sequence[Sequence[Node]]) -> str:
+        """If the operands of `a` equal those of `b`, in one of these orders, so do the results."""
+
+        def equal(x: Node, y: Node) -> str:
+            return self.same(x, y) if x.is_float else f"(= {self.names[x]} {self.names[y]})"
+
+        ways = [f"(and true {' '.join(map(equal, a.args, order))})" for order in orders]
+        return f"(=> (or false {' '.join(ways)}) {equal(a, b)})"
+
     def _integer(self, node: Node, a: str, b: str = "", *_: str) -> str:
         op, bits, size = node.op, node.bits, node.args[0].bits
         if op in _PLAIN:
@@ -155,3 +165,21 @@ class Encoder:
                 found = f"(ite {bit(a, i)} {number(i, 8)} {found})"
             return resized(found, 8, bits, signed=True)
         raise UnknownPrimitive(op)
+
+
+def alike_pairs(nodes: Sequence[Node]) -> list[tuple[Node, Node]]:
+    """The pairs that apply one function."""
+    alike: dict[tuple[object, ...], list[Node]] = {}
+    for node in nodes:
+        sizes = tuple(each.bits for each in (node, *node.args))
+        alike.setdefault((node.op, sizes, node.detail), []).append(node)
+    return [pair for group in alike.values() for pair in combinations(group, 2)]
+
+
+def plain_query(nodes: Sequence[Node]) -> Query:
+    """Whether the last of the ordered nodes can be true. An approximation is any function."""
+    encoder = Encoder()
+    encoder.add(nodes)
+    for a, b in alike_pairs([node for node in nodes if node.op in APPROXIMATE]):
+        encoder.constraints.append(encoder.congruent(a, b, [b.args]))
+    return encoder.query(nodes[-1])
