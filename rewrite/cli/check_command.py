@@ -19,6 +19,7 @@ from rewrite.report.baseline import entries_of, mark_known, read_baseline, write
 from rewrite.report.results import Result
 from rewrite.report.text import text_report
 from rewrite.sources import files_read, load
+from rewrite.spec.commutative import swap_rules
 
 
 @click.command()
@@ -92,7 +93,10 @@ def command(
     if update_baseline:
         outputs.check_outputs(baselines, inputs)
     rules = select(rule_set.rules, names)
-    results = [Result(*pair) for pair in zip(rules, proving.check(rules), strict=True)]
+    # A declaration is no rule, so the report has it only if it fails.
+    claims = [*rules, *(() if names else swap_rules(rule_set))]
+    results = [Result(*pair) for pair in zip(claims, proving.check(claims), strict=True)]
+    results = [result for result in results if result.finding or not result.rule.is_declaration]
 
     if baseline and update_baseline:
         before, accepted = len(accepted), entries_of(results)
@@ -145,6 +149,7 @@ def _add_repairs(
     results: list[Result], rule_set: RuleSet, wanted: bool | None, proving: Proving
 ) -> None:
     refuted = [result for result in results if result.fails and result.verdict.counterexample]
+    refuted = [result for result in refuted if not result.rule.is_declaration]
     if wanted is None:  # A search costs far more than a verdict, and tables have many findings.
         refuted = [r for r in refuted if not r.rule.from_table][:DEFAULT_SEARCHES]
     if wanted is False or not refuted:

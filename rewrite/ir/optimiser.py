@@ -21,6 +21,7 @@ from rewrite.ir.layer import PRESERVABLE, Program, Release, Target
 from rewrite.ir.problems import Caveat
 from rewrite.lang.rules import Rule, RuleSet
 from rewrite.ops.modes import Mode
+from rewrite.spec.commutative import swap_rules
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ class Optimiser:
         for name in why:  # A slip should not wait for the proofs.
             labels_named(name, chosen)
         if check:
-            chosen = check(chosen) if callable(check) else require_proved(chosen)
+            require = check if callable(check) else require_proved
+            chosen = require([*chosen, *swap_rules(rule_set)])[: len(chosen)]
         self.driver = Driver(chosen, target, passes, why)
 
     def apply(

@@ -55,6 +55,7 @@ class Rule:
     marks: frozenset[str] = frozenset()  # from a Mesa table: `XFAIL`, `UNSUPPORTED`
     wrap_literals: bool = False  # `literals wrap`
     mesa_matching: bool = False  # `matching mesa`
+    is_declaration: bool = False  # It states a `[commutative]`, which must hold in every mode.
 
     @property
     def from_table(self) -> bool:

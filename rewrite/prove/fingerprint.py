@@ -18,7 +18,8 @@ _PACKAGE = Path(__file__).parent.parent
 
 def fingerprint(rule: Rule, settings: Settings) -> str:
     """It holds no place, so a rule that moves keeps its verdict."""
-    parts = [_prover(), repr(settings), repr(rule.modes), rule.problem, *map(_form, rule.forms)]
+    modes = repr((rule.modes, rule.is_declaration))
+    parts = [_prover(), repr(settings), modes, rule.problem, *map(_form, rule.forms)]
     return _digest("\n".join(parts).encode())
 
 

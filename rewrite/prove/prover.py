@@ -42,9 +42,9 @@ def prove(
         return Verdict("unknown", reason=rule.problem)
     try:
         verdict = _Proof(rule, settings, tick, keep).run()
-        in_every_mode = replace(settings, modes=None, explain=False)
-        for op in commutative.declared_in(rule) if verdict.status == "proved" else ():
-            swap = _Proof(commutative.swap_rule(op), in_every_mode, tick, keep)
+        relied_on = verdict.status == "proved" and not rule.is_declaration
+        for op in commutative.declared_in(rule) if relied_on else ():
+            swap = _Proof(commutative.swap_rule(op), replace(settings, explain=False), tick, keep)
             if swap.run().status != "proved":
                 reason = f"`{op.name}` is declared commutative, but that could not be proved"
                 return Verdict("unknown", reason=reason)

@@ -109,8 +109,6 @@ class _Search:
     def accept(self, made: _Changes, tried: Rule, verdict: Verdict) -> Repair | None:
         if verdict.status != "proved" or _pins_a_constant(made, tried):
             return None
-        if not any(self.attempt(p, _SECOND_TRY)[1].status == "refuted" for p in _probes(tried)):
-            return None
         decl, advice = apply_changes(self.rule.decl, made.values())
         return Repair(advice, statement_text(decl))
 
@@ -129,13 +127,3 @@ def _pins_a_constant(made: _Changes, tried: Rule) -> bool:
         for form in tried.forms
         for term in walk(form.pattern)
     )
-
-
-def _probes(rule: Rule) -> list[s.RuleDecl]:
-    """Two rules that cannot both hold, unless the pattern never has a value.
-
-    `fadd(a, inf) => a if ninf` is proved, and says nothing.
-    """
-    base = rule.forms[0].pattern.op.result.base
-    values = {"float": ("0.0", "1.0"), "bool": ("false", "true")}.get(base, ("0", "1"))
-    return [rule.decl._replace(replacement=s.Number(value, rule.span)) for value in values]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -10,7 +11,7 @@ from rewrite.ops.graph import Node, ordered
 from rewrite.ops.primitives import FORMATS
 from rewrite.solve import solvers, splits, symbolic
 from rewrite.solve.samples import Point
-from rewrite.solve.search import UNKNOWN, UNSAT, Budget, Outcome, Search, conjuncts, model_point
+from rewrite.solve.search import UNKNOWN, UNSAT, Budget, Outcome, Search, implied, model_point
 from rewrite.solve.simplify import NormalGraph
 from rewrite.solve.smt_reals import RealEncoder
 
@@ -21,7 +22,7 @@ def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
     """Unsat proves the goal. A point is the model rounded to floats, so it must be replayed."""
     if goal.op == "const":
         return Outcome(point={}) if goal.value else UNSAT
-    outcome = _ask(goal, budget.left(0.25))
+    outcome = _ask(graph, goal, budget.left(0.25))
     if outcome.unsat:
         return outcome
     # The reals cannot express a guard on a constant's bits, so try each value that it admits.
@@ -35,15 +36,17 @@ def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
         )
     known = list(_identities(graph, goal, budget))
     again = (
-        _ask(graph.all(goal, *known), budget.left(2.0, 0.5)) if known or not outcome else outcome
+        _ask(graph, graph.all(goal, *known), budget.left(2.0, 0.5))
+        if known or not outcome
+        else outcome
     )
     return again or outcome
 
 
-def _ask(goal: Node, seconds: float) -> Outcome:
+def _ask(graph: NormalGraph, goal: Node, seconds: float) -> Outcome:
     if goal.op == "const" or not seconds:
         return UNSAT if goal.op == "const" and not goal.value else UNKNOWN
-    encoder = RealEncoder([x for part in conjuncts(goal) if (x := _said_finite(part))])
+    encoder = RealEncoder([x for part in implied(graph, goal) if (x := _said_finite(part))])
     encoder.add(ordered([goal]))
     query = encoder.query(goal)
     answer = solvers.ask_z3(query, seconds / 2)
@@ -52,8 +55,10 @@ def _ask(goal: Node, seconds: float) -> Outcome:
     if answer.status != "sat":
         return UNSAT if answer.status == "unsat" else UNKNOWN
     point: Point = model_point(query, answer)
-    for name, node in encoder.float_inputs.items():
-        value = Fraction(answer.model.get(name, 0)) or 0.0
+    for node, real in encoder.float_inputs.items():
+        nan, infinite, minus, size = (answer.model.get(name, 0) for name in real)
+        special = math.nan if nan else (math.inf if infinite else 0.0) * (-1 if minus else 1)
+        value = special if nan or infinite or not size else Fraction(size)
         point[str(node.detail)] = softfloat.rounded(value, node.bits, "rne")
     return Outcome(point=point)
 
@@ -85,7 +90,7 @@ def _identities(graph: NormalGraph, goal: Node, budget: Budget) -> Iterator[Node
             ]
         )
         for signs in symbolic.sign_cases(a, b, free):
-            if budget.left() and symbolic.equal(a, b, free, signs):
+            if budget.left() and symbolic.equal(a, b, free, signs, budget.left(share=0.5)):
                 case = graph.all(real, *map(lambda n, sign: _has_sign(graph, n, sign), free, signs))
                 yield graph.any(graph.negate(case), node)
 

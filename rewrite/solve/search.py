@@ -112,3 +112,15 @@ def conjuncts(node: Node) -> list[Node]:
         else:
             found.append(node)
     return found
+
+
+def implied(graph: NormalGraph, goal: Node) -> list[Node]:
+    """As `conjuncts`, but a negated disjunction is taken apart too."""
+    found, stack = [], [goal]
+    while stack:
+        for part in conjuncts(stack.pop()):
+            if part.op == "inot" and part.args[0].op == "ior":
+                stack += map(graph.negate, part.args[0].args)
+            else:
+                found.append(part)
+    return found

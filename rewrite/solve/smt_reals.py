@@ -103,7 +103,7 @@ class RealEncoder(smt.Encoder):
         self.logic = "ALL"
         self.finite_inputs = finite_inputs  # inputs that the goal requires to be finite
         self.reals: dict[Node, Real] = {}
-        self.float_inputs: dict[str, Node] = {}
+        self.float_inputs: dict[Node, Real] = {}
         self._unknown: dict[object, list[tuple[list[Real], Real]]] = {}
         self._made: dict[tuple[object, ...], Real] = {}
         # Pairs (t, 2^t), from which the laws of exponents are written out.
@@ -169,7 +169,7 @@ class RealEncoder(smt.Encoder):
         if op == "to_float":
             value = self._any_value(node.args[0] in self.finite_inputs)
             if node.args[0].op == "input":
-                self.float_inputs[value.value] = node.args[0]
+                self.float_inputs[node.args[0]] = value
             return value
         if op == "bcsel":
             return _select(self.names[node.args[0]], *(self.reals[arm] for arm in node.args[1:]))

@@ -6,9 +6,15 @@ are declared positive only in a case that makes them so, because it takes assump
 
 from __future__ import annotations
 
+import math
+import sys
+import time
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import islice, product
+from importlib import import_module
+from itertools import count, islice, product, takewhile
+from traceback import walk_stack
+from types import FrameType
 from typing import Any
 
 from rewrite.lang.literals import as_float
@@ -18,6 +24,7 @@ from rewrite.ops.primitives import FORMATS, ROUNDING, TRANSCENDENTAL
 _MOST_CASES = 27
 _SIGN_MATTERS = ("ieee_sqrt", "ieee_log2", "ieee_pow", "ieee_abs")
 _MOST_NODES = 60
+_LARGEST_EXPONENT = 1 << 16
 
 Signs = tuple[int | None, ...]
 
@@ -37,6 +44,11 @@ def leaves(a: Node, b: Node) -> list[Node] | None:
         elif node.value & FORMATS[node.bits].infinity == FORMATS[node.bits].infinity:
             return None
     found = list(dict.fromkeys(found))
+    # One step of sympy's can raise to a constant power, and no step can be interrupted.
+    powers = (node.args[-1] for node in inner if node.op in ("ieee_exp2", "ieee_pow"))
+    constants = (node for node in ordered(powers) if node.op == "const" and node.is_float)
+    if math.prod(max(1, abs(as_float(n.value, n.bits))) for n in constants) > _LARGEST_EXPONENT:
+        return None
     helps = any(node.op in TRANSCENDENTAL or node.op == "ieee_sqrt" for node in inner)
     return found if helps and len(inner) <= _MOST_NODES else None
 
@@ -63,8 +75,36 @@ def sign_cases(a: Node, b: Node, free: Sequence[Node]) -> list[Signs]:
     return list(islice(product(*signs), _MOST_CASES))
 
 
-def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs) -> bool:
-    """Whether a and b are equal when each of `free` is a real with the given sign."""
+class _OutOfTime(BaseException):
+    """Not an `Exception`, which sympy would catch."""
+
+
+def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs, seconds: float) -> bool:
+    """Whether a and b are shown equal, in time, when each of `free` has the given sign."""
+    import_module("sympy")  # An import that is cut short would leave it broken.
+    deadline, calls, before = time.process_time() + seconds, count(), sys.getprofile()
+
+    # sympy has no time limit. Unlike a signal, this hook works on any thread.
+    def watch(frame: FrameType, event: str, _: object) -> None:
+        if not next(calls) % 4096 and time.process_time() > deadline and not _importing(frame):
+            raise _OutOfTime
+
+    sys.setprofile(watch)
+    try:
+        return _equal(a, b, free, signs)
+    except _OutOfTime:
+        return False
+    finally:
+        sys.setprofile(before)
+
+
+def _importing(frame: FrameType) -> bool:
+    """Whether sympy is loading one of its parts."""
+    inner = takewhile(lambda each: each[0].f_code is not _equal.__code__, walk_stack(frame))
+    return any(each.f_code.co_name == "<module>" for each, _ in inner)
+
+
+def _equal(a: Node, b: Node, free: Sequence[Node], signs: Signs) -> bool:
     import sympy
 
     functions: dict[str, Any] = {

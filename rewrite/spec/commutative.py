@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
 from rewrite.lang import guards as g
 from rewrite.lang import syntax as s
-from rewrite.lang.rules import Form, Rule
+from rewrite.lang.rules import Form, Rule, RuleSet
 from rewrite.lang.terms import Call, Op, Type, Var
 from rewrite.spec.relaxations import below
 
@@ -28,7 +29,8 @@ def swap_rule(op: Op) -> Rule:
     names = [s.Name(name, op.span) for name in op.params]
     sides = (s.Apply(op.name, (*order, *names[2:]), op.span) for order in (names[:2], names[1::-1]))
     decl = s.RuleDecl("commutative", next(sides), next(sides), None, False, op.span)
-    return Rule(decl.name, op.span, "main", (op.layer,), (form,), decl, bindings=(op.name,))
+    rule = Rule(decl.name, op.span, "main", (op.layer,), (form,), decl, bindings=(op.name,))
+    return replace(rule, is_declaration=True)
 
 
 def _size_class(type_: Type) -> tuple[frozenset[int], int]:
@@ -38,6 +40,12 @@ def _size_class(type_: Type) -> tuple[frozenset[int], int]:
 def is_declared(op: Op) -> bool:
     """Tests prove the built-in ones."""
     return op.commutative and op.kind == "op" and not op.finder
+
+
+def swap_rules(rule_set: RuleSet) -> list[Rule]:
+    """One for each declaration. Value numbering relies on it even if no rule does."""
+    ops = dict.fromkeys(op for scope in rule_set.scopes.values() for op in scope.ops.values())
+    return [swap_rule(op) for op in ops if is_declared(op)]
 
 
 def declared_in(rule: Rule) -> list[Op]:

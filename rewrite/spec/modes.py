@@ -23,7 +23,8 @@ _STATES: dict[str, State] = {name: frozenset(name.split("+")) - {"ieee"} for nam
 
 def checked_states(rule: Rule, modes: Collection[str] | None) -> list[State]:
     """The modes that were asked for; and if the guard holds in none, those that it demands."""
-    asked = [_STATES[name] for name in MODES if name in (modes or rule.modes)]
+    modes = MODES if rule.is_declaration else modes or rule.modes
+    asked = [_STATES[name] for name in MODES if name in modes]
     if len(asked) < len(MODES) and any(_mode_atoms(form) for form in rule.forms):
         for extra in ((), ("ftz",), ("rtz",)):
             states = [*dict.fromkeys([*asked, *(state ^ {*extra} for state in asked)])]
