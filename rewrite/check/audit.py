@@ -10,7 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from rewrite.check.jobs import Failure, Outcome, Resources, Task, run_task
+from rewrite.check.dispatch import run_task
+from rewrite.check.jobs import Failure, Outcome, Resources, Task
 from rewrite.check.runner import Prove
 from rewrite.errors import error
 from rewrite.lang.rules import Rule

@@ -176,6 +176,7 @@ def _serve(
             return
     os.dup2(2, 1)  # Standard output belongs to the report, or to the editor's protocol.
     gc.freeze()  # Collecting what was inherited would only copy the parent's pages.
+    gc.set_threshold(50_000)  # Graphs are many small objects that live until the job ends.
 
     def tick() -> None:
         ticks.value += 1

@@ -156,11 +156,11 @@ def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Gu
 def _contain_licences(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
     """A reused instruction keeps its flags, so its licences must not reach a root without them."""
     spelled_out = {*g.atoms(guard)}
-    names = ["nsz"] * (root.op.result.base == "float") + ["nnan", "ninf"] * root.op.is_float
+    names = ["nsz"] * root.op.gives_float + ["nnan", "ninf"] * root.op.is_float
     return [
         g.any_of([g.Flag(call, name, negated=True), g.Flag(root, name)])
         for call in named_in(replacement)
-        if call.op.result.base == "float" and call is not root
+        if call.op.gives_float and call is not root
         for name in names
         if g.Flag(call, name) not in spelled_out
     ]

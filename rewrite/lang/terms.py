@@ -88,10 +88,14 @@ class Op:
         return "commutative" in self.attributes
 
     @cached_property
+    def gives_float(self) -> bool:
+        """A float, or two packed ones."""
+        return self.result.base == "float" or self.attributes.get("packed") == "float"
+
+    @cached_property
     def is_float(self) -> bool:
         """It reads or gives a float, so float licences apply to it."""
-        packed = self.attributes.get("packed") == "float"
-        return packed or any(t.base == "float" for t in (*self.sources, self.result))
+        return self.gives_float or any(source.base == "float" for source in self.sources)
 
     def sized_name(self, bits: int) -> str:
         """The instruction's name for a result size: `u2u` at 16 bits is `u2u16`."""

@@ -46,6 +46,7 @@ def classify(judge: Judge, point: Point, budget: Budget) -> tuple[Kind, Point]:
     test: Test = judge.refutes
     tainted = tainted_replacement(claim).lanes(claim.form.replacement)
     defined = graph.negate(graph.any(*(graph.simplified(lane.undefined) for lane in tainted)))
+    defined = graph.all(defined, judge.exact.all_defined)
     if (found := find(defined, where(defined))) is not None:
         kind, point, test = "value", found, where(defined)
         ordinary = _ordinary(judge)

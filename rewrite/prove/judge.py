@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Literal
 
@@ -17,7 +17,7 @@ from rewrite.solve.samples import Point
 from rewrite.solve.search import UNSAT, Budget, Outcome, Search, Step
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec.claim import Claim
-from rewrite.spec.relaxations import OverReals, is_licensed_float
+from rewrite.spec.relaxations import OverReals, Relaxation, is_licensed_float
 
 _NO_READING = "the sides differ, and it could not be shown whether `{}` allows that"
 _NO_PICK = "the sides differ unless an undefined value is just right, and no such value was found"
@@ -40,16 +40,23 @@ class Finding:
 class Judge:
     def __init__(self, graph: NormalGraph, claim: Claim) -> None:
         self.graph, self.claim = graph, claim
-        self.exact = Witnesses(graph, claim)
         self.inexact = claim.instance.licensed("inexact")
         self.contract = claim.instance.licensed("contract")
         self.all_real = is_licensed_float(claim.form.pattern, self.inexact)
         self._all_ways = True
 
+    @cached_property
+    def exact(self) -> Witnesses:
+        return Witnesses(self.graph, self.claim)
+
+    @property
+    def is_licensed(self) -> bool:
+        return bool(self.inexact or self.contract)
+
     @property
     def has_freedom(self) -> bool:
         """If not, the instance stands or falls with its bit-exact goal."""
-        return bool(self.inexact or self.contract or self.exact.can_pick)
+        return self.is_licensed or self.exact.can_pick
 
     @property
     def complete(self) -> bool:
@@ -101,31 +108,40 @@ class Judge:
         return Finding(point=next((p for p in points if p is not None and self.refutes(p)), None))
 
     def briefly(self, budget: Budget) -> Finding:
-        licensed = self.inexact or self.contract
-        return Finding() if licensed else self._bit_for_bit(budget, tactics.BRIEF)
+        return Finding() if self.is_licensed else self._bit_for_bit(budget, tactics.BRIEF)
 
     def thoroughly(self, budget: Budget) -> Finding:
-        if not self.inexact and not self.contract:
+        if not self.is_licensed:
             return self._bit_for_bit(budget, tactics.THOROUGH)
 
-        def decide(goal: Node) -> Outcome:
-            if exact.leaves_out_rounding(goal):
-                return reals.decide(self.graph, goal, budget)
-            return Search(self.graph, goal, budget.part(0.5)).run(tactics.FULL)
+        finding = self.relaxedly(budget) or self._first_refuting(self._candidates(400))
+        # A licence only allows more, so the rule may still hold bit for bit.
+        return finding or self._bit_for_bit(budget, tactics.FULL)
 
+    def in_reading(self, way: Relaxation, budget: Budget) -> Finding:
+        """A reading that proved one instance usually proves the next."""
+        if not (self.inexact if isinstance(way, OverReals) else self.contract):
+            return Finding()
+        reading = Witnesses(self.graph, self.claim, way)
+        outcome = self._search(reading, partial(self._decide, budget))
+        return Finding(reading if outcome.unsat else None)
+
+    def _decide(self, budget: Budget, goal: Node) -> Outcome:
+        if exact.leaves_out_rounding(goal):
+            return reals.decide(self.graph, goal, budget)
+        return Search(self.graph, goal, budget.part(0.5)).run(tactics.FULL)
+
+    def relaxedly(self, budget: Budget) -> Finding:
         known = list(self._candidates(12)) if len(self.relaxed) > 1 else []
         for reading in self.relaxed:
             if any(map(reading.rules_out, known)):
                 continue
-            outcome = self._search(reading, decide)
+            outcome = self._search(reading, partial(self._decide, budget))
             if outcome.unsat:
                 return Finding(reading)
             if finding := self._first_refuting([outcome.point]):
                 return finding
-        if finding := self._first_refuting(self._candidates(400)):
-            return finding
-        # A licence only allows more, so the rule may still hold bit for bit.
-        return self._bit_for_bit(budget, tactics.FULL)
+        return Finding()
 
     def _search(self, witnesses: Witnesses, decide: Callable[[Node], Outcome]) -> Outcome:
         """Each point that the pattern can explain teaches it one more choice."""

@@ -21,9 +21,11 @@ from rewrite.solve.simplify import NormalGraph
 from rewrite.spec import commutative, modes
 from rewrite.spec.claim import Claim
 from rewrite.spec.instances import Instance, TooManyCases, cases
+from rewrite.spec.relaxations import Relaxation
 
 KeepGoal = Callable[[Instance, Node], None]
 
+_FIRST_TRY = 0.05  # of the time limit
 _APPROXIMATE = "it depends on results that hardware only approximates; try `inexact`"
 
 
@@ -67,13 +69,14 @@ class _Proof:
         self.keep = keep
         self.count = 0
         self.vacuity = Vacuity()
+        self.readings: dict[int, Relaxation] = {}  # the latest that proved each form
         self.over_reals: Judge | None = None  # the first instance that needed `inexact`
 
     def run(self) -> Verdict:
         """Sample every instance before any goes to a solver: a wrong rule then needs none."""
         waiting: list[Judge] = []
         for judge in self._judges():
-            finding = self._noted(judge, judge.quickly())
+            finding = self._noted(judge, self._first_try(judge))
             if finding.point is not None:
                 return self._refuted(judge, finding.point)
             if not finding:
@@ -104,6 +107,19 @@ class _Proof:
             warnings=self._warnings(inexact) if inexact and self.settings.explain else (),
             instances=self.count,
         )
+
+    def _first_try(self, judge: Judge) -> Finding:
+        if not judge.is_licensed:
+            return judge.quickly()
+        # Finding the right reading costs more than proving it, so it is found once for each form.
+        form, budget = judge.claim.form, self._budget(_FIRST_TRY)
+        if (way := self.readings.get(id(form))) and (finding := judge.in_reading(way, budget)):
+            return finding
+        finding = judge.quickly()
+        if not finding and id(form) not in self.readings:
+            finding = judge.relaxedly(budget)
+        self.readings[id(form)] = (finding.proof and finding.proof.way) or way
+        return finding
 
     def _noted(self, judge: Judge, finding: Finding) -> Finding:
         if finding.basis == "reals":

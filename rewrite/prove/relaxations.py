@@ -59,13 +59,13 @@ def over_reals(claim: Claim, graph: NormalGraph) -> list[OverReals]:
     tests = frozenset(
         call
         for call in relax.below(form.replacement)
-        if call.op.is_float and not relax.gives_float(call)
+        if call.op.is_float and not call.op.gives_float
     )
     cut_calls = {cut.new for cut in cuts}
     crossing = frozenset(
         call
         for call in relax.compared(form.replacement)
-        if relax.gives_float(call) and len(call.args) > 1
+        if call.op.gives_float and len(call.args) > 1
     )
     parts = [(cuts, crossing - cut_calls), ((), crossing)]
     ways = (

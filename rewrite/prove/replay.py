@@ -70,6 +70,9 @@ def tainted_replacement(claim: Claim) -> Side:
 
 
 def _notes(claim: Claim, nodes: Sequence[Node], point: Point) -> Iterator[str]:
+    undefined = run_scalar(claim.old.undefined.values(), point)
+    if any(undefined[node] for node in claim.old.undefined.values()):
+        yield "an undefined value may be any value, but none makes the pattern agree"
     flags = {node.detail: each for node, each in claim.new.open_flags.items()}
     for node in nodes:
         name = str(node.detail)

@@ -70,7 +70,7 @@ class Witnesses:
         cut = {call for call, _ in side.given}
         above = {*relax.below(claim.form.pattern)} - {*relax.below(*cut)}
         # What only a licensed float reads is undefined with it.
-        merged = {s for c in side.real if relax.gives_float(c) for s in relax.below(*c.args)}
+        merged = {s for c in side.real if c.op.gives_float for s in relax.below(*c.args)}
         return {
             slot: self.graph.simplified(where)
             for slot, where in side.undefined.items()

@@ -51,6 +51,9 @@ class Result:
 
     @property
     def headline(self) -> str:
+        example = self.verdict.counterexample
+        if self.finding == "undefined" and example and "undefined" not in example.replacement.text:
+            return f"{self.rule.label} differs where an inner value is undefined"
         return f"{self.rule.label} {FINDINGS[self.finding]}"
 
     @property

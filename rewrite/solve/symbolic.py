@@ -82,20 +82,20 @@ class _OutOfTime(BaseException):
 def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs, seconds: float) -> bool:
     """Whether a and b are shown equal, in time, when each of `free` has the given sign."""
     import_module("sympy")  # An import that is cut short would leave it broken.
-    deadline, calls, before = time.process_time() + seconds, count(), sys.getprofile()
+    deadline, calls, before = time.process_time() + seconds, count(), sys.gettrace()
 
     # sympy has no time limit. Unlike a signal, this hook works on any thread.
     def watch(frame: FrameType, event: str, _: object) -> None:
-        if not next(calls) % 4096 and time.process_time() > deadline and not _importing(frame):
+        if not next(calls) % 1024 and time.process_time() > deadline and not _importing(frame):
             raise _OutOfTime
 
-    sys.setprofile(watch)
+    sys.settrace(watch)
     try:
         return _equal(a, b, free, signs)
     except _OutOfTime:
         return False
     finally:
-        sys.setprofile(before)
+        sys.settrace(before)
 
 
 def _importing(frame: FrameType) -> bool:

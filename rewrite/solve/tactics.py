@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from rewrite import jit
 from rewrite.ops.conditions import same_value
+from rewrite.ops.graph import NAN_INPUT, ordered
 from rewrite.solve import lemmas, samples, sat_sweep, solvers, splits
 from rewrite.solve.order import Orderings
-from rewrite.solve.search import UNKNOWN, UNSAT, Outcome, Search, Step, conjuncts
+from rewrite.solve.search import UNKNOWN, UNSAT, Outcome, Search, Step, conjuncts, implied
 
 QUICK_SAMPLES = 256
 _MORE_SAMPLES = 8192
@@ -39,6 +40,17 @@ def every_ordering(search: Search) -> Outcome:
     orderings = Orderings(search.graph.all(search.goal, *facts))
     fits = orderings.count <= _MOST_ORDERINGS
     return UNSAT if fits and orderings.first_hit() is None else UNKNOWN
+
+
+def without_nan_bits(search: Search) -> Outcome:
+    """A part of a conjunction may be unsat alone. Where views differ, payloads need not matter."""
+    graph = search.graph
+    opened = {n for n in search.nodes if n.op == "input" and str(n.detail).startswith(NAN_INPUT)}
+    parts = implied(graph, search.goal) if opened else []
+    kept = [part for part in parts if opened.isdisjoint(ordered([part]))]
+    weaker = search.about(graph.all(*kept))
+    is_worth_it = 2 * len(weaker.nodes) > len(search.nodes)
+    return UNSAT if kept and is_worth_it and every_ordering(weaker).unsat else UNKNOWN
 
 
 def _every_input(search: Search, most_bits: int) -> Outcome:
@@ -193,7 +205,13 @@ def _each_case(
 
 
 CHEAP: tuple[Step, ...] = (few_samples,)
-LEAF: tuple[Step, ...] = (each_arm_by_rewriting, every_ordering, every_tiny_input, with_lemmas)
+LEAF: tuple[Step, ...] = (
+    each_arm_by_rewriting,
+    every_ordering,
+    without_nan_bits,
+    every_tiny_input,
+    with_lemmas,
+)
 BRIEF: tuple[Step, ...] = (*LEAF, many_samples)
 PART: tuple[Step, ...] = (*LEAF, few_samples, each_admitted_value, with_lemmas_longer, whole_query)
 THOROUGH: tuple[Step, ...] = (

@@ -68,7 +68,7 @@ class Claim:
         same: floats.SameFloat = same_value
         if old.real and relax.is_licensed_float(root, self.instance.licensed("inexact")):
             same = floats.same_number
-        elif (root, "nsz") in self.instance.case.granted and relax.gives_float(root):
+        elif (root, "nsz") in self.instance.case.granted and root.op.gives_float:
             same = floats.same_but_for_zero_sign
         pairs = list(zip(pattern, replacement, strict=True))
         lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]
@@ -158,11 +158,11 @@ class Claim:
 
     def _is_licensed_test(self, call: Call, old: Side, new: Side) -> Node:
         graph = self.graph
-        tests = [v for c in old.real if not relax.gives_float(c) for v in old.lanes(c)]
+        tests = [v for c in old.real if not c.op.gives_float for v in old.lanes(c)]
         lanes = [value.node for value in new.lanes(call)]
         signs = [lanes, [*map(graph.negate, lanes)]] if lanes[0].bits == 1 else [lanes]
         equal = (graph.all(*(self._among(lane, tests) for lane in each)) for each in signs)
-        return graph.false if relax.gives_float(call) else graph.any(*equal)
+        return graph.false if call.op.gives_float else graph.any(*equal)
 
     def _has_crossed(self, call: Call, old: Side, new: Side) -> Node:
         if call not in relax.compared(self.form.replacement) or len(call.args) < 2:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from rewrite.lang.terms import Call, Ref, Swizzle, Term, walk
-from rewrite.spec.floats import holds_floats
 from rewrite.spec.roundings import Rounding
 
 
@@ -54,10 +53,6 @@ def below(*roots: Term) -> list[Call]:
     return list(found)
 
 
-def gives_float(call: Call) -> bool:
-    return holds_floats(call.op, call.op.result)
-
-
 def is_comparison(call: Call) -> bool:
     return call.op.is_float and call.op.result.base == "bool"
 
@@ -66,7 +61,7 @@ def is_licensed_float(term: Term, licensed: frozenset[Call]) -> bool:
     """A licensed float, or a select or vector of nothing else."""
     call = producer(term)
     if call is None or call in licensed or "primitive" not in call.op.attributes:
-        return call is not None and call in licensed and gives_float(call)
+        return call is not None and call in licensed and call.op.gives_float
     moved = call.args[1:] if call.op.name == "bcsel" else call.args if call.op.result.lanes else ()
     return bool(moved) and all(is_licensed_float(arg, licensed) for arg in moved)
 

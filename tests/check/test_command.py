@@ -322,3 +322,15 @@ def test_selecting_rules_by_line(cli, write, key, lines):
     entries = json.loads(result.stdout)["rules"] if lines else []
     found = (f"{entry['file'].removeprefix('rules/')}:{entry['line']}" for entry in entries)
     assert list(dict.fromkeys(found)) == lines
+
+
+def test_a_commutative_declaration_is_checked_though_no_rule_uses_it(cli, write):
+    declared = "op both(a: int, b: int): int [commutative] = {}\niadd(a, 0) => a\n"
+    good = cli("check", write("good.rw", declared.format("iand(a, b)")))
+    assert (good.exit_code, good.stdout.strip()) == (0, "1 rule: 1 proved")
+    # Only a 1-bit subtraction commutes, and only a flush that is off does nothing.
+    floats = "op sum(a: float, b: float): float [commutative] = ieee_add(flush(a), b)\n"
+    for text in (declared.format("isub(a, b)"), floats + "iadd(a, 0) => a\n"):
+        bad = cli("check", write("bad.rw", text), "--modes", "ieee")
+        assert bad.exit_code == 1
+        assert "refuted: commutative[" in bad.stdout

@@ -39,6 +39,48 @@ def test_wrong(case):
     assert found.counterexample.pattern.hex != found.counterexample.replacement.hex
 
 
+@each_rule("unprovable.rw")
+def test_no_false_proof(case):
+    assert prove(case, Settings(llvm=False, timeout=0.5)).status == case.name.split("_")[0]
+
+
+@pytest.mark.shared
+def test_shared_false_proofs(shared):
+    rules = load(shared / "cases/false-proofs.rw").rules
+    assert len(rules) > 10
+    assert [r.label for r in rules if prove(r, Z3_ALONE).status == "proved"] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "bcsel(c, d, false) => iand(c, d)",
+        "bcsel(c, ieq(f2i32(x), 0), false) => iand(c, ieq(f2i32(x), 0))",
+        "bcsel(c, ult(iadd[nuw](a, 1), b), false) => iand(c, ult(iadd[nuw](a, 1), b))",
+        "extract_u8(extract_u8(a, b) as m, 0) => m",
+        "fcanonicalize(fmul(a@32, b) as m) => m",
+        "fmin(a, b) => bcsel(flt(a, b), a, b) if inexact",
+        "inot(flt(a, b)) => fge(a, b) if inexact",
+        "fadd(fsub[inexact](fadd(a, b), b), c) => fadd(a, c)",
+        "modes ieee\nfge(fadd[inexact,ninf](a@32, #b), #c) => fge(a, fsub(c, b)) if feq(c, 1.0)",
+        "layer vop3\nv_pk_add_f16[nsz](a, 0) => a if not ftz",
+    ],
+)
+def test_what_the_definition_allows(text):
+    assert verdict(text).status == "proved"
+
+
+def test_sympy_keeps_to_the_budget(monkeypatch):
+    """However long sympy would take, its share of the time is all that it gets."""
+
+    def endless(*_):
+        while True:
+            str(Path())
+
+    monkeypatch.setattr("sympy.expand", endless)
+    assert verdict("fsin(fneg(a@32)) ~> fneg(fsin(a))", timeout=0.3).status == "unknown"
+
+
 @pytest.mark.shared
 @pytest.mark.parametrize(("name", "status"), [("sound.rw", "proved"), ("wrong.rw", "refuted")])
 def test_shared_cases(shared, name, status):
