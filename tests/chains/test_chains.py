@@ -5,7 +5,7 @@
 
 import os
 import random
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
@@ -17,7 +17,8 @@ from rewrite.ir.layer import Target
 from rewrite.ir.nir import flags as flag_text
 from rewrite.ir.nir.code import Kind
 from rewrite.ir.optimiser import Optimiser
-from rewrite.match import inheritance
+from rewrite.match import entries, inheritance
+from rewrite.ops import licences
 from tests.apply.shaders import function
 from tests.chains import outcomes
 from tests.chains.outcomes import Shader, Step, is_among
@@ -85,15 +86,28 @@ def test_the_c_matcher_keeps_within_the_licences(seed, mesa_src):
         pytest.fail(f"{rules}\n{fault}")
 
 
+# Ways to invent a licence: what to replace, and with what.
+FAULTS = {
+    "flags are only copied": [(inheritance, "withheld", lambda form: inheritance.Withheld())],
+    "inexact overrides preserve": [
+        (entries, "implied_by", lambda op, licence: (licence,)),
+        (licences, "implied_by", lambda op, licence: (licence,)),
+    ],
+}
+
+
 @pytest.mark.parametrize("engine", ["python", pytest.param("c", marks=pytest.mark.mesa)])
-def test_an_engine_that_only_copies_flags_is_caught(engine, monkeypatch, request):
-    monkeypatch.setattr(inheritance, "withheld", lambda form: inheritance.Withheld())
-    rules, shaders = case(0)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_an_engine_that_invents_a_licence_is_caught(fault, engine, monkeypatch, request):
+    run = in_python
     if engine == "c":
-        texts, _ = in_c(mesa_build.checked(request.getfixturevalue("mesa_src")), rules, shaders)
-    else:
-        texts, _ = in_python(rules, shaders)
-    assert any(faults(shaders, texts))
+        run = partial(in_c, mesa_build.checked(request.getfixturevalue("mesa_src")))
+    for change in FAULTS[fault]:
+        monkeypatch.setattr(*change)
+    licences.licences.cache_clear()
+    request.addfinalizer(licences.licences.cache_clear)
+    cases = map(case, range(4))
+    assert any(any(faults(shaders, run(rules, shaders)[0])) for rules, shaders in cases)
 
 
 def as_text(shader):
