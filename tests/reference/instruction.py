@@ -63,11 +63,12 @@ def either_zero(x):
 
 
 @lru_cache(1 << 16)
-def results(op, sizes, flags, values, mode):
+def results(op, sizes, flags, values, mode, literals=()):
     """`sizes` has those of the operands and then the result's. `values` are bits or `Unrounded`.
 
     Besides the flags of a shader there are two for how the instruction is read: `unrounded` for the
-    replacement over the reals, and `folded` for what a matcher computes.
+    replacement over the reals, and `folded` for what a matcher computes. `literals` are the places
+    of the operands that are written as numbers.
     """
     opcode, size = OPCODES[op], sizes[-1]
     if opcode.exactly and flags & {"inexact", "contract", "unrounded"}:
@@ -82,7 +83,7 @@ def results(op, sizes, flags, values, mode):
     found = []
     for read in itertools.product(*map(either_zero, numbers)) if "nsz" in flags else [numbers]:
         x = meaning(sizes[0], *read)
-        seen = [n for n, kind in zip(read, opcode.operands, strict=True) if kind[0] == "f"]
+        seen = [(n, i in literals) for i, n in enumerate(read) if opcode.operands[i][0] == "f"]
         if x is None:
             found.append(excuse(flags, seen) or (INVALID if opcode.assumes_domain else Undefined()))
         elif opcode.result[0] != "f":
@@ -90,7 +91,7 @@ def results(op, sizes, flags, values, mode):
         else:
             for value in float_results(x, size, flags, mode):
                 given = x if value == NAN else operand(value, "f", size)
-                found.append(excuse(flags, [*seen, given]) or value)
+                found.append(excuse(flags, [*seen, (given, False)]) or value)
     return tuple(dict.fromkeys(found))
 
 
@@ -106,8 +107,9 @@ def float_results(x, size, flags, mode):
 
 def excuse(flags, numbers):
     """An undefined result, if the float operands and result break a promise or are not real."""
-    broken = {"nnan" if x != x else "ninf" for x in numbers if not floats.is_real(x)}
-    if broken and "inexact" in flags:
+    unreal = [(x, is_literal) for x, is_literal in numbers if not floats.is_real(x)]
+    broken = {"nnan" if x != x else "ninf" for x, _ in unreal}
+    if "inexact" in flags and any(x != x or not is_literal for x, is_literal in unreal):
         return Undefined(unreal=True)
     return Undefined() if broken & flags else None
 

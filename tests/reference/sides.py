@@ -78,7 +78,8 @@ class Side:
             self.as_float(value, size, term.flags) if kind[0] == "f" else self.bits(value, size)
             for value, kind, size in zip(values, term.opcode.operands, sizes, strict=False)
         )
-        value = self.choose(results(term.op, sizes, term.flags, operands, self.mode))
+        literals = tuple(i for i, arg in enumerate(term.args) if arg.op == "literal")
+        value = self.choose(results(term.op, sizes, term.flags, operands, self.mode, literals))
         if value == INVALID:
             self.invalid = True
             value = INVALID if self.is_pattern else Undefined()

@@ -88,10 +88,10 @@ CASES = {
         "iand(f2u8(x), 1) => bcsel(feq(x, x), iand(f2u8(x), 1), 2)",
         "iand(f2u8(x), 1) => bcsel(feq(x, x), iand(f2u8(x), 1), 1)",
     ),
-    "one pick serves all lanes": (
+    "an undefined lane excuses no other": (
         "wrong",
-        "vec2(f2i8(x) as m, m) => vec2(bcsel(feq(x, x), m, 0), bcsel(feq(x, x), m, 1))",
-        "vec2(f2i8(x) as m, m) => vec2(bcsel(feq(x, x), m, 1), bcsel(feq(x, x), m, 1))",
+        "vec2(f2i8(x) as m, 0) => vec2(m, b2i8(fneu(x, x)))",
+        "vec2(f2i8(x) as m, 0) => vec2(bcsel(feq(x, x), m, 1), 0)",
     ),
     "nothing invalid comes from an arm that is not selected": (
         "wrong",

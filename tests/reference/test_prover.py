@@ -8,6 +8,7 @@ import pytest
 from tests.reference.compare import compare, random_rules, verdict_on
 from tests.reference.generate import random_instance, without_output_modifiers
 from tests.reference.terms import read_rule
+from tests.reference.test_definition import CASES
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 
@@ -22,7 +23,6 @@ def test_the_reference_agrees_with_each_verdict(seed):
     assert counts["unsure"] <= 0.05 * counts["inputs"]
 
 
-@pytest.mark.xfail(reason="the prover and docs/proving.md differ here", raises=AssertionError)
 @pytest.mark.parametrize(
     "text",
     [
@@ -31,7 +31,7 @@ def test_the_reference_agrees_with_each_verdict(seed):
         "v_pk_max_f16(v_pk_max_f16(u, v) as m, v) => m if not m.nnan and not m.ninf",
     ],
 )
-def test_a_known_dispute_is_settled(text):
+def test_they_agree_on_the_corners_of_the_definition(text):
     _, disputes = compare([without_output_modifiers(read_rule(text))])
     assert not disputes
 
@@ -46,3 +46,8 @@ def test_no_instance_of_a_proved_rule_is_refuted(seed):
             assert status != "refuted", f"{rule}\nis proved, but not\n{instance}"
             proved += status == "proved"
     assert proved >= 15
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_no_rule_that_the_reference_rejects_is_proved(kind):
+    assert verdict_on(read_rule(CASES[kind][1])).status != "proved"
