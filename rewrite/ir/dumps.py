@@ -101,11 +101,20 @@ def read_dump(text: str, file: str, target: Target) -> Dump:
             message = "there are instructions outside any shader, which are left as they are"
             hint = "in a file of their own, they are read as an excerpt"
             dump.caveats.append(Caveat(message, Span(file, index + 1), hint))
+        elif not has_whole and _hides_code(lines[index]):
+            message = "this line has other text before an instruction, and is left as it is"
+            hint = "remove that text, to have the instruction read"
+            dump.caveats.append(Caveat(message, Span(file, index + 1), hint))
         dump.parts.append(lines[index])
         index += 1
     if not dump.shaders and not dump.too_late:
         raise _no_shader("\n".join(lines), file)
     return dump
+
+
+def _hides_code(line: str) -> bool:
+    is_comment = line.lstrip().startswith(("//", "/*"))
+    return not is_comment and any(kind.definition.search(line, 0, logs.REACH) for kind in _KINDS)
 
 
 def _no_shader(text: str, file: str) -> InputError:

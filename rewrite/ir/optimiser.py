@@ -13,13 +13,13 @@ from pathlib import Path
 
 from rewrite import sources
 from rewrite.check.runner import require_proved
-from rewrite.errors import did_you_mean, error
+from rewrite.errors import Span, did_you_mean, error
 from rewrite.ir import dumps
 from rewrite.ir.aco import AcoProgram
 from rewrite.ir.driver import Driver, Outcome, chosen_passes, labels_named
 from rewrite.ir.layer import PRESERVABLE, Program, Release, Target
 from rewrite.ir.problems import Caveat
-from rewrite.lang.rules import Rule, RuleSet
+from rewrite.lang.rules import LAYERS, Rule, RuleSet
 from rewrite.ops.modes import Mode
 from rewrite.spec.commutative import swap_rules
 
@@ -134,6 +134,11 @@ class Optimiser:
             if not layers or (has_rules and not any(map(self.driver.labels, layers))):
                 raise dump.too_late
             caveats += [dump.too_late.caveat] * has_rules
+        others = [layer for layer in LAYERS if layer not in layers and self.driver.labels(layer)]
+        if others and not any(map(self.driver.labels, layers)):
+            message = f"the rules are for {others[0]}, and the dump is {', '.join(sorted(layers))}"
+            hint = "`layer` in a rule file says where its rules run: nir on NIR, vop3 on ACO's code"
+            caveats.append(Caveat(message, Span(dump.file), hint))
         first = {caveat.message: caveat for caveat in reversed(caveats)}
         return tuple(sorted(first.values(), key=lambda caveat: caveat.span))
 

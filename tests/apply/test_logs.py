@@ -72,6 +72,44 @@ def test_a_prefix_on_each_line_makes_no_difference(engine, text, prefix):
     assert engine.apply("\n".join(lines)).text.split() == clean.text.split()
 
 
+@each_dump
+@pytest.mark.parametrize(
+    ("first", "rest"),
+    [
+        ("Apr 30 23:59:59 deck steam[41]: ", "May  1 00:00:00 deck steam[41]: "),
+        ("[WARN] ", "[INFO] "),
+        ("0099:err:mesa: ", "009a:err:mesa: "),
+        ("[990ms] ", "[1.0s] "),
+        ("ci.log:12:", "ci.log-13-"),
+        ("12:", "13-"),
+    ],
+)
+def test_the_words_of_a_prefix_may_change(engine, text, first, rest):
+    lines = [(rest if n else first) + line for n, line in enumerate(text.splitlines())]
+    assert engine.apply("\n".join(lines)).text.split() == engine.apply(text).text.split()
+
+
+def test_a_prefix_like_the_start_of_an_instruction_takes_no_code(engine):
+    lines = DUMPS["aco"].splitlines()
+    log = "\n".join(f"radv: {line}" if n < 2 else line for n, line in enumerate(lines))
+    assert engine.apply(log).text.split() == engine.apply(DUMPS["aco"]).text.split()
+
+
+@pytest.mark.parametrize("text", [DUMPS["nir excerpt"], DUMPS["aco excerpt"]])
+def test_an_instruction_behind_other_text_is_not_skipped_in_silence(engine, text):
+    def lines(before):
+        warnings = engine.apply(before + text).warnings
+        return [each.span.line for each in warnings if "other text" in each.message]
+
+    assert (lines("I get this: "), lines("// "), lines("")) == ([1], [], [])
+
+
+def test_rules_for_another_layer_give_a_warning(engine):
+    (warning,) = optimiser(RULES, gfx=10.3).apply(DUMPS["aco"]).warnings
+    assert warning.message == "the rules are for nir, and the dump is vop3"
+    assert not engine.apply(DUMPS["aco"]).warnings
+
+
 def test_each_shader_may_have_its_own_prefix(engine):
     text = DUMPS["nir"]
     log = re.sub(r"(?m)^(?=.)", "  12 ", text) + text + re.sub(r"(?m)^(?=.)", "> ", DUMPS["aco"])
