@@ -50,7 +50,7 @@ from rewrite.spec.commutative import swap_rules
 @click.option(
     "--emit-smt",
     "smt_folder",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False),
     metavar="DIR",
     help="Write the plain queries to this folder, as SMT-LIB.",
 )
@@ -64,7 +64,7 @@ def command(
     update_baseline: bool,
     repairs: bool | None,
     audit: bool,
-    smt_folder: Path | None,
+    smt_folder: str | None,
     proving: Proving,
 ) -> None:
     """Prove rules, or show why they are wrong.
@@ -79,6 +79,8 @@ def command(
         raise click.UsageError("--update-baseline with -k would drop the other rules' findings")
     if update_baseline and baseline == "-":
         raise click.UsageError("--update-baseline needs a file, not `-`")
+    if smt_folder == "-":
+        raise click.UsageError("--emit-smt needs a folder, not `-`")
     if audit:
         need_bitwuzla()
     output = outputs.file_or_stdout(destination)
@@ -111,7 +113,7 @@ def command(
     if audit:
         _add_audits(results, proving)
     if smt_folder:
-        _emit_smt(rules, smt_folder, inputs + baselines, proving)
+        _emit_smt(rules, Path(smt_folder), inputs + baselines, proving)
     _add_repairs(results, rule_set, config.repairs if repairs is None else repairs, proving)
     report = _render(form or config.format, results)
     if output:

@@ -20,6 +20,7 @@ Parse = Callable[[str], list[Statement]]
 
 _CONTINUES = re.compile(r"(if|and|or|as)\b|[=~-]>|[=)\]{]")
 _STRAY = re.compile(r'"[^"]*"|([^\s\x00-\x7f])')  # not ASCII, and not in a string
+_NUMBER_LIKE = re.compile(r"\d(?:[eEpP][+-]|[\w.])*")
 _MOST_PIECES_JOINED = 8
 
 # Habits from other languages, by what the failing line holds.
@@ -85,6 +86,9 @@ def explain(failure: UnexpectedInput, text: str, file: str, first_line: int = 1)
         if stray and (foreign := foreign_character(stray[1])):
             message, hint, habits = f"unexpected {foreign[0]}", foreign[1], []
             column += stray.start()
+        elif spoilt := _NUMBER_LIKE.match(rest):
+            message, width = f"`{spoilt[0][:40]}` is not a number", len(spoilt[0])
+            hint = "numbers look like `12`, `0xff`, `1.5` and `1e-3`"
     code = _code(lines[line - 1])[:2000]
     for habit, cause, advice in habits:
         found = re.search(habit, code)

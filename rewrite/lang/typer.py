@@ -298,7 +298,10 @@ class Typer:
         op = self.find_op(expr)
         if op is None:
             for arg in expr.args:
-                self.term(arg)
+                # In a guard it may be a fact, which would take a run-time value.
+                is_value = isinstance(arg, s.Name) and arg.text in (*self.variables, *self.named)
+                if not (is_value and self.place is Place.GUARD):
+                    self.term(arg)
             return self._broken(span)
         self._check_place(op, span)
         pairs = zip(expr.args, op.sources, strict=True)
@@ -324,8 +327,9 @@ class Typer:
             if self.place is Place.GUARD:
                 known += ["used_once", "is_const", "bits"]
             hint = did_you_mean(expr.name, known)
-            if self.place is Place.GUARD and not hint:
-                hint = 'declare it with `pred` or `fact`, or `import "predicates.rw"`'
+            if self.place is Place.GUARD:
+                advice = 'declare it with `pred` or `fact`, or `import "predicates.rw"`'
+                hint = f"{hint} If not, {advice}" if hint else advice
             word = span._replace(end_line=span.line, end_column=span.column + len(expr.name))
             self.complain(f"unknown opcode `{expr.name}`", word, hint)
         elif len(expr.args) != len(op.sources):

@@ -80,3 +80,10 @@ def test_another_solver_can_read_the_queries(cli, write, tmp_path):
     assert set(answers["odd_name__2_picked"]) == {"unsat"}
     assert answers["odd_name__5_wrong"] == ["sat"]
     assert answers["odd_name__6"] == ["unsat"] * 2
+
+
+def test_queries_do_not_go_to_a_folder_named_dash(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "r.rw").write_text("iadd(a, 0) => a")
+    assert cli("check", "r.rw", "--emit-smt", "-").exit_code == 2
+    assert not (tmp_path / "-").exists()

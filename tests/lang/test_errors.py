@@ -40,6 +40,9 @@ def test_an_error_shows_its_place_and_a_suggestion():
         ("iadd(a, b) => iadd(a, #b)", 23, "not a constant"),
         ("fadd(a, 0) => a", 9, "write `0.0`"),
         ("fmul(a, 0.0) => 0", 17, "write `0.0`"),
+        ("iadd(a, 0b11) => a", 9, "`0b11` is not a number"),
+        ("iadd(a, 1_000) => a", 9, "`1_000` is not a number"),
+        ("fmul(a, 0x1p-3) => a", 9, "`0x1p-3` is not a number"),
         ("a => a", 1, "must be an instruction"),
         ("fadd(a, b) => a if nzs", 20, "did you mean `nsz`"),
         ("fadd[nzs](a, b) => a", 6, "did you mean `nsz`"),
@@ -276,3 +279,9 @@ def test_mutated_files_never_crash(seed):
         except InputError as problem:
             refused += bool(str(problem))
     assert 75 < refused < 150
+
+
+@pytest.mark.parametrize("guard", ["is_below(a, 256)", "is_finite(a)", "is_natural(m)"])
+def test_a_fact_that_was_not_imported_is_one_error_that_says_so(guard):
+    (problem,) = problems(f"iadd(ineg(a) as m, 0) => m if {guard}")
+    assert 'import "predicates.rw"' in problem.hint
