@@ -14,6 +14,7 @@ from rewrite.lang import guards as g
 from rewrite.lang import literals
 from rewrite.lang import syntax as s
 from rewrite.lang.rules import Rule
+from rewrite.lang.sizes import sizes_text
 from rewrite.lang.terms import Call, Literal, Op, Term, walk
 
 KINDS = ("dead", "wildcard", "literal")
@@ -60,6 +61,11 @@ def _literals(rule: Rule) -> Iterator[str]:
         place = f" (in `{owner}`)" if owner else ""
         rounded = float(literals.parse(text))
         yield f"has `{text}`{place}, which no float holds: it would round to {rounded}"
+    # Under `literals wrap` a float must be exact, and Mesa's tables count on that to pick sizes.
+    misfits = [form.misfit for form in rule.forms if form.misfit]
+    if len(misfits) == len(rule.forms) > 0 and not (lost or rule.wrap_literals):
+        sizes = frozenset().union(*(each.sizes for each in misfits))
+        yield f"has `{misfits[0].literal.text}`, which does not fit in {sizes_text(sizes)}"
 
 
 def _out_of_range(root: Term, owner: str = "") -> dict[str, str]:

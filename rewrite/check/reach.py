@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from rewrite.lang import guards as g
 from rewrite.lang.conditions import COMPARE
 from rewrite.lang.rules import Form, Rule
+from rewrite.lang.sizes import sizes_text
 from rewrite.lang.terms import Call, Ref, Term, Var, instructions, named_in, unswizzled, walk
 from rewrite.ops.encoding import GENERATIONS, encoding
 
@@ -25,6 +26,32 @@ def obstacle(rule: Rule, layer: str, generations: Sequence[int] = GENERATIONS) -
         return "no hardware opcode has its sizes and modifiers"
     reasons = [next(_obstacles(form, generations), "") for form in forms]
     return reasons[0] if all(reasons) else ""
+
+
+def unfit_replacement(rule: Rule, layers: Sequence[str]) -> str:
+    """Why a pattern that has sizes is left with none by its replacement."""
+    forms = [form for form in rule.forms if form.layer in layers]
+    misfits = [f.misfit for f in forms if f.misfit and f.misfit.literal in walk(f.replacement)]
+    if not forms or len(misfits) < len(forms):
+        return ""
+    return f"`{misfits[0].literal.text}` does not fit in {sizes_text(misfits[0].sizes)}"
+
+
+def unbuilt_by_aco(rule: Rule) -> str:
+    """Why ACO's engine could never build the replacement of a pattern that it can match."""
+    forms = [f for f in rule.forms if f.layer == "vop3" and not any(_unmatched(f.pattern))]
+    reasons = [next(_unbuilt(form), "") for form in forms]
+    return reasons[0] if reasons and all(reasons) else ""
+
+
+def only_folded(form: Form) -> list[Call]:
+    """What it builds of run-time values, and ACO can only compute from constants."""
+    roles = {"modifier", "destination"}
+    return [
+        c
+        for c in _built(form)
+        if _varies(c, form) and not (encoding(c.op) or roles & {*c.op.attributes})
+    ]
 
 
 def malformed(form: Form) -> str:
@@ -103,14 +130,17 @@ def _unbuilt(form: Form) -> Iterator[str]:
 
 def _built(form: Form) -> list[Call]:
     """The replacement's instructions, less the inner ones that fold to a constant."""
+    calls = instructions(form.replacement)
+    return [call for call in calls if call is form.replacement or _varies(call, form)]
+
+
+def _varies(call: Call, form: Form) -> bool:
     asked = {a.var.name for a in g.atoms(form.guard) if isinstance(a, g.IsConst) and not a.negated}
 
-    def varies(term: Term) -> bool:
-        is_free = isinstance(term, Var) and not term.const and term.name not in asked
-        return is_free or isinstance(term, Ref)
+    def is_free(term: Term) -> bool:
+        return isinstance(term, Var) and not term.const and term.name not in asked
 
-    calls = instructions(form.replacement)
-    return [call for call in calls if call is form.replacement or any(map(varies, walk(call)))]
+    return any(is_free(term) or isinstance(term, Ref) for term in walk(call))
 
 
 def _missing_generations(form: Form, generations: Sequence[int]) -> Iterator[str]:

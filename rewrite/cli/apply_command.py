@@ -12,6 +12,7 @@ from rewrite import files, sources
 from rewrite.check.config import Config
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
+from rewrite.cli.warnings import warn_of_mistakes
 from rewrite.errors import InputError, error
 from rewrite.ir import summary
 from rewrite.ir.driver import Outcome
@@ -94,6 +95,7 @@ def command(
         why=why,
     )
     driver = optimiser.driver
+    warn_of_mistakes(rule for rule in rule_set.rules if rule.pass_name in driver.passes)
 
     def report(text: str) -> None:
         click.echo(text, err=prints)

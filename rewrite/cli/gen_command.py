@@ -7,8 +7,10 @@ from importlib import import_module
 import click
 
 from rewrite import sources
+from rewrite.check import reach
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
+from rewrite.cli.warnings import warn_of_mistakes
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import write_files
 from rewrite.gen import depfile
@@ -82,9 +84,10 @@ def command(
     rules = _select(loaded.rules, target, layers, passes)
     if not no_check:
         rules = proving.require(rules)
-    _require_translated(rules)
+    _require_buildable(rules, target)
+    warn_of_mistakes(rules)
     backend = import_module(f"rewrite.gen.{module}")
-    for warning in backend.warnings(rules) if target == "nir-c" else ():
+    for warning in dict.fromkeys(backend.warnings(rules)) if target != "python" else ():
         click.echo(f"warning: {warning}", err=True)
     render = backend.render
     extras: dict[str, dict[str, object]] = {
@@ -115,16 +118,26 @@ def _select(
     return [rule for rule in chosen if not passes or rule.pass_name in passes]
 
 
-def _require_translated(rules: list[Rule]) -> None:
+def _require_buildable(rules: list[Rule], target: str) -> None:
     """A compiler may count on a lowering, so a rule that could match is never left out."""
     hint = "a matcher without it could miss a lowering; mend the rule, or remove it"
     problems = [
         Diagnostic(f"cannot compile this rule: {reason}", rule.span, hint, rule.source_line)
         for rule in rules
-        if (reason := rule.problem or _stands_in(rule) or _builds_invalid_nir(rule))
+        if (reason := _why_unbuildable(rule, target))
     ]
     if problems:
         raise InputError(*dict.fromkeys(problems))
+
+
+def _why_unbuildable(rule: Rule, target: str) -> str:
+    return (
+        rule.problem
+        or _stands_in(rule)
+        or _builds_invalid_nir(rule)
+        or reach.unfit_replacement(rule, _TARGETS[target][1])
+        or (reach.unbuilt_by_aco(rule) if target == "aco-cpp" else "")
+    )
 
 
 def _builds_invalid_nir(rule: Rule) -> str:

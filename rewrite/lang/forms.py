@@ -16,7 +16,7 @@ from rewrite.lang.conditions import Conditions
 from rewrite.lang.lanes import Lanes
 from rewrite.lang.mesa_lanes import MesaLanes, root_widths
 from rewrite.lang.mesa_literals import split_at_one_bit
-from rewrite.lang.rules import Form, Scope
+from rewrite.lang.rules import Form, Misfit, Scope
 from rewrite.lang.sharing import share_instructions
 from rewrite.lang.sizes import default_size
 from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Op, SizeOf, Sizing, Term, Var, named_in
@@ -125,8 +125,8 @@ def _finish(decl: s.RuleDecl, typed: _Typed, lanes: Lanes, wrap: bool) -> Form:
         replacement = lanes.sides(pattern, replacement)
         guard = _guard_lanes(guard, lanes)
         typer.terms += lanes.added
-    guard, sizings = _list_sizings(typer, matched, guard, wrap, decl)
-    return Form(typer.layer, pattern, replacement, guard, sizings, decl.approximate)
+    guard, sizings, misfit = _list_sizings(typer, matched, guard, wrap, decl)
+    return Form(typer.layer, pattern, replacement, guard, sizings, decl.approximate, misfit=misfit)
 
 
 def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
@@ -183,18 +183,22 @@ def _guard_lanes(guard: g.Guard, lanes: Lanes) -> g.Guard:
 
 def _list_sizings(
     typer: Typer, matched: int, guard: g.Guard, wrap: bool, decl: s.RuleDecl
-) -> tuple[g.Guard, tuple[Sizing, ...]]:
+) -> tuple[g.Guard, tuple[Sizing, ...], Misfit | None]:
     """Renumber the size classes from 0, and list the ways to give each one a size."""
     classes = typer.classes
     find = classes.find
     choices: dict[int, frozenset[int]] = {}
+    misfit = None
     for index, term in enumerate(typer.terms):
         root = find(term.size)
         if root not in choices:
             choices[root] = classes.free(root)
         if isinstance(term, Literal) and (not wrap or index < matched):
             fits = literals.survives_wrapping if wrap else literals.fits
-            choices[root] = frozenset(n for n in choices[root] if fits(term.value, n))
+            left = frozenset(n for n in choices[root] if fits(term.value, n))
+            if not (left or misfit):
+                misfit = Misfit(term, choices[root])
+            choices[root] = left
     seen = {find(term.size) for term in typer.terms[:matched]}
     columns: list[frozenset[int]] = []
     numbers: dict[int | frozenset[int], int] = {}
@@ -223,7 +227,7 @@ def _list_sizings(
     sizings = tuple(product(*map(sorted, columns)))
     if any(isinstance(atom, g.SizeIn) for atom in g.atoms(guard)):
         sizings = tuple(sizing for sizing in sizings if g.at_sizing(guard, sizing) != g.NEVER)
-    return guard, sizings
+    return guard, sizings, misfit
 
 
 def _renumbering(number: Callable[[int], int]) -> Callable[[g.Atom], g.Guard]:

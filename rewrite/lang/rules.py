@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from os import PathLike
+from typing import NamedTuple
 
 from rewrite.errors import Span
 from rewrite.lang.guards import Guard, Option
 from rewrite.lang.syntax import RuleDecl
-from rewrite.lang.terms import Call, Op, Sizing, Term
+from rewrite.lang.terms import Call, Literal, Op, Sizing, Term
 
 LAYERS = ("nir", "vop3")
 MODES = ("ieee", "ftz", "rtz", "ftz+rtz")
@@ -17,6 +18,13 @@ MODES = ("ieee", "ftz", "rtz", "ftz+rtz")
 def is_table(file: str | PathLike[str]) -> bool:
     """Whether the name is that of one of Mesa's tables, which are Python programs."""
     return str(file).lower().endswith(".py")
+
+
+class Misfit(NamedTuple):
+    """A literal that fits none of the sizes that are open to it."""
+
+    literal: Literal
+    sizes: frozenset[int]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -36,6 +44,7 @@ class Form:
     approximate: bool
     fires: bool = True  # False where only Mesa's own matcher would fire, so it is only proved
     defect: str = ""  # why the NIR that Mesa would build is invalid; the replacement is undefined
+    misfit: Misfit | None = None  # the literal that leaves it no sizing
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -54,7 +54,7 @@ def found(text):
         ("layer nir iadd(a, 0) => a if gfx >= 9", "tests `gfx` on nir"),
         ("layer nir, vop3 iadd@8(a, 0) => a", "on vop3: no hardware opcode"),
         ("layer nir, vop3 fadd(a, b) as r => a if r.clamp", "on nir: its guard is never true"),
-        ("layer nir iadd@8(a, 256) => a", "no size fits"),
+        ("layer nir iadd(a, 0) => a if bits(a) > 64", "no size fits"),
     ],
 )
 def test_rules_that_never_fire(rule, words):
@@ -75,6 +75,8 @@ def test_rules_that_never_fire(rule, words):
         ("fact tiny(a) = flt(a, 1e-400)  fabs(a) => a if tiny(a)", ["literal"]),
         ("op f(a) = fmul(a, 1e400)  op g(a) = f(a)  g(a) => a", ["literal"]),
         ("fadd(a, 1e-300) => a", []),
+        ("fadd(a@32, 1e-300) => a", ["dead", "literal"]),
+        ("iadd@8(a, 256) => a", ["dead", "literal"]),
     ],
 )
 def test_wildcards_and_literals(text, kinds):
@@ -128,3 +130,22 @@ def test_no_aco_pass_is_made_that_would_read_what_it_replaces():
     rules = load_text("layer vop3 v_xor_b32(a, 1) as r => v_not_b32(v_not_b32(r))").rules
     with pytest.raises(InputError, match="reads the instruction that it replaces"):
         aco_cpp.render(rules, "rules")
+
+
+def test_a_literal_that_leaves_no_size_is_named():
+    assert found("fmin(a@16, 1e10) => a")[1].message == "has `1e10`, which does not fit in 16 bits"
+
+
+def test_gen_and_apply_warn_briefly(cli, tmp_path):
+    rules, dump = tmp_path / "r.rw", tmp_path / "dump"
+    rules.write_text("layer vop3\n" + "s_add_u32(a, 0) => a\n" * 7)
+    dump.write_text(ACO)
+    for command in (["gen", rules, "--target", "python"], ["apply", rules, dump, "--gfx", "9"]):
+        result = cli(*command, "--no-check")
+        assert result.exit_code == 0
+        assert "r.rw:2:1: the rule never fires on vop3" in result.stderr
+        assert result.stderr.count("warning:") == 6 and "and 2 more" in result.stderr
+
+
+def test_the_library_builds_only_what_aco_has():
+    assert not [*aco_cpp.warnings(load(LIBRARY).rules)]

@@ -179,6 +179,14 @@ def test_a_rule_that_cannot_be_compiled_is_an_error_without_the_check(cli, tmp_p
         ("nir-c", "find_lsb(a) => ufind_msb(iand(a, ineg(a)))", 0, "left out at sizes"),
         ("nir-c", "tgsi_frc(a) => ffract(a)", 0, "left out a rule for an opcode"),
         ("aco-cpp", "layer vop3\nop f(a: uint32): uint32\nv_not_b32(a) => f(a)", 2, "no instr"),
+        ("nir-c", "fmul(a@16, b) => fmul(a, 1e10)", 2, "`1e10` does not fit in 16 bits"),
+        ("python", "fabs(a) => fmax(a, 1e-400)", 2, "`1e-400` does not fit in 16, 32 or 64 bits"),
+        ("python", "ineg(a@8) => iadd(a, 300)", 2, "`300` does not fit in 8 bits"),
+        ("nir-c", "iadd(a@8, 300) => a", 0, "never fires on nir"),
+        ("aco-cpp", "layer vop3\nv_add_u32(a, b) => s_add_u32(a, b)", 2, "never built"),
+        ("python", "layer vop3\nv_add_u32(a, b) => s_add_u32(a, b)", 0, "never built"),
+        ("aco-cpp", "layer vop3\ns_add_u32(a, b) => s_add_u32(b, a)", 0, "never replaced"),
+        ("aco-cpp", "layer vop3\nop f(a) = inot(a)\nv_not_b32(a) => f(a)", 0, "are constants"),
     ],
 )
 def test_no_rule_is_left_out_in_silence(cli, tmp_path, target, rule, status, message):

@@ -6,9 +6,10 @@ the same rewrites, which `tests/aco_cpp` checks.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
+from rewrite.check.reach import only_folded
 from rewrite.errors import error
 from rewrite.gen.aco_cpp import opcodes
 from rewrite.gen.aco_cpp.passes import PassCode
@@ -49,3 +50,14 @@ def render(rules: Sequence[Rule], name: str) -> str:
         passes=passes,
         functions=functions,
     )
+
+
+def warnings(rules: Sequence[Rule]) -> Iterator[str]:
+    """Where the pass does less than the rules say."""
+    for rule in rules:
+        calls = (call for form in rule.forms if form.layer == "vop3" for call in only_folded(form))
+        if call := next(calls, None):
+            yield (
+                f"{rule.span}: ACO has no instruction `{call.op.name}`, "
+                "so the rule fires only where its operands are constants"
+            )
