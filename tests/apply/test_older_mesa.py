@@ -226,3 +226,19 @@ def test_the_shared_cases(shared, name, fired):
     folder = shared / "cases/dumps"
     result = run((folder / "rules.rw").read_text(), (folder / f"{name}.nir").read_text())
     assert list(result.fired) == fired
+
+
+@pytest.mark.parametrize(
+    ("code", "warns"),
+    [
+        ("fneg -ssa_1", True),
+        ("fadd ssa_1, abs(ssa_1)", True),
+        ("fneg!.sat ssa_1", True),
+        ("fneg r0", True),
+        ("fneg ssa_1", False),
+        ("phi block_0: ssa_1, block_1: ssa_1", False),
+    ],
+)
+def test_an_old_instruction_that_no_rule_can_match_gives_a_warning(code, warns):
+    warnings = optimiser().apply(f"vec1 32 ssa_2 = {code}\n").warnings
+    assert any("source modifier" in each.message for each in warnings) == warns

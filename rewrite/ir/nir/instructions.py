@@ -128,6 +128,17 @@ class InstructionReader:
                 self.check_comment(instr.line, comment)
             if not (instr.name and self.read_alu(instr, code, comment, "//" in body)):
                 self.read_other(instr, body)
+                if instr.name and self.syntax.is_old:
+                    self.note_modifiers(instr, code)
+
+    def note_modifiers(self, instr: Instr, code: str) -> None:
+        """Rules for its opcode do not fire on it, which would otherwise go unexplained."""
+        head, _, operands = code.partition(" ")
+        is_modified = ".sat" in head or _OLD_OPERAND.search(operands)
+        if is_modified and self.find_op(re.split(r"[!.]", head)[0]):
+            message = "no rule matches an instruction with a source modifier, `.sat` or a register"
+            hint = "print the shader before `nir_lower_to_source_mods` and `nir_convert_from_ssa`"
+            self.caveats.append(Caveat(message, Span(self.file, instr.line), hint))
 
     def read_excerpt(self) -> None:
         """As `read_operands`, between a block of free inputs and a reader of what is live."""
