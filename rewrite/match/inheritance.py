@@ -9,7 +9,8 @@ No licence is inherited unless a matched instruction could have refused it. Beyo
 
 - `nnan` and `ninf` stay if, wherever the instruction meets such a value, the pattern is undefined.
 - `nsz` stays if changing a zero's sign there does nothing, or only what the pattern's `nsz` does.
-- `contract` and `inexact` stay if the pattern's result comes from a float instruction.
+- `contract` and `inexact` stay if the pattern's result comes from a float instruction, and the
+  replacement does not rely on its own roundings.
 """
 
 from __future__ import annotations
@@ -21,10 +22,12 @@ from typing import NamedTuple
 from rewrite.lang import guards as g
 from rewrite.lang.literals import as_float, encode
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Op, Ref, Swizzle, Term, Type, Var, walk
+from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Ref, Swizzle, Term, Var, walk
 from rewrite.match import special_values
+from rewrite.match.roundings import relies_on_rounding
 from rewrite.match.special_values import IS_SPECIAL, Effect, Signature
 from rewrite.ops.licences import BY_NAME, FORBIDDEN_BY, can_refuse
+from rewrite.spec.floats import holds_floats
 
 _Lane = tuple[Term, int]
 _SIGN_MODIFIERS = ("neg", "abs", "pk_neg", "neg_lo", "neg_hi")
@@ -100,13 +103,18 @@ class _Inheritance:
         self._same_result = not any(isinstance(a, g.Asks) and a.op.kind == "use" for a in atoms)
         self._special = licence
         inexact = g.Flag(form.pattern, "inexact") in g.conjuncts(form.guard)
+        self._is_over_reals = form.approximate or inexact
         # Over the reals, neither NaN nor infinity is a result.
-        if licence == "ninf" and (with_nnan or form.approximate or inexact):
+        if licence == "ninf" and (with_nnan or self._is_over_reals):
             self._special = "not finite"
         self._excused: set[Hashable] = set()
 
     def unsafe(self) -> Iterator[Call]:
         form = self._form
+        if self._licence == "inexact" and not self._is_over_reals:
+            calls = _calls(form.replacement)
+            if any(_rounds(form, call) for call in calls) and relies_on_rounding(form):
+                yield from calls
         for lane in range(form.pattern.lanes or 1):
             is_free = self._gives_freely(form.pattern, lane)
             if self._licence == "inexact":
@@ -132,7 +140,7 @@ class _Inheritance:
             return all(self._gives_freely(*arm) for arm in arms)
         if self._licence == "inexact":
             return term.op.is_float
-        return _gives_float(term) and can_refuse(term.op, self._licence)
+        return term.op.gives_float and can_refuse(term.op, self._licence)
 
     def _undefining(self, term: Term, lane: int, is_read: bool) -> set[Hashable]:
         """The values that let the pattern be anything if they are NaN, or infinite.
@@ -165,7 +173,7 @@ class _Inheritance:
         term, lane = _unswizzled(term, lane)
         if not isinstance(term, Call):
             return
-        if _gives_float(term) and not spreads and self._may_be_special(term, lane):
+        if term.op.gives_float and not spreads and self._may_be_special(term, lane):
             yield term
         for index, operand in _operands(term, lane):
             inner = spreads and not term.flags & {"clamp", "keep_clamp"}
@@ -198,7 +206,7 @@ class _Inheritance:
         term, lane = _unswizzled(term, lane)
         if not isinstance(term, Call):
             return
-        if _gives_float(term) and not is_hidden:
+        if term.op.gives_float and not is_hidden:
             yield term
         for index, operand in _operands(term, lane):
             effect = max(
@@ -300,13 +308,5 @@ def _logic_operands(call: Call) -> Sequence[Term]:
     return call.args if _is_builtin(call, *_LOGIC) else ()
 
 
-def _gives_float(call: Call) -> bool:
-    return holds_floats(call.op, call.op.result)
-
-
 def _reads_float(call: Call, index: int) -> bool:
     return holds_floats(call.op, call.op.sources[index])
-
-
-def holds_floats(op: Op, type_: Type) -> bool:
-    return type_.base == "float" or op.attributes.get("packed") == "float"

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import TypeVar
 
-from rewrite.lang.terms import FLOAT_SIZES, Call, Swizzle, Term
+from rewrite.lang.terms import Call, Swizzle, Term
 from rewrite.ops.graph import ordered
 from rewrite.solve import exact, samples
 from rewrite.solve.simplify import NormalGraph
@@ -51,54 +51,40 @@ def contractions(claim: Claim) -> tuple[list[Contraction], bool]:
     return [Contraction(each, ideal) for each in choices if each or ideal], complete
 
 
-def over_reals(claim: Claim, graph: NormalGraph) -> list[OverReals]:
+def over_reals(claim: Claim, graph: NormalGraph) -> Iterator[OverReals]:
     form, licensed = claim.form, claim.instance.licensed("inexact")
     if relax.is_licensed_float(form.pattern, licensed):
-        return [OverReals()]
-    cuts = tuple(_cuts(claim, graph, form.replacement))
-    tests = frozenset(
-        call
-        for call in relax.below(form.replacement)
-        if call.op.is_float and not call.op.gives_float
-    )
-    cut_calls = {cut.new for cut in cuts}
-    crossing = frozenset(
-        call
-        for call in relax.compared(form.replacement)
-        if call.op.gives_float and len(call.args) > 1
-    )
-    parts = [(cuts, crossing - cut_calls), ((), crossing)]
-    ways = (
-        OverReals(*each)
-        for some_cuts, may_cross in parts
-        for each in (
-            (some_cuts, frozenset(), frozenset()),
-            (some_cuts, tests, frozenset()),
-            (some_cuts, frozenset(), may_cross),
-            (some_cuts, tests, may_cross),
+        yield OverReals()
+        return
+    floats = _licensed_tops(claim)
+    tests = [c for c in relax.below(form.pattern) if c in licensed and relax.is_comparison(c)]
+    seen = set()
+    for ends in (floats, [], [*tests, *floats]):
+        cuts = tuple(_cuts(claim, graph, form.replacement, ends)) if ends else ()
+        if cuts not in seen:
+            seen.add(cuts)
+            yield from [OverReals(cuts, flushes=True)] * bool(claim.instance.mode.ftz)
+            yield OverReals(cuts)
+
+
+def _cuts(claim: Claim, graph: NormalGraph, term: Term, ends: Sequence[Call]) -> Iterator[Cut]:
+    """The topmost parts of the replacement that seem to equal one of `ends`."""
+    found, sizing = [], claim.instance.sizing
+    for lane in range(term.lanes or 1):
+        options = (
+            Cut(term, lane, old, old_lane, negated)
+            for old in ends
+            if sizing[old.size] == sizing[term.size]
+            for old_lane in range(old.lanes or 1)
+            for negated in (False, True)
         )
-    )
-    return list(dict.fromkeys(ways))
-
-
-def _cuts(claim: Claim, graph: NormalGraph, term: Term) -> Iterator[Cut]:
-    """The topmost parts of the replacement that seem to equal a licensed float."""
-    found = []
-    if claim.instance.sizing[term.size] in FLOAT_SIZES:
-        for lane in range(term.lanes or 1):
-            options = (
-                Cut(term, lane, old, old_lane, negated)
-                for old in _licensed_tops(claim)
-                for old_lane in range(old.lanes or 1)
-                for negated in (False, True)
-            )
-            if cut := next((each for each in options if _seems_equal(claim, graph, each)), None):
-                found.append(cut)
+        if cut := next((each for each in options if _seems_equal(claim, graph, each)), None):
+            found.append(cut)
     yield from found
     if len(found) < (term.lanes or 1):
         parts = term.args if isinstance(term, Call) else ()
         for part in (term.value,) if isinstance(term, Swizzle) else parts:
-            yield from _cuts(claim, graph, part)
+            yield from _cuts(claim, graph, part, ends)
 
 
 def _licensed_tops(claim: Claim) -> list[Call]:

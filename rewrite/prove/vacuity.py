@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from rewrite.errors import Span
 from rewrite.ops.graph import Node, ordered
 from rewrite.prove.verdict import Verdict
 from rewrite.solve import exact, reals, samples, tactics
@@ -16,28 +17,48 @@ from rewrite.spec.claim import Claim
 _SAMPLES = 32
 
 
+Doubts = dict[Node, tuple[NormalGraph, Node]]  # for each goal, its graph and the guard alone
+
+
 class Vacuity:
     def __init__(self) -> None:
-        self._says_something = False
-        # For each goal that sampling could not satisfy: its graph, and the guard alone.
-        self._doubts: dict[Node, tuple[NormalGraph, Node]] = {}
+        # The whole pattern is `None`. Its parts have doubts until sampling finds them a value.
+        self._doubts: dict[Span | None, Doubts] = {None: {}}
+        self._seen: set[Span | None] = set()
 
     def add(self, graph: NormalGraph, claim: Claim) -> None:
-        if self._says_something:
+        licensed = claim.instance.licensed("inexact")
+        if None in self._seen and all(call.span in self._seen for call in licensed):
             return
-        guard = goal = graph.simplified(claim.precondition)
-        if claim.old.undefined or claim.instance.licensed("inexact"):
-            goal = graph.simplified(claim.has_value)
-        if goal not in self._doubts:
-            self._doubts[goal] = graph, guard
-            self._says_something = next(_sampled(goal, guard), None) is not None
+        guard = graph.simplified(claim.precondition)
+        goals: dict[Span | None, Node] = {None: claim.precondition}
+        if claim.old.undefined or licensed:
+            goals = claim.has_value()
+        if len(goals) > 1 and _is_sampled(
+            graph.simplified(claim.graph.all(*goals.values())), guard
+        ):
+            self._seen.update(goals)
+        for part in goals.keys() - self._seen:
+            goal, doubts = graph.simplified(goals[part]), self._doubts.setdefault(part, {})
+            if goal not in doubts:
+                doubts[goal] = graph, guard
+                self._seen.update([part] * _is_sampled(goal, guard))
 
     def verdict(self, budget: Callable[[], Budget], tick: Callable[[], None]) -> Verdict | None:
         """None if the rule says something."""
-        if self._says_something:
-            return None
+        found = (
+            self._verdict(doubts, "a step of the pattern" if part else "the pattern", budget, tick)
+            for part, doubts in self._doubts.items()
+            if part not in self._seen
+        )
+        return next(filter(None, found), None)
+
+    @staticmethod
+    def _verdict(
+        doubts: Doubts, what: str, budget: Callable[[], Budget], tick: Callable[[], None]
+    ) -> Verdict | None:
         doubt, guard_holds = False, False
-        for goal, (graph, guard) in self._doubts.items():
+        for goal, (graph, guard) in doubts.items():
             tick()
             outcome = admitted = Search(graph, guard, budget()).run(tactics.FULL)
             guard_holds |= not admitted.unsat
@@ -52,8 +73,12 @@ class Vacuity:
             return Verdict("unknown", reason=reason, gave_up=True)
         if not guard_holds:
             return Verdict("vacuous", reason="the guard never holds")
-        real = any(map(exact.leaves_out_rounding, self._doubts))
-        return Verdict("vacuous", reason=f"the pattern is never {'real' if real else 'defined'}")
+        real = any(map(exact.leaves_out_rounding, doubts)) or what != "the pattern"
+        return Verdict("vacuous", reason=f"{what} is never {'real' if real else 'defined'}")
+
+
+def _is_sampled(goal: Node, guard: Node) -> bool:
+    return next(_sampled(goal, guard), None) is not None
 
 
 def _sampled(goal: Node, guard: Node) -> Iterator[Point]:

@@ -25,7 +25,7 @@ from rewrite.spec.claim import USUAL, Claim
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.instruction import RESULT
 from rewrite.spec.relaxations import OverReals, Relaxation
-from rewrite.spec.sides import Choice, Slot
+from rewrite.spec.sides import Choice, Side, Slot
 
 MOST_ZEROS = 6  # Each doubles the size of the goal.
 MOST_PICKS = 8
@@ -61,20 +61,26 @@ class Witnesses:
         return ordered([self.goal])
 
     @cached_property
+    def _side(self) -> Side:
+        side = self.claim.pattern_side(USUAL, self.way, self.claim.new)
+        side.lanes(self.claim.form.pattern)
+        return side
+
+    @cached_property
     def _undefined(self) -> dict[Slot, Node]:
         """The pattern's inner results that can be undefined. The root's needs no choice."""
-        claim, side = self.claim, self.claim.old
-        if self.way:
-            side = claim.pattern_side(USUAL, self.way, claim.new)
-            side.lanes(claim.form.pattern)
+        claim, side = self.claim, self._side
+        if not side.undefined:
+            return {}
         cut = {call for call, _ in side.given}
         above = {*relax.below(claim.form.pattern)} - {*relax.below(*cut)}
         # What only a licensed float reads is undefined with it.
-        merged = {s for c in side.real if c.op.gives_float for s in relax.below(*c.args)}
+        read = relax.below(*(arg for c in side.real if c.op.gives_float for arg in c.args))
+        merged = {call for call in read if call.op.gives_float or relax.is_comparison(call)}
         return {
             slot: self.graph.simplified(where)
             for slot, where in side.undefined.items()
-            if slot.call is not claim.form.pattern and slot.call in above - merged
+            if (slot.step or slot.call is not claim.form.pattern) and slot.call in above - merged
         }
 
     @property
@@ -150,12 +156,10 @@ class Witnesses:
 
     @cached_property
     def _pick_inputs(self) -> dict[Slot, Node]:
-        inputs = {}
-        for i, slot in enumerate(self._undefined):
-            halves = 2 if slot.call.op.attributes.get("packed") == "float" else 1
-            bits = self.claim.instance.sizing[slot.call.size] // halves
-            inputs[slot] = self.claim.graph.input(f"{_PICK_INPUT}{i}", bits)
-        return inputs
+        graph, widths = self.claim.graph, self._side.widths
+        return {
+            s: graph.input(f"{_PICK_INPUT}{i}", widths[s]) for i, s in enumerate(self._undefined)
+        }
 
     @cached_property
     def _open_goal(self) -> Node:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from rewrite.errors import Span
+from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Op, Term, Var, walk
 from rewrite.ops.conditions import same_value
 from rewrite.ops.graph import Graph, Node
@@ -13,7 +15,7 @@ from rewrite.spec import floats, guard
 from rewrite.spec import relaxations as relax
 from rewrite.spec.instances import Instance
 from rewrite.spec.relaxations import Contraction, Cut, OverReals, Relaxation
-from rewrite.spec.sides import Choice, Side
+from rewrite.spec.sides import Choice, Invalidity, Side
 
 USUAL = Choice()
 
@@ -49,16 +51,27 @@ class Claim:
         for choice in choices:
             old = self.pattern_side(choice, way, new)
             agrees = self._agrees(old, old.lanes(self.form.pattern), replacement)
-            unexplained.append(graph.negate(graph.all(agrees, *self._allowed(way, old, new))))
+            unexplained.append(graph.negate(graph.all(agrees, *self._allowed(way, old))))
         return graph.all(self.precondition, *unexplained)
 
-    @cached_property
-    def has_value(self) -> Node:
-        """The guard holds, and some lane is defined and, if it is read so, real. Else: vacuous."""
+    def has_value(self) -> dict[Span | None, Node]:
+        """Where the guard holds and some lane is defined, and where each licensed step is real too.
+
+        A rule is vacuous if one of these is false in every instance.
+        """
         graph, old = self.graph, self._strictly()
         old.real, old.must_be_real = self.instance.licensed("inexact"), True
-        lanes = old.lanes(self.form.pattern)
-        return graph.all(self.precondition, graph.negate(graph.all(*(v.undefined for v in lanes))))
+        undefined: dict[Span | None, Node] = {
+            None: graph.all(*(lane.undefined for lane in old.lanes(self.form.pattern)))
+        }
+        for call, lanes in old.values.items():
+            if call in old.real:
+                undefined[call.span] = graph.any(*(n for v in lanes for n in v.undefined_parts()))
+        return {at: graph.all(self.precondition, graph.negate(n)) for at, n in undefined.items()}
+
+    @cached_property
+    def _invalidity(self) -> Lanes:
+        return Invalidity(self.graph, self.instance, self.variables).lanes(self.form.pattern)
 
     def _strictly(self) -> Side:
         return Side(self.graph, self.instance, self.variables, USUAL, inherits=True)
@@ -73,7 +86,7 @@ class Claim:
         pairs = list(zip(pattern, replacement, strict=True))
         lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]
         if old.invalid is not graph.false:  # No shader is, so the lanes that it reaches are moot.
-            reached = (graph.all(old.invalid, v.undefined) for v in self._strictly().lanes(root))
+            reached = (graph.all(old.invalid, lane.undefined) for lane in self._invalidity)
             lanes = [*map(graph.any, lanes, reached)]
         # All that is known about the uses holds at once, so one view that agrees is enough.
         views = []
@@ -85,7 +98,8 @@ class Claim:
             before = old.view(use.op, nearest)
             after = old.view(use.op, [r.node for r in replacement])
             undefined = graph.any(*(view.undefined for view in (*before, *after)))
-            seen = (floats.agrees(graph, a, b.node) for a, b in zip(before, after, strict=True))
+            both_ways = zip((*before, *after), (*after, *before), strict=True)
+            seen = (floats.agrees(graph, a, b.node) for a, b in both_ways)
             views.append(graph.all(graph.negate(undefined), *seen))
         stays_valid = graph.any(graph.negate(self.new.invalid), old.invalid)
         return graph.all(graph.any(graph.all(*lanes), *views), stays_valid)
@@ -100,7 +114,7 @@ class Claim:
             old.ideal = old.contracted if way.ideal else ()
         elif isinstance(way, OverReals):
             old.real = licensed = self.instance.licensed("inexact")
-            old.must_be_real = True
+            old.must_be_real, old.flushes = True, way.flushes
             old.exact = [
                 call
                 for call in relax.exact_readers(self.form.pattern, licensed)
@@ -112,20 +126,30 @@ class Claim:
     def replacement_side(self, way: Relaxation) -> Side:
         if way is None or (isinstance(way, Contraction) and not way.ideal):
             return self.new
-        new, calls = Side(self.graph, self.instance, self.variables), relax.below
+        new, form = Side(self.graph, self.instance, self.variables), self.form
         if isinstance(way, Contraction):
-            new.ideal = calls(self.form.replacement)
-        elif relax.is_licensed_float(self.form.pattern, self.instance.licensed("inexact")):
-            new.real = calls(self.form.replacement)
+            licensed = self.instance.licensed("contract")
+            ideal = relax.ideal(form.replacement, form.pattern, licensed)
+            new.ideal = {*ideal, *self._copies(licensed)}
+        elif relax.is_licensed_float(form.pattern, self.instance.licensed("inexact")):
+            new.real = self._unrounded(form.replacement, form.pattern)
         else:
-            new.real, new.unflushed = way.crossing, calls(*way.tests)
             new.given = {
                 (cut.new, cut.new_lane): self._signed(self.cut_value(cut), cut.negated)
                 for cut in way.cuts
             }
         return new
 
-    def _allowed(self, way: Relaxation, old: Side, new: Side) -> Iterator[Node]:
+    def _unrounded(self, new: Term, old: Call) -> set[Call]:
+        licensed = self.instance.licensed("inexact")
+        return relax.unrounded(new, old, licensed, self._copies(licensed))
+
+    def _copies(self, licensed: frozenset[Call]) -> set[Call]:
+        """The replacement's instructions that are licensed ones, or written just like them."""
+        text = {term_text(call) for call in licensed}
+        return {c for c in relax.below(self.form.replacement) if term_text(c) in text}
+
+    def _allowed(self, way: Relaxation, old: Side) -> Iterator[Node]:
         """What must hold for the licences to allow the relaxation."""
         graph, pattern = self.graph, self.form.pattern
         if isinstance(way, Contraction):
@@ -135,58 +159,40 @@ class Claim:
             yield graph.const(keeps_last and (old.approximates or not way.ideal), 1)
         elif isinstance(way, OverReals):
             yield from (self.stands_for(cut, old.choice or USUAL) for cut in way.cuts)
-            yield from (self._is_licensed_test(call, old, new) for call in way.tests)
-            yield from (self._has_crossed(call, old, new) for call in way.crossing)
+            first: dict[tuple[Call, int], Node] = {}
+            for cut in way.cuts:  # Two ways to compute a licensed value may round differently.
+                value = self._signed(self.new.lanes(cut.new)[cut.new_lane].node, cut.negated)
+                other = first.setdefault((cut.old, cut.old_lane), value)
+                if other is not value:
+                    yield floats.agrees(graph, self.new.defined(other), value)
 
     def cut_value(self, cut: Cut) -> Node:
-        """A licensed float may be off by any amount, so its readers must agree for every value."""
+        """A licensed value may be off by any amount, so its readers must agree for every value."""
         place = relax.below(self.form.pattern).index(cut.old)
         bits = self.graph.input(f"cut:{place}.{cut.old_lane}", self.instance.sizing[cut.old.size])
-        return self.graph.to_float(bits) if cut.negated else bits
+        return self.graph.to_float(bits) if cut.negated and bits.bits > 1 else bits
 
     def stands_for(self, cut: Cut, choice: Choice = USUAL) -> Node:
-        graph, sizing = self.graph, self.instance.sizing
-        licensed = relax.is_licensed_float(cut.old, self.instance.licensed("inexact"))
-        packed = "packed" in cut.old.op.attributes
-        if not licensed or sizing[cut.old.size] != sizing[cut.new.size] or (packed and cut.negated):
-            return graph.false
+        """Over the reals, the two ends of the cut are equal."""
+        graph, licensed = self.graph, self.instance.licensed("inexact")
+        bits, is_test = self.instance.sizing[cut.old.size], relax.is_comparison(cut.old)
         new = Side(graph, self.instance, self.variables)
-        new.real = relax.below(cut.new)
+        if is_test:
+            test = relax.producer(cut.new)
+            allowed = cut.old in licensed and test is not None and relax.is_comparison(test)
+            new.real, new.flushes = [c for c in relax.below(cut.new) if len(c.args) > 1], True
+        else:
+            allowed = relax.is_licensed_float(cut.old, licensed)
+            new.real = self._unrounded(cut.new, cut.old)
+        allowed = allowed and relax.is_no_rougher(cut.new, cut.old, self.instance.sizing)
+        has_sign = bits == 1 if is_test else "packed" not in cut.old.op.attributes
+        if not allowed or bits != self.instance.sizing[cut.new.size] or cut.negated > has_sign:
+            return graph.false
         given = self._signed(new.lanes(cut.new)[cut.new_lane].node, cut.negated)
-        allowed = self.pattern_side(choice, OverReals(), new).lanes(cut.old)[cut.old_lane]
-        return floats.agrees(graph, allowed, given, floats.same_number)
-
-    def _is_licensed_test(self, call: Call, old: Side, new: Side) -> Node:
-        graph = self.graph
-        tests = [v for c in old.real if not c.op.gives_float for v in old.lanes(c)]
-        lanes = [value.node for value in new.lanes(call)]
-        signs = [lanes, [*map(graph.negate, lanes)]] if lanes[0].bits == 1 else [lanes]
-        equal = (graph.all(*(self._among(lane, tests) for lane in each)) for each in signs)
-        return graph.false if call.op.gives_float else graph.any(*equal)
-
-    def _has_crossed(self, call: Call, old: Side, new: Side) -> Node:
-        if call not in relax.compared(self.form.replacement) or len(call.args) < 2:
-            return self.graph.false
-        sources = [c for c in relax.below(*relax.compared(self.form.pattern)) if c in old.real]
-        read = [value for source in sources for value in self._float_operands(source, old)]
-        signed = (
-            self._signed(value.node, negated)
-            for value in self._float_operands(call, new)
-            for negated in (False, True)
-        )
-        return self.graph.any(*(self._among(node, read) for node in signed))
-
-    def _float_operands(self, call: Call, side: Side) -> list[Value]:
-        args: list[Term] = [
-            a for a, type_ in zip(call.args, call.op.sources, strict=True) if type_.base == "float"
-        ]
-        return [
-            Value(self.graph.to_float(v.node), v.undefined) for a in args for v in side.lanes(a)
-        ]
-
-    def _among(self, node: Node, values: Sequence[Value]) -> Node:
-        alike = (value for value in values if value.node.bits == node.bits)
-        return self.graph.any(*(floats.agrees(self.graph, value, node) for value in alike))
+        old = self.pattern_side(choice, OverReals(flushes=is_test), new)
+        return floats.agrees(graph, old.lanes(cut.old)[cut.old_lane], given, floats.same_number)
 
     def _signed(self, node: Node, negated: bool) -> Node:
-        return self.graph.apply("ieee_neg", node.bits, node) if negated else node
+        if not negated:
+            return node
+        return self.graph.apply("inot" if node.bits == 1 else "ieee_neg", node.bits, node)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from rewrite.lang import guards as g
 from rewrite.lang.show import term_text
+from rewrite.lang.terms import Call, Term, unswizzled
 from rewrite.ops.graph import NAN_INPUT, Graph, Node, ordered
-from rewrite.ops.lower import GENERATION, READING, Lowering, NoMeaning
+from rewrite.ops.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
 from rewrite.spec.sides import Side
 
 
@@ -19,7 +20,8 @@ def admitted(guard: g.Guard, pattern: Side) -> Node:
         if isinstance(part, g.AllOf | g.AnyOf):
             return (graph.all if isinstance(part, g.AllOf) else graph.any)(*map(holds, part.parts))
         if isinstance(part, g.Holds):
-            return _computed(part, pattern)
+            lanes = _computed(part.term, pattern)
+            return graph.all(*(graph.all(graph.negate(v.undefined), v.node) for v in lanes))
         if isinstance(part, g.GfxIs):
             return _generation(graph, part)
         name, negated = _switch(part), getattr(part, "negated", False)
@@ -34,17 +36,21 @@ def admitted(guard: g.Guard, pattern: Side) -> Node:
     return holds(guard)
 
 
-def _computed(test: g.Holds, pattern: Side) -> Node:
+def _computed(term: Term, pattern: Side) -> Lanes:
     """The matcher computes it, so its NaNs, readings and approximations are not the hardware's."""
     graph, instance = pattern.graph, pattern.instance
-    lanes = Lowering(graph, instance.mode).term(test.term, instance.sizing, pattern.variables)
-    holds = graph.all(*(graph.all(graph.negate(lane.undefined), lane.node) for lane in lanes))
+    lanes = Lowering(graph, instance.mode).term(term, instance.sizing, pattern.variables)
+    lanes = [Value(graph.to_bits(lane.node), lane.undefined) for lane in lanes]
+    nodes = [node for lane in lanes for node in lane.nodes]
     own = {
         node: graph.input(f"matcher's {node.detail}", node.bits)
-        for node in ordered([holds])
+        for node in ordered(nodes)
         if node.op == "input" and str(node.detail).startswith((NAN_INPUT, READING))
     }
-    return graph.rebuilt([holds], own)[holds] if own else holds
+    if not own:
+        return lanes
+    rebuilt = graph.rebuilt(nodes, own)
+    return [Value(rebuilt[lane.node], rebuilt[lane.undefined]) for lane in lanes]
 
 
 def _vouched(question: g.Asks, pattern: Side) -> Node:
@@ -53,7 +59,10 @@ def _vouched(question: g.Asks, pattern: Side) -> Node:
         raise NoMeaning(question.op)
     if question.op.kind != "fact" or question.negated:
         return graph.true
-    args = [pattern.lanes(arg) for arg in question.args]
+    args = [
+        _computed(arg, pattern) if isinstance(unswizzled(arg), Call) else pattern.lanes(arg)
+        for arg in question.args
+    ]
     undefined = [node for arg in args for value in arg for node in value.undefined_parts()]
     lanes = pattern.apply(question.op, args, 1)
     return graph.any(*undefined, graph.all(*(graph.any(v.undefined, v.node) for v in lanes)))

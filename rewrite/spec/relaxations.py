@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from rewrite.lang.terms import Call, Ref, Swizzle, Term, walk
+from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Ref, Sizing, Swizzle, Term, Var, walk
+from rewrite.spec.floats import holds_floats
 from rewrite.spec.roundings import Rounding
 
 
@@ -14,7 +16,7 @@ class Contraction(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """A lane of the replacement that stands for a licensed one: over the reals they are equal."""
+    """A lane of the replacement that stands for a licensed float or comparison of the pattern."""
 
     new: Term
     new_lane: int
@@ -24,11 +26,10 @@ class Cut(NamedTuple):
 
 
 class OverReals(NamedTuple):
-    """The parts of the replacement that are not read exactly, if the root is no licensed float."""
+    """Licensed instructions do not round."""
 
     cuts: tuple[Cut, ...] = ()
-    tests: frozenset[Call] = frozenset()  # Each equals a licensed test or integer, unflushed.
-    crossing: frozenset[Call] = frozenset()  # Each has crossed a comparison.
+    flushes: bool = False  # They still flush those operands that are floats.
 
 
 Relaxation = Contraction | OverReals | None  # None: both sides round as they are written.
@@ -62,8 +63,16 @@ def is_licensed_float(term: Term, licensed: frozenset[Call]) -> bool:
     call = producer(term)
     if call is None or call in licensed or "primitive" not in call.op.attributes:
         return call is not None and call in licensed and call.op.gives_float
-    moved = call.args[1:] if call.op.name == "bcsel" else call.args if call.op.result.lanes else ()
+    moved = _moved(call)
     return bool(moved) and all(is_licensed_float(arg, licensed) for arg in moved)
+
+
+def _moved(call: Call) -> tuple[Term, ...]:
+    """The operands that it only hands on: a select's arms, a vector's lanes, a modifier's value."""
+    if "primitive" in call.op.attributes and call.op.name == "bcsel":
+        return call.args[1:]
+    is_vector = "primitive" in call.op.attributes and call.op.result.lanes
+    return call.args if is_vector or "modifier" in call.op.attributes else ()
 
 
 def exact_readers(pattern: Call, licensed: frozenset[Call]) -> list[Call]:
@@ -72,7 +81,76 @@ def exact_readers(pattern: Call, licensed: frozenset[Call]) -> list[Call]:
     return [call for call in below(pattern) if call not in under]
 
 
-def compared(side: Term) -> list[Call]:
-    """The instructions whose result a comparison reads."""
-    args = (arg for call in below(side) if is_comparison(call) for arg in call.args)
-    return [call for arg in args if not isinstance(arg, Ref) and (call := producer(arg))]
+def variables(term: Term) -> set[str]:
+    terms = (term, *(arg for call in below(term) for arg in call.args))
+    return {each.name for term in terms for each in walk(term) if isinstance(each, Var)}
+
+
+def _read_exactly(term: Term, licensed: Collection[Call], rounded: bool) -> Iterator[str]:
+    """The variables that something reads other than as a number that may be rounded."""
+    if isinstance(term, Var) and not rounded:
+        yield term.name
+    elif isinstance(term, Swizzle):
+        yield from _read_exactly(term.value, licensed, rounded)
+    elif isinstance(term, Call):
+        for arg, type_ in zip(term.args, term.op.sources, strict=True):
+            is_number = holds_floats(term.op, type_) or "convert" in term.op.attributes
+            may_round = rounded if arg in _moved(term) else term in licensed and is_number
+            yield from _read_exactly(arg, licensed, may_round)
+
+
+def unrounded(
+    new: Term, old: Call, licensed: Collection[Call], copies: Collection[Call]
+) -> set[Call]:
+    """What need not round in `new`, which stands for the licensed float `old`.
+
+    That is all but what would bring a rounding to a value that had none: a test or integer on a
+    variable that `old` reads exactly, and anything on variables that no licensed instruction reads.
+    `copies` compute just what a licensed instruction does.
+    """
+    exact = set(_read_exactly(old, licensed, rounded=True))
+    freed = {name for call in below(old) if call in licensed for name in variables(call)}
+    found: set[Call] = set()
+    pending = [new]
+    for term in pending:
+        if not (call := producer(term)):
+            continue
+        names = variables(call)
+        is_float = call.op.gives_float or bool(_moved(call))
+        stays = bool(names) and (not names & freed or (not is_float and bool(names & exact)))
+        if call in copies or not stays:
+            found.add(call)
+        if call in found or not call.op.is_float:
+            pending += call.args
+    return found
+
+
+def ideal(new: Term, pattern: Call, licensed: frozenset[Call]) -> list[Call]:
+    """The instructions of `new` that compute only on what licensed instructions alone read."""
+    read = (arg for call in exact_readers(pattern, licensed) for arg in call.args)
+    exact = {name for arg in read if not producer(arg) for name in variables(arg)}
+    return [call for call in below(new) if (names := variables(call)) and not names & exact]
+
+
+def is_no_rougher(new: Term, old: Call, sizing: Sizing) -> bool:
+    """It has no more terms, and no narrower float. So it cannot add 1e30 and take it off again."""
+    return _leaves(new) <= _leaves(old) and _narrowest(new, sizing) >= _narrowest(old, sizing)
+
+
+def _leaves(term: Term) -> int:
+    """Each read of a variable, and each literal but zero."""
+    return sum(
+        _leaves(each.call) if isinstance(each, Ref) else isinstance(each, Var) or each.value != 0
+        for each in walk(term)
+        if isinstance(each, Ref | Var | Literal)
+    )
+
+
+def _narrowest(term: Term, sizing: Sizing) -> int:
+    floats = (
+        sizing[each.size] // (1 + ("packed" in call.op.attributes))
+        for call in below(term)
+        for each, type_ in zip((call, *call.args), (call.op.result, *call.op.sources), strict=True)
+        if holds_floats(call.op, type_)
+    )
+    return min(floats, default=max(FLOAT_SIZES))

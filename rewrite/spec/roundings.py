@@ -23,8 +23,10 @@ class Roundings(Instructions):
     def __init__(self, graph: Graph, mode: Mode) -> None:
         super().__init__(graph, mode)
         self.inside: Call | None = None  # the instruction that is being written out
-        self.real: Collection[Call] = ()  # These neither round nor flush.
-        self.unflushed: Collection[Call] = ()
+        self.real: Collection[Call] = ()  # These do not round.
+        self.flushes = (
+            False  # They flush what has not lost its rounding. If not, they flush nothing.
+        )
         self.must_be_real = False  # In `real`, a step with no real value is undefined.
         self.contracted: Collection[Call] = ()  # These may leave out the roundings in `omitted`.
         self.omitted: Collection[Rounding] = ()
@@ -34,15 +36,15 @@ class Roundings(Instructions):
         self._unrounded: dict[Node, bool] = {}
 
     def is_relaxed(self, call: Call) -> bool:
-        readings = (self.real, self.unflushed, self.contracted, self.ideal)
-        return bool(self.omitted) or any(call in each for each in readings)
+        readings = (self.real, self.contracted, self.ideal)
+        return bool(self.omitted) or self.flushes or any(call in each for each in readings)
 
     def primitive_lane(
         self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
     ) -> Value:
         graph, call, first = self.graph, self.inside, args[0]
-        handed_on = bool(self.omitted) and self.is_unrounded(first.node)
-        if name == "flush" and (call in self.real or call in self.unflushed or handed_on):
+        handed_on = bool(self.omitted or self.flushes) and self.is_unrounded(first.node)
+        if name == "flush" and (handed_on or (call in self.real and not self.flushes)):
             return Value(graph.to_float(first.node), first.undefined)
         if call and (name in ROUNDING or name in APPROXIMATE):
             if call in self.real:

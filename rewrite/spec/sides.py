@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from rewrite.lang.terms import Call, Literal, Op, Ref, Swizzle, Term, instructions
+from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, instructions
+from rewrite.ops.conditions import is_infinite
 from rewrite.ops.graph import Graph, Node
 from rewrite.ops.lower import Lanes, NoMeaning, Value, Variables
 from rewrite.spec.floats import holds_floats
@@ -23,6 +23,7 @@ class Slot(NamedTuple):
     operand: int  # or `RESULT`
     lane: int
     half: int = 0
+    step: int = 0  # counts the undefined results inside a declared opcode's definition
 
 
 class Choice(NamedTuple):
@@ -54,6 +55,9 @@ class Side(Roundings):
         self.arbitrary: dict[Node, Slot] = {}  # the inputs that stand for undefined results
         self.open_flags: dict[Node, tuple[Call, str]] = {}
         self.opaque: list[Op] = []
+        self._unreal: dict[Value, Node] = {}  # where an integer is undefined for want of a number
+        self.widths: dict[Slot, int] = {}  # the size of each of those
+        self._declared = False  # A user's definition is being written out.
         self._picked: dict[Node, Node | None] = {}
 
     def lanes(self, term: Term) -> Lanes:
@@ -82,6 +86,7 @@ class Side(Roundings):
             operands = [*map(self._float_operand, call.args, operands)]
         # Equal operations may round differently, so then none is taken for another.
         self.inside, self.remembers = call, not self.is_relaxed(call)
+        shared, self.applied = self.applied, self.applied if op.finder else {}
         try:
             inherits = self.inherits or must_be_real
             lanes = self.instruction(op, operands, bits, flags, call.lanes, inherits)
@@ -90,25 +95,71 @@ class Side(Roundings):
                 raise
             self.opaque.append(missing.op)
             slots = (Slot(call, RESULT, lane) for lane in range(call.lanes or 1))
-            lanes = [self.defined(self._unknown("opaque", s, operands, bits)) for s in slots]
+            lanes = [self.defined(self._unknown("opaque", call, s, operands, bits)) for s in slots]
         finally:
-            self.inside = None
+            self.inside, self.applied = None, shared
         results = []
         for lane, value in enumerate(lanes):
             floats = self.floats(op, op.result, value) if "modifier" not in op.attributes else ()
             if must_be_real:
                 floats = [self.only_if_real(each) for each in floats]
             slots = (Slot(call, RESULT, lane, half) for half in range(len(floats) or 1))
-            parts = [self._settled(s, x, operands) for s, x in zip(slots, floats or [value])]  # noqa: B905
+            pairs = zip(slots, floats or [value], strict=True)
+            parts = [self._settled(call, slot, part, operands) for slot, part in pairs]
             results.append(self.joined(parts))
+            if must_be_real and not floats:
+                unreal = self.graph.any(*(v.undefined for each in operands for v in each))
+                self._unreal[results[-1]] = self.graph.all(value.undefined, unreal)
         return results
 
-    def _real_operand(self, call: Call, index: int, lanes: Lanes) -> Lanes:
-        op, type_, arg = call.op, call.op.sources[index], call.args[index]
-        is_bound = isinstance(arg, Literal) and abs(arg.value) == math.inf
-        if is_bound or not holds_floats(op, type_):
+    def write_out(
+        self, op: Op, operands: Sequence[Lanes], bits: int, clamp: bool, omod: float
+    ) -> Lanes:
+        outer, self._declared = self._declared, not op.finder
+        try:
+            return super().write_out(op, operands, bits, clamp, omod)
+        finally:
+            self._declared = outer
+
+    def call(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
+        """In a user's definition, an instruction's undefined result is any value, as in a rule."""
+        lanes, owner, graph = super().call(call, operands, bits), self.inside, self.graph
+        if not self._declared or not owner or self.inherits or owner in self.real:
             return lanes
-        return [self.joined([*map(self.only_if_real, self.floats(op, type_, v))]) for v in lanes]
+        if call.op.attributes.keys() & {"primitive", "internal"}:
+            return lanes
+        spreads = graph.any(*(value.undefined for each in operands for value in each))
+        slot = Slot(owner, RESULT, 0, step=len(self.undefined) + 1)
+        return [
+            self._settled(call, slot._replace(lane=lane), value, operands)._replace(
+                undefined=graph.all(value.undefined, spreads)
+            )
+            for lane, value in enumerate(lanes)
+        ]
+
+    def _real_operand(self, call: Call, index: int, lanes: Lanes) -> Lanes:
+        op, type_ = call.op, call.op.sources[index]
+        if not holds_floats(op, type_) and not self.inherits:  # Else it is just some integer.
+            return [v._replace(undefined=self._unreal.get(v, self.graph.false)) for v in lanes]
+        if not holds_floats(op, type_):
+            return lanes
+        return [self.joined([*map(self._real_or_bound, self.floats(op, type_, v))]) for v in lanes]
+
+    def _real_or_bound(self, value: Value) -> Value:
+        graph, unreal = self.graph, self.only_if_real(self.defined(value.node)).undefined
+        unreal = graph.all(unreal, graph.negate(self._is_bound(value.node)))
+        return value._replace(undefined=graph.any(value.undefined, unreal))
+
+    def _is_bound(self, node: Node) -> Node:
+        """It is an infinity that the rule spells out, though perhaps as an arm of a select."""
+        if node.op == "bcsel":
+            arms = [*map(self._is_bound, node.args[1:])]
+            return (
+                arms[0] if arms[0] is arms[1] else self.graph.apply("bcsel", 1, node.args[0], *arms)
+            )
+        if node.op in ("to_float", "to_bits", "ieee_neg", "ieee_abs", "flush"):
+            return self._is_bound(node.args[0])
+        return is_infinite(self.graph, node) if node.op == "const" else self.graph.false
 
     def _float_operand(self, arg: Term, lanes: Lanes) -> Lanes:
         source = producer(arg)
@@ -117,14 +168,14 @@ class Side(Roundings):
         parts = [v.parts.values if v.parts and v.parts.kind == "halves" else [v] for v in lanes]
         return [self.joined([self.rounded(x) if x.node.is_float else x for x in p]) for p in parts]
 
-    def _settled(self, slot: Slot, value: Value, operands: Sequence[Lanes]) -> Value:
+    def _settled(self, call: Call, slot: Slot, value: Value, operands: Sequence[Lanes]) -> Value:
         """Say what the result is where it is undefined."""
         if value.undefined is self.graph.false:
             return value
-        self.undefined[slot] = value.undefined
+        self.undefined[slot], self.widths[slot] = value.undefined, value.node.bits
         if self.inherits:
             return value
-        arbitrary = self._unknown("undefined", slot, operands, value.node.bits)
+        arbitrary = self._unknown("undefined", call, slot, operands, value.node.bits)
         if self.choice is None:
             self.arbitrary[arbitrary] = slot
             return self.instead(value, arbitrary)._replace(undefined=self.graph.false)
@@ -133,10 +184,12 @@ class Side(Roundings):
         picked = self._picked.setdefault(arbitrary, self.choice.values.get(slot, usual))
         return self.instead(value, picked) if picked else value
 
-    def _unknown(self, kind: str, slot: Slot, operands: Sequence[Lanes], bits: int) -> Node:
+    def _unknown(
+        self, kind: str, call: Call, slot: Slot, operands: Sequence[Lanes], bits: int
+    ) -> Node:
         """An input that is the same for one opcode on the very same operands, and for no other."""
         numbers = [[value.node.number for value in lanes] for lanes in operands]
-        instruction = f"{slot.call.op.name}{self.instance.modifiers(slot.call)}{numbers}"
+        instruction = f"{call.op.name}{self.instance.modifiers(call)}{numbers}"
         return self.graph.input(f"{kind}:{instruction} {bits} {slot.lane}.{slot.half}", bits)
 
     def _flags(self, call: Call) -> Flags:
@@ -172,3 +225,29 @@ class Side(Roundings):
         node = self.graph.input(f"flag:{place} {name} {detail}", 1)
         self.open_flags[node] = call, name
         return node
+
+
+class Invalidity(Side):
+    """The pattern, where `Value.undefined` says that something invalid reaches the value."""
+
+    def __init__(self, graph: Graph, instance: Instance, variables: Variables) -> None:
+        super().__init__(graph, instance, variables, Choice(), inherits=True)
+
+    def instruction(
+        self,
+        op: Op,
+        operands: Sequence[Lanes],
+        bits: int,
+        flags: Flags,
+        lanes: int = 0,
+        inherits: bool = False,
+    ) -> Lanes:
+        results = super().instruction(op, operands, bits, flags, lanes, True)
+        if op.attributes.keys() & {"assumes_domain", "nuw", "nsw"}:
+            return [Value(each.node, each.undefined) for each in results]
+        valid = [[self.defined(value.node) for value in each] for each in operands]
+        alone = super().instruction(op, valid, bits, flags, lanes, True)
+        return [
+            Value(each.node, self.graph.all(each.undefined, self.graph.negate(own.undefined)))
+            for each, own in zip(results, alone, strict=True)
+        ]

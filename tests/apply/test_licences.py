@@ -33,6 +33,16 @@ def test_a_pattern_without_floats_hands_on_no_licence():
     }
 
 
+def test_a_replacement_that_needs_its_roundings_is_exact():
+    rules = """fact unit(a: float) = not flt(a, 0.0) and not flt(1.0, a)
+               fround_even(a@32) => fsub(fadd(a, 12582912.0), 12582912.0)
+                   if unit(a) and nsz and not rtz
+               fsub(fadd(a, b), b) ~> a"""
+    found = notes(rules, "32 %4 = fsat %0; 32 %5 = fround_even %4")
+    assert found["fadd"].startswith("exact")
+    assert found["fsub"].startswith("exact")
+
+
 def test_the_library_keeps_the_zero_that_a_select_gave():
     body = ONE_OR_ZERO.replace("0xbf8", "0x3f8").replace("0x80000000", "0x0")
     result = Optimiser("builtin:algebraic", check=False).apply(shader(body))

@@ -63,6 +63,15 @@ def test_shared_false_proofs(shared):
         "inot(flt(a, b)) => fge(a, b) if inexact",
         "fadd(fsub[inexact](fadd(a, b), b), c) => fadd(a, c)",
         "modes ieee\nfge(fadd[inexact,ninf](a@32, #b), #c) => fge(a, fsub(c, b)) if feq(c, 1.0)",
+        "flt(fmul(a, 2.0), b) => flt(a, fmul(b, 0.5)) if inexact",
+        "iand(flt(a, b), flt(a, c)) => flt(a, fmin(b, c)) if inexact",
+        "fmin(a@32, 0x7f800000) ~> a",
+        "fadd(b2f32(flt(fadd(a@32, b), u2f32(iand(n, 3)))), 0.0)"
+        " ~> b2f32(flt(fadd(a, b), u2f32(iand(n, 3))))",
+        "matching mesa\nfsat(b2f(a)) => b2f(a)",
+        "op low(x: float32): uint32 = iand(f2u32(x), 255)\nlow(x) => iand(f2u32(x), 255)",
+        "op low(x: float32): uint32 = iand(f2u32(x), 255)\niand(f2u32(x), 255) => low(x)",
+        "op cvt(x: float32): int32 = f2i32(x)\ncvt(x) => bcsel(feq(x, x), cvt(x), 7)",
         "layer vop3\nv_pk_add_f16[nsz](a, 0) => a if not ftz",
     ],
 )

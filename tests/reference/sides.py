@@ -10,6 +10,7 @@ from tests.reference.instruction import (
     Halves,
     Undefined,
     Unrounded,
+    Unsure,
     results,
     rounded,
 )
@@ -73,6 +74,9 @@ class Side:
             return Undefined(True, term)
         if term.opcode.meaning is None:
             return self.moved(term, *values)
+        is_unrounded = any(isinstance(value, Unrounded) for value in values)
+        if is_unrounded and not self.is_pattern and not term.is_float_instruction:
+            raise Unsure("a real number has no bits")
         sizes = (*[arg.size for arg in term.args], term.size)
         operands = tuple(
             self.as_float(value, size, term.flags) if kind[0] == "f" else self.bits(value, size)
