@@ -186,7 +186,7 @@ def special_difference(judge: Judge) -> Point | None:
         else:
             lanes += [graph.negate(conditions.is_finite(graph, node)) for node in read]
     goal = graph.all(judge.exact.goal, judge.exact.all_defined, graph.any(*lanes))
-    point = Search(graph, goal, Budget(1)).run(tactics.CHEAP).point
+    point = Search(graph, goal, Budget(1)).run((*tactics.CHEAP, tactics.many_samples)).point
     if point is None:
         return None
     return shrink(judge, point, lambda p: bool(run_scalar([goal], p)[goal]))

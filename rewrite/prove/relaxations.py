@@ -57,7 +57,7 @@ def over_reals(claim: Claim, graph: NormalGraph) -> Iterator[OverReals]:
         yield OverReals()
         return
     floats = _licensed_tops(claim)
-    tests = [c for c in relax.below(form.pattern) if c in licensed and relax.is_comparison(c)]
+    tests = [c for c in relax.below(form.pattern) if relax.is_licensed_test(c, licensed)]
     seen = set()
     for ends in (floats, [], [*tests, *floats]):
         cuts = tuple(_cuts(claim, graph, form.replacement, ends)) if ends else ()

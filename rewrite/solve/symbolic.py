@@ -12,6 +12,7 @@ import time
 from collections.abc import Sequence
 from fractions import Fraction
 from importlib import import_module
+from inspect import CO_GENERATOR
 from itertools import count, islice, product, takewhile
 from traceback import walk_stack
 from types import FrameType
@@ -86,7 +87,7 @@ def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs, seconds: float) 
 
     # sympy has no time limit. Unlike a signal, this hook works on any thread.
     def watch(frame: FrameType, event: str, _: object) -> None:
-        if not next(calls) % 1024 and time.process_time() > deadline and not _importing(frame):
+        if not next(calls) % 1024 and time.process_time() > deadline and _can_stop(frame):
             raise _OutOfTime
 
     sys.settrace(watch)
@@ -98,10 +99,13 @@ def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs, seconds: float) 
         sys.settrace(before)
 
 
-def _importing(frame: FrameType) -> bool:
-    """Whether sympy is loading one of its parts."""
+def _can_stop(frame: FrameType) -> bool:
+    """Not while sympy loads a part of itself, nor in a finaliser, which would swallow the error."""
     inner = takewhile(lambda each: each[0].f_code is not _equal.__code__, walk_stack(frame))
-    return any(each.f_code.co_name == "<module>" for each, _ in inner)
+    is_generator = frame.f_code.co_flags & CO_GENERATOR
+    return not is_generator and not any(
+        f.f_code.co_name in ("<module>", "__del__") for f, _ in inner
+    )
 
 
 def _equal(a: Node, b: Node, free: Sequence[Node], signs: Signs) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 from rewrite.errors import Span
 from rewrite.lang.show import term_text
@@ -69,10 +68,6 @@ class Claim:
                 undefined[call.span] = graph.any(*(n for v in lanes for n in v.undefined_parts()))
         return {at: graph.all(self.precondition, graph.negate(n)) for at, n in undefined.items()}
 
-    @cached_property
-    def _invalidity(self) -> Lanes:
-        return Invalidity(self.graph, self.instance, self.variables).lanes(self.form.pattern)
-
     def _strictly(self) -> Side:
         return Side(self.graph, self.instance, self.variables, USUAL, inherits=True)
 
@@ -86,7 +81,7 @@ class Claim:
         pairs = list(zip(pattern, replacement, strict=True))
         lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]
         if old.invalid is not graph.false:  # No shader is, so the lanes that it reaches are moot.
-            reached = (graph.all(old.invalid, lane.undefined) for lane in self._invalidity)
+            reached = (graph.all(old.invalid, v.undefined) for v in Invalidity(old).lanes(root))
             lanes = [*map(graph.any, lanes, reached)]
         # All that is known about the uses holds at once, so one view that agrees is enough.
         views = []
@@ -179,7 +174,8 @@ class Claim:
         new = Side(graph, self.instance, self.variables)
         if is_test:
             test = relax.producer(cut.new)
-            allowed = cut.old in licensed and test is not None and relax.is_comparison(test)
+            allowed = relax.is_licensed_test(cut.old, licensed)
+            allowed = allowed and test is not None and relax.is_comparison(test)
             new.real, new.flushes = [c for c in relax.below(cut.new) if len(c.args) > 1], True
         else:
             allowed = relax.is_licensed_float(cut.old, licensed)

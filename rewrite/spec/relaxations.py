@@ -67,6 +67,12 @@ def is_licensed_float(term: Term, licensed: frozenset[Call]) -> bool:
     return bool(moved) and all(is_licensed_float(arg, licensed) for arg in moved)
 
 
+def is_licensed_test(call: Call, licensed: frozenset[Call]) -> bool:
+    """A comparison that is licensed, or that reads a licensed float."""
+    reads_one = any(is_licensed_float(arg, licensed) for arg in call.args)
+    return is_comparison(call) and (call in licensed or reads_one)
+
+
 def _moved(call: Call) -> tuple[Term, ...]:
     """The operands that it only hands on: a select's arms, a vector's lanes, a modifier's value."""
     if "primitive" in call.op.attributes and call.op.name == "bcsel":

@@ -230,8 +230,15 @@ class Side(Roundings):
 class Invalidity(Side):
     """The pattern, where `Value.undefined` says that something invalid reaches the value."""
 
-    def __init__(self, graph: Graph, instance: Instance, variables: Variables) -> None:
-        super().__init__(graph, instance, variables, Choice(), inherits=True)
+    def __init__(self, pattern: Side) -> None:
+        super().__init__(pattern.graph, pattern.instance, pattern.variables, Choice(), True)
+        self._pattern = pattern
+
+    def _instruction(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
+        pairs = zip(
+            self._pattern.lanes(call), super()._instruction(call, operands, bits), strict=True
+        )
+        return [Value(picked.node, reached.undefined) for picked, reached in pairs]
 
     def instruction(
         self,
@@ -244,7 +251,7 @@ class Invalidity(Side):
     ) -> Lanes:
         results = super().instruction(op, operands, bits, flags, lanes, True)
         if op.attributes.keys() & {"assumes_domain", "nuw", "nsw"}:
-            return [Value(each.node, each.undefined) for each in results]
+            return results
         valid = [[self.defined(value.node) for value in each] for each in operands]
         alone = super().instruction(op, valid, bits, flags, lanes, True)
         return [

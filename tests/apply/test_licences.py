@@ -37,7 +37,7 @@ def test_a_replacement_that_needs_its_roundings_is_exact():
     rules = """fact unit(a: float) = not flt(a, 0.0) and not flt(1.0, a)
                fround_even(a@32) => fsub(fadd(a, 12582912.0), 12582912.0)
                    if unit(a) and nsz and not rtz
-               fsub(fadd(a, b), b) ~> a"""
+               fsub(fadd(a, b), b) => a  if inexact"""
     found = notes(rules, "32 %4 = fsat %0; 32 %5 = fround_even %4")
     assert found["fadd"].startswith("exact")
     assert found["fsub"].startswith("exact")

@@ -65,7 +65,7 @@ def as_reals(goal):
 
 def as_symbols(name, like):
     node, _ = goal_about(name, like, EXACT)
-    return symbolic.equal(node, node, node.args, (1,) * len(node.args))
+    return symbolic.equal(node, node, node.args, (1,) * len(node.args), 60)
 
 
 # These have code of their own for each primitive.
