@@ -16,6 +16,9 @@ from rewrite.ops.vector_float import Array
 
 DEFAULT_GENERATION = 103
 
+# Shrinking a counterexample changes one input at a time, so most nodes see the same values again.
+_remembered = lru_cache(maxsize=1 << 14)(scalar.run)
+
 
 def run_op(
     op: Op,
@@ -71,8 +74,8 @@ def _run_scalar(nodes: Sequence[Node], inputs: Mapping[str, int]) -> dict[Node, 
     values: dict[Node, int] = {}
     for node in nodes:
         if node.args:
-            args = [values[arg] for arg in node.args]
-            values[node] = scalar.run(node.op, node.bits, node.args[0].bits, args, node.detail)
+            args = tuple([values[arg] for arg in node.args])
+            values[node] = _remembered(node.op, node.bits, node.args[0].bits, args, node.detail)
         else:
             values[node] = node.value if node.op == "const" else inputs.get(str(node.detail), 0)
     return values

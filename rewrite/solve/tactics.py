@@ -75,7 +75,7 @@ def every_input_compiled(search: Search) -> Outcome:
         return UNKNOWN
     if not jit.available():
         return UNKNOWN
-    if outcome := search.ask(lemmas.query(search.nodes), budget.left(1.0, 0.2)):
+    if outcome := search.ask(lemmas.query(search.nodes), budget.left(0.25, 0.2)):
         return outcome
     try:
         point = jit.find_input(search.goal, budget.left())
@@ -158,7 +158,7 @@ def each_admitted_value(search: Search) -> Outcome:
 
 def each_shift_count(search: Search) -> Outcome:
     steps = (_next_count_by_rewriting, *LEAF, whole_query)
-    return _each_case(search, splits.by_few_bits(search), steps, 0.5)
+    return _each_case(search, splits.by_few_bits(search), steps, 0.8)
 
 
 def _next_count_by_rewriting(search: Search) -> Outcome:
