@@ -48,7 +48,7 @@ _RESTRICTED = (
     (r"s(lt|ge|eq|ne)|fmin|fmax|fcsel(_g[te])?", PRESERVE),
     (r"fis\w+|b32fcsel_mdg|bf(mul|fma|dot\w+)", FLOAT_FLAGS),
     (r"f(min|max)_agx", PRESERVE_INF | PRESERVE_NAN),
-    (r"v_(pk_)?(min|max|med)\w*_f\d+", PRESERVE),
+    (r"v_(pk_)?(min|max|med|cmp_class)\w*_f\d+", PRESERVE),
 )
 
 

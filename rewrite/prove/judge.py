@@ -79,9 +79,12 @@ class Judge:
     def _readings(self) -> Iterator[Witnesses]:
         graph, claim = self.graph, self.claim
         if self.inexact:
-            yield from (Witnesses(graph, claim, w) for w in relaxations.over_reals(claim, graph))
+            for reading in relaxations.over_reals(claim, graph):
+                self._all_ways &= reading is not None
+                yield from [Witnesses(graph, claim, reading)] if reading else []
         if self.contract and not self.all_real:
-            ways, self._all_ways = relaxations.contractions(claim)
+            ways, are_all = relaxations.contractions(claim)
+            self._all_ways &= are_all
             yield from (Witnesses(graph, claim, way) for way in ways)
 
     def refutes(self, point: Point) -> bool:

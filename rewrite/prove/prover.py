@@ -160,7 +160,7 @@ class _Proof:
         if claim.opaque:
             return Verdict("unknown", reason=str(NoMeaning(claim.opaque[0])))
         if not judge.complete:
-            reason = "the sides differ, but the licences leave too many choices to try them all"
+            reason = "the sides differ, and not every choice that the licences leave was tried"
             return Verdict("unknown", reason=reason)
         kind: Kind = "value"
         if self.settings.explain:

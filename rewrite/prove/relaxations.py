@@ -9,8 +9,12 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import TypeVar
 
+import numpy as np
+
 from rewrite.lang.terms import Call, Swizzle, Term
+from rewrite.ops import vector
 from rewrite.ops.graph import ordered
+from rewrite.ops.vector_float import doubles
 from rewrite.solve import exact, samples
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec import relaxations as relax
@@ -19,6 +23,7 @@ from rewrite.spec.relaxations import Contraction, Cut, OverReals
 
 MOST_ROUNDINGS = 6  # that are left out in every combination
 _CUT_SAMPLES = 16
+_FAR, _OFTEN = 1 / 16, 1 / 4
 
 _Item = TypeVar("_Item")
 
@@ -51,7 +56,8 @@ def contractions(claim: Claim) -> tuple[list[Contraction], bool]:
     return [Contraction(each, ideal) for each in choices if each or ideal], complete
 
 
-def over_reals(claim: Claim, graph: NormalGraph) -> Iterator[OverReals]:
+def over_reals(claim: Claim, graph: NormalGraph) -> Iterator[OverReals | None]:
+    """None stands for a reading that is allowed, but too far off to be offered as a proof."""
     form, licensed = claim.form, claim.instance.licensed("inexact")
     if relax.is_licensed_float(form.pattern, licensed):
         yield OverReals()
@@ -63,6 +69,9 @@ def over_reals(claim: Claim, graph: NormalGraph) -> Iterator[OverReals]:
         cuts = tuple(_cuts(claim, graph, form.replacement, ends)) if ends else ()
         if cuts not in seen:
             seen.add(cuts)
+            if any(_is_far_off(claim, cut) for cut in cuts):
+                yield None
+                continue
             yield from [OverReals(cuts, flushes=True)] * bool(claim.instance.mode.ftz)
             yield OverReals(cuts)
 
@@ -104,3 +113,26 @@ def _seems_equal(claim: Claim, graph: NormalGraph, cut: Cut) -> bool:
     differs = ordered([graph.all(graph.simplified(claim.precondition), graph.negate(equal))])
     points = samples.ordinary_points(differs, _CUT_SAMPLES)
     return equal is not graph.false and not any(exact.holds(differs, p) for p in points)
+
+
+def _is_far_off(claim: Claim, cut: Cut) -> bool:
+    """Whether the cut often changes an ordinary result, as adding 1e30 and taking it off does."""
+    old, new = (
+        claim.old.lanes(cut.old)[cut.old_lane].node,
+        claim.new.lanes(cut.new)[cut.new_lane].node,
+    )
+    nodes = ordered([old, new, claim.precondition])
+    points = list(samples.ordinary_points(nodes, _CUT_SAMPLES))
+    inputs = {name: np.array([point[name] for point in points], np.uint64) for name in points[0]}
+    values = vector.run_ordered(nodes, inputs, {})
+    if relax.is_comparison(cut.old):
+        differs = (values[old] != values[new]) != cut.negated
+    elif "packed" in cut.old.op.attributes:
+        return False
+    else:
+        with np.errstate(all="ignore"):
+            a, b = (doubles(values[node], old.bits) for node in (old, new))
+            differs = np.isfinite(a) & (
+                np.abs(a - (-b if cut.negated else b)) > _FAR * (1 + np.abs(a))
+            )
+    return bool(np.mean(differs & (values[claim.precondition] != 0)) > _OFTEN)

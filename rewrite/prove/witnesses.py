@@ -72,7 +72,8 @@ class Witnesses:
         claim, side = self.claim, self._side
         if not side.undefined:
             return {}
-        cut = {call for call, _ in side.given if not relax.is_comparison(call)}
+        cuts = self.way.cuts if isinstance(self.way, OverReals) else ()
+        cut = {each.old for each in cuts if not relax.is_comparison(each.old)}
         above = {*relax.below(claim.form.pattern)} - {*relax.below(*cut)}
         # What only a licensed float reads is undefined with it.
         read = relax.below(*(arg for c in side.real if c.op.gives_float for arg in c.args))

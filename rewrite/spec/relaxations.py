@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Ref, Sizing, Swizzle, Term, Var, walk
+from rewrite.lang.terms import FLOAT_SIZES, Call, Ref, Swizzle, Term, Var, walk
+from rewrite.ops.graph import Node, ordered
+from rewrite.ops.lower import Lanes
+from rewrite.ops.primitives import APPROXIMATE, READS_FLOAT, ROUNDING
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.roundings import Rounding
 
@@ -92,17 +95,17 @@ def variables(term: Term) -> set[str]:
     return {each.name for term in terms for each in walk(term) if isinstance(each, Var)}
 
 
-def _read_exactly(term: Term, licensed: Collection[Call], rounded: bool) -> Iterator[str]:
+def read_exactly(term: Term, licensed: Collection[Call], rounded: bool = True) -> Iterator[str]:
     """The variables that something reads other than as a number that may be rounded."""
     if isinstance(term, Var) and not rounded:
         yield term.name
     elif isinstance(term, Swizzle):
-        yield from _read_exactly(term.value, licensed, rounded)
+        yield from read_exactly(term.value, licensed, rounded)
     elif isinstance(term, Call):
         for arg, type_ in zip(term.args, term.op.sources, strict=True):
             is_number = holds_floats(term.op, type_) or "convert" in term.op.attributes
             may_round = rounded if arg in _moved(term) else term in licensed and is_number
-            yield from _read_exactly(arg, licensed, may_round)
+            yield from read_exactly(arg, licensed, may_round)
 
 
 def unrounded(
@@ -114,7 +117,7 @@ def unrounded(
     variable that `old` reads exactly, and anything on variables that no licensed instruction reads.
     `copies` compute just what a licensed instruction does.
     """
-    exact = set(_read_exactly(old, licensed, rounded=True))
+    exact = set(read_exactly(old, licensed))
     freed = {name for call in below(old) if call in licensed for name in variables(call)}
     found: set[Call] = set()
     pending = [new]
@@ -123,7 +126,9 @@ def unrounded(
             continue
         names = variables(call)
         is_float = call.op.gives_float or bool(_moved(call))
-        stays = bool(names) and (not names & freed or (not is_float and bool(names & exact)))
+        stays = (
+            bool(names) and not names & freed if is_float else not names & freed or names & exact
+        )
         if call in copies or not stays:
             found.add(call)
         if call in found or not call.op.is_float:
@@ -138,25 +143,18 @@ def ideal(new: Term, pattern: Call, licensed: frozenset[Call]) -> list[Call]:
     return [call for call in below(new) if (names := variables(call)) and not names & exact]
 
 
-def is_no_rougher(new: Term, old: Call, sizing: Sizing) -> bool:
-    """It has no more terms, and no narrower float. So it cannot add 1e30 and take it off again."""
-    return _leaves(new) <= _leaves(old) and _narrowest(new, sizing) >= _narrowest(old, sizing)
-
-
-def _leaves(term: Term) -> int:
-    """Each read of a variable, and each literal but zero."""
-    return sum(
-        _leaves(each.call) if isinstance(each, Ref) else isinstance(each, Var) or each.value != 0
-        for each in walk(term)
-        if isinstance(each, Ref | Var | Literal)
+def narrowest(value: Node) -> int:
+    """The smallest size that anything is rounded to on the way to the value."""
+    sizes = (
+        node.bits
+        for node in ordered([value])
+        if (node.op in ROUNDING or node.op in APPROXIMATE)
+        and (node.op != "ieee_convert" or node.bits < node.args[0].bits)
     )
+    return min(sizes, default=max(FLOAT_SIZES))
 
 
-def _narrowest(term: Term, sizing: Sizing) -> int:
-    floats = (
-        sizing[each.size] // (1 + ("packed" in call.op.attributes))
-        for call in below(term)
-        for each, type_ in zip((call, *call.args), (call.op.result, *call.op.sources), strict=True)
-        if holds_floats(call.op, type_)
-    )
-    return min(floats, default=max(FLOAT_SIZES))
+def decisions(lanes: Lanes) -> set[Node]:
+    """Where floats become tests, integers or whole numbers, which a small error can tip over."""
+    nodes = ordered(lane.node for lane in lanes)
+    return {n for n in nodes if n.op == "ieee_round" or (n.op in READS_FLOAT and not n.is_float)}

@@ -44,7 +44,9 @@ class Roundings(Instructions):
     ) -> Value:
         graph, call, first = self.graph, self.inside, args[0]
         handed_on = bool(self.omitted or self.flushes) and self.is_unrounded(first.node)
-        if name == "flush" and (handed_on or (call in self.real and not self.flushes)):
+        # A test that always flushes is telling denormals apart, which is no rounding.
+        is_flush = name == "flush" and ("always" not in flags or not call or call.op.gives_float)
+        if is_flush and (handed_on or (call in self.real and not self.flushes)):
             return Value(graph.to_float(first.node), first.undefined)
         if call and (name in ROUNDING or name in APPROXIMATE):
             if call in self.real:

@@ -124,9 +124,10 @@ class Side(Roundings):
     def call(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
         """In a user's definition, an instruction's undefined result is any value, as in a rule."""
         lanes, owner, graph = super().call(call, operands, bits), self.inside, self.graph
-        if not self._declared or not owner or self.inherits or owner in self.real:
+        if not self._declared or not owner or self.inherits:
             return lanes
-        if call.op.attributes.keys() & {"primitive", "internal"}:
+        is_real = self.must_be_real and owner in self.real and call.op.gives_float
+        if is_real or call.op.attributes.keys() & {"primitive", "internal"}:
             return lanes
         spreads = graph.any(*(value.undefined for each in operands for value in each))
         slot = Slot(owner, RESULT, 0, step=len(self.undefined) + 1)
@@ -178,11 +179,19 @@ class Side(Roundings):
         arbitrary = self._unknown("undefined", call, slot, operands, value.node.bits)
         if self.choice is None:
             self.arbitrary[arbitrary] = slot
-            return self.instead(value, arbitrary)._replace(undefined=self.graph.false)
+            return self.instead(value, self._typed(call, arbitrary))._replace(
+                undefined=self.graph.false
+            )
         # The usual pick is what the same instruction gives in the replacement, if it has one.
         usual = arbitrary if arbitrary in self.arbitrary else None
         picked = self._picked.setdefault(arbitrary, self.choice.values.get(slot, usual))
-        return self.instead(value, picked) if picked else value
+        return self.instead(value, self._typed(call, picked)) if picked else value
+
+    def _typed(self, call: Call, node: Node) -> Node:
+        """Even an undefined boolean is 0 or all ones."""
+        if call.op.result.base != "bool" or node.bits == 1:
+            return node
+        return self.graph.apply("i2i", node.bits, self.graph.apply("u2u", 1, node))
 
     def _unknown(
         self, kind: str, call: Call, slot: Slot, operands: Sequence[Lanes], bits: int
@@ -225,36 +234,3 @@ class Side(Roundings):
         node = self.graph.input(f"flag:{place} {name} {detail}", 1)
         self.open_flags[node] = call, name
         return node
-
-
-class Invalidity(Side):
-    """The pattern, where `Value.undefined` says that something invalid reaches the value."""
-
-    def __init__(self, pattern: Side) -> None:
-        super().__init__(pattern.graph, pattern.instance, pattern.variables, Choice(), True)
-        self._pattern = pattern
-
-    def _instruction(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
-        pairs = zip(
-            self._pattern.lanes(call), super()._instruction(call, operands, bits), strict=True
-        )
-        return [Value(picked.node, reached.undefined) for picked, reached in pairs]
-
-    def instruction(
-        self,
-        op: Op,
-        operands: Sequence[Lanes],
-        bits: int,
-        flags: Flags,
-        lanes: int = 0,
-        inherits: bool = False,
-    ) -> Lanes:
-        results = super().instruction(op, operands, bits, flags, lanes, True)
-        if op.attributes.keys() & {"assumes_domain", "nuw", "nsw"}:
-            return results
-        valid = [[self.defined(value.node) for value in each] for each in operands]
-        alone = super().instruction(op, valid, bits, flags, lanes, True)
-        return [
-            Value(each.node, self.graph.all(each.undefined, self.graph.negate(own.undefined)))
-            for each, own in zip(results, alone, strict=True)
-        ]

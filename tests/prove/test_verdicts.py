@@ -66,6 +66,9 @@ def test_shared_false_proofs(shared):
         "flt(fmul(a, 2.0), b) => flt(a, fmul(b, 0.5)) if inexact",
         "iand(flt(a, b), flt(a, c)) => flt(a, fmin(b, c)) if inexact",
         "fmin(a@32, 0x7f800000) ~> a",
+        "f2i32(flrp(a@32, b, c)) => f2i32(ffma(c, fsub(b, a), a)) if inexact",
+        "pack_half_2x16_split(fadd(a, 0.0), b) => pack_half_2x16_split(a, b) if inexact",
+        "ilt(a, iadd[nsw](a, 1)) => true",
         "fadd(b2f32(flt(fadd(a@32, b), u2f32(iand(n, 3)))), 0.0)"
         " ~> b2f32(flt(fadd(a, b), u2f32(iand(n, 3))))",
         "matching mesa\nfsat(b2f(a)) => b2f(a)",

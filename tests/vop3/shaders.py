@@ -40,8 +40,8 @@ def driver(rules=None):
     return Driver(chosen, Target())
 
 
-def rewrite_text(text, gfx=103, rules=None, mode=None, verify=True):
-    target = Target(gfx=gfx, mode=mode and Mode.parse(mode))
+def rewrite_text(text, gfx=103, rules=None, mode=None, verify=True, mesa=None):
+    target = Target(gfx=gfx, mode=mode and Mode.parse(mode), mesa=mesa)
     dump = read_dump(text, "shader.aco", target)
     running = driver(rules)
     running.target = target

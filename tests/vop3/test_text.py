@@ -70,6 +70,27 @@ def test_a_flag_that_is_not_known_keeps_an_instruction_as_it_is(definition):
     assert rewrite_text(text)[0] == text
 
 
+@pytest.mark.parametrize(
+    ("line", "mesa", "fires"),
+    [
+        ("s2: %20 = v_cmp_neq_f32 %1, %1", (25, 0), True),
+        ("s2: (precise)%20 = v_cmp_neq_f32 %1, %1", None, False),
+        ("v1: (SzInfNaNPreserve)%20 = v_sub_f32 %1, %1", (26, 1), True),
+        ("v1: (SzInfNaNPreserve)%20 = v_sub_f32 %1, %1", (25, 0), False),
+        ("v1: (precise)%20 = v_mul_f32 %1, %1", (26, 1), True),
+        ("v1: (precise)%20 = v_mul_f32 %1, %1", (25, 0), False),
+        ("s2: (SzPreserve)%20 = v_cmp_class_f32 %1, 32", None, False),
+    ],
+)
+def test_a_flag_means_what_it_did_in_its_release(line, mesa, fires):
+    rules = """v_cmp_neq_f32(a, a) => v_cmp_lt_f32(a, a)  if nnan
+               v_sub_f32(a, a) => 0.0  if inexact
+               v_mul_f32(a, a) => v_fma_f32(a, a, -0.0)  if nnan
+               v_cmp_class_f32(a, 0x20) => v_cmp_lt_f32(a, a)  if nsz"""
+    text = shader(line)
+    assert (rewrite_text(text, rules=rules, mesa=mesa)[0] != text) == fires
+
+
 def test_code_with_registers_is_text_between_the_shaders():
     late = shader(FUSABLE).replace("After Instruction Selection", "After RA")
     result, outcomes = rewrite_text(f"{shader(FUSABLE)}\n{late}disasm:\n\tv_mov_b32 v0, v1\n")

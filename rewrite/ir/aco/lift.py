@@ -7,12 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from rewrite.ir.aco.model import Copy, Node, Source, Temp
+from rewrite.ir.aco.model import Copy, Node, Source, Temp, flag_words
 from rewrite.ir.aco.sources import FIELDS, constant, modified, whole
 from rewrite.ir.aco.spelling import OMODS, Modifiers, inline_floats, read_flags, read_operand
+from rewrite.lang.terms import Op
 from rewrite.ops.encoding import Encoding, encodings
+from rewrite.ops.licences import PRESERVE
 
 # p_as_uniform promises that all active lanes hold the same value.
+_PRESERVE = flag_words(PRESERVE)
 _WHOLE_COPIES = ("p_parallelcopy", "p_as_uniform")
 _SELECTION = re.compile(r"(dst|src0|src1)_sel:(\w+)")
 
@@ -46,6 +49,7 @@ class Lifter:
     temps: Mapping[int, Temp]
     exec: Temp
     implied: frozenset[str] = frozenset()  # flags that the lines do not show
+    is_before_26: bool = False
 
     def copy(self, opcode: str, definitions: tuple[Temp, ...], rest: str) -> Copy | None:
         if opcode not in (*_WHOLE_COPIES, "p_split_vector", "p_extract_vector"):
@@ -83,9 +87,20 @@ class Lifter:
         if opcode not in spellings() or known is None:
             return None
         try:
-            return self._node(opcode, definitions, rest)._replace(flags=known | self.implied)
+            node = self._node(opcode, definitions, rest)
         except _NotModelled:
             return None
+        return node._replace(flags=self._meant(known, node.encoding.op) | self.implied)
+
+    def _meant(self, flags: frozenset[str], op: Op) -> frozenset[str]:
+        """Before Mesa 26, `precise` preserves everything, and what preserves is not inexact.
+
+        Only those releases put `precise` on a comparison, so that needs no `--mesa`.
+        """
+        is_test = op.is_float and op.result.base == "bool"
+        if "no-contract" in flags and (self.is_before_26 or is_test):
+            flags |= _PRESERVE
+        return flags | {"no-reassoc"} if self.is_before_26 and flags & _PRESERVE else flags
 
     def _node(self, opcode: str, definitions: tuple[Temp, ...], rest: str) -> Node:
         encoding, order = spellings()[opcode]

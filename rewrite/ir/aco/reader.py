@@ -41,7 +41,7 @@ class Listing:
     instructions: list[Instruction]
     exec: Temp
     last_number: int
-    implied: frozenset[str]  # flags that every instruction has, although its line does not show it
+    implied: frozenset[str]  # flags that instructions have, although their lines do not show them
     caveats: list[Caveat]
 
 
@@ -82,9 +82,12 @@ class _Reader:
         if any(map(has_registers, lines[body:end])):
             raise TooLate(place, end)
 
-        implied, caveats = _implied_flags("" if is_excerpt else lines[body - 1], place, target)
+        stage = "" if is_excerpt else lines[body - 1]
+        implied, caveats = _implied_flags(stage, place, target)
+        is_before_26 = target.mesa < (26, 0) if target.mesa else bool(stage) and "(" not in stage
         exec_mask = Temp(0, self._lane_mask_kind(lines[body:end]))
-        lifter = Lifter(self.temps, exec_mask, implied)
+        lifter = Lifter(self.temps, exec_mask, implied, is_before_26)
+        implied |= {"no-reassoc"} if is_before_26 else set()
         code = range(body, end)
         if is_excerpt:
             stated = [index for index in code if excerpts.LIVENESS.match(lines[index])]
