@@ -16,9 +16,6 @@ from rewrite.ops.vector_float import Array
 
 DEFAULT_GENERATION = 103
 
-# Shrinking a counterexample changes one input at a time, so most nodes see the same values again.
-_remembered = lru_cache(maxsize=1 << 14)(scalar.run)
-
 
 def run_op(
     op: Op,
@@ -75,7 +72,9 @@ def _run_scalar(nodes: Sequence[Node], inputs: Mapping[str, int]) -> dict[Node, 
     for node in nodes:
         if node.args:
             args = tuple([values[arg] for arg in node.args])
-            values[node] = _remembered(node.op, node.bits, node.args[0].bits, args, node.detail)
+            values[node] = scalar.remembered(
+                node.op, node.bits, node.args[0].bits, args, node.detail
+            )
         else:
             values[node] = node.value if node.op == "const" else inputs.get(str(node.detail), 0)
     return values

@@ -101,8 +101,12 @@ class Graph:
             if a.is_float and b.is_float:
                 return self.node(op, bits, True, args, "")
             return self.node(op, bits, False, (condition, self.to_bits(a), self.to_bits(b)), "")
-        cast = self.to_float if op in primitives.READS_FLOAT else self.to_bits
-        return self.node(op, bits, op in primitives.GIVES_FLOAT, tuple(map(cast, args)), detail)
+        reads_float = op in primitives.READS_FLOAT
+        for arg in args:
+            if arg.is_float != reads_float:
+                args = tuple(map(self.to_float if reads_float else self.to_bits, args))
+                break
+        return self.node(op, bits, op in primitives.GIVES_FLOAT, args, detail)
 
     def node(
         self, op: str, bits: int, is_float: bool, args: tuple[Node, ...], detail: int | str
@@ -115,8 +119,8 @@ class Graph:
                 return self.intern(op, bits, is_float, args, detail)
         if detail == EXACT or op in primitives.APPROXIMATE:
             return self.intern(op, bits, is_float, args, detail)
-        values = [arg.value for arg in args]
-        return self.const(scalar.run(op, bits, args[0].bits, values, detail), bits, is_float)
+        values = tuple([arg.value for arg in args])
+        return self.const(scalar.remembered(op, bits, args[0].bits, values, detail), bits, is_float)
 
     def intern(
         self, op: str, bits: int, is_float: bool, args: tuple[Node, ...], detail: int | str

@@ -81,10 +81,13 @@ class Lowering:
         if isinstance(term, Var):
             return variables[term.name][: term.lanes or 1]
         if isinstance(term, Call):
-            operands = [self.term(arg, sizing, variables) for arg in term.args[:1]]
-            if term.op.name == "bcsel" and (arm := self._only_arm(term, operands[0])):
-                return self.term(term.args[arm], sizing, variables)
-            operands += [self.term(arg, sizing, variables) for arg in term.args[1:]]
+            operands: list[Lanes] = []
+            is_select = term.op.name == "bcsel"
+            for arg in term.args:
+                operands.append(self.term(arg, sizing, variables))
+                if is_select and (arm := self._only_arm(term, operands[0])):
+                    return self.term(term.args[arm], sizing, variables)
+                is_select = False
             return self.call(term, operands, sizing[term.size])
         if isinstance(term, Swizzle):
             lanes = self.term(term.value, sizing, variables)
@@ -119,7 +122,7 @@ class Lowering:
         """An opcode with a result of `bits` bits. A `*_replicated` one gives a single lane."""
         if "primitive" in op.attributes:
             return self._primitive(op, operands, bits, frozenset())
-        if not op.result.lanes:
+        if not op.result.lanes and sum(map(len, operands)) > len(operands):
             pairs = list(zip(operands, op.sources, strict=True))
             width = max([len(lanes) for lanes, source in pairs if not source.lanes], default=1)
             if width > 1:
@@ -173,8 +176,10 @@ class Lowering:
             undefined = graph.any(
                 undefined, a if a is b else graph.apply(name, 1, first.node, a, b)
             )
-        elif len(args) > 1:
-            undefined = graph.any(*[arg.undefined for arg in args])
+        else:
+            for arg in args:
+                if arg.undefined is not undefined:
+                    undefined = graph.any(undefined, arg.undefined)
         if name == "flush":
             if "always" not in flags and not self.in_mode("ftz", bits):
                 return Value(graph.to_float(first.node), undefined)

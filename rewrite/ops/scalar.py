@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rewrite.lang.literals import as_float
 from rewrite.ops import softfloat
@@ -26,3 +27,7 @@ def run(op: str, bits: int, source_bits: int, values: Sequence[int], detail: int
     if primitive.gives == "float":
         return softfloat.rounded(result, bits, direction)
     return int(result) & (1 << bits) - 1
+
+
+# Definitions fold the same constants again and again, and shrinking changes one input at a time.
+remembered = lru_cache(maxsize=1 << 14)(run)

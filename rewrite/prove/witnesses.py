@@ -77,7 +77,7 @@ class Witnesses:
         above = {*relax.below(claim.form.pattern)} - {*relax.below(*cut)}
         # What only a licensed float reads is undefined with it.
         read = relax.below(*(arg for c in side.real if c.op.gives_float for arg in c.args))
-        merged = {call for call in read if call.op.gives_float or relax.is_comparison(call)}
+        merged = {call for call in read if call in side.real}
         return {
             slot: self.graph.simplified(where)
             for slot, where in side.undefined.items()

@@ -75,7 +75,8 @@ def every_input_compiled(search: Search) -> Outcome:
         return UNKNOWN
     if not jit.available():
         return UNKNOWN
-    if outcome := search.ask(lemmas.query(search.nodes), budget.left(0.25, 0.2)):
+    seconds = budget.left(0.25 if lemmas.costly(search.nodes) else 1.0, 0.2)
+    if outcome := search.ask(lemmas.query(search.nodes), seconds):
         return outcome
     try:
         point = jit.find_input(search.goal, budget.left())

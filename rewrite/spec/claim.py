@@ -81,7 +81,7 @@ class Claim:
             same = floats.same_but_for_zero_sign
         pairs = list(zip(pattern, replacement, strict=True))
         lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]
-        if old.invalid is not graph.false:  # No shader is, so the lanes that it reaches are moot.
+        if old.invalid is not old.malformed:  # No shader is, so the lanes that it reaches are moot.
             reached = (graph.all(old.invalid, v.undefined) for v in Invalidity(old).lanes(root))
             lanes = [*map(graph.any, lanes, reached)]
         # All that is known about the uses holds at once, so one view that agrees is enough.
@@ -98,7 +98,7 @@ class Claim:
             seen = (floats.agrees(graph, a, b.node) for a, b in both_ways)
             views.append(graph.all(graph.negate(undefined), *seen))
         stays_valid = graph.any(graph.negate(self.new.invalid), old.invalid)
-        return graph.all(graph.any(graph.all(*lanes), *views), stays_valid)
+        return graph.all(graph.any(graph.all(*lanes), *views, old.malformed), stays_valid)
 
     def pattern_side(self, choice: Choice, way: Relaxation, new: Side) -> Side:
         if choice is USUAL and way is None and hasattr(self, "old"):

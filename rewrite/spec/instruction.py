@@ -40,6 +40,7 @@ class Instructions(TypedLowering):
         self._owner: tuple[Op, Sequence[Lanes]] | None = None
         # An instruction so far has wrapped despite its flag, or left the domain that it assumes.
         self.invalid = graph.false
+        self.malformed = graph.false  # One has read a boolean that is neither 0 nor all ones.
 
     def instruction(
         self,
@@ -68,7 +69,10 @@ class Instructions(TypedLowering):
         if "modifier" in op.attributes:
             return results
         if "assumes_domain" in op.attributes:
-            self.invalid = self.graph.any(self.invalid, *(each.undefined for each in results))
+            outside = self.graph.any(*(each.undefined for each in results))
+            self.invalid = self.graph.any(self.invalid, outside)
+            if op.sources[0].base == "bool":
+                self.malformed = self.graph.any(self.malformed, outside)
         results = [self._result(op, operands, read, i, r, flags) for i, r in enumerate(results)]
         return self._flipped(op, op.result, RESULT, results, flags) if flags.flips else results
 

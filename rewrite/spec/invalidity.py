@@ -9,7 +9,7 @@ from rewrite.ops.lower import Lanes, Value
 from rewrite.spec.instruction import Flags
 from rewrite.spec.sides import Choice, Side
 
-_DECISIVE = {"iand": 0, "imul": 0, "ior": -1}  # an operand that makes the other irrelevant
+_DECISIVE = {"iand": 0, "ior": -1}  # an operand that makes the other irrelevant
 
 
 class Invalidity(Side):

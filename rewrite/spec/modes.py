@@ -7,12 +7,14 @@ checked mode, in every combination with the other sizes.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
 from rewrite.lang import guards as g
 from rewrite.lang.rules import MODES, Form, Rule
-from rewrite.lang.terms import Call, Sizing, walk
+from rewrite.lang.terms import Call, Op, Sizing, walk
 from rewrite.ops.graph import Graph
 from rewrite.ops.lower import Lowering, NoMeaning
 from rewrite.ops.modes import IEEE, Mode
@@ -122,8 +124,6 @@ def _restricted(form: Form, states: list[State]) -> Form:
 
 def consulted(form: Form, sizing: Sizing) -> set[tuple[str, int]]:
     """The parts of the mode that the opcodes of the form depend on."""
-    graph = Graph()
-    lowering = Lowering(graph, IEEE)
     roots = [form.pattern, form.replacement]
     uses = []
     for atom in g.atoms(form.guard):
@@ -137,12 +137,21 @@ def consulted(form: Form, sizing: Sizing) -> set[tuple[str, int]]:
         for term in walk(root)
         if isinstance(term, Call)
     ]
-    for op, args, bits in uses:
-        operands = [
-            [lowering.defined(graph.input("x", sizing[a.size]))] * (a.lanes or 1) for a in args
-        ]
-        try:
-            lowering.apply(op, operands, bits)
-        except NoMeaning:
-            continue
-    return lowering.consulted
+    return {
+        part
+        for op, args, bits in uses
+        for part in _consulted_by(op, tuple((sizing[a.size], a.lanes or 1) for a in args), bits)
+    }
+
+
+@lru_cache(maxsize=4096)
+def _consulted_by(
+    op: Op, shape: tuple[tuple[int, int], ...], bits: int
+) -> frozenset[tuple[str, int]]:
+    graph = Graph()
+    lowering = Lowering(graph, IEEE)
+    with suppress(NoMeaning):
+        lowering.apply(
+            op, [[lowering.defined(graph.input("x", n))] * lanes for n, lanes in shape], bits
+        )
+    return frozenset(lowering.consulted)

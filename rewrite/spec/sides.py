@@ -55,7 +55,6 @@ class Side(Roundings):
         self.arbitrary: dict[Node, Slot] = {}  # the inputs that stand for undefined results
         self.open_flags: dict[Node, tuple[Call, str]] = {}
         self.opaque: list[Op] = []
-        self._unreal: dict[Value, Node] = {}  # where an integer is undefined for want of a number
         self.widths: dict[Slot, int] = {}  # the size of each of those
         self._declared = False  # A user's definition is being written out.
         self._picked: dict[Node, Node | None] = {}
@@ -107,9 +106,6 @@ class Side(Roundings):
             pairs = zip(slots, floats or [value], strict=True)
             parts = [self._settled(call, slot, part, operands) for slot, part in pairs]
             results.append(self.joined(parts))
-            if must_be_real and not floats:
-                unreal = self.graph.any(*(v.undefined for each in operands for v in each))
-                self._unreal[results[-1]] = self.graph.all(value.undefined, unreal)
         return results
 
     def write_out(
@@ -140,10 +136,13 @@ class Side(Roundings):
 
     def _real_operand(self, call: Call, index: int, lanes: Lanes) -> Lanes:
         op, type_ = call.op, call.op.sources[index]
-        if not holds_floats(op, type_) and not self.inherits:  # Else it is just some integer.
-            return [v._replace(undefined=self._unreal.get(v, self.graph.false)) for v in lanes]
         if not holds_floats(op, type_):
-            return lanes
+            spreads = self.inherits or producer(call.args[index]) in self.real
+            return (
+                lanes
+                if spreads
+                else [value._replace(undefined=self.graph.false) for value in lanes]
+            )
         return [self.joined([*map(self._real_or_bound, self.floats(op, type_, v))]) for v in lanes]
 
     def _real_or_bound(self, value: Value) -> Value:

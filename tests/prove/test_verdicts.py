@@ -66,6 +66,8 @@ def test_shared_false_proofs(shared):
         "flt(fmul(a, 2.0), b) => flt(a, fmul(b, 0.5)) if inexact",
         "iand(flt(a, b), flt(a, c)) => flt(a, fmin(b, c)) if inexact",
         "fmin(a@32, 0x7f800000) ~> a",
+        "i2f32(f2i32(a@32)) => ftrunc(a) if inexact",
+        "matching mesa\niand(b2i(a), iand(b, 1)) => iand(b2i(a), b)",
         "f2i32(flrp(a@32, b, c)) => f2i32(ffma(c, fsub(b, a), a)) if inexact",
         "pack_half_2x16_split(fadd(a, 0.0), b) => pack_half_2x16_split(a, b) if inexact",
         "ilt(a, iadd[nsw](a, 1)) => true",

@@ -68,7 +68,11 @@ class Side:
         values = [self.value(arg) for arg in term.args]
         read = values[:1] if term.op == "bcsel" else values
         if INVALID in read:
-            return INVALID
+            decisive = {"iand": 0, "ior": (1 << term.size) - 1}.get(term.op)
+            others = [
+                self.bits(v, term.size) for v in read if v != INVALID and decisive is not None
+            ]
+            return decisive if decisive in others else INVALID
         is_unreal = any(isinstance(value, Undefined) and value.unreal for value in read)
         if is_unreal and "inexact" in term.flags and term.op != PACK:
             return Undefined(True, term)
