@@ -26,15 +26,30 @@ def run_ordered(
     """Adds to `values` those of `nodes`, which come operands first, that it lacks."""
     with np.errstate(all="ignore"):
         for node in nodes:
-            if node in values:
-                continue
-            if node.op == "const":
-                values[node] = np.array([node.detail], _U)
-            elif node.op == "input":
-                values[node] = inputs[str(node.detail)]
-            else:
-                values[node] = _primitive(node, [values[arg] for arg in node.args])
+            if node not in values:
+                values[node] = _value(node, inputs, values)
     return values
+
+
+def run_last(
+    nodes: Sequence[Node], inputs: Mapping[str, Array], values: dict[Node, Array]
+) -> Array:
+    """The value of the last node. Each array is freed once it is dead, as new pages are slow."""
+    last_reader = {arg: node for node in nodes for arg in node.args}
+    with np.errstate(all="ignore"):
+        for node in nodes:
+            if node not in values:
+                values[node] = _value(node, inputs, values)
+            for arg in node.args:
+                if last_reader[arg] is node:
+                    values.pop(arg, None)
+    return values[nodes[-1]]
+
+
+def _value(node: Node, inputs: Mapping[str, Array], values: Mapping[Node, Array]) -> Array:
+    if node.args:
+        return _primitive(node, [values[arg] for arg in node.args])
+    return np.array([node.detail], _U) if node.op == "const" else inputs[str(node.detail)]
 
 
 def _primitive(node: Node, args: list[Array]) -> Array:

@@ -70,9 +70,7 @@ class Orderings:
 
     def first_hit(self) -> Point | None:
         axes = np.ix_(*(np.array(values, np.uint64) for values in self.choices))
-        hits = vector.run_ordered(self.nodes, {}, dict(zip(self.free, axes, strict=True)))[
-            self.goal
-        ]
+        hits = vector.run_last(self.nodes, {}, dict(zip(self.free, axes, strict=True)))
         if not hits.any():
             return None
         place = np.unravel_index(hits.argmax(), hits.shape)

@@ -123,7 +123,7 @@ def columns(nodes: Sequence[Node], count: int) -> dict[str, Array]:
 
 def points_where(nodes: Sequence[Node], inputs: dict[str, Array]) -> Iterator[Point]:
     """The inputs on which the last of the ordered nodes is true."""
-    hits = vector.run_ordered(nodes, inputs, {})[nodes[-1]]
+    hits = vector.run_last(nodes, inputs, {})
     for index in np.flatnonzero(hits):
         yield {name: int(column[index % len(column)]) for name, column in inputs.items()}
 
