@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 from rewrite.ops import softfloat
@@ -135,8 +136,6 @@ def _refuse_close(a: Number, b: Number) -> None:
 
 
 def _transcendental(op: str, values: list[Number]) -> tuple[Number, bool]:
-    import mpmath
-
     from rewrite.ops.transcendental import transcendental
 
     if any(isinstance(v, Fraction) and not 2.0**-1000 < abs(v) < 2.0**1000 for v in values):
@@ -146,6 +145,13 @@ def _transcendental(op: str, values: list[Number]) -> tuple[Number, bool]:
         return (Fraction(quick) if quick and math.isfinite(quick) else quick), False
     if op in ("ieee_exp2", "ieee_pow") and softfloat.magnitude(values[-1]) > _LARGEST_EXPONENT:
         raise Unclear
+    return _irrational(op, *values), True
+
+
+@lru_cache(maxsize=4096)  # Each reading of a licence is tried on the same points.
+def _irrational(op: str, *values: Number) -> Number:
+    import mpmath
+
     with mpmath.workprec(_PRECISION):
         x, *rest = (mpmath.mpf(Fraction(v).numerator) / Fraction(v).denominator for v in values)
         result = {
@@ -160,4 +166,4 @@ def _transcendental(op: str, values: list[Number]) -> tuple[Number, bool]:
     if not isinstance(result, mpmath.mpf) or abs(result.exp) > 16 * _LARGEST_EXPONENT:
         raise Unclear
     size = int(result.man) * Fraction(2) ** int(result.exp)
-    return (-size if result < 0 else size) or 0.0, True
+    return (-size if result < 0 else size) or 0.0
