@@ -153,6 +153,12 @@ def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Gu
     return needed
 
 
+def _can_matter(call: Call, licence: str) -> bool:
+    """No integer converts to a NaN, and no boolean to an infinity."""
+    source = call.op.sources[0].base if "convert" in call.op.attributes else "float"
+    return source == "float" or licence == "nsz" or (licence == "ninf" and source != "bool")
+
+
 def _contain_licences(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
     """A reused instruction keeps its flags, so its licences must not reach a root without them."""
     spelled_out = {*g.atoms(guard)}
@@ -162,6 +168,7 @@ def _contain_licences(root: Call, replacement: Term, guard: g.Guard) -> list[g.G
         for call in named_in(replacement)
         if call.op.gives_float and call is not root
         for name in names
+        if _can_matter(call, name)
         if g.Flag(call, name) not in spelled_out
     ]
 

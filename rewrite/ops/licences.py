@@ -55,15 +55,13 @@ _RESTRICTED = (
 @cache
 def float_flags_of(op: Op) -> int:
     """The float flags that an instruction with this opcode can carry."""
-    if "modifier" in op.attributes:
-        return 0
-    if not op.is_float:
+    if "modifier" in op.attributes or not (op.is_float or op.finder):
         return 0
     for pattern, flags in _RESTRICTED:  # A declaration with one of these names stands for it.
         if re.fullmatch(pattern, op.name):
             return flags
-    if not op.finder:
-        return FLOAT_FLAGS
+    if not op.finder or not op.is_float:
+        return FLOAT_FLAGS if op.is_float else 0
     return PRESERVE_INF | PRESERVE_NAN if op.result.base == "bool" else FLOAT_FLAGS
 
 

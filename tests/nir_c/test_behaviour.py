@@ -81,7 +81,7 @@ ushr(a, #b) => 0 if small(a, ishl(1, b))
 fdot2(a, #b) => a.x if small(a, b.yx) and small(a, iadd(b, 1))
 
 pass shared
-fmul(fadd(a, b) as m, m) => fsub(a, m)
+fmul(fadd(a, b) as m, m) => fmax(a, m)
 isub(m, ineg(a) as m) => a
 iadd(iadd(ineg(a) as m, ineg(b)), m) => a
 fsub(m.y, fneg(a).x as m) => a.y
@@ -459,7 +459,7 @@ def test_a_named_instruction_is_used_again(becomes):
 
         return make
 
-    becomes("shared", square, lambda s: s.alu("fsub", *total(s)[::-1]))
+    becomes("shared", square, lambda s: s.alu("fmax", *total(s)[::-1]))
     becomes("shared", lambda s: s.alu("fmul", total(s)[0], total(s)[0]))
     becomes("shared", forward((0, 1)), lambda s: s.input(32, 2))
     becomes("shared", forward((1, 0)))
