@@ -25,10 +25,10 @@ from rewrite.ops.modes import Mode
 from rewrite.ops.primitives import FORMATS
 from rewrite.solve import samples
 from rewrite.solve.samples import Point
-from rewrite.spec.claim import USUAL, Claim
+from rewrite.spec.claim import Claim
 from rewrite.spec.instances import Instance, TooManyCases, cases
 from rewrite.spec.modes import in_mode
-from rewrite.spec.sides import Side
+from rewrite.spec.sides import USUAL, Side
 
 # Each licence, what it rules out, and the flag that withholds it from a new instruction.
 _LICENCES = {"ninf": ("an infinity", "preserve_inf"), "nnan": ("a NaN", "preserve_nan")}

@@ -18,10 +18,10 @@ from rewrite.ops.softfloat import Number
 from rewrite.solve import exact, samples
 from rewrite.solve.samples import Point
 from rewrite.spec import modes
-from rewrite.spec.claim import USUAL, Claim
+from rewrite.spec.claim import Claim
 from rewrite.spec.instances import Instance, TooManyCases, cases
 from rewrite.spec.relaxations import below
-from rewrite.spec.sides import Side
+from rewrite.spec.sides import USUAL, Side
 
 _POINTS = 16
 _CLOSE = Fraction(1, 1 << 120)  # Irrational values are computed to far more bits.

@@ -17,9 +17,8 @@ from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.samples import Point
 from rewrite.solve.search import Budget, Search
 from rewrite.spec import floats as typed
-from rewrite.spec.claim import USUAL
 from rewrite.spec.relaxations import below
-from rewrite.spec.sides import Side
+from rewrite.spec.sides import USUAL, Side
 
 Test = Callable[[Point], bool]
 

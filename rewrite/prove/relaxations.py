@@ -18,8 +18,9 @@ from rewrite.ops.vector_float import doubles
 from rewrite.solve import exact, samples
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec import relaxations as relax
-from rewrite.spec.claim import USUAL, Claim
+from rewrite.spec.claim import Claim
 from rewrite.spec.relaxations import Contraction, Cut, OverReals
+from rewrite.spec.sides import USUAL
 
 MOST_ROUNDINGS = 6  # that are left out in every combination
 _CUT_SAMPLES = 16
@@ -36,7 +37,7 @@ def contractions(claim: Claim) -> tuple[list[Contraction], bool]:
     """Those that leave out the fewest roundings first, and whether they are all that there are."""
 
     def sites(omitted: frozenset[tuple[Call, int]]) -> tuple[list[tuple[Call, int]], bool]:
-        side = claim.pattern_side(USUAL, Contraction(omitted), claim.new)
+        side = claim.readings.pattern(USUAL, Contraction(omitted), claim.new)
         side.lanes(claim.form.pattern)
         return side.met, side.approximates
 
@@ -109,7 +110,7 @@ def _licensed_tops(claim: Claim) -> list[Call]:
 
 
 def _seems_equal(claim: Claim, graph: NormalGraph, cut: Cut) -> bool:
-    equal = graph.simplified(claim.stands_for(cut))
+    equal = graph.simplified(claim.readings.stands_for(cut))
     differs = ordered([graph.all(graph.simplified(claim.precondition), graph.negate(equal))])
     points = samples.ordinary_points(differs, _CUT_SAMPLES)
     return equal is not graph.false and not any(exact.holds(differs, p) for p in points)

@@ -21,11 +21,11 @@ from rewrite.solve.samples import Point
 from rewrite.solve.search import Budget, Outcome, Search
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec import relaxations as relax
-from rewrite.spec.claim import USUAL, Claim
+from rewrite.spec.claim import Claim
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.instruction import RESULT
 from rewrite.spec.relaxations import OverReals, Relaxation
-from rewrite.spec.sides import Choice, Side, Slot
+from rewrite.spec.sides import USUAL, Choice, Side, Slot
 
 MOST_ZEROS = 6  # Each doubles the size of the goal.
 MOST_PICKS = 8
@@ -62,7 +62,7 @@ class Witnesses:
 
     @cached_property
     def _side(self) -> Side:
-        side = self.claim.pattern_side(USUAL, self.way, self.claim.new)
+        side = self.claim.readings.pattern(USUAL, self.way, self.claim.new)
         side.lanes(self.claim.form.pattern)
         return side
 
@@ -103,7 +103,9 @@ class Witnesses:
         cuts = self.way.cuts if isinstance(self.way, OverReals) else ()
         plain = self.claim.graph
         own = {
-            str(plain.to_bits(self.claim.cut_value(cut._replace(negated=False))).detail): node
+            str(
+                plain.to_bits(self.claim.readings.cut_value(cut._replace(negated=False))).detail
+            ): node
             for cut in cuts
             for node in [self.claim.old.values[cut.old][cut.old_lane].node]
         }

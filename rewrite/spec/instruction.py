@@ -69,7 +69,8 @@ class Instructions(TypedLowering):
         if "modifier" in op.attributes:
             return results
         if "assumes_domain" in op.attributes:
-            outside = self.graph.any(*(each.undefined for each in results))
+            values = [[v._replace(undefined=self.graph.false) for v in each] for each in read]
+            outside = self.graph.any(*(each.undefined for each in self.apply(op, values, bits)))
             self.invalid = self.graph.any(self.invalid, outside)
             if op.sources[0].base == "bool":
                 self.malformed = self.graph.any(self.malformed, outside)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rewrite.lang.terms import Call, Op
 from rewrite.ops.lower import Lanes, Value
 from rewrite.spec.instruction import Flags
-from rewrite.spec.sides import Choice, Side
+from rewrite.spec.sides import USUAL, Side
 
 _DECISIVE = {"iand": 0, "ior": -1}  # an operand that makes the other irrelevant
 
@@ -16,7 +16,7 @@ class Invalidity(Side):
     """The pattern, where `Value.undefined` says that something invalid reaches the value."""
 
     def __init__(self, pattern: Side) -> None:
-        super().__init__(pattern.graph, pattern.instance, pattern.variables, Choice(), True)
+        super().__init__(pattern.graph, pattern.instance, pattern.variables, USUAL, True)
         self._pattern, self.applied = pattern, {}
 
     def _instruction(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:

@@ -33,6 +33,9 @@ class Choice(NamedTuple):
     values: Mapping[Slot, Node] = {}  # what undefined results are, if not the usual
 
 
+USUAL = Choice()
+
+
 class Side(Roundings):
     """Without a `choice`, every freedom is an input: the side must be right however it falls."""
 

@@ -1,0 +1,149 @@
+"""The two sides as a relaxation reads them, and what must hold for the licences to allow it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rewrite.lang.show import term_text
+from rewrite.lang.terms import Call, Term
+from rewrite.ops.graph import Node, ordered
+from rewrite.spec import floats
+from rewrite.spec import relaxations as relax
+from rewrite.spec.relaxations import Contraction, Cut, OverReals, Relaxation
+from rewrite.spec.sides import USUAL, Choice, Side
+
+
+class Readings:
+    """`old` and `new` are the pattern and the replacement as they are written."""
+
+    def __init__(self, old: Side, new: Side) -> None:
+        self.old, self.new, self.graph, self.variables = old, new, old.graph, old.variables
+        self.instance, self.form = old.instance, old.instance.form
+
+    def pattern(self, choice: Choice, way: Relaxation, new: Side) -> Side:
+        if choice is USUAL and way is None:
+            return self.old
+        old = Side(self.graph, self.instance, self.variables, choice)
+        old.arbitrary = new.arbitrary
+        if isinstance(way, Contraction):
+            old.contracted, old.omitted = self.instance.licensed("contract"), way.omitted
+            old.ideal = old.contracted if way.ideal else ()
+        elif isinstance(way, OverReals):
+            licensed = self.instance.licensed("inexact")
+            ends = {cut.old for cut in way.cuts}
+            # What makes an integer of a cut does so as it is written, like its counterpart.
+            readers = {c for c in licensed if ends.intersection(map(relax.producer, c.args))}
+            plain = {c for c in readers if not c.op.gives_float and not relax.is_comparison(c)}
+            old.real, old.must_be_real, old.flushes = licensed - plain, True, way.flushes
+            old.exact = [
+                call
+                for call in (*relax.exact_readers(self.form.pattern, licensed), *plain)
+                if not relax.is_comparison(call) and not relax.is_licensed_float(call, licensed)
+            ]
+            old.given = {(cut.old, cut.old_lane): self.cut_value(cut) for cut in way.cuts}
+        return old
+
+    def replacement(self, way: Relaxation) -> Side:
+        if way is None or (isinstance(way, Contraction) and not way.ideal):
+            return self.new
+        new, form = Side(self.graph, self.instance, self.variables), self.form
+        if isinstance(way, Contraction):
+            licensed = self.instance.licensed("contract")
+            ideal = relax.ideal(form.replacement, form.pattern, licensed)
+            new.ideal = {*ideal, *self._copies(licensed)}
+        elif relax.is_licensed_float(form.pattern, self.instance.licensed("inexact")):
+            new.real = self._unrounded(form.replacement, form.pattern)
+        else:
+            new.given = {
+                (cut.new, cut.new_lane): self._signed(self.cut_value(cut), cut.negated)
+                for cut in way.cuts
+            }
+        return new
+
+    def _unrounded(self, new: Term, old: Call) -> set[Call]:
+        licensed = self.instance.licensed("inexact")
+        return relax.unrounded(new, old, licensed, self._copies(licensed))
+
+    def _copies(self, licensed: frozenset[Call]) -> set[Call]:
+        """The replacement's instructions that are licensed ones, or written just like them."""
+        text = {term_text(call) for call in licensed}
+        return {c for c in relax.below(self.form.replacement) if term_text(c) in text}
+
+    def allowed(self, way: Relaxation, old: Side, new: Side) -> Iterator[Node]:
+        """What must hold for the licences to allow the relaxation."""
+        graph, pattern = self.graph, self.form.pattern
+        if isinstance(way, Contraction):
+            readers = relax.exact_readers(pattern, self.instance.licensed("contract"))
+            read = (old.lanes(term) for term in (pattern, *(a for r in readers for a in r.args)))
+            keeps_last = not any(old.is_unrounded(value.node) for lanes in read for value in lanes)
+            yield graph.const(keeps_last and (old.approximates or not way.ideal), 1)
+        elif isinstance(way, OverReals):
+            if new.real:
+                yield graph.const(self._keeps_exact(new, self.form.replacement, old, pattern), 1)
+            yield from (self.stands_for(cut, old.choice or USUAL) for cut in way.cuts)
+            first: dict[tuple[Call, int], Node] = {}
+            for cut in way.cuts:  # Two ways to compute a licensed value may round differently.
+                value = self._signed(self.new.lanes(cut.new)[cut.new_lane].node, cut.negated)
+                other = first.setdefault((cut.old, cut.old_lane), value)
+                if other is not value:
+                    yield floats.agrees(graph, self.new.defined(other), value)
+
+    def _keeps_exact(self, new: Side, part: Term, old: Side, licensed_part: Call) -> bool:
+        """No test or integer of the replacement has lost a rounding that is not the licence's.
+
+        Each is as it is written, or is one of the pattern's, or reads only floats that may be off.
+        """
+        fresh = relax.decisions(new.lanes(part)) - relax.decisions(self.new.lanes(part))
+        if not fresh:
+            return True
+        names = relax.read_exactly(licensed_part, self.instance.licensed("inexact"))
+        exact = {lane.node for name in names for lane in self.variables[name]}
+        inputs = {lane.node for lanes in self.variables.values() for lane in lanes}
+        fresh -= relax.decisions(old.lanes(licensed_part))
+        return all(read and not read & exact for n in fresh for read in [inputs & {*ordered([n])}])
+
+    def cut_value(self, cut: Cut) -> Node:
+        """A licensed value may be off by any amount, so its readers must agree for every value."""
+        place = relax.below(self.form.pattern).index(cut.old)
+        bits = self.graph.input(f"cut:{place}.{cut.old_lane}", self.instance.sizing[cut.old.size])
+        return self.graph.to_float(bits) if cut.negated and bits.bits > 1 else bits
+
+    def stands_for(self, cut: Cut, choice: Choice = USUAL) -> Node:
+        """Over the reals, the two ends of the cut are equal."""
+        graph = self.graph
+        is_test = relax.is_comparison(cut.old)
+        if not self._can_cut(cut):
+            return graph.false
+        new = Side(graph, self.instance, self.variables)
+        old = self.pattern(choice, OverReals(flushes=is_test), new)
+        if is_test:
+            new.real, new.flushes = [c for c in relax.below(cut.new) if len(c.args) > 1], True
+        else:
+            new.real = self._unrounded(cut.new, cut.old)
+        # A test may compare a licensed float with an exact value, but all below it is as usual.
+        test = relax.producer(cut.new)
+        parts = test.args if is_test and test else (cut.new,)
+        if not all(self._keeps_exact(new, part, old, cut.old) for part in parts):
+            return graph.false
+        given = self._signed(new.lanes(cut.new)[cut.new_lane].node, cut.negated)
+        return floats.agrees(graph, old.lanes(cut.old)[cut.old_lane], given, floats.same_number)
+
+    def _can_cut(self, cut: Cut) -> bool:
+        licensed, sizing = self.instance.licensed("inexact"), self.instance.sizing
+        if relax.is_comparison(cut.old):
+            test, measured = relax.producer(cut.new), cut.old.args[0]
+            fits = relax.is_licensed_test(cut.old, licensed) and test and relax.is_comparison(test)
+            has_sign = sizing[cut.old.size] == 1
+        else:
+            fits, measured = relax.is_licensed_float(cut.old, licensed), cut.old
+            has_sign = "packed" not in cut.old.op.attributes
+        if not fits or sizing[cut.old.size] != sizing[cut.new.size] or cut.negated > has_sign:
+            return False
+        before = relax.narrowest(self.old.lanes(cut.old)[cut.old_lane].node)
+        after = relax.narrowest(self.new.lanes(cut.new)[cut.new_lane].node)
+        return after >= min(before, sizing[measured.size])
+
+    def _signed(self, node: Node, negated: bool) -> Node:
+        if not negated:
+            return node
+        return self.graph.apply("inot" if node.bits == 1 else "ieee_neg", node.bits, node)
