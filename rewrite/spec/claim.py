@@ -68,7 +68,8 @@ class Claim:
         for call, lanes in old.values.items():
             if call in old.real:
                 undefined[call.span] = graph.any(*(n for v in lanes for n in v.undefined_parts()))
-        return {at: graph.all(self.precondition, graph.negate(n)) for at, n in undefined.items()}
+        valid = graph.all(self.precondition, graph.negate(old.malformed))
+        return {at: graph.all(valid, graph.negate(node)) for at, node in undefined.items()}
 
     def _strictly(self) -> Side:
         return Side(self.graph, self.instance, self.variables, USUAL, inherits=True)

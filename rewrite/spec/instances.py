@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,8 @@ from itertools import product
 
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, Sizing, instructions, reused
+from rewrite.lang.show import term_text
+from rewrite.lang.terms import Call, Ref, Sizing, instructions, reused, walk
 from rewrite.lang.typer import OMOD_FACTORS
 from rewrite.ops.modes import Mode
 from rewrite.spec.relaxations import below
@@ -52,6 +54,14 @@ class Instance:
     def retained(self) -> frozenset[Call]:
         """The matched instructions that the replacement goes on using."""
         return frozenset(below(*reused(self.form.replacement)))
+
+    @cached_property
+    def shared(self) -> frozenset[Call]:
+        """The instructions that the pattern reads twice, by name or by writing them again."""
+        terms = (t.call if isinstance(t, Ref) else t for t in walk(self.form.pattern))
+        texts = [(term, term_text(term)) for term in terms if isinstance(term, Call)]
+        counts = Counter(text for _, text in texts)
+        return frozenset(call for call, text in texts if counts[text] > 1)
 
     def modifiers(self, call: Call) -> tuple[bool, float]:
         """Its clamp and omod. A new root keeps those of the old one that it is marked to."""

@@ -110,14 +110,14 @@ class Readings:
 
     def stands_for(self, cut: Cut, choice: Choice = USUAL) -> Node:
         """Over the reals, the two ends of the cut are equal."""
-        graph = self.graph
+        graph, licensed = self.graph, self.instance.licensed("inexact")
         is_test = relax.is_comparison(cut.old)
         if not self._can_cut(cut):
             return graph.false
         new = Side(graph, self.instance, self.variables)
         old = self.pattern(choice, OverReals(flushes=is_test), new)
         if is_test:
-            new.real, new.flushes = [c for c in relax.below(cut.new) if len(c.args) > 1], True
+            new.real, new.flushes = relax.crossing(cut.new, cut.old, licensed), True
         else:
             new.real = self._unrounded(cut.new, cut.old)
         # A test may compare a licensed float with an exact value, but all below it is as usual.
@@ -139,9 +139,9 @@ class Readings:
             has_sign = "packed" not in cut.old.op.attributes
         if not fits or sizing[cut.old.size] != sizing[cut.new.size] or cut.negated > has_sign:
             return False
-        before = relax.narrowest(self.old.lanes(cut.old)[cut.old_lane].node)
-        after = relax.narrowest(self.new.lanes(cut.new)[cut.new_lane].node)
-        return after >= min(before, sizing[measured.size])
+        old, new = self.old.lanes(cut.old)[cut.old_lane], self.new.lanes(cut.new)[cut.new_lane]
+        bits = sizing[measured.size]
+        return relax.narrowed(new.node, bits) <= relax.narrowed(old.node, bits)
 
     def _signed(self, node: Node, negated: bool) -> Node:
         if not negated:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from rewrite.lang.terms import FLOAT_SIZES, Call, Ref, Swizzle, Term, Var, walk
+from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Ref, Swizzle, Term, Var, unswizzled, walk
 from rewrite.ops.graph import Node, ordered
 from rewrite.ops.lower import Lanes
 from rewrite.ops.primitives import APPROXIMATE, READS_FLOAT, ROUNDING
@@ -139,19 +139,36 @@ def unrounded(
 def ideal(new: Term, pattern: Call, licensed: frozenset[Call]) -> list[Call]:
     """The instructions of `new` that compute only on what licensed instructions alone read."""
     read = (arg for call in exact_readers(pattern, licensed) for arg in call.args)
-    exact = {name for arg in read if not producer(arg) for name in variables(arg)}
+    exact = {
+        name for arg in read if not isinstance(unswizzled(arg), Call) for name in variables(arg)
+    }
     return [call for call in below(new) if (names := variables(call)) and not names & exact]
 
 
-def narrowest(value: Node) -> int:
-    """The smallest size that anything is rounded to on the way to the value."""
-    sizes = (
-        node.bits
+def crossing(new: Term, old: Call, licensed: Collection[Call]) -> list[Call]:
+    """What need not round in a comparison that stands for `old`: each sum, product or the like that
+    has a variable or literal of a licensed instruction."""
+
+    def terms(call: Call) -> set[str | float]:
+        args = (arg for each in below(call) for arg in each.args)
+        return {*variables(call), *(abs(arg.value) for arg in args if isinstance(arg, Literal))}
+
+    freed = {term for call in below(old) if call in licensed for term in terms(call)}
+    return [call for call in below(new) if len(call.args) > 1 and terms(call) & freed]
+
+
+def narrowed(value: Node, bits: int) -> set[tuple[Node, int]]:
+    """Each input that is rounded to fewer bits on its way to the value, with each such size."""
+    return {
+        (source, size)
         for node in ordered([value])
-        if (node.op in ROUNDING or node.op in APPROXIMATE)
-        and (node.op != "ieee_convert" or node.bits < node.args[0].bits)
-    )
-    return min(sizes, default=max(FLOAT_SIZES))
+        if node.op in ROUNDING or node.op in APPROXIMATE
+        if node.op != "ieee_convert" or node.bits < node.args[0].bits
+        for size in FLOAT_SIZES
+        if node.bits <= size < bits
+        for source in ordered([node])
+        if source.op == "input"
+    }
 
 
 def decisions(lanes: Lanes) -> set[Node]:

@@ -187,7 +187,10 @@ class Side(Roundings):
         # The usual pick is what the same instruction gives in the replacement, if it has one.
         usual = arbitrary if arbitrary in self.arbitrary else None
         picked = self._picked.setdefault(arbitrary, self.choice.values.get(slot, usual))
-        return self.instead(value, self._typed(call, picked)) if picked else value
+        value = self.instead(value, self._typed(call, picked)) if picked else value
+        # A value that is read twice cannot be whatever suits each reader.
+        is_pinned = call in self.instance.shared and call not in self.real
+        return value._replace(undefined=self.graph.false) if is_pinned else value
 
     def _typed(self, call: Call, node: Node) -> Node:
         """Even an undefined boolean is 0 or all ones."""

@@ -143,9 +143,13 @@ class Claim:
 
     def pick(self, side, lanes):
         """For each lane, its value and its views."""
+        values = [side.value(lane) for lane in lanes]
         picked = []
-        for lane in lanes:
-            value = side.value(lane)
+        for value, lane in zip(values, lanes, strict=True):
+            if isinstance(value, Undefined) and (
+                values.count(value) > 1 or value.source in side.spelled
+            ):
+                value = side.bits(value, lane.size)  # it is seen elsewhere, so no longer free
             uses = self.instance.uses if is_defined(value) else ()
             picked.append((value, [self.view(side, use, value, lane.size) for use in uses]))
         return picked

@@ -88,6 +88,11 @@ CASES = {
         "iand(f2u8(x), 1) => bcsel(feq(x, x), iand(f2u8(x), 1), 2)",
         "iand(f2u8(x), 1) => bcsel(feq(x, x), iand(f2u8(x), 1), 1)",
     ),
+    "one pick serves all lanes": (
+        "wrong",
+        "vec2(f2i8(x) as m, m) => vec2(bcsel(feq(x, x), m, 0), bcsel(feq(x, x), m, 1))",
+        "vec2(f2i8(x) as m, m) => vec2(bcsel(feq(x, x), m, 1), bcsel(feq(x, x), m, 1))",
+    ),
     "an undefined lane excuses no other": (
         "wrong",
         "vec2(f2i8(x) as m, 0) => vec2(m, b2i8(fneu(x, x)))",
