@@ -146,15 +146,23 @@ def ideal(new: Term, pattern: Call, licensed: frozenset[Call]) -> list[Call]:
 
 
 def crossing(new: Term, old: Call, licensed: Collection[Call]) -> list[Call]:
-    """What need not round in a comparison that stands for `old`: each sum, product or the like that
-    has a variable or literal of a licensed instruction."""
+    """What need not round in a comparison that stands for `old`.
+
+    A term may cross it: a step that has a variable or literal of a licensed instruction. The new
+    comparison must take no more steps than the old one, or just one.
+    """
+
+    def steps(term: Term) -> int:
+        calls = (c for c in below(term) if c.op.gives_float and "modifier" not in c.op.attributes)
+        return sum(max(len(c.args) - 1, c.op.name not in ("fneg", "fabs")) for c in calls)
 
     def terms(call: Call) -> set[str | float]:
         args = (arg for each in below(call) for arg in each.args)
         return {*variables(call), *(abs(arg.value) for arg in args if isinstance(arg, Literal))}
 
     freed = {term for call in below(old) if call in licensed for term in terms(call)}
-    return [call for call in below(new) if len(call.args) > 1 and terms(call) & freed]
+    calls = below(new) if steps(new) <= max(steps(old), 1) else ()
+    return [call for call in calls if len(call.args) > 1 and terms(call) & freed]
 
 
 def narrowed(value: Node, bits: int) -> set[tuple[Node, int]]:
