@@ -22,12 +22,12 @@ from typing import NamedTuple
 
 import z3
 
+from rewrite.core.graph import Node, OpenNans, ordered
+from rewrite.core.lower import NoMeaning
 from rewrite.lang import syntax as s
 from rewrite.lang.parser import parse, parse_term
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule
-from rewrite.ops.graph import Node, OpenNans, ordered
-from rewrite.ops.lower import NoMeaning
 from rewrite.prove.relaxations import contractions
 from rewrite.solve import smt
 from rewrite.solve.exact import leaves_out_rounding

@@ -12,11 +12,11 @@ from functools import partial
 import numpy as np
 
 from rewrite import jit
+from rewrite.core import vector
+from rewrite.core.graph import Graph, ordered
+from rewrite.core.lower import Lowering
+from rewrite.core.modes import Mode
 from rewrite.lang.terms import Var, walk
-from rewrite.ops import vector
-from rewrite.ops.graph import Graph, ordered
-from rewrite.ops.lower import Lowering
-from rewrite.ops.modes import Mode
 from rewrite.sources import load_text
 
 # Each has 32 bits of input, and is true.

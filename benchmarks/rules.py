@@ -12,10 +12,10 @@ from collections import Counter
 from pathlib import Path
 
 from rewrite import sources
-from rewrite.ir import dumps
-from rewrite.ir.layer import Target
-from rewrite.ir.nir.shader import FREE
-from rewrite.ir.optimiser import Optimiser
+from rewrite.dialects.nir.engine.shader import FREE
+from rewrite.optimise import dumps
+from rewrite.optimise.layer import Target
+from rewrite.optimise.optimiser import Optimiser
 
 # A backend with fused multiply-add, and with the opcodes that the corpus already holds. Each side
 # gets those of these options that it declares. Nothing is lowered that need not be.

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from rewrite import sources
 from rewrite.check.runner import require_proved
-from rewrite.ir.optimiser import Optimiser
 from rewrite.lang.rules import RuleSet
+from rewrite.optimise.optimiser import Optimiser
 
 GENERATIONS = ("gfx9", "gfx10_3", "gfx11")
 # These become VALU instructions later. Turning a counted instruction into one would be no gain.

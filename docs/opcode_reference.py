@@ -3,13 +3,13 @@
 from collections import defaultdict
 from pathlib import Path
 
+from rewrite.core.table import DIALECTS, builtins
 from rewrite.lang.terms import Op
-from rewrite.ops.table import DEFINITIONS, builtins
 
 INTRODUCTION = """\
 # Opcodes
 
-`make docs` generates this page from `rewrite/ops/defs/`, with a section for each file there.
+`make docs` generates this page from the definitions in `rewrite/`, with a section for each file.
 `rewrite ops NAME` shows an opcode's definition, and [nir.md](nir.md) says how NIR's are tested.
 
 A type is `int`, `uint`, `float` or `bool`, then its bits if they are fixed, then `x` and its lanes
@@ -44,7 +44,7 @@ def page() -> str:
         if name != op.name:
             aliases[op.name].append(name)
         elif op.kind == "op" and not op.attributes.keys() & {"internal", "reading"}:
-            files[Path(op.span.file).relative_to(DEFINITIONS).as_posix()].append(op)
+            files[Path(op.span.file).relative_to(DIALECTS.parent).as_posix()].append(op)
         elif "primitive" in op.attributes:
             primitives.append(op)
     files[PRIMITIVES] = primitives

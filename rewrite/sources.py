@@ -10,12 +10,12 @@ from itertools import product
 from os import PathLike
 from pathlib import Path
 
+from rewrite.core.table import builtins
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import os_errors, read_text
 from rewrite.lang import limits
 from rewrite.lang.load import Loader
 from rewrite.lang.rules import RuleSet, is_table
-from rewrite.ops.table import builtins
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds the library inside the package; a checkout has it beside the package.
@@ -38,7 +38,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
     result = RuleSet(scopes=loader.scopes)
     for path in rule_files(given):
         if is_table(path):
-            from rewrite.mesa.table import load_table
+            from rewrite.dialects.nir.mesa.table import load_table
 
             table = load_table(path)
             result.rules += table.rules
@@ -145,7 +145,7 @@ def files_read(rule_set: RuleSet) -> list[Path]:
 
 def _modules_of(table: Path) -> list[Path]:
     """The modules beside a table, or in its tree's NIR folder, that its `import` lines lead to."""
-    from rewrite.mesa.script import find_nir_folder
+    from rewrite.dialects.nir.mesa.script import find_nir_folder
 
     folders = [table.resolve().parent, *filter(None, [find_nir_folder(table)])]
     found = [table]

@@ -12,8 +12,8 @@ import pytest
 
 from rewrite import Optimiser
 from rewrite.check.mistakes import mistakes
+from rewrite.emit import python
 from rewrite.errors import InputError
-from rewrite.gen import python
 from rewrite.lang.format import format_text
 from rewrite.lang.parser import parse
 from rewrite.lang.printer import statement_text

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from rewrite.dialects.amd.encoding import GENERATIONS, encoding
 from rewrite.lang import guards as g
 from rewrite.lang.conditions import COMPARE
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.sizes import sizes_text
 from rewrite.lang.terms import Call, Ref, Term, Var, instructions, named_in, unswizzled, walk
-from rewrite.ops.encoding import GENERATIONS, encoding
 
 # An operand has at most one `neg` and one `abs`, in that order.
 _MERGED_MODIFIERS = {("neg", "neg"): "--x", ("abs", "neg"): "|-x|", ("abs", "abs"): "||x||"}

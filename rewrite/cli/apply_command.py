@@ -14,10 +14,10 @@ from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
 from rewrite.cli.warnings import warn_of_mistakes
 from rewrite.errors import InputError, error
-from rewrite.ir import summary
-from rewrite.ir.driver import Outcome
-from rewrite.ir.optimiser import Optimiser
-from rewrite.ir.problems import Mismatch, RulesLoop
+from rewrite.optimise import summary
+from rewrite.optimise.driver import Outcome
+from rewrite.optimise.optimiser import Optimiser
+from rewrite.optimise.problems import Mismatch, RulesLoop
 
 
 @click.command("apply")

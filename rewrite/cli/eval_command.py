@@ -1,8 +1,8 @@
 import click
 
+from rewrite.core.calculate import calculate, lower_text
+from rewrite.core.modes import Mode
 from rewrite.errors import error
-from rewrite.ops.calculate import calculate, lower_text
-from rewrite.ops.modes import Mode
 
 
 @click.command("eval", context_settings={"ignore_unknown_options": True})

@@ -11,16 +11,16 @@ from rewrite.check import reach
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
 from rewrite.cli.warnings import warn_of_mistakes
+from rewrite.emit import depfile
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import write_files
-from rewrite.gen import depfile
 from rewrite.lang.rules import LAYERS, Rule
 
-# Each target's module in `rewrite.gen`, and the layers that it matches.
+# Each target's module in `rewrite`, and the layers that it matches.
 _TARGETS = {
-    "python": ("python", LAYERS),
-    "nir-c": ("nir_c", ("nir",)),
-    "aco-cpp": ("aco_cpp", ("vop3",)),
+    "python": ("emit.python", LAYERS),
+    "nir-c": ("dialects.nir.host", ("nir",)),
+    "aco-cpp": ("dialects.amd.host", ("vop3",)),
 }
 _STAND_IN = "untranslated_rule"  # as in the files that `rewrite import` has written
 
@@ -86,7 +86,7 @@ def command(
         rules = proving.require(rules)
     _require_buildable(rules, target)
     warn_of_mistakes(rules)
-    backend = import_module(f"rewrite.gen.{module}")
+    backend = import_module(f"rewrite.{module}")
     for warning in dict.fromkeys(backend.warnings(rules)) if target != "python" else ():
         click.echo(f"warning: {warning}", err=True)
     render = backend.render

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from rewrite.cli.outputs import check_outputs
+from rewrite.dialects.nir.mesa.export import export_table
 from rewrite.errors import error
 from rewrite.files import write_files
 from rewrite.lang.rules import is_table
-from rewrite.mesa.export import export_table
 
 
 @click.command()

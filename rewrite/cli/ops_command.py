@@ -2,9 +2,9 @@ import textwrap
 
 import click
 
+from rewrite.core.table import builtins
 from rewrite.errors import did_you_mean, error
 from rewrite.lang.terms import Call, Op, walk
-from rewrite.ops.table import builtins
 
 
 @click.command("ops")

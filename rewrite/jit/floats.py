@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import math
 
+from rewrite.core.primitives import FORMATS, UnknownPrimitive
 from rewrite.jit.builder import FLOAT_BITS, Builder, Vector, constant, mangled, vector_type
-from rewrite.ops.primitives import FORMATS, UnknownPrimitive
 
 ELEMENTS = {16: "float", 32: "float", 64: "double"}
 _INTEGRAL = {"rne": "roundeven", "rtz": "trunc", "ru": "ceil", "rd": "floor"}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from rewrite.core.primitives import UnknownPrimitive
 from rewrite.jit.builder import Builder, Vector
-from rewrite.ops.primitives import UnknownPrimitive
 
 _BINARY = {"iadd": "add", "isub": "sub", "imul": "mul", "iand": "and", "ior": "or", "ixor": "xor"}
 _SHIFTS = {"ishl": "shl", "ishr": "ashr", "ushr": "lshr"}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from rewrite.core.graph import Node, ordered
+from rewrite.core.primitives import ON_FLOATS
 from rewrite.jit import floats, integers
 from rewrite.jit.builder import LANES, Builder, Vector, constant, vector_type
 from rewrite.lang.literals import QUIET_NAN, as_float
-from rewrite.ops.graph import Node, ordered
-from rewrite.ops.primitives import ON_FLOATS
 
 
 def inputs_of(roots: Iterable[Node]) -> list[Node]:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from rewrite.core import vector
+from rewrite.core.graph import Node, ordered
+from rewrite.core.primitives import APPROXIMATE, TRANSCENDENTAL
+from rewrite.core.vector_float import Array
 from rewrite.errors import error
 from rewrite.jit import kernels
 from rewrite.jit.builder import LANES
-from rewrite.ops import vector
-from rewrite.ops.graph import Node, ordered
-from rewrite.ops.primitives import APPROXIMATE, TRANSCENDENTAL
-from rewrite.ops.vector_float import Array
 
 MAX_INPUT_BITS = 32
 _LLVM_NEEDED = 19  # for `splat` constants

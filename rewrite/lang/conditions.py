@@ -52,7 +52,7 @@ class Conditions:
             factor = self.typer.omod_factor(attribute)
             if factor == 1.0:
                 return self.flag(call, "omod", True, attribute.span)
-            return g.OmodIs(call, factor)
+            return g.Flag(call, f"omod={factor}")
         if attribute.value:
             self.typer.complain(f"`{attribute.name}` takes no value", attribute.span)
         return self.flag(call, attribute.name, False, attribute.span)

@@ -10,6 +10,7 @@ from rewrite.errors import Span, did_you_mean, error
 from rewrite.lang import limits
 from rewrite.lang import syntax as s
 from rewrite.lang.lanes import Lanes
+from rewrite.lang.layers import Modifier
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Scope
 from rewrite.lang.sizes import SizeClasses, default_size, sizes_text
@@ -31,6 +32,7 @@ from rewrite.lang.typer import ONE_BIT, Place, Typer
 _TYPE = re.compile(r"(int|uint|float|bool)(1|8|16|32|64)?(?:x([1-9]|1[0-6]))?")
 _SIZES = {"int": ALL_SIZES, "uint": ALL_SIZES, "float": FLOAT_SIZES, "bool": BOOL_SIZES}
 _MODIFIER_BITS = {"clamp": 1, "omod": 8}
+_MODIFIERS = (Modifier("omod", ("1.0", "2.0", "4.0", "0.5")), Modifier("clamp"))
 _USERS_ATTRIBUTES = (
     *("commutative", "boolean", "convert", "internal", "opaque", "legacy", "reading"),
     *("clamp", "omod", "nir", "reversed", "helper"),
@@ -135,6 +137,7 @@ def _make_op(
         decl.doc,
         lambda: statement_text(decl),
         body,
+        modifiers=tuple(m for m in _MODIFIERS if m.name in {a.name for a in decl.attributes}),
     )
 
 

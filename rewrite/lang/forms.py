@@ -86,7 +86,7 @@ def _check_new_floats(decl: s.RuleDecl, typed: _Typed) -> None:
 
 
 def _type(decl: s.RuleDecl, typer: Typer) -> _Typed:
-    scope, layer = typer.scope, typer.layer
+    scope = typer.scope
     pattern = typer.term(decl.pattern)
     if not isinstance(pattern, Call) or "modifier" in pattern.op.attributes:
         if not typer.problems:
@@ -106,7 +106,7 @@ def _type(decl: s.RuleDecl, typer: Typer) -> _Typed:
     parts = [conditions.bracket(call, attribute) for call, attribute in typer.conditions]
     if decl.guard:
         parts.append(conditions.guard(decl.guard))
-    if layer == "vop3":
+    if pattern.op.modifiers:
         parts += _carry_modifiers(pattern, replacement, g.all_of(parts))
     guard = g.all_of([*parts, *_contain_licences(pattern, replacement, g.all_of(parts))])
     typer.tie_halves()
@@ -132,23 +132,22 @@ def _finish(decl: s.RuleDecl, typed: _Typed, lanes: Lanes, wrap: bool) -> Form:
 def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
     """Move the root's modifiers to the new root. Where they cannot go, require them to be off."""
     new = replacement if isinstance(replacement, Call) else None
-    pinned = {
-        "omod" if isinstance(part, g.OmodIs) else part.name
-        for part in g.conjuncts(guard)
-        if isinstance(part, g.OmodIs) or (isinstance(part, g.Flag) and not part.negated)
-        if part.call is root
-    }
-    pinned &= {"clamp", "omod"}
+    tests = [p for p in g.conjuncts(guard) if isinstance(p, g.Flag) and p.call is root]
+    spelled_out = {test.name.partition("=")[0] for test in tests if not test.negated}
+    pinned = [modifier for modifier in root.op.modifiers if modifier.name in spelled_out]
     needed: list[g.Guard] = []
-    for name in ("clamp", "omod"):
-        off = g.Flag(root, name, negated=True)
-        if name not in root.op.attributes or off in g.conjuncts(guard):
+    for index, modifier in enumerate(root.op.modifiers):
+        off = g.Flag(root, modifier.name, negated=True)
+        if off in tests:
             continue
-        # An instruction has one omod, and scales before it clamps.
-        taken = new and (new.omod != 1.0 or ("clamp" in new.flags and not pinned))
-        if new and name in new.op.attributes and not (name == "omod" and taken):
-            new.flags |= {f"keep_{name}"}
-        elif name not in pinned:  # A rule that spells the modifier out also accounts for it.
+        # An instruction has one value for each modifier, and applies them in one order.
+        rivals = [
+            *[modifier] * bool(modifier.values),
+            *root.op.modifiers[index + 1 :] * (not pinned),
+        ]
+        if new and modifier in new.op.modifiers and not any(m.code(new.flags) for m in rivals):
+            new.flags |= {modifier.keep}
+        elif modifier not in pinned:  # A rule that spells the modifier out also accounts for it.
             needed.append(off)
     return needed
 

@@ -35,17 +35,11 @@ class Holds:
 
 @dataclass(frozen=True, slots=True)
 class Flag:
-    """The instruction has a licence, `nuw`, `nsw`, `clamp`, or any `omod`."""
+    """The instruction has a licence, a flag or an output modifier: `omod=2.0`, or any `omod`."""
 
     call: Call
     name: str
     negated: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class OmodIs:
-    call: Call
-    factor: float  # 0.5, 2.0 or 4.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +105,7 @@ class Asks:
     negated: bool = False
 
 
-Atom = Holds | Flag | OmodIs | UsedOnce | IsConst | ModeIs | SizeIn | GfxIs | OptionIs | Asks
+Atom = Holds | Flag | UsedOnce | IsConst | ModeIs | SizeIn | GfxIs | OptionIs | Asks
 Guard = AllOf | AnyOf | Atom
 
 ALWAYS = AllOf(())

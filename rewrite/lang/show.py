@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import LANE_NAMES, Call, Literal, Ref, Swizzle, Term, Var, instructions
+from rewrite.lang.terms import LANE_NAMES, Call, Literal, Op, Ref, Swizzle, Term, Var, instructions
 
 Flags = Callable[[Call], list[str]]
 
 
 def own_flags(call: Call) -> list[str]:
-    omod = [f"omod={call.omod}"] if call.omod != 1.0 else []
-    return omod + sorted(flag for flag in call.flags if not flag.startswith("keep_"))
+    return in_order(call.op, call.flags - {modifier.keep for modifier in call.op.modifiers})
+
+
+def in_order(op: Op, flags: Collection[str]) -> list[str]:
+    """Output modifiers come first, as they apply."""
+    first = [flag for modifier in op.modifiers for flag in modifier.flags if flag in flags]
+    return first + sorted(flag for flag in flags if flag not in first)
 
 
 def term_text(term: Term, flags: Flags = own_flags) -> str:
@@ -52,9 +57,7 @@ def guard_text(guard: g.Guard, pattern: Call) -> str:
             case g.Holds(term):
                 return term_text(term)
             case g.Flag(call, name):
-                return f"{names[call]}.{name}"
-            case g.OmodIs(call, factor):
-                return f"{names[call]}.omod == {factor}"
+                return f"{names[call]}.{name.replace('=', ' == ')}"
             case g.UsedOnce(call):
                 return f"used_once({names[call]})"
             case g.IsConst(var):

@@ -15,6 +15,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from rewrite.errors import Span
+from rewrite.lang.layers import Enumeration, Modifier
 
 Sizing = tuple[int, ...]
 
@@ -32,6 +33,7 @@ class Type(NamedTuple):
     sizes: frozenset[int]
     group: int = 0  # Types of one opcode with several sizes and the same group share a size.
     lanes: int = 0  # 0: the opcode works lane by lane
+    enumeration: Enumeration | None = None
 
     @property
     def bits(self) -> int:
@@ -41,11 +43,13 @@ class Type(NamedTuple):
     @property
     def text(self) -> str:
         """As a declaration writes it."""
+        if self.enumeration:
+            return self.enumeration.name
         return f"{self.base}{self.bits or ''}{f'x{self.lanes}' if self.lanes else ''}"
 
 
 class Body(NamedTuple):
-    """What an opcode computes. Its variables are the parameters, and `clamp` and `omod`."""
+    """What an opcode computes. Its variables are the parameters and the output modifiers."""
 
     term: Term
     # For each size class: its bits if positive, else `~i` for the size of operand i, where the
@@ -71,6 +75,7 @@ class Op:
     make_body: Callable[[], Body | None] = field(repr=False)
     # Set for built-in opcodes, which reach other processes by name.
     finder: Callable[[str], Op] | None = field(default=None, repr=False)
+    modifiers: tuple[Modifier, ...] = ()  # its output modifiers, in the order that they apply
 
     @cached_property
     def text(self) -> str:
@@ -135,12 +140,11 @@ class Literal:
 
 @dataclass(eq=False, slots=True)
 class Call:
-    """An instruction, or a VOP3 input modifier: `neg`, `abs` and `hi`, with attribute `modifier`.
+    """An instruction, or an input modifier: an opcode with the attribute `modifier`.
 
     In a pattern `flags` is empty, because conditions in brackets are moved to the guard.
-    In a replacement it holds what to set on the new instruction: `exact`, `preserve_sz`,
-    `preserve_inf`, `preserve_nan`, `nuw`, `nsw` and `clamp`; and on its root `keep_clamp` and
-    `keep_omod`, which copy that modifier from the matched root.
+    In a replacement it holds what to set on the new instruction: flags such as `exact` and `nsw`,
+    its output modifiers, and on the root each `Modifier.keep`.
     """
 
     op: Op
@@ -150,7 +154,6 @@ class Call:
     span: Span
     name: str = ""  # from `as`
     flags: frozenset[str] = frozenset()
-    omod: float = 1.0
     spelled: str = ""  # `u2u32`, where `op` is `u2u` at that size
 
 

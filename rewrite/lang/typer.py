@@ -358,7 +358,8 @@ class Typer:
         for attribute in attributes:
             name = attribute.name
             if name == "omod":
-                call.omod = self.omod_factor(attribute)
+                factor = self.omod_factor(attribute)
+                call.flags |= {f"omod={factor}"} - {"omod=1.0"}
             elif name in allowed and not attribute.value:
                 call.flags |= {name}
                 if name in _ROUNDING_FLAGS and not _heeds(call.op, name):

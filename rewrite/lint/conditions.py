@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from rewrite.core.graph import Graph, Node
+from rewrite.core.lower import GENERATION, Lowering, Value
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form
@@ -11,8 +13,6 @@ from rewrite.lang.terms import Literal, Ref, Sizing, Swizzle, Term, Var, unswizz
 from rewrite.lang.typer import OMOD_FACTORS
 from rewrite.lint.subsume import Embedding, identity
 from rewrite.match.swaps import is_constant
-from rewrite.ops.graph import Graph, Node
-from rewrite.ops.lower import GENERATION, Lowering, Value
 
 # A rule that works lane by lane also meets constants whose lanes differ.
 _SOME_LANES = 2
@@ -67,8 +67,8 @@ class Situation:
                 return graph.const(sizing[size] in allowed, 1)
             case g.GfxIs():
                 return self._generation(guard)
-            case g.OmodIs(call, factor):
-                return self._omod_is(embedding[call], factor)
+            case g.Flag(call, name) if name.startswith("omod="):
+                return self._omod_is(embedding[call], float(name[5:]))
             case g.Flag(call, "omod"):
                 answer = graph.negate(self._omod_is(embedding[call], 1.0))
             case g.Flag(call, name):

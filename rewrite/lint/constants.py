@@ -6,13 +6,13 @@ import random
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Graph, Node
+from rewrite.core.lower import Lanes, Lowering, NoMeaning
+from rewrite.core.modes import IEEE
 from rewrite.lang.literals import encode
 from rewrite.lint.program import Definition, Value, definitions
 from rewrite.lint.unify import SOME_CONSTANT
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph, Node
-from rewrite.ops.lower import Lanes, Lowering, NoMeaning
-from rewrite.ops.modes import IEEE
 from rewrite.solve import tactics
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, permutations
 
-from rewrite.gen import python
+from rewrite.emit import python
 from rewrite.lang.guards import OptionIs, atoms
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Ref, walk

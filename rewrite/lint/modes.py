@@ -1,8 +1,8 @@
 """The float modes in which a rule runs."""
 
+from rewrite.core.graph import Graph, ordered
+from rewrite.core.modes import Mode
 from rewrite.lang.rules import MODES, Rule
-from rewrite.ops.graph import Graph, ordered
-from rewrite.ops.modes import Mode
 from rewrite.prove.verdict import Settings
 from rewrite.solve import samples
 from rewrite.spec.claim import Claim

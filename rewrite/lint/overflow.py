@@ -11,18 +11,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from rewrite.core import conditions
+from rewrite.core.display import reading_of, value_text, variable_readings
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Graph, Node, ordered
+from rewrite.core.lower import NoMeaning
+from rewrite.core.modes import Mode
+from rewrite.core.primitives import FORMATS
 from rewrite.lang import guards as g
 from rewrite.lang.rules import MODES, Form, Rule
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, instructions
 from rewrite.lint.findings import Finding
-from rewrite.ops import conditions
-from rewrite.ops.display import reading_of, value_text, variable_readings
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph, Node, ordered
-from rewrite.ops.lower import NoMeaning
-from rewrite.ops.modes import Mode
-from rewrite.ops.primitives import FORMATS
 from rewrite.solve import samples
 from rewrite.solve.samples import Point
 from rewrite.spec.claim import Claim

@@ -7,10 +7,10 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rewrite.core.evaluate import fold_op
+from rewrite.core.lower import NoMeaning
 from rewrite.lang.guards import LICENCES
 from rewrite.lang.terms import Op
-from rewrite.ops.evaluate import fold_op
-from rewrite.ops.lower import NoMeaning
 
 # The licences that a flag on a new instruction takes away.
 _DENIES = {
@@ -71,7 +71,7 @@ class Pool:
             lanes = [[v.definition.constant[lane] for lane in v.lanes] for v in operands]
             sizes = [operand.definition.bits for operand in operands]
             try:
-                folded = fold_op(op, lanes, sizes, bits, clamp="clamp" in flags, omod=omod)
+                folded = fold_op(op, lanes, sizes, bits, modifiers=flags | {f"omod={omod}"})
                 return self.constant(bits, [folded[i % len(folded)] or 0 for i in range(width)])
             except NoMeaning:
                 pass

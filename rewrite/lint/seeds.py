@@ -11,6 +11,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, product
 
+from rewrite.core.evaluate import DEFAULT_GENERATION
+from rewrite.core.table import named
+from rewrite.dialects.amd.encoding import GENERATIONS
 from rewrite.lang import guards as g
 from rewrite.lang.conditions import COMPARE
 from rewrite.lang.literals import encode
@@ -19,9 +22,6 @@ from rewrite.lang.terms import Call, Literal, Op, Ref, SizeOf, Sizing, Swizzle, 
 from rewrite.lint import constants
 from rewrite.lint.program import Definition, Pool, Switch, Value, whole
 from rewrite.lint.unify import SOME_CONSTANT, Unifier, unifiers
-from rewrite.ops.encoding import GENERATIONS
-from rewrite.ops.evaluate import DEFAULT_GENERATION
-from rewrite.ops.table import named
 
 _WAYS_THROUGH_A_GUARD = 2
 _OPERAND_ORDERS = 8
@@ -168,8 +168,8 @@ class Seeds:
         assert isinstance(term, Call)
         flags, omod = set(), 1.0
         for atom in atoms:
-            if isinstance(atom, g.OmodIs) and atom.call is term:
-                omod = atom.factor
+            if isinstance(atom, g.Flag) and atom.call is term and atom.name.startswith("omod="):
+                omod = float(atom.name[5:])
             elif isinstance(atom, g.Flag) and atom.call is term:
                 if atom.name == "omod":
                     omod = omod if atom.negated else 2.0

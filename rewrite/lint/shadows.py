@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from rewrite.core.lower import Lowering, NoMeaning
+from rewrite.core.modes import Mode
 from rewrite.lang.rules import MODES, Form, Rule
 from rewrite.lang.terms import instructions
 from rewrite.lint.conditions import Situation
 from rewrite.lint.findings import Finding, names
 from rewrite.lint.rivals import Rival, Rivals
 from rewrite.lint.subsume import Embedding, embeddings, shape
-from rewrite.ops.lower import Lowering, NoMeaning
-from rewrite.ops.modes import Mode
 from rewrite.solve import tactics
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from rewrite.core import display
 from rewrite.lang.guards import LICENCES
 from rewrite.lang.terms import LANE_NAMES
 from rewrite.lint.program import Switch, Value, whole
-from rewrite.ops import display
 
 _LONGEST = 160
 

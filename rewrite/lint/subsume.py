@@ -78,4 +78,4 @@ def shape(term: Term, embedding: Embedding | None = None) -> Hashable:
             return shape(term.value, embedding), term.indices
     args = [shape(arg, embedding) for arg in term.args]
     operands = (frozenset(args[:2]), *args[2:]) if term.op.commutative else tuple(args)
-    return term.op, term.flags, term.omod, operands
+    return term.op, term.flags, operands

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from rewrite.core.table import builtins
 from rewrite.errors import Span
 from rewrite.lang import syntax as s
 from rewrite.lang.load import expand
@@ -13,7 +14,6 @@ from rewrite.lang.parser import parse
 from rewrite.lang.rules import RuleSet, Scope
 from rewrite.lang.terms import instructions
 from rewrite.lint.findings import Finding
-from rewrite.ops.table import builtins
 
 _Mention = tuple[str, str]  # a file, and a name in it
 

@@ -10,15 +10,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from rewrite.core.display import reading_of, value_text, variable_readings
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Graph, ordered
+from rewrite.core.lower import Lanes, NoMeaning
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call
 from rewrite.lint.findings import Finding
 from rewrite.lint.overflow import instances_with
 from rewrite.match import inheritance
-from rewrite.ops.display import reading_of, value_text, variable_readings
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph, ordered
-from rewrite.ops.lower import Lanes, NoMeaning
 from rewrite.prove.witnesses import Witnesses
 from rewrite.solve import samples
 from rewrite.solve.samples import Point

@@ -20,11 +20,11 @@ from rewrite.check.config import find_config
 from rewrite.check.dispatch import run_task
 from rewrite.check.jobs import Cancelled
 from rewrite.check.runner import Prove
+from rewrite.core.table import builtins
 from rewrite.errors import InputError
 from rewrite.lang.format import format_text
 from rewrite.lsp import findings, names
 from rewrite.lsp.document import Document, split_lines
-from rewrite.ops.table import builtins
 from rewrite.prove.verdict import Verdict
 from rewrite.repair.repair import DEFAULT_SEARCHES
 from rewrite.repair.suggest import suggest_repairs

@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from rewrite.core.graph import Node
 from rewrite.lang.guards import GfxIs, OptionIs
 from rewrite.lang.terms import LANE_NAMES, Op
-from rewrite.ops.graph import Node
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,12 +120,6 @@ class HasFlag:
 
 
 @dataclass(frozen=True, slots=True)
-class HasOmod:
-    place: Place
-    factor: float
-
-
-@dataclass(frozen=True, slots=True)
 class SingleUse:
     place: Place
     negated: bool = False
@@ -211,7 +205,6 @@ Test = (
     | HasLanes
     | BitsIn
     | HasFlag
-    | HasOmod
     | SingleUse
     | InMode
     | Setting

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count
 
+from rewrite.core.licences import implied_by
+from rewrite.dialects.amd.encoding import GENERATIONS
 from rewrite.lang import guards
 from rewrite.lang.conditions import COMPARE
 from rewrite.lang.guards import Guard
@@ -17,8 +19,6 @@ from rewrite.match.formulas import Compiled, Formulas, reads_generation
 from rewrite.match.layout import Layout
 from rewrite.match.plan import Check, Entry, Load, Pick
 from rewrite.match.sizes import SizeChoice, size_choices
-from rewrite.ops.encoding import GENERATIONS
-from rewrite.ops.licences import implied_by
 
 _TRUE, _FALSE = Both(()), Either(())
 # The tree makes no test that costs more than 0.
@@ -105,8 +105,6 @@ class _Guard:
                 return self._flag(guard)
             case guards.GfxIs() if COMPARE[guard.comparison](UNKNOWN_GFX, guard.version):
                 return Both((guards.GfxIs("!=", UNKNOWN_GFX), guard))
-            case guards.OmodIs():
-                return checks.HasOmod(where[guard.call], guard.factor)
             case guards.UsedOnce():
                 return checks.SingleUse(where[guard.call], guard.negated)
             case guards.IsConst():
@@ -223,8 +221,6 @@ def _words(guard: Guard, nested: bool = False) -> str:
             return f"({text})" if nested else text
         case guards.Holds():
             return term_text(guard.term)
-        case guards.OmodIs():
-            return f"{guard.call.op.name}[omod={guard.factor}]"
         case guards.SizeIn():
             return f"bits in {sorted(guard.allowed)}"
         case guards.GfxIs():

@@ -9,15 +9,15 @@ from collections.abc import Hashable, Mapping
 from itertools import product
 from typing import NamedTuple
 
+from rewrite.core.folding import primitives_of
+from rewrite.core.graph import Graph, Node, ordered
+from rewrite.core.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
+from rewrite.core.modes import IEEE, Mode
 from rewrite.errors import error
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Literal, SizeOf, Sizing, Swizzle, Term, Var, walk
 from rewrite.match.checks import Formula, Place
 from rewrite.match.sizes import SizeChoice
-from rewrite.ops.folding import primitives_of
-from rewrite.ops.graph import Graph, Node, ordered
-from rewrite.ops.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
-from rewrite.ops.modes import IEEE, Mode
 from rewrite.spec.modes import every
 
 _Switch = tuple[str, int]
@@ -173,7 +173,7 @@ def _describe(term: Term, sizing: Sizing, names: list[str]) -> Hashable:
         case Literal():
             detail = repr(term.value)
         case Call():
-            detail = term.op, term.flags, term.omod
+            detail = term.op, term.flags
         case Swizzle():
             detail = term.indices
         case SizeOf():

@@ -19,6 +19,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from rewrite.core.licences import BY_NAME, FORBIDDEN_BY, can_refuse
 from rewrite.lang import guards as g
 from rewrite.lang.literals import as_float, encode
 from rewrite.lang.rules import Form
@@ -26,7 +27,6 @@ from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Ref, Swizzle, Term, V
 from rewrite.match import special_values
 from rewrite.match.roundings import relies_on_rounding
 from rewrite.match.special_values import IS_SPECIAL, Effect, Signature
-from rewrite.ops.licences import BY_NAME, FORBIDDEN_BY, can_refuse
 from rewrite.spec.floats import holds_floats
 
 _Lane = tuple[Term, int]
@@ -68,7 +68,7 @@ def withheld(form: Form) -> Withheld:
         call: frozenset(names)
         for call, names in flags.items()
         if names != {"exact"}
-        or call.flags - {"clamp", "keep_clamp", "keep_omod"}
+        or call.flags.difference(*((m.keep, *m.flags) for m in call.op.modifiers))
         or _rounds(form, call)
     }
     return Withheld(needed, frozenset(need_nnan))
@@ -77,7 +77,7 @@ def withheld(form: Form) -> Withheld:
 def _rounds(form: Form, call: Call) -> bool:
     is_product = call.op.finder and call.op.attributes.get("nir", call.op.name) == "fmul"
     by_one = any(isinstance(arg, Literal) and repr(abs(arg.value)) == "1.0" for arg in call.args)
-    if is_product and by_one and call.omod == 1.0:
+    if is_product and by_one and not _scales(call.flags):
         return False
     return any(map(special_values.rounds, _signatures(form, call)))
 
@@ -192,7 +192,7 @@ class _Inheritance:
             return False
         if not isinstance(term, Call):
             return not isinstance(term, Literal) or self._is_special(term)
-        if self._licence == "ninf" and (term.omod != 1.0 or "keep_omod" in term.flags):
+        if self._licence == "ninf" and (_scales(term.flags) or "keep_omod" in term.flags):
             return True
         origins = [special_values.origins(s, self._licence) for s in _signatures(self._form, term)]
         return None in origins or any(
@@ -310,3 +310,7 @@ def _logic_operands(call: Call) -> Sequence[Term]:
 
 def _reads_float(call: Call, index: int) -> bool:
     return holds_floats(call.op, call.op.sources[index])
+
+
+def _scales(flags: frozenset[str]) -> bool:
+    return any(flag.startswith("omod=") for flag in flags)

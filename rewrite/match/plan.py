@@ -18,11 +18,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from rewrite.core.licences import can_refuse
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Ref, SizeOf, Var, instructions, walk
 from rewrite.match.checks import Formula, Kind, Place, Setting, Size, Test, places
 from rewrite.match.inheritance import Withheld
-from rewrite.ops.licences import can_refuse
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,10 +11,10 @@ from collections.abc import Iterable
 from fractions import Fraction
 from itertools import islice, starmap
 
+from rewrite.core.graph import Graph, Node, ordered
+from rewrite.core.lower import NoMeaning
+from rewrite.core.softfloat import Number
 from rewrite.lang.rules import Form
-from rewrite.ops.graph import Graph, Node, ordered
-from rewrite.ops.lower import NoMeaning
-from rewrite.ops.softfloat import Number
 from rewrite.solve import exact, samples
 from rewrite.solve.samples import Point
 from rewrite.spec import modes

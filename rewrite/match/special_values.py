@@ -11,13 +11,13 @@ from enum import IntEnum
 from functools import cache
 from typing import NamedTuple, TypeVar
 
+from rewrite.core.graph import Graph, Node, ordered
+from rewrite.core.lower import Lowering, NoMeaning
+from rewrite.core.modes import IEEE, Mode
+from rewrite.core.primitives import APPROXIMATE, CASTS, FORMATS, ROUNDING
+from rewrite.core.table import named
 from rewrite.lang.literals import as_float
 from rewrite.lang.terms import Op
-from rewrite.ops.graph import Graph, Node, ordered
-from rewrite.ops.lower import Lowering, NoMeaning
-from rewrite.ops.modes import IEEE, Mode
-from rewrite.ops.primitives import APPROXIMATE, CASTS, FORMATS, ROUNDING
-from rewrite.ops.table import named
 
 # For each licence, the floats that it rules out.
 IS_SPECIAL: dict[str, Callable[[float], bool]] = {

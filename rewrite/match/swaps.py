@@ -97,7 +97,7 @@ def _key(term: Term, mirror: _Mirror) -> Hashable:
         case Call():
             args = [_key(arg, mirror) for arg in term.args]
             operands = (frozenset(args[:2]), *args[2:]) if term.op.commutative else tuple(args)
-            detail = term.op, term.flags, term.omod, operands
+            detail = term.op, term.flags, operands
     return detail, term.size, term.lanes
 
 

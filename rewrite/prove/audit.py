@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Node, ordered
+from rewrite.core.primitives import APPROXIMATE
 from rewrite.lang.rules import Rule
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Node, ordered
-from rewrite.ops.primitives import APPROXIMATE
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Audit, Settings
 from rewrite.solve import exact, smt, solvers

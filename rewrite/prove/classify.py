@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from itertools import chain, islice
 
-from rewrite.ops import conditions
-from rewrite.ops.evaluate import DEFAULT_GENERATION, run_scalar
-from rewrite.ops.graph import NAN_INPUT, Node, ordered
-from rewrite.ops.lower import GENERATION
-from rewrite.ops.primitives import FORMATS, is_nan
+from rewrite.core import conditions
+from rewrite.core.evaluate import DEFAULT_GENERATION, run_scalar
+from rewrite.core.graph import NAN_INPUT, Node, ordered
+from rewrite.core.lower import GENERATION
+from rewrite.core.primitives import FORMATS, is_nan
 from rewrite.prove.judge import Judge
 from rewrite.prove.replay import tainted_replacement
 from rewrite.prove.verdict import Kind

@@ -26,11 +26,10 @@ def fingerprint(rule: Rule, settings: Settings) -> str:
 @cache
 def _prover() -> str:
     """The prover's version is its source, so that no one has to remember to raise a number."""
-    folders = [_PACKAGE / name for name in ("prove", "spec", "solve", "ops", "lang", "jit")]
+    folders = [_PACKAGE / name for name in ("prove", "spec", "solve", "core", "lang", "jit")]
     files = sorted(
         f for folder in folders for f in folder.glob("*.*") if f.suffix in (".py", ".rw")
     )
-    files.append(_PACKAGE / "ops/defs/nir/core.rw")  # what `nuw` and `nsw` mean
     # Installing llvmlite can decide what was out of time.
     solvers = f"{version('z3-solver')} {version('sympy')} {bool(find_spec('llvmlite'))}"
     return _digest(b"\0".join([solvers.encode(), *(file.read_bytes() for file in files)]))
@@ -51,6 +50,7 @@ def _op(op: Op) -> str:
         types,
         sorted(op.attributes.items()),
         body,
+        op.modifiers,
         not op.finder,
     )
     return _digest(repr(meaning).encode())
@@ -58,7 +58,7 @@ def _op(op: Op) -> str:
 
 def _term(term: Term) -> str:
     if isinstance(term, Call):
-        flags = f"{sorted(term.flags)}{term.omod}" if term.flags or term.omod != 1.0 else ""
+        flags = sorted(term.flags) or ""
         text = f"{_op(term.op)}{flags}:{term.name}({','.join([_term(arg) for arg in term.args])})"
     elif isinstance(term, Var):
         text = f"{'#' if term.const else '$'}{term.name}"
@@ -77,9 +77,9 @@ def _form(form: Form) -> str:
             detail = ",".join(map(guard, part.parts))
         elif isinstance(part, g.Holds):
             detail = _term(part.term)
-        elif isinstance(part, g.Flag | g.OmodIs | g.UsedOnce):
+        elif isinstance(part, g.Flag | g.UsedOnce):
             place = instructions(form.pattern).index(part.call)
-            detail = f"{place} {getattr(part, 'name', '')} {getattr(part, 'factor', '')}"
+            detail = f"{place} {getattr(part, 'name', '')}"
         elif isinstance(part, g.Asks):
             detail = " ".join([_op(part.op), *map(_term, part.args)])
         elif isinstance(part, g.IsConst):

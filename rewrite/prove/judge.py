@@ -8,8 +8,8 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Literal
 
-from rewrite.ops.conditions import same_value
-from rewrite.ops.graph import Node, ordered
+from rewrite.core.conditions import same_value
+from rewrite.core.graph import Node, ordered
 from rewrite.prove import relaxations
 from rewrite.prove.witnesses import Witnesses
 from rewrite.solve import exact, reals, samples, tactics

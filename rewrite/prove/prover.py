@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from rewrite.core.graph import Node, OpenNans
+from rewrite.core.lower import NoMeaning
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Sizing
-from rewrite.ops.graph import Node, OpenNans
-from rewrite.ops.lower import NoMeaning
 from rewrite.prove import classify
 from rewrite.prove.judge import Finding, Judge
 from rewrite.prove.replay import replay

@@ -11,10 +11,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from rewrite.core import vector
+from rewrite.core.graph import ordered
+from rewrite.core.vector_float import doubles
 from rewrite.lang.terms import Call, Swizzle, Term
-from rewrite.ops import vector
-from rewrite.ops.graph import ordered
-from rewrite.ops.vector_float import doubles
 from rewrite.solve import exact, samples
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec import relaxations as relax

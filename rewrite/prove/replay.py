@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from rewrite.lang.show import term_text
+from rewrite.core.display import hex_text, reading_of, value_text, variable_readings
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import NAN_INPUT, Node
+from rewrite.core.lower import GENERATION, READING, Lanes
+from rewrite.lang.show import in_order, term_text
 from rewrite.lang.terms import Call, Term, instructions
-from rewrite.ops.display import hex_text, reading_of, value_text, variable_readings
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import NAN_INPUT, Node
-from rewrite.ops.lower import GENERATION, READING, Lanes
 from rewrite.prove.verdict import Counterexample, Shown
 from rewrite.prove.witnesses import Witnesses
 from rewrite.solve.samples import Point
@@ -33,8 +33,7 @@ def replay(witnesses: Witnesses, point: Point, form_index: int) -> Counterexampl
         return Shown(label, value_text(numbers, bits, base), hex_text(numbers, bits))
 
     def flags(call: Call) -> list[str]:
-        clamp, omod = instance.modifiers(call)
-        return [f"omod={omod}"] * (omod != 1.0) + ["clamp"] * clamp
+        return in_order(call.op, instance.modifiers(call))
 
     def new_lanes(term: Term) -> Lanes:
         pairs = zip(claim.new.lanes(term), tainted.lanes(term), strict=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from rewrite.core.graph import Node, ordered
 from rewrite.errors import Span
-from rewrite.ops.graph import Node, ordered
 from rewrite.prove.verdict import Verdict
 from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.samples import Point

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
 
+from rewrite.core.modes import Mode
 from rewrite.errors import InputError, error
 from rewrite.lang.rules import MODES
-from rewrite.ops.modes import Mode
 
 Status = Literal["proved", "refuted", "vacuous", "unknown"]
 AuditStatus = Literal["confirmed", "unconfirmed", "contradicted"]

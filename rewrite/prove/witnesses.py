@@ -10,11 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import islice, product
 
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Graph, Node, ordered
+from rewrite.core.lower import Lowering, NoMeaning, Value
+from rewrite.core.modes import IEEE
 from rewrite.lang.terms import Call, Op, instructions
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph, Node, ordered
-from rewrite.ops.lower import Lowering, NoMeaning, Value
-from rewrite.ops.modes import IEEE
 from rewrite.prove.relaxations import subsets
 from rewrite.solve import exact, tactics
 from rewrite.solve.samples import Point

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rewrite.ops.graph import Node
+from rewrite.core.graph import Node
 
 
 def demanded_bits(nodes: Sequence[Node]) -> dict[Node, int]:

@@ -8,9 +8,9 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from rewrite.ops import softfloat
-from rewrite.ops.graph import EXACT, Node, ordered
-from rewrite.ops.primitives import (
+from rewrite.core import softfloat
+from rewrite.core.graph import EXACT, Node, ordered
+from rewrite.core.primitives import (
     KEEPS_ORDER,
     PRIMITIVES,
     READS_FLOAT,
@@ -18,7 +18,7 @@ from rewrite.ops.primitives import (
     TRANSCENDENTAL,
     Site,
 )
-from rewrite.ops.softfloat import Number
+from rewrite.core.softfloat import Number
 
 _PRECISION = 320  # bits of an irrational result
 _TRUSTED = Fraction(1, 1 << 150)  # Closer than this, two irrational values may be the same.
@@ -136,7 +136,7 @@ def _refuse_close(a: Number, b: Number) -> None:
 
 
 def _transcendental(op: str, values: list[Number]) -> tuple[Number, bool]:
-    from rewrite.ops.transcendental import transcendental
+    from rewrite.core.transcendental import transcendental
 
     if any(isinstance(v, Fraction) and not 2.0**-1000 < abs(v) < 2.0**1000 for v in values):
         raise Unclear

@@ -10,13 +10,13 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+from rewrite.core.graph import Graph, Node, ordered
+from rewrite.core.lower import Lowering
+from rewrite.core.modes import IEEE
+from rewrite.core.primitives import APPROXIMATE, COMMUTATIVE, COSTLY, DIRECTED
+from rewrite.core.table import builtins
 from rewrite.lang.load import Loader
 from rewrite.lang.terms import Op
-from rewrite.ops.graph import Graph, Node, ordered
-from rewrite.ops.lower import Lowering
-from rewrite.ops.modes import IEEE
-from rewrite.ops.primitives import APPROXIMATE, COMMUTATIVE, COSTLY, DIRECTED
-from rewrite.ops.table import builtins
 from rewrite.solve import smt
 from rewrite.solve.smt_text import number, sort
 

@@ -15,10 +15,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from rewrite.core import vector
+from rewrite.core.graph import Node
+from rewrite.core.primitives import CASTS, FORMATS, KEEPS_ORDER, ON_FLOATS
 from rewrite.lang.literals import QUIET_NAN
-from rewrite.ops import vector
-from rewrite.ops.graph import Node
-from rewrite.ops.primitives import CASTS, FORMATS, KEEPS_ORDER, ON_FLOATS
 from rewrite.solve.samples import Point
 from rewrite.solve.smt import compared_floats
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rewrite.ops.graph import Graph, Node
+from rewrite.core.graph import Graph, Node
 
 # Coefficients by monomial. A monomial is the sorted numbers of the nodes that it multiplies.
 Polynomial = dict[tuple[int, ...], int]

@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rewrite.ops import conditions, softfloat
-from rewrite.ops.graph import Node, ordered
-from rewrite.ops.primitives import FORMATS
+from rewrite.core import conditions, softfloat
+from rewrite.core.graph import Node, ordered
+from rewrite.core.primitives import FORMATS
 from rewrite.solve import solvers, splits, symbolic
 from rewrite.solve.samples import Point
 from rewrite.solve.search import UNKNOWN, UNSAT, Budget, Outcome, Search, implied, model_point

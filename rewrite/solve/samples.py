@@ -8,11 +8,11 @@ from functools import cache
 
 import numpy as np
 
+from rewrite.core import vector
+from rewrite.core.graph import Node
+from rewrite.core.primitives import FORMATS
+from rewrite.core.vector_float import Array, nearest
 from rewrite.lang.literals import encode
-from rewrite.ops import vector
-from rewrite.ops.graph import Node
-from rewrite.ops.primitives import FORMATS
-from rewrite.ops.vector_float import Array, nearest
 
 Point = dict[str, int]
 

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from rewrite.ops import vector
-from rewrite.ops.graph import Node
-from rewrite.ops.primitives import FORMATS
-from rewrite.ops.vector_float import is_nan
+from rewrite.core import vector
+from rewrite.core.graph import Node
+from rewrite.core.primitives import FORMATS
+from rewrite.core.vector_float import is_nan
 from rewrite.solve import lemmas, samples
 from rewrite.solve.search import Search
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Node, ordered
-from rewrite.ops.primitives import APPROXIMATE
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Node, ordered
+from rewrite.core.primitives import APPROXIMATE
 from rewrite.solve import demand, smt, solvers
 from rewrite.solve.samples import Point
 from rewrite.solve.simplify import NormalGraph

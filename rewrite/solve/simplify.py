@@ -6,8 +6,8 @@ term reaches, or whose result could be wrong unnoticed.
 
 from __future__ import annotations
 
-from rewrite.ops.graph import EXACT, Node
-from rewrite.ops.primitives import COMMUTATIVE, COSTLY, ON_FLOATS, PASSES_ON
+from rewrite.core.graph import EXACT, Node
+from rewrite.core.primitives import COMMUTATIVE, COSTLY, ON_FLOATS, PASSES_ON
 from rewrite.solve import simplify_float, simplify_int
 from rewrite.solve.simplify_base import AnalysedGraph
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rewrite.ops.graph import Node, OpenNans
+from rewrite.core.graph import Node, OpenNans
 from rewrite.solve.polynomial import Polynomials
 
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from rewrite.core import scalar
+from rewrite.core.graph import EXACT, Node
+from rewrite.core.primitives import FORMATS, TRANSCENDENTAL, is_nan
 from rewrite.lang.literals import as_float, encode
-from rewrite.ops import scalar
-from rewrite.ops.graph import EXACT, Node
-from rewrite.ops.primitives import FORMATS, TRANSCENDENTAL, is_nan
 from rewrite.solve.simplify_base import AnalysedGraph
 
 # Negating the exact result negates the rounded one.

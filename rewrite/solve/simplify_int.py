@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from rewrite.core.graph import Node
+from rewrite.core.primitives import is_nan
 from rewrite.lang.literals import QUIET_NAN
-from rewrite.ops.graph import Node
-from rewrite.ops.primitives import is_nan
 from rewrite.solve.simplify_base import AnalysedGraph
 
 

@@ -11,8 +11,8 @@ from collections.abc import Collection, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from rewrite.ops.graph import Node
-from rewrite.ops.primitives import APPROXIMATE, ON_FLOATS, ROUNDING, UnknownPrimitive, is_nan
+from rewrite.core.graph import Node
+from rewrite.core.primitives import APPROXIMATE, ON_FLOATS, ROUNDING, UnknownPrimitive, is_nan
 from rewrite.solve import smt_float
 from rewrite.solve.smt_text import bit, field, number, resized, sort
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
-from rewrite.ops import softfloat
-from rewrite.ops.graph import Node
-from rewrite.ops.primitives import FORMATS, UnknownPrimitive
+from rewrite.core import softfloat
+from rewrite.core.graph import Node
+from rewrite.core.primitives import FORMATS, UnknownPrimitive
 from rewrite.solve.smt_text import bit, field, number, resized
 
 Bind = Callable[[str], str]  # gives text a name, so that it can be used twice

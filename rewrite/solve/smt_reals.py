@@ -12,9 +12,9 @@ from fractions import Fraction
 from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
+from rewrite.core.graph import EXACT, Node
+from rewrite.core.primitives import APPROXIMATE, FORMATS, READS_FLOAT, ROUNDING, UnknownPrimitive
 from rewrite.lang.literals import as_float
-from rewrite.ops.graph import EXACT, Node
-from rewrite.ops.primitives import APPROXIMATE, FORMATS, READS_FLOAT, ROUNDING, UnknownPrimitive
 from rewrite.solve import smt
 from rewrite.solve.smt_text import number, sort
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import combinations
 
-from rewrite.ops.graph import Node, ordered
+from rewrite.core.graph import Node, ordered
 from rewrite.solve import demand, lemmas, samples, solvers
 from rewrite.solve.search import Search, conjuncts, model_point
 

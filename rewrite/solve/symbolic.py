@@ -18,9 +18,9 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
+from rewrite.core.graph import EXACT, Node, ordered
+from rewrite.core.primitives import FORMATS, ROUNDING, TRANSCENDENTAL
 from rewrite.lang.literals import as_float
-from rewrite.ops.graph import EXACT, Node, ordered
-from rewrite.ops.primitives import FORMATS, ROUNDING, TRANSCENDENTAL
 
 _MOST_CASES = 27
 _SIGN_MATTERS = ("ieee_sqrt", "ieee_log2", "ieee_pow", "ieee_abs")

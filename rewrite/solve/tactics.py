@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rewrite import jit
-from rewrite.ops.conditions import same_value
-from rewrite.ops.graph import NAN_INPUT, ordered
+from rewrite.core.conditions import same_value
+from rewrite.core.graph import NAN_INPUT, ordered
 from rewrite.solve import lemmas, samples, sat_sweep, solvers, splits
 from rewrite.solve.order import Orderings
 from rewrite.solve.search import UNKNOWN, UNSAT, Outcome, Search, Step, conjuncts, implied

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rewrite.core.conditions import same_value
+from rewrite.core.graph import Graph, Node
+from rewrite.core.lower import Lanes, Value
 from rewrite.errors import Span
 from rewrite.lang.terms import Op, Var, walk
-from rewrite.ops.conditions import same_value
-from rewrite.ops.graph import Graph, Node
-from rewrite.ops.lower import Lanes, Value
 from rewrite.spec import floats, guard
 from rewrite.spec import relaxations as relax
 from rewrite.spec.instances import Instance

@@ -21,7 +21,7 @@ def swap_rule(op: Op) -> Rule:
     sizes = [classes.index(_size_class(type_)) for type_ in types]
     lanes = [type_.lanes or int(any(each.lanes for each in types)) for type_ in types]
     args = [Var(*each, op.span) for each in zip(op.params, [False] * len(types), sizes, lanes)]  # noqa: B905
-    kept = frozenset(f"keep_{name}" for name in ("clamp", "omod") if name in op.attributes)
+    kept = frozenset(modifier.keep for modifier in op.modifiers)
     pattern = Call(op, tuple(args), sizes[-1], lanes[-1], op.span)
     swapped = Call(op, (args[1], args[0], *args[2:]), sizes[-1], lanes[-1], op.span, flags=kept)
     sizings = tuple(product(*(sorted(sizes) for sizes, _ in classes)))

@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import product
 
+from rewrite.core.graph import Graph, Node
+from rewrite.core.lower import Lanes, Lowering
+from rewrite.core.modes import IEEE, Mode
 from rewrite.lang.terms import Call, Literal, Op, walk
-from rewrite.lang.typer import OMOD_FACTORS
-from rewrite.ops.graph import Graph, Node
-from rewrite.ops.lower import Lanes, Lowering
-from rewrite.ops.modes import IEEE, Mode
 from rewrite.spec import modes
+from rewrite.spec.instances import modifier_settings
 from rewrite.spec.instruction import Instructions
 
 Signature = tuple[int, ...]  # the size of each operand, and last of the result
@@ -97,10 +97,8 @@ class _AsOne(Instructions):
 
     def nodes(self, op: Op, signature: Signature) -> Iterator[Node]:
         operands = _inputs(self, op, signature)
-        clamps = (False, True) if "clamp" in self._op.attributes else (False,)
-        factors = OMOD_FACTORS if "omod" in self._op.attributes else (1.0,)
-        for clamp, omod in product(clamps, factors):
-            for lane in self.apply(op, operands, signature[-1], clamp, omod):
+        for modifiers in modifier_settings(self._op):
+            for lane in self.apply(op, operands, signature[-1], modifiers):
                 yield from lane.nodes
 
 

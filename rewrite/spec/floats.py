@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from rewrite.core.conditions import same_value
+from rewrite.core.graph import Graph, Node
+from rewrite.core.lower import Lowering, Parts, Value
 from rewrite.lang.terms import Op, Type
-from rewrite.ops.conditions import same_value
-from rewrite.ops.graph import Graph, Node
-from rewrite.ops.lower import Lowering, Parts, Value
 
 SameFloat = Callable[[Graph, Node, Node], Node]
 

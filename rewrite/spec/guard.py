@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from rewrite.core.graph import NAN_INPUT, Graph, Node, ordered
+from rewrite.core.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
 from rewrite.lang import guards as g
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Term, unswizzled
-from rewrite.ops.graph import NAN_INPUT, Graph, Node, ordered
-from rewrite.ops.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
 from rewrite.spec.sides import Side
 
 

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 
+from rewrite.core.modes import Mode
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Ref, Sizing, instructions, reused, walk
-from rewrite.lang.typer import OMOD_FACTORS
-from rewrite.ops.modes import Mode
+from rewrite.lang.terms import Call, Op, Ref, Sizing, instructions, reused, walk
 from rewrite.spec.relaxations import below
 
 MOST_CASES = 256
 MOST_SETTINGS = 1 << 15
 
-Modifiers = dict[Call, tuple[bool, float]]  # clamp and omod, where either is set
+Modifiers = dict[Call, frozenset[str]]  # the output modifiers, where any is set
 
 
 class TooManyCases(Exception):
@@ -63,19 +63,24 @@ class Instance:
         counts = Counter(text for _, text in texts)
         return frozenset(call for call, text in texts if counts[text] > 1)
 
-    def modifiers(self, call: Call) -> tuple[bool, float]:
-        """Its clamp and omod. A new root keeps those of the old one that it is marked to."""
+    def modifiers(self, call: Call) -> frozenset[str]:
+        """Its output modifiers. A new root keeps those of the old one that it is marked to."""
         if not call.flags:
-            return self.case.modifiers.get(call, (False, call.omod))
-        clamp, omod = self.case.modifiers.get(self.form.pattern, (False, 1.0))
-        clamp = "clamp" in call.flags or ("keep_clamp" in call.flags and clamp)
-        return clamp, omod if "keep_omod" in call.flags else call.omod
+            return self.case.modifiers.get(call, call.flags)
+        root = self.case.modifiers.get(self.form.pattern, frozenset())
+        return frozenset(
+            flag
+            for each in call.op.modifiers
+            for flag in each.flags
+            if flag in call.flags or (each.keep in call.flags and flag in root)
+        )
 
 
 def cases(form: Form, guard: g.Guard) -> Iterator[Case]:
     """`guard` is the form's, with sizes and modes decided."""
-    for modifiers in _modifier_settings(form, guard):
-        decided = _with_modifiers(guard, modifiers) if form.layer == "vop3" else guard
+    has_modifiers = any(call.op.modifiers for call in instructions(form.pattern))
+    for modifiers in _open_settings(form, guard) if has_modifiers else [{}]:
+        decided = _with_modifiers(guard, modifiers) if has_modifiers else guard
         for parts in _split(decided, form.pattern):
             flags = {part for part in parts if isinstance(part, g.Flag)}
             if any(g.Flag(flag.call, flag.name, not flag.negated) in flags for flag in flags):
@@ -87,40 +92,41 @@ def cases(form: Form, guard: g.Guard) -> Iterator[Case]:
             yield Case(modifiers, granted, denied, uses, rest)
 
 
-def _modifier_settings(form: Form, guard: g.Guard) -> list[Modifiers]:
+@cache
+def modifier_settings(op: Op) -> list[frozenset[str]]:
+    """Every way to set the opcode's output modifiers."""
+    ways = product(*(("", *modifier.flags) for modifier in op.modifiers))
+    return [frozenset(filter(None, way)) for way in ways]
+
+
+def _open_settings(form: Form, guard: g.Guard) -> list[Modifiers]:
     """Every setting of the open modifiers, those with the fewest set first."""
-    if form.layer != "vop3":
-        return [{}]
     calls = instructions(form.pattern)
-    choices: list[list[tuple[bool, float]]] = []
-    count = 1
-    for call in calls:
-        clamps = (False, True) if "clamp" in call.op.attributes else (False,)
-        factors = OMOD_FACTORS if "omod" in call.op.attributes else (1.0,)
-        own = [(clamp, factor) for factor in factors for clamp in clamps]
-        choices.append([s for s in own if _with_modifiers(guard, {call: s}, call) != g.NEVER])
-        count *= len(choices[-1])
-    if count > MOST_SETTINGS:
+    choices = [
+        [s for s in modifier_settings(c.op) if _with_modifiers(guard, {c: s}, c) != g.NEVER]
+        for c in calls
+    ]
+    if math.prod(map(len, choices)) > MOST_SETTINGS:
         raise TooManyCases(f"more than {MOST_SETTINGS} settings of modifiers are open")
     settings = [
-        {call: each for call, each in zip(calls, choice, strict=True) if each != (False, 1.0)}
+        {call: each for call, each in zip(calls, choice, strict=True) if each}
         for choice in product(*choices)
     ]
-    return sorted(settings, key=lambda s: sum(clamp + (omod != 1.0) for clamp, omod in s.values()))
+    return sorted(settings, key=lambda setting: sum(map(len, setting.values())))
 
 
 def _with_modifiers(guard: g.Guard, modifiers: Modifiers, only: Call | None = None) -> g.Guard:
     def decide(atom: g.Atom) -> g.Guard:
-        if not isinstance(atom, g.Flag | g.OmodIs) or only not in (None, atom.call):
+        if not isinstance(atom, g.Flag) or only not in (None, atom.call):
             return atom
-        clamp, omod = modifiers.get(atom.call, (False, 1.0))
-        if isinstance(atom, g.OmodIs):
-            holds = omod == atom.factor
-        elif atom.name in ("clamp", "omod"):
-            holds = (clamp if atom.name == "clamp" else omod != 1.0) != atom.negated
-        else:
-            return atom
-        return g.ALWAYS if holds else g.NEVER
+        flags = modifiers.get(atom.call, ())
+        for modifier in atom.call.op.modifiers:
+            if atom.name == modifier.name or atom.name in modifier.flags:
+                holds = (
+                    bool(modifier.code(flags)) if atom.name == modifier.name else atom.name in flags
+                )
+                return g.ALWAYS if holds != atom.negated else g.NEVER
+        return atom
 
     return g.map_atoms(guard, decide)
 

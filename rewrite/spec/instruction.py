@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from rewrite.core.conditions import is_infinite, is_nan, is_zero
+from rewrite.core.graph import Graph, Node
+from rewrite.core.lower import Lanes, Value
+from rewrite.core.modes import Mode
+from rewrite.core.primitives import APPROXIMATE
+from rewrite.core.table import named
 from rewrite.lang.terms import Op, Type
-from rewrite.ops.conditions import is_infinite, is_nan, is_zero
-from rewrite.ops.graph import Graph, Node
-from rewrite.ops.lower import Lanes, Value
-from rewrite.ops.modes import Mode
-from rewrite.ops.primitives import APPROXIMATE
-from rewrite.ops.table import named
 from rewrite.spec.floats import TypedLowering
 
 PROMISES = ("nnan", "ninf", "nuw", "nsw")
@@ -28,8 +28,7 @@ class Flags(NamedTuple):
     promises: Mapping[str, Node] = {}  # for each of `PROMISES` that it may make, whether it does
     # With `nsz`: whether a zero changes sign, given the operand's index, the lane and the half.
     flips: Callable[[int, int, int], Node] | None = None
-    clamp: bool = False
-    omod: float = 1.0
+    modifiers: frozenset[str] = frozenset()
 
 
 class Instructions(TypedLowering):
@@ -64,7 +63,7 @@ class Instructions(TypedLowering):
             for i, each in enumerate(operands)
         ]
         self.halves_stay_undefined = inherits
-        results = self.apply(op, read, bits, flags.clamp, flags.omod)
+        results = self.apply(op, read, bits, flags.modifiers)
         results = [*results, *[results[0]] * (lanes - len(results))]
         if "modifier" in op.attributes:
             return results
@@ -136,14 +135,14 @@ class Instructions(TypedLowering):
         return chosen._replace(undefined=value.undefined)
 
     def write_out(
-        self, op: Op, operands: Sequence[Lanes], bits: int, clamp: bool, omod: float
+        self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
         """An approximation belongs to the innermost opcode that is an instruction."""
         outer = self._owner, self.context
         if "internal" not in op.attributes or not self._owner:
             self._owner, self.context = (op, operands), object()
         try:
-            return super().write_out(op, operands, bits, clamp, omod)
+            return super().write_out(op, operands, bits, modifiers)
         finally:
             self._owner, self.context = outer
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rewrite.core.lower import Lanes, Value
 from rewrite.lang.terms import Call, Op
-from rewrite.ops.lower import Lanes, Value
 from rewrite.spec.instruction import Flags
 from rewrite.spec.sides import USUAL, Side
 

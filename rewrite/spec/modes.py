@@ -12,12 +12,12 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import product
 
+from rewrite.core.graph import Graph
+from rewrite.core.lower import Lowering, NoMeaning
+from rewrite.core.modes import IEEE, Mode
 from rewrite.lang import guards as g
 from rewrite.lang.rules import MODES, Form, Rule
 from rewrite.lang.terms import Call, Op, Sizing, walk
-from rewrite.ops.graph import Graph
-from rewrite.ops.lower import Lowering, NoMeaning
-from rewrite.ops.modes import IEEE, Mode
 
 State = frozenset[str]  # of one size: which of "ftz" and "rtz" are on
 _STATES: dict[str, State] = {name: frozenset(name.split("+")) - {"ieee"} for name in MODES}

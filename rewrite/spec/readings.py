@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rewrite.core.graph import Node, ordered
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Term
-from rewrite.ops.graph import Node, ordered
 from rewrite.spec import floats
 from rewrite.spec import relaxations as relax
 from rewrite.spec.relaxations import Contraction, Cut, OverReals, Relaxation

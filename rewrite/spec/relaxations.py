@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from rewrite.core.graph import Node, ordered
+from rewrite.core.lower import Lanes
+from rewrite.core.primitives import APPROXIMATE, READS_FLOAT, ROUNDING
 from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Ref, Swizzle, Term, Var, unswizzled, walk
-from rewrite.ops.graph import Node, ordered
-from rewrite.ops.lower import Lanes
-from rewrite.ops.primitives import APPROXIMATE, READS_FLOAT, ROUNDING
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.roundings import Rounding
 

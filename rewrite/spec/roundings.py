@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from rewrite.core.conditions import is_finite
+from rewrite.core.graph import EXACT, Graph, Node
+from rewrite.core.lower import Value
+from rewrite.core.modes import Mode
+from rewrite.core.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
 from rewrite.lang.terms import Call
-from rewrite.ops.conditions import is_finite
-from rewrite.ops.graph import EXACT, Graph, Node
-from rewrite.ops.lower import Value
-from rewrite.ops.modes import Mode
-from rewrite.ops.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
 from rewrite.spec.instruction import Instructions
 
 Rounding = tuple[Call, int]  # the nth rounding inside an instruction

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from rewrite.core.conditions import is_infinite
+from rewrite.core.graph import Graph, Node
+from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
 from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, instructions
-from rewrite.ops.conditions import is_infinite
-from rewrite.ops.graph import Graph, Node
-from rewrite.ops.lower import Lanes, NoMeaning, Value, Variables
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import PROMISES, RESULT, Flags
@@ -112,11 +112,11 @@ class Side(Roundings):
         return results
 
     def write_out(
-        self, op: Op, operands: Sequence[Lanes], bits: int, clamp: bool, omod: float
+        self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
         outer, self._declared = self._declared, not op.finder
         try:
-            return super().write_out(op, operands, bits, clamp, omod)
+            return super().write_out(op, operands, bits, modifiers)
         finally:
             self._declared = outer
 
@@ -203,7 +203,7 @@ class Side(Roundings):
     ) -> Node:
         """An input that is the same for one opcode on the very same operands, and for no other."""
         numbers = [[value.node.number for value in lanes] for lanes in operands]
-        instruction = f"{call.op.name}{self.instance.modifiers(call)}{numbers}"
+        instruction = f"{call.op.name}{sorted(self.instance.modifiers(call))}{numbers}"
         return self.graph.input(f"{kind}:{instruction} {bits} {slot.lane}.{slot.half}", bits)
 
     def _flags(self, call: Call) -> Flags:
@@ -211,7 +211,7 @@ class Side(Roundings):
         modifiers = self.instance.modifiers(call)
         is_open = call in self.instance.retained
         if not (granted or call.flags or is_open or self.real):
-            return Flags({}, None, *modifiers)
+            return Flags({}, None, modifiers)
 
         def has(name: str) -> Node:
             if (call, name) in granted or name in call.flags:
@@ -231,7 +231,7 @@ class Side(Roundings):
 
         names = [n for n in PROMISES if n in call.op.attributes or call.op.is_float]
         promises = {name: node for name in names if (node := has(name)) is not graph.false}
-        return Flags(promises, flips if call.op.is_float else None, *modifiers)
+        return Flags(promises, flips if call.op.is_float else None, modifiers)
 
     def _open_flag(self, call: Call, name: str, detail: str) -> Node:
         form = self.instance.form

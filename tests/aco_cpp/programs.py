@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from rewrite.ops.encoding import encodings
-from rewrite.ops.modes import Mode
+from rewrite.core.modes import Mode
+from rewrite.dialects.amd.encoding import encodings
 
 RADV_MODE = Mode.parse("ftz32")
 VCC, EXEC, SCC = 106, 126, 253

@@ -3,11 +3,11 @@
 import random
 from typing import NamedTuple
 
-from rewrite.ir.aco.sources import FIELDS, PACKED_NEGATIONS, SWIZZLES
+from rewrite.core.modes import Mode
+from rewrite.dialects.amd.encoding import SHORT_FORMATS, encodings
+from rewrite.dialects.amd.engine.sources import FIELDS, PACKED_NEGATIONS, SWIZZLES
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, instructions
-from rewrite.ops.encoding import SHORT_FORMATS, encodings
-from rewrite.ops.modes import Mode
 from tests.aco_cpp.programs import RADV_MODE, VCC, Const, Program, Temp
 
 _INPUTS = "v1 v1 v1 v1 v2 v2 v2b v2b s1 s1 s1 s2 mask mask"

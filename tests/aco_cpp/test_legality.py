@@ -2,7 +2,7 @@
 
 import pytest
 
-from rewrite.ops.modes import IEEE, Mode
+from rewrite.core.modes import IEEE, Mode
 from tests.aco_cpp.programs import PRECISE, Const, Program, mode_bits
 
 pytestmark = pytest.mark.mesa

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from rewrite.ops.encoding import GENERATIONS, encodings
+from rewrite.dialects.amd.encoding import GENERATIONS, encodings
 
 pytestmark = pytest.mark.mesa
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from rewrite.ops.encoding import GENERATIONS
+from rewrite.dialects.amd.encoding import GENERATIONS
 from tests.aco_cpp.random_programs import Generator, forms_for
 from tests.aco_cpp.twins import differences
 

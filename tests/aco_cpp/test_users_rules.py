@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rewrite.ops.encoding import GENERATIONS
+from rewrite.dialects.amd.encoding import GENERATIONS
 from rewrite.sources import load
 from tests.aco_cpp.programs import Const, Program
 from tests.aco_cpp.random_programs import Generator

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from mesa_build import SANITIZE
 from mesa_build.aco import aco
-from rewrite.gen import aco_cpp
-from rewrite.ir.aco import AcoProgram
-from rewrite.ir.aco.sources import resolved
-from rewrite.ir.driver import Driver
-from rewrite.ir.flow import Flow
-from rewrite.ir.layer import Target
-from rewrite.ir.verify.whole import Whole
+from rewrite.dialects.amd import host as aco_cpp
+from rewrite.dialects.amd.engine import AcoProgram
+from rewrite.dialects.amd.engine.sources import resolved
+from rewrite.optimise.driver import Driver
+from rewrite.optimise.flow import Flow
+from rewrite.optimise.layer import Target
+from rewrite.optimise.verify.whole import Whole
 
 # ACO's own warnings. Its headers are not clean under -Wextra.
 WARNINGS = ("-Wall", "-Wshadow", "-Wimplicit-fallthrough", "-Wmissing-declarations", "-Werror")

@@ -4,15 +4,15 @@ from itertools import product
 
 import pytest
 
-from rewrite.gen.nir_c import names
+from rewrite.core.conditions import same_value
+from rewrite.core.graph import OpenNans, ordered
+from rewrite.core.lower import Lowering
+from rewrite.core.modes import Mode
+from rewrite.core.table import find, named
+from rewrite.dialects.amd.encoding import encodings
+from rewrite.dialects.nir.host import names
 from rewrite.lang.terms import FLOAT_SIZES
 from rewrite.lang.typer import OMOD_FACTORS
-from rewrite.ops.conditions import same_value
-from rewrite.ops.encoding import encodings
-from rewrite.ops.graph import OpenNans, ordered
-from rewrite.ops.lower import Lowering
-from rewrite.ops.modes import Mode
-from rewrite.ops.table import find, named
 from rewrite.solve import samples
 
 MODES = [Mode.parse(text) for text in ("ieee", "ftz", "ftz32", "ftz16+ftz64")]
@@ -48,7 +48,7 @@ def differ(graph, these, those):
 def gives_denormals(op):
     factors = OMOD_FACTORS if "omod" in op.attributes else (1.0,)
     for (lowering, operands, bits), omod in product(uses_of(op), factors):
-        result = lowering.apply(op, operands, bits, omod=omod)
+        result = lowering.apply(op, operands, bits, frozenset([f"omod={omod}"]))
         floats = [lane._replace(node=lowering.graph.to_float(lane.node)) for lane in result]
         if differ(lowering.graph, floats, flushed(lowering, floats)):
             return True

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from rewrite.dialects.nir.engine.builder import Builder
 from rewrite.errors import InputError
-from rewrite.ir.nir.builder import Builder
 from rewrite.sources import load_text
 from tests.apply.shaders import run
 
@@ -81,8 +81,8 @@ def build_with(name):
 
 
 def test_every_opcode_can_be_built_and_read_back():
-    from rewrite.ir import dumps
-    from rewrite.ir.layer import Target
+    from rewrite.optimise import dumps
+    from rewrite.optimise.layer import Target
 
     names = set(dir(Builder())) - set(object.__dir__(Builder()))
     assert len(names) > 500

@@ -4,7 +4,7 @@ import pytest
 
 from rewrite import sources
 from rewrite.check.runner import check_rules
-from rewrite.ir.nir.analysis import BIT_RULES, FLOAT_RULES
+from rewrite.dialects.nir.engine.analysis import BIT_RULES, FLOAT_RULES
 from tests.apply.shaders import code, run, shader
 
 CONSTANTS = """

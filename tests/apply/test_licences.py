@@ -3,9 +3,9 @@
 import pytest
 
 from rewrite import sources
-from rewrite.gen import python
-from rewrite.ir.optimiser import Optimiser
-from rewrite.ops.encoding import GENERATIONS
+from rewrite.dialects.amd.encoding import GENERATIONS
+from rewrite.emit import python
+from rewrite.optimise.optimiser import Optimiser
 from tests.apply.shaders import code, optimiser, run, shader
 from tests.vop3.shaders import rewritten
 

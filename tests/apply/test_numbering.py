@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from rewrite.ir import dumps
-from rewrite.ir.layer import Target
-from rewrite.ir.nir import opcodes, purity
-from rewrite.ir.nir.numbering import Numbering
-from rewrite.ops import licences
+from rewrite.core import licences
+from rewrite.dialects.nir.engine import opcodes, purity
+from rewrite.dialects.nir.engine.numbering import Numbering
+from rewrite.optimise import dumps
+from rewrite.optimise.layer import Target
 from tests.apply.shaders import code, function, run, shader
 
 TEX = "(float32)tex %1 (texture_handle), %0 (coord), 2D"

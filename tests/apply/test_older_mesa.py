@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from rewrite.dialects.nir.engine.release import _LAYOUTS
 from rewrite.errors import InputError
-from rewrite.ir import dumps
-from rewrite.ir.layer import Target
-from rewrite.ir.nir.release import _LAYOUTS
+from rewrite.optimise import dumps
+from rewrite.optimise.layer import Target
 from tests.apply.shaders import RULES, code, function, optimiser, run, shader
 from tests.apply.test_text import respelled
 from tests.vop3.shaders import shader as aco

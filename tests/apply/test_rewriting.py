@@ -2,10 +2,10 @@
 
 import pytest
 
+from rewrite.dialects.nir.engine.builder import Builder
 from rewrite.errors import InputError
-from rewrite.ir.nir.builder import Builder
-from rewrite.ir.optimiser import Optimiser
-from rewrite.ir.problems import RulesLoop
+from rewrite.optimise.optimiser import Optimiser
+from rewrite.optimise.problems import RulesLoop
 from tests.apply.shaders import BLUR, RULES, code, function, optimiser, run, shader
 
 

@@ -5,13 +5,13 @@ import re
 
 import pytest
 
+from rewrite.core.modes import Mode
+from rewrite.dialects.nir.engine import flags
+from rewrite.dialects.nir.engine.builder import Builder
+from rewrite.dialects.nir.engine.code import Kind
 from rewrite.errors import InputError
-from rewrite.ir import dumps
-from rewrite.ir.layer import Target
-from rewrite.ir.nir import flags
-from rewrite.ir.nir.builder import Builder
-from rewrite.ir.nir.code import Kind
-from rewrite.ops.modes import Mode
+from rewrite.optimise import dumps
+from rewrite.optimise.layer import Target
 from tests.apply.shaders import BLUR, RULES, code, function, optimiser, run, shader
 
 TEXT = BLUR.read_text()

@@ -3,13 +3,13 @@
 import pytest
 
 from rewrite import sources
-from rewrite.ir.nir import numbering, writer
-from rewrite.ir.nir.analysis import Analysis
-from rewrite.ir.nir.builder import Builder
-from rewrite.ir.optimiser import Optimiser
-from rewrite.ir.problems import Mismatch, RulesLoop
+from rewrite.dialects.nir.engine import numbering, writer
+from rewrite.dialects.nir.engine.analysis import Analysis
+from rewrite.dialects.nir.engine.builder import Builder
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, Var, walk
+from rewrite.optimise.optimiser import Optimiser
+from rewrite.optimise.problems import Mismatch, RulesLoop
 from tests.apply.shaders import BLUR, RULES, optimiser, run, shader
 
 

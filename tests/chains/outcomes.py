@@ -17,10 +17,10 @@ from mesa_build.assembler import (
     PRESERVE_SZ,
     STRICT,
 )
+from rewrite.core.evaluate import fold_op
+from rewrite.core.modes import Mode
+from rewrite.core.table import named
 from rewrite.lang.literals import as_float
-from rewrite.ops.evaluate import fold_op
-from rewrite.ops.modes import Mode
-from rewrite.ops.table import named
 
 SIGN, INFINITY, QUIET_NAN = 1 << 31, 0xFF << 23, 0x7FC00000
 ANY, ANY_NAN = "any value", "any NaN"

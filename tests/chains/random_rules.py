@@ -9,9 +9,9 @@ from itertools import product
 
 from mesa_build import assembler as asm
 from rewrite import sources
+from rewrite.core.table import named
 from rewrite.errors import InputError
 from rewrite.lang.literals import encode
-from rewrite.ops.table import named
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Settings
 from tests.chains import outcomes

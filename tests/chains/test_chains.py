@@ -12,13 +12,13 @@ import pytest
 import mesa_build
 from mesa_build import assembler
 from rewrite import sources
-from rewrite.ir import dumps
-from rewrite.ir.layer import Target
-from rewrite.ir.nir import flags as flag_text
-from rewrite.ir.nir.code import Kind
-from rewrite.ir.optimiser import Optimiser
+from rewrite.core import licences
+from rewrite.dialects.nir.engine import flags as flag_text
+from rewrite.dialects.nir.engine.code import Kind
 from rewrite.match import entries, inheritance
-from rewrite.ops import licences
+from rewrite.optimise import dumps
+from rewrite.optimise.layer import Target
+from rewrite.optimise.optimiser import Optimiser
 from tests.apply.shaders import function
 from tests.chains import outcomes
 from tests.chains.outcomes import Shader, Step, is_among

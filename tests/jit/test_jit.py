@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from rewrite import jit
+from rewrite.core import vector
+from rewrite.core.graph import Graph, ordered
+from rewrite.core.lower import Lowering, NoMeaning
+from rewrite.core.modes import Mode
+from rewrite.core.primitives import TRANSCENDENTAL
+from rewrite.core.table import builtins
 from rewrite.jit.run import Kernel, Stage
-from rewrite.ops import vector
-from rewrite.ops.graph import Graph, ordered
-from rewrite.ops.lower import Lowering, NoMeaning
-from rewrite.ops.modes import Mode
-from rewrite.ops.primitives import TRANSCENDENTAL
-from rewrite.ops.table import builtins
 from tests.match.primitives import primitive_nodes, samples
 
 pytest.importorskip("llvmlite")

@@ -5,10 +5,10 @@ import pytest
 from rewrite.check.jobs import Resources
 from rewrite.check.runner import check_rules
 from rewrite.errors import InputError
-from rewrite.ir.optimiser import Optimiser
 from rewrite.lang.format import format_text
 from rewrite.lang.show import form_text
 from rewrite.lang.terms import reused
+from rewrite.optimise.optimiser import Optimiser
 from rewrite.sources import load_text
 from tests.apply.shaders import code, run, shader
 

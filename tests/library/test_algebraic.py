@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from rewrite.ir.nir.builder import Builder
+from rewrite.dialects.nir.engine.builder import Builder
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Settings
 from rewrite.sources import load_text

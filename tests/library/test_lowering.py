@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from rewrite.ops.table import builtins
+from rewrite.core.table import builtins
 from tests.library.shaders import all_options, one_of_each, opcodes, optimiser, rule_set
 
 # What each option takes out of a shader.

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from rewrite.check.mistakes import mistakes
+from rewrite.dialects.amd import host as aco_cpp
 from rewrite.errors import InputError
-from rewrite.gen import aco_cpp
 from rewrite.sources import LIBRARY, load, load_text
 from tests.apply.shaders import shader
 

@@ -2,9 +2,9 @@
 
 from itertools import product
 
+from rewrite.core.primitives import DIRECTED, FORMATS
+from rewrite.core.table import builtins
 from rewrite.lang.literals import encode
-from rewrite.ops.primitives import DIRECTED, FORMATS
-from rewrite.ops.table import builtins
 
 NEVER_IN_A_GRAPH = ("flushing", "undefined_if", "generation")
 

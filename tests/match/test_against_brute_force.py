@@ -5,15 +5,15 @@ import zlib
 
 import pytest
 
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Graph
+from rewrite.core.lower import Lowering
+from rewrite.emit import python
 from rewrite.errors import InputError
-from rewrite.gen import python
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, Var, walk
 from rewrite.match.planner import labels, make_plans
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph
-from rewrite.ops.lower import Lowering
 from rewrite.sources import load_text
 from tests.match.toy import Toy, alu, const, show, var
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from rewrite.dialects.nir.host.condition import names_read
+from rewrite.emit import python
+from rewrite.emit.text import c_string, comment
 from rewrite.errors import InputError, Span
-from rewrite.gen import python
-from rewrite.gen.nir_c.condition import names_read
-from rewrite.gen.text import c_string, comment
 from rewrite.lang.guards import Option
 from rewrite.sources import load, load_text
 from tests.match.toy import Toy, alu, const, matcher, var
@@ -43,7 +43,7 @@ def test_an_unproved_rule_is_refused_and_the_old_output_stays(cli, tmp_path):
 
 
 def test_a_rule_fires_only_in_the_modes_that_were_proved(cli, tmp_path):
-    from rewrite.ops.modes import Mode
+    from rewrite.core.modes import Mode
 
     rules, out = tmp_path / "r.rw", tmp_path / "out.py"
     rules.write_text("one: fmul@32(a, 1.0) => a")

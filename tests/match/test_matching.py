@@ -2,17 +2,17 @@ import random
 
 import pytest
 
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Graph
+from rewrite.core.modes import Mode
+from rewrite.core.primitives import TRANSCENDENTAL
+from rewrite.emit import python
+from rewrite.emit.python import guards
+from rewrite.emit.python.borrow import borrow
+from rewrite.emit.python.module import LENDERS
 from rewrite.errors import InputError
-from rewrite.gen import python
-from rewrite.gen.python import guards
-from rewrite.gen.python.borrow import borrow
-from rewrite.gen.python.module import LENDERS
 from rewrite.match.checks import Formula
 from rewrite.match.planner import make_plans
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph
-from rewrite.ops.modes import Mode
-from rewrite.ops.primitives import TRANSCENDENTAL
 from rewrite.sources import load, load_text
 from tests.match.primitives import primitive_nodes, samples
 from tests.match.toy import Toy, alu, const, matcher, show, var

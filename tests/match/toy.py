@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rewrite.gen import python
-from rewrite.ops.modes import IEEE
-from rewrite.ops.table import find
+from rewrite.core.modes import IEEE
+from rewrite.core.table import find
+from rewrite.emit import python
 from rewrite.sources import load_text
 
 

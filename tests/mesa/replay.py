@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from mesa_build.build import BuildError
+from rewrite.core.modes import Mode
 from rewrite.lang.literals import as_float, encode
 from rewrite.lang.terms import Literal, Swizzle, Var, walk
-from rewrite.ops.modes import Mode
 from tests.nir_c.instances import make_instance
 
 

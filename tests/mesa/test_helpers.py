@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import mesa_build
+from rewrite.core.evaluate import run_op
+from rewrite.core.modes import Mode
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
-from rewrite.ops.evaluate import run_op
-from rewrite.ops.modes import Mode
 from rewrite.sources import load
 
 pytestmark = pytest.mark.mesa

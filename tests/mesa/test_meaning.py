@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from rewrite.dialects.nir.mesa.conditions import Conditions
+from rewrite.dialects.nir.mesa.digests import DEFS
 from rewrite.lang.printer import expr_text, statement_text
 from rewrite.lang.terms import ALL_SIZES
-from rewrite.mesa.conditions import Conditions
-from rewrite.mesa.digests import DEFS
 from rewrite.sources import load
 from tests.docs.examples import run_examples
 

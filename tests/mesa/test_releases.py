@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from rewrite.dialects.nir.mesa import digests
 from rewrite.lang.printer import expr_text
 from rewrite.lang.show import form_text
-from rewrite.mesa import digests
 from rewrite.sources import load
 
 pytestmark = pytest.mark.mesa

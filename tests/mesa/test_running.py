@@ -2,8 +2,8 @@
 
 import pytest
 
+from rewrite.dialects.nir.mesa import script
 from rewrite.errors import InputError
-from rewrite.mesa import script
 from rewrite.sources import load
 
 

@@ -5,16 +5,16 @@ then revisits users, and leaves dead code and duplicates, whose uses still count
 overlap, that decides which one fires. See `nir_c_run.h` and `nir_c_replace.h`.
 """
 
-from rewrite.gen.nir_c import names
-from rewrite.ir import dumps
-from rewrite.ir.driver import Driver
-from rewrite.ir.layer import Target
-from rewrite.ir.nir import cleanup
-from rewrite.ir.nir.backend import NirBackend
-from rewrite.ir.nir.code import Kind
-from rewrite.ir.nir.operands import pick
+from rewrite.dialects.nir.engine import cleanup
+from rewrite.dialects.nir.engine.backend import NirBackend
+from rewrite.dialects.nir.engine.code import Kind
+from rewrite.dialects.nir.engine.operands import pick
+from rewrite.dialects.nir.host import names
 from rewrite.match.planner import make_plans
 from rewrite.match.shapes import ANY, CONSTANT, build_automaton
+from rewrite.optimise import dumps
+from rewrite.optimise.driver import Driver
+from rewrite.optimise.layer import Target
 
 
 class PythonPass:

@@ -7,13 +7,13 @@ import re
 from dataclasses import dataclass
 
 from mesa_build import assembler as asm
+from rewrite.core.graph import Graph, ordered
+from rewrite.core.licences import can_refuse
+from rewrite.core.lower import Lowering, NoMeaning
+from rewrite.core.modes import Mode
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Var, walk
-from rewrite.ops.graph import Graph, ordered
-from rewrite.ops.licences import can_refuse
-from rewrite.ops.lower import Lowering, NoMeaning
-from rewrite.ops.modes import Mode
 from rewrite.solve import lemmas, samples, solvers
 from rewrite.solve.search import model_point
 

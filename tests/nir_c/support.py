@@ -7,12 +7,12 @@ import mesa_build
 from mesa_build import drop_in
 from mesa_build.harness import Harness, compile_pass
 from rewrite import sources
-from rewrite.gen import nir_c
-from rewrite.ir import dumps
-from rewrite.ir.layer import Target
-from rewrite.ir.nir.code import Kind
-from rewrite.ir.optimiser import Optimiser
-from rewrite.ops.primitives import is_nan
+from rewrite.core.primitives import is_nan
+from rewrite.dialects.nir import host as nir_c
+from rewrite.dialects.nir.engine.code import Kind
+from rewrite.optimise import dumps
+from rewrite.optimise.layer import Target
+from rewrite.optimise.optimiser import Optimiser
 
 _COPIES = ("mov", "vec2", "vec3", "vec4", "vec5", "vec8", "vec16")
 

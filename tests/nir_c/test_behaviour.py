@@ -8,7 +8,7 @@ import mesa_build
 from mesa_build import assembler as asm
 from mesa_build.assembler import Shader
 from rewrite import sources
-from rewrite.gen import nir_c
+from rewrite.dialects.nir import host as nir_c
 from rewrite.lang.literals import encode
 from tests.nir_c.support import c_text, harness_for, mesa_warnings, outline
 

@@ -8,7 +8,7 @@ import pytest
 
 from mesa_build import drop_in
 from rewrite import sources
-from rewrite.gen import nir_c
+from rewrite.dialects.nir import host as nir_c
 from rewrite.lang.guards import OptionIs, atoms
 from rewrite.lang.terms import instructions
 from tests.nir_c.instances import make_instance

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from rewrite import sources
+from rewrite.dialects.nir.host import facts
 from rewrite.errors import InputError
-from rewrite.gen.nir_c import facts
 from tests.nir_c.support import c_text
 
 

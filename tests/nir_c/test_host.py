@@ -7,7 +7,7 @@ import pytest
 
 import mesa_build
 from mesa_build.harness import option_names
-from rewrite.gen.nir_c import names
+from rewrite.dialects.nir.host import names
 
 pytestmark = pytest.mark.mesa
 

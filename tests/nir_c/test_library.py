@@ -7,10 +7,10 @@ from itertools import product
 import pytest
 
 from rewrite import sources
-from rewrite.gen import nir_c
-from rewrite.ir.optimiser import Optimiser
+from rewrite.dialects.nir import host as nir_c
 from rewrite.lang.guards import Asks, OptionIs, SizeIn, atoms, conjuncts
 from rewrite.lang.rules import RuleSet
+from rewrite.optimise.optimiser import Optimiser
 from tests.nir_c.c_order import PythonPass
 from tests.nir_c.instances import make_instance
 from tests.nir_c.support import harness_for, outline

@@ -7,11 +7,11 @@ import subprocess
 
 import pytest
 
-from rewrite.gen import c_formulas
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Graph
+from rewrite.core.primitives import TRANSCENDENTAL
+from rewrite.emit import c_formulas
 from rewrite.match.checks import Formula
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph
-from rewrite.ops.primitives import TRANSCENDENTAL
 from tests.match.primitives import primitive_nodes, samples
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("math", "stdbool", "stdint", "string"))

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rewrite.ops.evaluate import run_op
-from rewrite.ops.modes import IEEE, Mode
-from rewrite.ops.table import named
+from rewrite.core.evaluate import run_op
+from rewrite.core.modes import IEEE, Mode
+from rewrite.core.table import named
 from tests.opcodes.inputs import FLOATS, as_bits, as_floats
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import mesa_build
-from rewrite.ops.modes import IEEE
+from rewrite.core.modes import IEEE
 
 _FTZ = {16: 1 << 3, 32: 1 << 4, 64: 1 << 5}
 _RTZ = {16: 1 << 9, 32: 1 << 10, 64: 1 << 11}

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from rewrite.core.modes import Mode
+from rewrite.core.table import builtins, find
 from rewrite.lang.rules import MODES
-from rewrite.ops.modes import Mode
-from rewrite.ops.table import builtins, find
 from tests.opcodes.differences import DIFFERENCES, Case
 from tests.opcodes.folder import Folder, mesa_opcodes
 from tests.opcodes.inputs import operands_for, sizes_of

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from docs import opcode_reference
+from rewrite.core.evaluate import fold_op, run_op
+from rewrite.core.modes import IEEE, Mode
+from rewrite.core.table import builtins, named
 from rewrite.lang.literals import encode
-from rewrite.ops.evaluate import fold_op, run_op
-from rewrite.ops.modes import IEEE, Mode
-from rewrite.ops.table import builtins, named
 from rewrite.sources import load_text
 from tests.opcodes.differences import DIFFERENCES
 from tests.opcodes.inputs import as_floats, operands_for, sizes_of

@@ -5,15 +5,16 @@ from itertools import product
 
 import pytest
 
+from rewrite.core import scalar, vector
+from rewrite.core.conditions import same_value
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Graph, OpenNans, ordered
+from rewrite.core.lower import Lowering, NoMeaning
+from rewrite.core.modes import Mode
+from rewrite.core.primitives import APPROXIMATE, DIRECTED, is_nan
+from rewrite.core.table import builtins
+from rewrite.dialects.amd.encoding import output_modifiers
 from rewrite.lang.terms import FLOAT_SIZES
-from rewrite.ops import scalar, vector
-from rewrite.ops.conditions import same_value
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph, OpenNans, ordered
-from rewrite.ops.lower import Lowering, NoMeaning
-from rewrite.ops.modes import Mode
-from rewrite.ops.primitives import APPROXIMATE, DIRECTED, is_nan
-from rewrite.ops.table import builtins
 from rewrite.solve import samples, smt, solvers, tactics
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
@@ -97,7 +98,7 @@ def lowered(graph, op, sizes, mode, clamp, omod, swap=False):
         for i, (source, bits) in enumerate(zip(op.sources, sizes, strict=False))
     ]
     operands[:2] = operands[1::-1] if swap else operands[:2]
-    values = lowering.apply(op, operands, sizes[-1], clamp, omod)
+    values = lowering.apply(op, operands, sizes[-1], output_modifiers(clamp, omod))
     return [node for value in values for node in value.nodes]
 
 

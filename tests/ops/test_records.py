@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from rewrite import jit
-from rewrite.gen import c_formulas
-from rewrite.gen.python import guards
+from rewrite.core import vector
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import Graph, ordered
+from rewrite.core.primitives import PRIMITIVES, ROUNDING, TRANSCENDENTAL
+from rewrite.core.table import builtins
+from rewrite.emit import c_formulas
+from rewrite.emit.python import guards
 from rewrite.lang.literals import encode
 from rewrite.match.checks import Formula
-from rewrite.ops import vector
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import Graph, ordered
-from rewrite.ops.primitives import PRIMITIVES, ROUNDING, TRANSCENDENTAL
-from rewrite.ops.table import builtins
 from rewrite.solve import demand, exact, lemmas, solvers, symbolic
 from rewrite.solve.order import Orderings
 from rewrite.solve.simplify import EXACT
@@ -101,7 +101,7 @@ def test_every_reader_knows_the_primitive(name):
 def add_fake(monkeypatch, like):
     """Adds a record with the traits of `like`, and puts it in each set that derives from them."""
     monkeypatch.setitem(PRIMITIVES, FAKE, PRIMITIVES[like]._replace(name=FAKE))
-    derived = [*vars(sys.modules["rewrite.ops.primitives"]).values()]
+    derived = [*vars(sys.modules["rewrite.core.primitives"]).values()]
     for name, module in [*sys.modules.items()]:
         for key, value in [*vars(module).items()] if name.startswith("rewrite.") else ():
             if isinstance(value, frozenset) and like in value and any(value is s for s in derived):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rewrite.ops.modes import Mode
-from rewrite.ops.table import named
+from rewrite.core.modes import Mode
+from rewrite.core.table import named
 from rewrite.sources import load_text
 from rewrite.spec.equivalence import are_interchangeable, means
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rewrite.ops.graph import OpenNans
-from rewrite.ops.modes import IEEE
+from rewrite.core.graph import OpenNans
+from rewrite.core.modes import IEEE
 from rewrite.solve import solvers, tactics
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from rewrite.core.modes import Mode
 from rewrite.lang import guards as g
-from rewrite.ops.modes import Mode
 from rewrite.prove.fingerprint import fingerprint
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Settings

@@ -2,7 +2,7 @@
 
 import random
 
-from rewrite.ops.primitives import FORMATS
+from rewrite.core.primitives import FORMATS
 from rewrite.solve.samples import simple_values
 
 INTEGER = [

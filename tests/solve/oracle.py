@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
+from rewrite.core import vector
+from rewrite.core.graph import ordered
+from rewrite.core.vector_float import is_nan
 from rewrite.lang.terms import ALL_SIZES
-from rewrite.ops import vector
-from rewrite.ops.graph import ordered
-from rewrite.ops.vector_float import is_nan
 from rewrite.solve import exact, samples
 from rewrite.solve.simplify import NormalGraph
 from tests.solve.terms import COUNTS, GRAPH, SHIFTS, TESTS, terms_of

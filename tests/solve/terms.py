@@ -8,9 +8,9 @@ import math
 from functools import cache
 from itertools import product
 
+from rewrite.core.graph import EXACT, Node, OpenNans
+from rewrite.core.primitives import DIRECTED, PRIMITIVES
 from rewrite.lang.literals import encode
-from rewrite.ops.graph import EXACT, Node, OpenNans
-from rewrite.ops.primitives import DIRECTED, PRIMITIVES
 
 
 class Verbatim(OpenNans):

@@ -3,8 +3,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from rewrite.ops import vector
-from rewrite.ops.graph import Graph, ordered
+from rewrite.core import vector
+from rewrite.core.graph import Graph, ordered
 from rewrite.solve import lemmas, samples, solvers
 
 INTEGER = ("imul", "udiv", "umod", "idiv", "irem")

@@ -5,9 +5,9 @@ import os
 import numpy as np
 import pytest
 
-from rewrite.ops import vector
-from rewrite.ops.graph import OpenNans, ordered
-from rewrite.ops.vector_float import is_nan
+from rewrite.core import vector
+from rewrite.core.graph import OpenNans, ordered
+from rewrite.core.vector_float import is_nan
 from rewrite.solve import exact, samples
 from rewrite.solve.simplify import NormalGraph
 from tests.solve.graphs import build

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from rewrite.ops.graph import Node
+from rewrite.core.graph import Node
 from rewrite.solve.simplify import NormalGraph
 from tests.solve import source
 from tests.solve.oracle import differs, simplified

@@ -12,13 +12,13 @@ from unittest import mock
 
 import pytest
 
+from rewrite.core.conditions import same_value
+from rewrite.core.evaluate import run_scalar
+from rewrite.core.graph import OpenNans, ordered
+from rewrite.core.modes import Mode
 from rewrite.errors import InputError
 from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import revise
-from rewrite.ops.conditions import same_value
-from rewrite.ops.evaluate import run_scalar
-from rewrite.ops.graph import OpenNans, ordered
-from rewrite.ops.modes import Mode
 from rewrite.prove.judge import Judge
 from rewrite.solve import exact, reals, samples, solvers, tactics
 from rewrite.solve.search import Budget, Search

@@ -4,10 +4,10 @@ import re
 from functools import cache
 from pathlib import Path
 
-from rewrite.ir.driver import Driver
-from rewrite.ir.dumps import read_dump
-from rewrite.ir.layer import Target
-from rewrite.ops.modes import Mode
+from rewrite.core.modes import Mode
+from rewrite.optimise.driver import Driver
+from rewrite.optimise.dumps import read_dump
+from rewrite.optimise.layer import Target
 from rewrite.sources import load, load_text
 
 LIBRARY = Path(__file__).parents[2] / "rules" / "amd"

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from rewrite.ir.aco.writer import line
-from rewrite.ir.dumps import read_dump
-from rewrite.ir.layer import Target
+from rewrite.dialects.amd.engine.writer import line
+from rewrite.optimise.dumps import read_dump
+from rewrite.optimise.layer import Target
 from tests.vop3.shaders import rewrite_text
 
 pytestmark = pytest.mark.shared

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rewrite.ir.problems import Mismatch
+from rewrite.optimise.problems import Mismatch
 from tests.vop3.shaders import rewritten
 
 RULES = """

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from rewrite.core.evaluate import fold_op, run_op
+from rewrite.core.modes import Mode
+from rewrite.core.table import named
+from rewrite.dialects.amd.encoding import encodings
 from rewrite.lang.literals import QUIET_NAN, encode
-from rewrite.ops.encoding import encodings
-from rewrite.ops.evaluate import fold_op, run_op
-from rewrite.ops.modes import Mode
-from rewrite.ops.table import named
 
 NAN, INF = float("nan"), float("inf")
 TINY = 1e-40

@@ -3,8 +3,8 @@
 import pytest
 
 from rewrite.errors import InputError
-from rewrite.ir.dumps import read_dump
-from rewrite.ir.layer import Target
+from rewrite.optimise.dumps import read_dump
+from rewrite.optimise.layer import Target
 from tests.vop3.shaders import rewrite_text, shader
 
 FUSABLE = "v1: %20 = v_mul_f32 %1, %2; v1: %21 = v_add_f32 %20, %3"

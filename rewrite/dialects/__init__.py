@@ -1,0 +1,1 @@
+"""The IRs that are built in: their opcodes as data, their dump readers, and their hosts."""

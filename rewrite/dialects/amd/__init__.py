@@ -1,0 +1,1 @@
+"""AMD's VOP3, as ACO holds it."""

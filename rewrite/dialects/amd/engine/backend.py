@@ -1,0 +1,137 @@
+"""The protocol through which a generated Python matcher sees an ACO program."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rewrite.core.modes import Mode
+from rewrite.core.table import named
+from rewrite.dialects.amd.engine import facts
+from rewrite.dialects.amd.engine.legal import Legaliser
+from rewrite.dialects.amd.engine.model import Instruction, Node, Source, licences, node_of
+from rewrite.dialects.amd.engine.reader import Listing
+from rewrite.dialects.amd.engine.replace import Built, Rewrite
+from rewrite.dialects.amd.engine.sources import constant, resolved, seen_through, unmodified
+from rewrite.lang.terms import Op
+from rewrite.optimise.layer import Run, Target
+
+
+class AcoBackend:
+    """Values are `Source`s. They name the register that was read, and are seen through on demand,
+    so that the legaliser can fall back on that register.
+    """
+
+    def __init__(
+        self, listing: Listing, legaliser: Legaliser, run: Run, target: Target, mode: Mode
+    ) -> None:
+        self._listing = listing
+        self._legaliser = legaliser
+        self._run = run
+        self._target = target
+        self._mode = mode
+        self._root = listing.instructions[0]
+        self.rewrite: Rewrite | None = None
+        self.vouched: list[tuple[Op, list[Source]]] = []
+
+    def visit(self, root: Instruction) -> str | None:
+        """Try the rules at a node. If one fires, `rewrite` and `vouched` say what happened."""
+        assert root.node
+        self._root, self.vouched = root, []
+        return self._run.matcher(
+            self, Source(root.definitions[0], root.node.encoding.op.result.bits)
+        )
+
+    def _seen(self, value: Source) -> Source:
+        value = resolved(value, self._root.place.region)
+        return constant(1, 1) if value.temp is self._listing.exec else value
+
+    def _producer(self, value: Source) -> Instruction:
+        temp = self._seen(value).temp
+        assert temp and temp.producer
+        return temp.producer
+
+    def _node(self, value: Source) -> Node:
+        node = self._producer(value).node
+        assert node
+        return node
+
+    def opcode(self, value: Source) -> str | None:
+        value = self._seen(value)
+        if value.temp is None:
+            return "const"
+        if value.modifiers:
+            return value.modifiers[-1]
+        node = node_of(value.temp)
+        if node is None or node.destination or node.encoding.op.result.bits != value.bits:
+            return None
+        in_reach = self._producer(value).place.region == self._root.place.region
+        return node.encoding.op.name if in_reach else None
+
+    def operand(self, value: Source, index: int) -> Source:
+        seen = self._seen(value)
+        if not seen.modifiers:
+            return self._node(seen).sources[index]
+        return unmodified(value if value.modifiers == seen.modifiers else seen)
+
+    def bits(self, value: Source) -> int:
+        return value.bits
+
+    def constant(self, value: Source) -> Sequence[int]:
+        return (self._seen(value).value,)
+
+    def same(self, a: Source, b: Source) -> bool:
+        return self._seen(a)._replace(hint="") == self._seen(b)._replace(hint="")
+
+    def flag(self, value: Source, name: str) -> bool:
+        node = self._node(value)
+        return node.clamp if name == "clamp" else name in licences(node)
+
+    def omod(self, value: Source) -> float:
+        return self._node(value).omod
+
+    def used_once(self, value: Source) -> bool:
+        forms = seen_through(value, self._root.place.region)
+        return all(form.temp and form.temp.used_once for form in forms)
+
+    def fact(self, name: str, *values: Source) -> bool:
+        asked, sources = self._run.asked[name], list(map(self._seen, values))
+        holds = facts.holds(asked, sources, self._root, self._mode)
+        if holds:
+            self.vouched.append((asked, sources))
+        return holds
+
+    def immediate(self, bits: int, lanes: Sequence[int]) -> Source:
+        return constant(lanes[0], bits)
+
+    def lanes(self, value: Source) -> tuple[int, ...]:
+        return (0,)
+
+    def mode(self, name: str, bits: int) -> bool:
+        return bits in (self._mode.ftz if name == "ftz" else self._mode.rtz)
+
+    def option(self, name: str) -> bool:
+        return name in self._target.options
+
+    def gfx(self) -> int:
+        return self._legaliser.gfx
+
+    def literal(self, bits: int, pattern: int) -> Source:
+        return constant(pattern, bits)
+
+    def build(
+        self,
+        opcode: str,
+        bits: int,
+        *operands: Built | Source,
+        lanes: int = 0,
+        flags: tuple[str, ...] = (),
+        omod: float = 1.0,
+    ) -> Built:
+        return Built(self._run.ops.get(opcode) or named(opcode), bits, operands, flags, omod)
+
+    def replace(self, root: Source, new: Built | Source, matched: tuple[Source, ...]) -> bool:
+        nodes = {self._producer(value): self._node(value) for value in (root, *matched)}
+        self.rewrite = Rewrite(
+            self._listing, self._legaliser, self._mode, self._root, nodes, matched
+        )
+        return self.rewrite.apply(new)

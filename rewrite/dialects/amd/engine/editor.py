@@ -1,0 +1,108 @@
+"""Changes a program, and keeps its uses up to date. What is left unused is removed at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rewrite.dialects.amd.engine.legal import Legaliser
+from rewrite.dialects.amd.engine.model import Copy, Instruction, Node, Source, Temp, temps_of
+from rewrite.dialects.amd.engine.sources import HALVES, substituted, unmodified
+from rewrite.dialects.amd.engine.spelling import copy_text
+from rewrite.dialects.amd.engine.syntax import TEMP
+
+
+def set_node(instruction: Instruction, node: Node) -> None:
+    instruction.node, instruction.text = node, None
+    _set_reads(instruction, temps_of(node.sources))
+
+
+def remove_if_unused(instructions: Iterable[Instruction | None]) -> None:
+    stack = list(instructions)
+    while stack:
+        instruction = stack.pop()
+        if instruction and not instruction.dead and instruction.is_unused:
+            instruction.dead = True
+            stack += _release(instruction)
+
+
+def _release(instruction: Instruction) -> list[Instruction | None]:
+    for temp in instruction.reads:
+        temp.users.pop(instruction, None)
+    return [temp.producer for temp in instruction.reads]
+
+
+def _set_reads(instruction: Instruction, reads: tuple[Temp, ...]) -> None:
+    producers = _release(instruction)
+    instruction.reads = reads
+    for temp in reads:
+        temp.users[instruction] += 1
+    remove_if_unused(producers)
+
+
+def forward(root: Instruction, new: Source, legaliser: Legaliser) -> bool:
+    """Have the root's users read `new`, or else make the root a copy. False if neither can be."""
+    old = root.definitions[0]
+    if new.temp and new.temp.number and new.temp.kind == old.kind and not new.modifiers:
+        for user in list(old.users):
+            _rename(user, old, new.temp)
+        return True
+    if new.bits == 1:
+        return False
+    changes = [(user, _absorbed(user, root, new, legaliser)) for user in old.users]
+    if all(node for _, node in changes):
+        for user, node in changes:
+            assert node
+            set_node(user, node)
+        return True
+    return _make_copy(root, new)
+
+
+def _rename(user: Instruction, old: Temp, new: Temp) -> None:
+    def renamed(source: Source) -> Source:
+        return source._replace(temp=new) if source.temp is old else source
+
+    if user.node:
+        user.node = user.node._replace(sources=tuple(map(renamed, user.node.sources)))
+    if user.copy:
+        user.copy = user.copy._replace(source=renamed(user.copy.source))
+    if user.text is not None:
+        user.text = TEMP.sub(
+            lambda found: str(new) if found[0] == str(old) else found[0], user.text
+        )
+    _set_reads(user, tuple(new if temp is old else temp for temp in user.reads))
+
+
+def _absorbed(
+    user: Instruction, root: Instruction, new: Source, legaliser: Legaliser
+) -> Node | None:
+    """The user's node with `new` for the root's result, if that can be encoded."""
+    old = root.definitions[0]
+    if user.node is None or user.has_live_carry:
+        return None
+    if new.temp and new.temp.is_scalar and user.place.region != root.place.region:
+        return None
+    sources = []
+    for source in user.node.sources:
+        if source.temp is old:
+            if source.bits > new.bits:
+                return None
+            source = substituted(source, new)
+        sources.append(source)
+    node = user.node._replace(sources=tuple(sources))
+    return node if legaliser.encode(node, user.definitions[0], user.place.region) else None
+
+
+def _make_copy(root: Instruction, new: Source) -> bool:
+    copy = Copy(new)
+    if len(new.modifiers) == 1 and new.modifiers[0] in HALVES:
+        copy = Copy(unmodified(new), HALVES.index(new.modifiers[0]))
+    source = copy.source
+    if source.modifiers or (source.temp and source.temp.bits != source.bits):
+        return False
+    text = copy_text(root.definitions[0], copy)
+    if text is None:
+        return False
+    root.node, root.copy, root.text, root.opcode = None, copy, text, "p_parallelcopy"
+    root.definitions = root.definitions[:1]
+    _set_reads(root, temps_of((source,)))
+    return True

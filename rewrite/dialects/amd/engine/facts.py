@@ -1,0 +1,57 @@
+"""The facts and uses that the backend can vouch for."""
+
+from __future__ import annotations
+
+from rewrite.core.modes import Mode
+from rewrite.dialects.amd.engine.model import Instruction, Source, Temp, node_of
+from rewrite.dialects.amd.engine.sources import constant, folded, resolved
+from rewrite.dialects.amd.host.facts import known_as
+from rewrite.lang.terms import Op
+
+_DEPTH = 3
+
+
+def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool:
+    """The sources have been seen through."""
+    if asked.kind == "fact" and not any(source.temp for source in sources):
+        return folded(asked, sources, 1, mode, frozenset()) == constant(1, 1)
+    match known_as(asked):
+        case "is_canonical":
+            return _is_canonical(sources[0], at.place.region, _DEPTH)
+        case "read_flushed":
+            temp = sources[0].temp
+            return temp is at.definitions[0] and _is_read_flushed(at.definitions[0])
+    return False
+
+
+def _is_canonical(source: Source, region: int, depth: int) -> bool:
+    """Float arithmetic flushes what it gives."""
+    source = resolved(source, region)
+    if source.temp is None:
+        exponent = {16: 0x7C00, 32: 0xFF << 23, 64: 0x7FF << 52}[source.bits]
+        return bool(source.value & exponent) or not source.value & ((1 << (source.bits - 1)) - 1)
+    node = node_of(source.temp)
+    if node is None or node.destination or not {"neg", "abs"}.issuperset(source.modifiers):
+        return False
+    op = node.encoding.op
+    if op.result.bits != source.bits:
+        return False
+    if op.name == "v_cndmask_b32" and depth:
+        return all(_is_canonical(arm, region, depth - 1) for arm in node.sources[:2])
+    return op.result.base == "float"
+
+
+def _is_read_flushed(temp: Temp) -> bool:
+    for user in temp.users:
+        if user.node is None:
+            return False
+        encoding = user.node.encoding
+        for index, source in enumerate(user.node.sources):
+            if source.temp is temp and not (
+                encoding.flushes(index)
+                and not encoding.packed
+                and source.bits == temp.bits
+                and {"neg", "abs"}.issuperset(source.modifiers)
+            ):
+                return False
+    return True

@@ -1,0 +1,72 @@
+"""The bits of inactive lanes. Rules are proved for active lanes, but scalar code reads them all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rewrite.dialects.amd.engine.model import Instruction, Node, Source, node_of
+from rewrite.dialects.amd.engine.sources import resolved
+
+_DEPTH = 6
+
+
+def may_replace(root: Instruction, new: Node | Source, involved: Sequence[Node]) -> bool:
+    """Whether no reader of the root's mask can tell it from `new`.
+
+    `involved` holds the matched and the new nodes.
+    """
+    assert root.node
+    result = root.definitions[0]
+    if isinstance(new, Source) and any(_reads_as_number(user, root) for user in result.users):
+        return False
+    if all(node.encoding.is_scalar and not _reads_exec(node) for node in involved):
+        return True  # The proof holds for every bit.
+    if all(_ignores_inactive(user, root) for user in result.users):
+        return True
+    zeros = _Zeros(root)
+    is_zero = zeros.in_node(new, _DEPTH) if isinstance(new, Node) else zeros.in_source(new, _DEPTH)
+    return is_zero and zeros.in_node(root.node, _DEPTH)
+
+
+def _reads_exec(node: Node) -> bool:
+    return any(source.temp and not source.temp.number for source in node.sources)
+
+
+def _reads_as_number(user: Instruction, root: Instruction) -> bool:
+    sources = user.node.sources if user.node else (user.copy.source,) if user.copy else ()
+    return any(source.temp is root.definitions[0] and source.bits != 1 for source in sources)
+
+
+def _ignores_inactive(user: Instruction, root: Instruction) -> bool:
+    is_vector = user.node is not None and not user.node.encoding.is_scalar
+    return is_vector and user.place.region == root.place.region and not _reads_as_number(user, root)
+
+
+class _Zeros:
+    """Whether a mask is known to be 0 in the lanes that are inactive at an instruction."""
+
+    def __init__(self, at: Instruction) -> None:
+        self.place = at.place
+
+    def in_source(self, source: Source, depth: int) -> bool:
+        source = resolved(source, self.place.region)
+        temp = source.temp
+        if temp is None:
+            return source.value == 0
+        if temp.producer is None:
+            return True
+        node = node_of(temp)
+        here = temp.producer.place.region == self.place.region
+        return here and depth > 0 and node is not None and self.in_node(node, depth - 1)
+
+    def in_node(self, node: Node, depth: int) -> bool:
+        zeros = (self.in_source(source, depth) for source in node.sources)
+        match node.encoding.op.name:
+            case "s_and_b64":
+                return any(zeros)
+            case "s_or_b64" | "s_xor_b64":
+                return all(zeros)
+            case "s_andn2_b64":
+                return next(zeros)
+            case _:
+                return node.encoding.format == "vopc"

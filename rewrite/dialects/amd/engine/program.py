@@ -1,0 +1,116 @@
+"""An ACO shader, as the driver of `apply` uses it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Self
+
+from rewrite.core.modes import Mode
+from rewrite.dialects.amd.encoding import GENERATIONS, output_modifiers
+from rewrite.dialects.amd.engine import reader, syntax, writer
+from rewrite.dialects.amd.engine.backend import AcoBackend
+from rewrite.dialects.amd.engine.describe import AcoFiring, ProgramDescription
+from rewrite.dialects.amd.engine.editor import forward, remove_if_unused
+from rewrite.dialects.amd.engine.legal import Legaliser
+from rewrite.dialects.amd.engine.model import Instruction, Source
+from rewrite.dialects.amd.engine.sources import folded, resolved
+from rewrite.errors import Span, error
+from rewrite.optimise.flow import Flow
+from rewrite.optimise.layer import Program, Run, Target
+
+RADV_MODE = Mode(ftz=frozenset({32}))
+
+
+class AcoProgram(Program):
+    layer = "vop3"
+    unit = "VALU instructions"
+    header = re.compile(r"\bACO\s+shader\s+stage:|\bAfter (?:Instruction Selection|Spilling|RA):")
+    definition = re.compile(rf"\b{syntax.DEFINITION.pattern}(?=.*\s=\s)")
+
+    def __init__(self, listing: reader.Listing, target: Target, gfx: int) -> None:
+        self.listing = listing
+        self.target = target
+        self.mode = RADV_MODE if target.mode is None else target.mode
+        self.legaliser = Legaliser(gfx, listing.exec)
+        self.caveats = listing.caveats
+
+    @staticmethod
+    def starts(lines: Sequence[str], index: int) -> bool:
+        return reader.starts(lines, index)
+
+    @staticmethod
+    def is_code(line: str) -> bool:
+        return reader.is_code(line)
+
+    @classmethod
+    def read(cls, lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Self, int]:
+        listing, end = reader.read(lines, start, file, target)
+        if target.gfx not in GENERATIONS:
+            message = "an ACO dump does not say which generation it is for"
+            if target.gfx is not None:
+                message = f"gfx{target.gfx / 10:g} is not a generation that is modelled"
+            raise error(message, Span(file, start + 1), "give --gfx 9, --gfx 10.3 or --gfx 11")
+        assert target.gfx
+        return cls(listing, target, target.gfx), end
+
+    def write(self) -> list[str]:
+        return writer.write(self.listing.instructions, self.legaliser, self.listing.implied)
+
+    def size(self) -> int:
+        return sum(bool(each.opcode or each.node) for each in self.listing.instructions)
+
+    def cost(self) -> int:
+        return sum(each.is_valu for each in self.listing.instructions)
+
+    def describe(self, flow: Flow) -> None:
+        ProgramDescription(flow).add(self.listing.instructions)
+
+    def place(self, root: Source) -> tuple[int, str]:
+        assert root.temp and root.temp.producer
+        instruction = root.temp.producer
+        text, _ = writer.line(instruction, self.legaliser, self.listing.implied)
+        return instruction.place.line, text.strip()
+
+    def sweep(self, run: Run) -> bool:
+        """Visit every node in program order. A rewrite's new instructions come next."""
+        backend = AcoBackend(self.listing, self.legaliser, run, self.target, self.mode)
+        remove_if_unused(self.listing.instructions)
+        waiting = self.listing.instructions[::-1]
+        visited = []
+        changed = False
+        while waiting:
+            instruction = waiting.pop()
+            if instruction.dead:
+                continue
+            is_root = _is_root(instruction)
+            if is_root and self._fold(instruction):
+                changed = True
+            elif is_root and (label := backend.visit(instruction)) is not None:
+                assert backend.rewrite
+                run.fired(label, AcoFiring(backend.rewrite, backend.vouched))
+                waiting += [instruction, *reversed(backend.rewrite.made)]
+                changed = True
+                continue
+            visited.append(instruction)
+        self.listing.instructions = [each for each in visited if not each.dead]
+        return changed
+
+    def _fold(self, instruction: Instruction) -> bool:
+        """Replace a node of constants by its value."""
+        node = instruction.node
+        assert node
+        op = node.encoding.op
+        if op.result.bits == 1 or node.destination or instruction.has_live_carry:
+            return False
+        sources = [resolved(source, instruction.place.region) for source in node.sources]
+        value = folded(
+            op, sources, op.result.bits, self.mode, output_modifiers(node.clamp, node.omod)
+        )
+        return value is not None and forward(instruction, value, self.legaliser)
+
+
+def _is_root(instruction: Instruction) -> bool:
+    """Scalar arithmetic can be a part of a pattern, but is never replaced."""
+    encoding = instruction.node.encoding if instruction.node else None
+    return encoding is not None and (not encoding.is_scalar or encoding.op.result.bits == 1)

@@ -1,0 +1,253 @@
+"""Reads the text of `aco_print_program`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rewrite.dialects.amd.engine import inputs
+from rewrite.dialects.amd.engine.lift import Lifter
+from rewrite.dialects.amd.engine.model import Instruction, Place, Temp, temps_of
+from rewrite.dialects.amd.engine.spelling import PRESERVE_FLAGS
+from rewrite.dialects.amd.engine.syntax import (
+    BLOCK,
+    COPY_LINE,
+    DEFINITION,
+    INSTRUCTION,
+    PROGRESS,
+    STAGE,
+    TEMP,
+    has_registers,
+    is_known,
+)
+from rewrite.errors import InputError, Span
+from rewrite.optimise import excerpts
+from rewrite.optimise.layer import PRESERVABLE, Target
+from rewrite.optimise.problems import MIXED_HINT, Caveat, TooLate, line_error
+
+_PRINTS_PRESERVE = (24, 3)  # the first release of Mesa with such flags in ACO
+_LANE_MASK = re.compile(r"\b(s[12]):\s+\S+\s+=\s+v_cmp|,\s+(s[12]):\s+\S+\s+=\s+v_\w+_co_")
+_ENDINGS = ("s_endpgm", "p_end_with_regs", "p_jump_to_epilog", "s_setpc_b64", "p_return")
+_TRAILERS = ("s_code_end", "p_logical_end")
+_CHANGES_EXEC = re.compile(
+    r"p_(demote_to_helper|discard_if|end_wqm|exit_early_if\w*|init_exec\w*|call|logical_\w+)"
+    r"|s_\w*(save|wr)exec\w*|v_cmpx_\w+"
+)
+
+
+@dataclass
+class Listing:
+    instructions: list[Instruction]
+    exec: Temp
+    last_number: int
+    implied: frozenset[str]  # flags that instructions have, although their lines do not show them
+    caveats: list[Caveat]
+
+
+def starts(lines: Sequence[str], index: int) -> bool:
+    if PROGRESS.match(lines[index]):
+        return index + 1 == len(lines) or bool(STAGE.match(lines[index + 1]))
+    return bool(STAGE.match(lines[index]))
+
+
+def is_code(line: str) -> bool:
+    """Disassembly has the same opcodes, but no temporaries."""
+    return bool(INSTRUCTION.match(line) and TEMP.search(line))
+
+
+def read(lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Listing, int]:
+    """Raises `TooLate` for a shader that has its registers."""
+    return _Reader(lines, file).read(start, target)
+
+
+class _Reader:
+    def __init__(self, lines: Sequence[str], file: str) -> None:
+        self.lines = lines
+        self.file = file
+        self.temps: dict[int, Temp] = {}
+        self.phis: list[tuple[Instruction, str]] = []
+        self.region = 1  # An excerpt's inputs come from region 0.
+
+    def read(self, start: int, target: Target) -> tuple[Listing, int]:
+        lines, place = self.lines, Span(self.file, start + 1)
+        progress = PROGRESS.match(lines[start])
+        body = start + (2 if progress else 1 if STAGE.match(lines[start]) else 0)
+        is_excerpt = body == start
+        if progress and progress[1] != "Instruction Selection":
+            raise TooLate(place, self._known_end(body)[0])
+        end = (
+            excerpts.find_end(lines, start, self.file, is_known) if is_excerpt else self._end(body)
+        )
+        if any(map(has_registers, lines[body:end])):
+            raise TooLate(place, end)
+
+        stage = "" if is_excerpt else lines[body - 1]
+        implied, caveats = _implied_flags(stage, place, target)
+        is_before_26 = target.mesa < (26, 0) if target.mesa else bool(stage) and "(" not in stage
+        exec_mask = Temp(0, self._lane_mask_kind(lines[body:end]))
+        lifter = Lifter(self.temps, exec_mask, implied, is_before_26)
+        implied |= {"no-reassoc"} if is_before_26 else set()
+        code = range(body, end)
+        if is_excerpt:
+            stated = [index for index in code if excerpts.LIVENESS.match(lines[index])]
+            code_only = sorted(set(code).difference(stated))
+            instructions = [self._live_in(stated, code_only, exec_mask.kind)]
+            instructions += [self._instruction(index, lifter) for index in code_only]
+        else:
+            instructions = [self._text(index) for index in range(start, body)]
+            instructions += [self._instruction(index, lifter) for index in code]
+        for phi, rest in self.phis:
+            phi.reads = self._reads(phi, rest)
+        if is_excerpt:
+            instructions.append(self._live_out(stated, instructions))
+        for instruction in instructions:
+            for temp in instruction.reads:
+                temp.users[instruction] += 1
+        return Listing(instructions, exec_mask, max(self.temps, default=0), implied, caveats), end
+
+    def _known_end(self, body: int) -> tuple[int, int]:
+        """The index after the last known line that is not blank, and that of the first other."""
+        end = index = body
+        while index < len(self.lines) and is_known(self.lines[index]):
+            index += 1
+            if self.lines[index - 1].strip():
+                end = index
+        return end, index
+
+    def _end(self, body: int) -> int:
+        end, index = self._known_end(body)
+        ended = False
+        for line in self.lines[body:end]:
+            if found := INSTRUCTION.match(line):
+                ended = found["opcode"] in _ENDINGS or (ended and found["opcode"] in _TRAILERS)
+            elif BLOCK.match(line):
+                ended = False
+        # A shader can have several ends, so a log line after one may be inside it.
+        following = self.lines[index + 1 : index + 2]
+        if ended and not any(BLOCK.match(line) or is_code(line) for line in following):
+            return end
+        rest = (self.lines[later] for later in range(index + 1, len(self.lines)))
+        if any(line.strip() for line in rest) and not starts(self.lines, index):
+            raise self._error("this is not a line of an ACO shader", index, MIXED_HINT)
+        last = min(index, len(self.lines) - 1) if end == body else end - 1
+        hint = "without its header, a part of a shader is read as an excerpt"
+        raise self._error("the shader is truncated: it stops before `s_endpgm`", last, hint)
+
+    def _live_in(self, stated: list[int], code: list[int], mask_kind: str) -> Instruction:
+        kinds = inputs.infer((self.lines[index] for index in code), mask_kind)
+        for index in stated:
+            kinds |= {int(n): kind for kind, _, n, _ in DEFINITION.findall(self.lines[index])}
+        kinds.pop(0, None)
+        listed = ", ".join(f"{kind}: %{number}" for number, kind in kinds.items())
+        entry = Instruction(f"// {excerpts.LIVE_IN} {listed}".rstrip(), "", Place(0, 0))
+        entry.definitions = tuple(self._define(entry, kind, n) for n, kind in kinds.items())
+        return entry
+
+    def _live_out(self, stated: list[int], instructions: list[Instruction]) -> Instruction:
+        """An unread carry is live unless a list leaves it out. SCC seldom lasts, so it is not."""
+        lists = [index for index in stated if excerpts.LIVE_OUT in self.lines[index]]
+        live = [temp for i in lists for temp in self._reads(self._text(i), self.lines[i])]
+        read = {*live, *(temp for each in instructions for temp in each.reads)}
+        for each in filter(lambda each: each.is_modelled, instructions):
+            has_scc = each.node is not None and each.node.encoding.second == "scc"
+            if read.isdisjoint(each.definitions) or not (lists or has_scc):
+                live += [temp for temp in each.definitions if temp not in read]
+            elif not lists and each.definitions[0] not in read:
+                live.append(each.definitions[0])
+        text = f"// {excerpts.LIVE_OUT} {', '.join(map(str, live)) or 'none'}"
+        return Instruction(text, excerpts.LIVE_OUT, Place(0, self.region + 1), reads=tuple(live))
+
+    @staticmethod
+    def _lane_mask_kind(lines: Sequence[str]) -> str:
+        """The text leaves out the wave size, but a compare, carry or select shows it."""
+        text = "\n".join(lines)
+        if found := _LANE_MASK.search(text):
+            return found[1] or found[2]
+        if select := re.search(r"v_cndmask_b32\s.*%(\d+)", text):
+            return "s1" if re.search(rf"\bs1:\s+\S*%{select[1]}\b", text) else "s2"
+        return "s2"
+
+    def _text(self, index: int) -> Instruction:
+        line = self.lines[index]
+        found = INSTRUCTION.match(line)
+        place = Place(index + 1, self.region)
+        return Instruction(line, found["opcode"] if found else "", place)
+
+    def _instruction(self, index: int, lifter: Lifter) -> Instruction:
+        line = self.lines[index]
+        if BLOCK.match(line) or excerpts.ELISION.match(line):
+            self.region += 1
+        instruction = self._text(index)
+        found = INSTRUCTION.match(line)
+        if not found and not COPY_LINE.match(line):
+            return instruction
+        left, _, rest = line.partition("=")
+        if found:
+            left, rest = found["definitions"] or "", found["rest"]
+        opcode = instruction.opcode
+        if opcode.endswith("_phi"):
+            self.phis.append((instruction, rest))
+        else:
+            instruction.reads = self._reads(instruction, rest)
+        definitions = DEFINITION.findall(left)
+        if len(definitions) != (left.count(",") + 1 if left else 0):
+            raise self._error("cannot read this instruction's definitions", index)
+        instruction.definitions = tuple(
+            self._define(instruction, kind, int(number))
+            for kind, _, number, _ in definitions
+            if int(number)
+        )
+        registers = [register for *_, register in definitions]
+        if _CHANGES_EXEC.fullmatch(opcode) or any(name.startswith("exec") for name in registers):
+            self.region += 1
+        elif self._is_free(instruction.definitions, registers):
+            self._lift(instruction, lifter, definitions[0][1], rest)
+        return instruction
+
+    @staticmethod
+    def _is_free(definitions: tuple[Temp, ...], registers: list[str]) -> bool:
+        """No definition is tied to a register, but for a carry or SCC."""
+        return (
+            len(definitions) == len(registers) > 0
+            and not any(temp.kind.startswith("l") for temp in definitions)
+            and not registers[0]
+            and all(name in ("", "scc", "vcc", "vcc_lo") for name in registers[1:])
+        )
+
+    @staticmethod
+    def _lift(instruction: Instruction, lifter: Lifter, flags: str, rest: str) -> None:
+        instruction.copy = lifter.copy(instruction.opcode, instruction.definitions, rest)
+        instruction.node = lifter.node(instruction.opcode, instruction.definitions, flags, rest)
+        if instruction.node:
+            instruction.reads = temps_of(instruction.node.sources)
+
+    def _define(self, instruction: Instruction, kind: str, number: int) -> Temp:
+        if number in self.temps:
+            raise self._error(f"%{number} is defined twice", instruction.place.line - 1)
+        temp = self.temps[number] = Temp(number, kind, instruction)
+        return temp
+
+    def _reads(self, instruction: Instruction, rest: str) -> tuple[Temp, ...]:
+        numbers = [number for number in map(int, TEMP.findall(rest)) if number]
+        for number in numbers:
+            if number not in self.temps:
+                message = f"%{number} is used before it is defined"
+                raise self._error(message, instruction.place.line - 1, MIXED_HINT)
+        return tuple(self.temps[number] for number in numbers)
+
+    def _error(self, message: str, index: int, hint: str = "") -> InputError:
+        return line_error(message, self.file, index + 1, self.lines[index], hint)
+
+
+def _implied_flags(stage: str, place: Span, target: Target) -> tuple[frozenset[str], list[Caveat]]:
+    """Old releases keep what must be preserved in the float mode, which they do not print."""
+    preserved, caveats = target.preserve, []
+    if preserved is None:
+        is_old = target.mesa < _PRINTS_PRESERVE if target.mesa else stage and "(" not in stage
+        preserved = PRESERVABLE if is_old else frozenset()
+        if is_old:
+            reason = "ACO before Mesa 24.3 does not print what a shader preserves"
+            caveats.append(Caveat.withheld(reason, place))
+    flags = frozenset(PRESERVE_FLAGS[name] for name in preserved)
+    return flags and flags | {"no-reassoc"}, caveats

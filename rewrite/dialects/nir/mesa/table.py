@@ -1,0 +1,102 @@
+"""A Mesa table as rules."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from rewrite.dialects.nir.mesa.conditions import Conditions
+from rewrite.dialects.nir.mesa.script import Entry, run_table
+from rewrite.dialects.nir.mesa.translate import Translation
+from rewrite.dialects.nir.mesa.vocabulary import Vocabulary
+from rewrite.errors import Diagnostic, InputError, Span, error
+from rewrite.lang.elaborate import Context, make_rule
+from rewrite.lang.guards import Option
+from rewrite.lang.rules import Rule, RuleSet, Scope
+from rewrite.lang.syntax import Definition, OptionDecl, RuleDecl
+from rewrite.lang.typer import Typer
+
+# Mesa's rules make no consistent claim about flushed denormals, and its literals fit every size.
+CONTEXT = Context(modes=("ieee",), wrap_literals=True, mesa_matching=True)
+_MARKS = {name: frozenset({name}) for name in ("XFAIL", "UNSUPPORTED")}
+
+
+class Table(NamedTuple):
+    rules: RuleSet
+    declarations: list[Definition | OptionDecl]  # what the rules need besides built-in opcodes
+
+
+def load_table(path: Path) -> RuleSet:
+    """Runs the table, which is a program. Raises `InputError` if it fails or is malformed."""
+    return read_table(path).rules
+
+
+def read_table(path: Path) -> Table:
+    recording = run_table(path)
+    vocabulary = Vocabulary(recording, str(path))
+    conditions = Conditions(str(path))
+    result = RuleSet(scopes={str(path): vocabulary.scope})
+    problems: list[Diagnostic] = []
+    for name, params, entries in recording.passes:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise error(f"the pass {name!r:.80} has a name that is not a C name", Span(str(path)))
+        if params:
+            result.pass_params[name] = params
+        context = CONTEXT._replace(pass_name=name)
+        for entry in entries:
+            try:
+                result.rules.append(_rule(entry, context, vocabulary, conditions))
+            except InputError as problem:
+                span, line = entry.span, entry.source_line
+                problems += [replace(p, span=span, source_line=line) for p in problem.diagnostics]
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    return Table(result, [*conditions.options.values(), *vocabulary.declared.values()])
+
+
+def _rule(entry: Entry, context: Context, vocabulary: Vocabulary, conditions: Conditions) -> Rule:
+    if not 2 <= len(entry.parts) <= 4:
+        raise error("a rule is (search, replace), then perhaps a condition and a test status")
+    search, replacement, *rest = entry.parts
+    condition = rest[0] if rest else "true"
+    status = rest[1] if len(rest) > 1 else "PASS"
+    if not isinstance(condition, str):
+        raise error("a rule's condition must be a string of C")
+    scope = vocabulary.scope
+    guard = conditions.guard(condition)
+    for option in list(conditions.options.values())[len(scope.options) :]:
+        scope.options[option.name] = Option(*option)
+    vocabulary.problems.clear()
+    decl = Translation(vocabulary, entry.span).rule(search, replacement, guard)
+    reasons = list(dict.fromkeys(vocabulary.problems))
+    marks = _MARKS.get(str(status), frozenset())
+    if not reasons:
+        try:
+            rule = make_rule(decl, scope, context, source_line=entry.source_line)
+            return replace(rule, marks=marks) if marks else rule
+        except InputError as problem:
+            if _can_match(decl, scope):
+                reasons = [f"the rule has no meaning: {problem.diagnostics[0].message}"]
+    return Rule(
+        "",
+        entry.span,
+        context.pass_name,
+        context.layers,
+        (),
+        decl,
+        context.modes,
+        source_line=entry.source_line,
+        problem="; ".join(reasons),
+        marks=marks,
+        wrap_literals=True,
+        mesa_matching=True,
+    )
+
+
+def _can_match(decl: RuleDecl, scope: Scope) -> bool:
+    """Loops over sizes make patterns such as `fadd@8`. They have no forms, so they are vacuous."""
+    typer = Typer(scope)
+    typer.term(decl.pattern)
+    return not any(problem.message.startswith("size conflict") for problem in typer.problems)

@@ -1,6 +1,0 @@
-"""The `nir-c` target: one C file with a function for each pass, for Mesa 26.1."""
-
-from rewrite.gen.nir_c.file import render, warnings
-from rewrite.gen.nir_c.names import never_matches
-
-__all__ = ["never_matches", "render", "warnings"]

@@ -1,5 +1,0 @@
-"""ACO programs: the text of `aco_print_program`, and what VOP3 hardware can encode."""
-
-from rewrite.ir.aco.program import AcoProgram
-
-__all__ = ["AcoProgram"]

@@ -1,0 +1,230 @@
+"""Runs passes of rules on programs, to a fixed point."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from rewrite.check import reach
+from rewrite.dialects.amd.encoding import encodings
+from rewrite.emit import python
+from rewrite.errors import Span, did_you_mean, error
+from rewrite.lang.rules import Rule
+from rewrite.lang.terms import Call, Op, instructions, walk
+from rewrite.match.planner import labels
+from rewrite.optimise.layer import Firing, Program, Target
+from rewrite.optimise.problems import RulesLoop
+from rewrite.optimise.verify.verifier import Verifier
+
+# The second name of each pair is what Mesa's own table calls that pass.
+DEFAULT_PASSES = ("main", "nir_opt_algebraic", "late", "nir_opt_algebraic_late")
+# A pass is taken to loop if it fires more often than this, plus so much for each instruction: in
+# the whole shader, or on what grew out of one line. One rewrite may travel the length of a shader.
+FIRINGS = 2000
+FIRINGS_PER_INSTRUCTION = 30
+FIRINGS_PER_INSTRUCTION_ON_A_LINE = 2
+_WATCHED = 500  # the last firings before the limit, whose rules are blamed
+
+
+@dataclass(frozen=True)
+class NearMiss:
+    """A rule's opcodes were there, and it did not fire."""
+
+    rule: str
+    span: Span
+    instruction: str
+    reason: str
+
+
+@dataclass
+class Outcome:
+    """What happened to one shader. `before` and `after` count `unit`."""
+
+    layer: str
+    unit: str
+    before: int
+    after: int = 0
+    fired: Counter[str] = field(default_factory=Counter)
+    near_misses: list[NearMiss] = field(default_factory=list)
+    obstacles: dict[str, str] = field(default_factory=dict)  # why a rule can fire nowhere in it
+
+
+class Driver:
+    """A matcher generated from the rules, which are used as they are, proved or not."""
+
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        target: Target,
+        passes: Sequence[str] = (),
+        why: Iterable[str] = (),
+    ) -> None:
+        self.passes = chosen_passes(rules, passes)
+        self.why = [label for name in why for label in labels_named(name, rules)]
+        self.matcher = python.load([*map(_well_formed, rules)], explain=self.why)
+        self._explained = {label: r for r, label in labels(rules).items() if label in self.why}
+        self.ops = _opcodes(rules)
+        self.target = replace(target, ops={**target.ops, **self.ops})
+        self._verified: set[Hashable] = set()
+
+    def labels(self, layer: str) -> list[str]:
+        """The rules that run on a layer, in order."""
+        return [rule for name in self.passes for rule in self.matcher.labels.get((layer, name), ())]
+
+    def run(
+        self,
+        program: Program,
+        file: str,
+        verify: bool = False,
+        trace: Callable[[str], None] | None = None,
+        clean_up: bool = False,
+    ) -> Outcome:
+        """With no rules for its layer a program is left alone, unless `clean_up` is set."""
+        outcome = Outcome(program.layer, program.unit, program.cost())
+        reasons = ((label, self._obstacle(label, program.layer)) for label in self.why)
+        outcome.obstacles = {label: reason for label, reason in reasons if reason}
+        verifier = Verifier(program, file, self.target, self._verified) if verify else None
+        names = [name for name in self.passes if (program.layer, name) in self.matcher.passes]
+        for name in names or [""] * clean_up:
+            run = _Pass(self, program, name, file, outcome, verifier, trace)
+            while program.sweep(run):
+                run.near_misses.clear()  # Only those of the last sweep are in the result.
+            outcome.near_misses += run.near_misses.values()
+        if verifier:
+            verifier.check_whole()
+        outcome.after = program.cost()
+        outcome.fired = +outcome.fired
+        return outcome
+
+    def _obstacle(self, label: str, layer: str) -> str:
+        rule, gfx = self._explained[label], self.target.gfx
+        if layer not in rule.layers:
+            return f"it is a rule for {rule.layers[0]}, and the dump is {layer}"
+        if rule.problem:
+            return rule.problem
+        if reason := reach.obstacle(rule, layer):
+            return reason
+        if layer != "vop3" or gfx is None:
+            return ""
+        forms = [form for form in rule.forms if form.layer == layer]
+        foreign = [{c.op.name for c in instructions(f.pattern)} - encodings().keys() for f in forms]
+        if all(foreign):
+            return f"`{min(foreign[0])}` is declared in a rule file, so no dump has it"
+        return reach.obstacle(rule, layer, [gfx])
+
+
+@dataclass
+class _Pass:
+    """One pass on one program: a `layer.Run`."""
+
+    driver: Driver
+    program: Program
+    name: str
+    file: str
+    outcome: Outcome
+    verifier: Verifier | None
+    trace: Callable[[str], None] | None
+
+    def __post_init__(self) -> None:
+        matcher, key = self.driver.matcher, (self.program.layer, self.name)
+        self.rules: Mapping[str, Rule] = matcher.rules
+        self.asked: Mapping[str, Op] = matcher.facts
+        self.ops: Mapping[str, Op] = self.driver.ops
+        self._match = matcher.passes.get(key, lambda ir, root: None)
+        running = set(matcher.labels.get(key, ())) - self.outcome.obstacles.keys()
+        self._why = [label for label in self.driver.why if label in running]
+        self.matcher = self._match_or_explain if self._why else self._match
+        self.near_misses: dict[Hashable, NearMiss] = {}
+        size = self.program.size()
+        self._budget = FIRINGS + FIRINGS_PER_INSTRUCTION * size
+        self._line_budget = FIRINGS + FIRINGS_PER_INSTRUCTION_ON_A_LINE * size
+        self._by_line: Counter[int] = Counter()
+        self._suspects: dict[str, str] = {}
+
+    def _match_or_explain(self, ir: Any, root: Any) -> str | None:
+        near_miss = self.driver.matcher.near_miss
+        reasons = [(label, near_miss(ir, root, label)) for label in self._why]
+        reasons = [(label, reason) for label, reason in reasons if reason is not None]
+        line, text = self.program.place(root) if reasons else (0, "")
+        fired = self._match(ir, root)
+        for label, reason in reasons:
+            if fired and fired != label and not reason:  # The instruction will not be seen again.
+                miss = NearMiss(label, Span(self.file, line), text, f"{fired} fired first")
+                self.outcome.near_misses.append(miss)
+            elif not fired:
+                reason = self._failed(reason) if reason else _DECLINED
+                miss = NearMiss(label, Span(self.file, line), text, reason)
+                self.near_misses[miss] = miss
+        return fired
+
+    def _failed(self, test: str) -> str:
+        lacks_gfx = self.driver.target.gfx is None and re.search(r"\bgfx [<>=!]", test)
+        return f"this test failed: {test}" + "; a NIR dump has no generation" * bool(lacks_gfx)
+
+    def fired(self, label: str, firing: Firing) -> None:
+        self.outcome.fired[label] += 1
+        line = firing.line()
+        if self.trace:
+            self.trace(f"{Span(self.file, line)}: {label}: {' => '.join(firing.texts())}")
+        if self.verifier:
+            self.verifier.check_step(label, self.rules[label], firing)
+        self._budget -= 1
+        self._by_line[line] += 1
+        left = min(self._budget, self._line_budget - self._by_line[line])
+        if left < _WATCHED and label not in self._suspects:
+            self._suspects[label] = " => ".join(firing.texts())
+        if left < 0:
+            details = [f"{r} ({self.rules[r].span}): {text}" for r, text in self._suspects.items()]
+            message = f"pass `{self.name}` loops: {', '.join(self._suspects)} never stop firing"
+            if len(details) == 1:
+                message = f"pass `{self.name}` loops: {label} never stops firing"
+            raise RulesLoop(message, Span(self.file, line), details)
+
+    def undone(self, label: str) -> None:
+        self.outcome.fired[label] -= 1
+
+
+_DECLINED = "it matches, but the result cannot be encoded or would not pay"
+
+
+def chosen_passes(rules: Sequence[Rule], names: Sequence[str]) -> list[str]:
+    known = list(dict.fromkeys(rule.pass_name for rule in rules))
+    listing = f"the rules have these passes: {', '.join(known) or 'none'}"
+    for name in names:
+        if name not in known:
+            raise error(f"there is no pass `{name}`", hint=did_you_mean(name, known) or listing)
+    chosen = list(names) or [name for name in DEFAULT_PASSES if name in known]
+    if known and not chosen:
+        raise error("no rule is in pass `main` or `late`", hint=f"name one with --pass; {listing}")
+    return chosen
+
+
+def labels_named(name: str, rules: Sequence[Rule]) -> list[str]:
+    """A name stands for all the rules that a loop made of it."""
+    known = labels(rules)
+    found = [
+        label
+        for rule, label in known.items()
+        if name in (label, rule.name, rule.label.partition("[")[0])
+    ]
+    if not found:
+        hint = (
+            did_you_mean(name, known.values()) or "a rule without a name is known as FILE.rw:LINE"
+        )
+        raise error(f"there is no rule `{name}` in the passes that run", hint=hint)
+    return found
+
+
+def _well_formed(rule: Rule) -> Rule:
+    forms = tuple(form for form in rule.forms if not reach.malformed(form))
+    return rule if forms == rule.forms else replace(rule, forms=forms)
+
+
+def _opcodes(rules: Sequence[Rule]) -> dict[str, Op]:
+    """The planner has checked that each name has one meaning."""
+    forms = (form for rule in rules for form in rule.forms)
+    terms = (t for form in forms for side in (form.pattern, form.replacement) for t in walk(side))
+    return {term.op.name: term.op for term in terms if isinstance(term, Call)}
