@@ -18,9 +18,9 @@ from rewrite.lang.format import format_text
 from rewrite.lang.parser import parse
 from rewrite.lang.printer import statement_text
 from rewrite.sources import load_text
-from tests.apply.shaders import BLUR, RULES, optimiser
-from tests.format.test_format import TIDY
-from tests.vop3.test_text import VARIED
+from tests.dialects.amd.engine.test_text import VARIED
+from tests.dialects.nir.engine.shaders import BLUR, RULES, optimiser
+from tests.lang.test_format import TIDY
 
 COUNT = int(os.environ.get("MUTANTS", "300"))
 ODD = ["", "\n", "\0", "\r", "\f", "\u2028", "\u00b2", "\u0663"]

@@ -19,11 +19,11 @@ from rewrite.match import entries, inheritance
 from rewrite.optimise import dumps
 from rewrite.optimise.layer import Target
 from rewrite.optimise.optimiser import Optimiser
-from tests.apply.shaders import function
 from tests.chains import outcomes
 from tests.chains.outcomes import Shader, Step, is_among
 from tests.chains.random_rules import INPUTS, proved_rules, random_shader
-from tests.nir_c.support import c_text, harness_for
+from tests.dialects.nir.engine.shaders import function
+from tests.dialects.nir.host.support import c_text, harness_for
 
 SEEDS = range(2 * int(os.environ.get("FUZZ_ROUNDS", "1")))
 RULES, SHADERS, RUNS = 24, 120, 24

@@ -10,7 +10,7 @@ from rewrite.lang.show import form_text
 from rewrite.lang.terms import reused
 from rewrite.optimise.optimiser import Optimiser
 from rewrite.sources import load_text
-from tests.apply.shaders import code, run, shader
+from tests.dialects.nir.engine.shaders import code, run, shader
 
 FACTS = "fact is_below(a, #limit) = ult(a, limit)\nfact is_over(a, b) = flt(b, a)\n"
 

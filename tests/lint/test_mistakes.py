@@ -8,7 +8,7 @@ from rewrite.check.mistakes import mistakes
 from rewrite.dialects.amd import host as aco_cpp
 from rewrite.errors import InputError
 from rewrite.sources import LIBRARY, load, load_text
-from tests.apply.shaders import shader
+from tests.dialects.nir.engine.shaders import shader
 
 ACO = """ACO shader stage: SW (FS), HW (PIXEL_SHADER)
 BB0

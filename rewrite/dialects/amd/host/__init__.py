@@ -1,7 +1,7 @@
 """The ACO target: one C++ file with passes over `aco::Program`.
 
 The runtime in `templates/aco/` is the twin of `engine`. The two must accept and refuse
-the same rewrites, which `tests/aco_cpp` checks.
+the same rewrites, which `tests/dialects/amd/host` checks.
 """
 
 from __future__ import annotations
