@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import aco_patch, radv_build
+from tests.conftest import ROOT
 
 FUSE = (
     "layer vop3\nadd3: v_add_u32(v_add_u32(a, b) as m, c) => v_add3_u32(a, b, c) if not m.clamp\n"
