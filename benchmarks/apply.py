@@ -13,8 +13,8 @@ import time
 import tracemalloc
 from pathlib import Path
 
+from rewrite.apply import Optimiser
 from rewrite.dialects.nir.engine.builder import Builder
-from rewrite.optimise.optimiser import Optimiser
 
 FACTORS = (1, 3, 10)
 

@@ -12,10 +12,9 @@ from collections import Counter
 from pathlib import Path
 
 from rewrite import sources
+from rewrite.apply import Optimiser, read_dump
 from rewrite.dialects.nir.engine.shader import FREE
-from rewrite.optimise import dumps
-from rewrite.optimise.layer import Target
-from rewrite.optimise.optimiser import Optimiser
+from rewrite.optimise.shader import Target
 
 # A backend with fused multiply-add, and with the opcodes that the corpus already holds. Each side
 # gets those of these options that it declares. Nothing is lowered that need not be.
@@ -26,7 +25,7 @@ OPTIONS = """
 
 def lanes_by_opcode(text: str) -> Counter[str]:
     lanes: Counter[str] = Counter()
-    for shader in dumps.read_dump(text, "<result>", Target()).shaders:
+    for shader in read_dump(text, "<result>", Target()).shaders:
         for instr in shader.instructions():
             if instr.op and instr.opcode not in FREE:
                 lanes[instr.opcode] += instr.lanes

@@ -12,9 +12,9 @@ from collections import Counter
 from pathlib import Path
 
 from rewrite import sources
+from rewrite.apply import Optimiser
 from rewrite.check.runner import require_proved
 from rewrite.lang.rules import RuleSet
-from rewrite.optimise.optimiser import Optimiser
 
 GENERATIONS = ("gfx9", "gfx10_3", "gfx11")
 # These become VALU instructions later. Turning a counted instruction into one would be no gain.

@@ -8,11 +8,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from rewrite.apply import Optimised, Optimiser
     from rewrite.check.runner import NotProved, check_rules
     from rewrite.dialects.nir.engine.builder import Builder, Def
     from rewrite.errors import InputError
     from rewrite.lang.rules import RuleSet
-    from rewrite.optimise.optimiser import Optimised, Optimiser
     from rewrite.optimise.problems import Mismatch, RewriteError, RulesLoop
     from rewrite.prove.verdict import Settings, Verdict
     from rewrite.sources import load, load_text
@@ -38,7 +38,7 @@ __all__ = [
 # The lightest first. They load on first use, so that a command starts quickly.
 _HOMES = (
     *("errors", "prove.verdict", "sources", "check.runner"),
-    *("optimise.problems", "dialects.nir.engine.builder", "optimise.optimiser"),
+    *("optimise.problems", "dialects.nir.engine.builder", "apply"),
 )
 
 

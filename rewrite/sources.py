@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import product
 from os import PathLike
 from pathlib import Path
 
+from rewrite.core.dialect import dialects
 from rewrite.core.table import builtins
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import os_errors, read_text
@@ -21,7 +20,6 @@ _PACKAGE = Path(__file__).parent
 # A wheel holds the library inside the package; a checkout has it beside the package.
 LIBRARY = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parent / "rules"
 _LIBRARY_PREFIX = "builtin:"
-_IMPORT = re.compile(r"^[ \t]*(?:from|import) (.*)", re.MULTILINE)
 
 
 @os_errors()
@@ -37,10 +35,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
     loader = make_loader()
     result = RuleSet(scopes=loader.scopes)
     for path in rule_files(given):
-        if is_table(path):
-            from rewrite.dialects.nir.mesa.table import load_table
-
-            table = load_table(path)
+        if table := next(filter(None, (d.read_rules(path) for d in dialects().values())), None):
             result.rules += table.rules
             result.scopes.update(table.scopes)
             result.pass_params.update(table.pass_params)
@@ -139,24 +134,9 @@ def holds_rules(path: Path) -> bool:
 def files_read(rule_set: RuleSet) -> list[Path]:
     """The files that the rules came from, with their imports."""
     files = [Path(name) for name in rule_set.scopes]
-    tables = [file for file in files if is_table(file)]
-    return [*files, *(module for table in tables for module in _modules_of(table))]
-
-
-def _modules_of(table: Path) -> list[Path]:
-    """The modules beside a table, or in its tree's NIR folder, that its `import` lines lead to."""
-    from rewrite.dialects.nir.mesa.script import find_nir_folder
-
-    folders = [table.resolve().parent, *filter(None, [find_nir_folder(table)])]
-    found = [table]
-    for file in found:
-        lines = _IMPORT.findall(file.read_text("utf-8", errors="replace"))
-        for name, folder in product(re.findall(r"\w+", " ".join(lines)), folders):
-            if os.path.isfile(module := folder / f"{name}.py") and module not in found:
-                found.append(module)
-    return found[1:]
+    return [*files, *(more for f in files for d in dialects().values() for more in d.files_read(f))]
 
 
 def make_loader() -> Loader:
-    library = [LIBRARY, _PACKAGE / "mesa"]
+    library = [LIBRARY, *(folder for each in dialects().values() for folder in each.library)]
     return Loader(builtins(), lambda path: read_text(path, limits.FILE_BYTES), library)

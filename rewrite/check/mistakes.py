@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from rewrite.check.reach import obstacle, tests_generation
+from rewrite.check.reach import obstacle, tests_missing_generation
+from rewrite.core.dialect import dialects
 from rewrite.lang import guards as g
 from rewrite.lang import literals
 from rewrite.lang import syntax as s
@@ -36,9 +37,10 @@ def _dead(rule: Rule) -> Iterator[str]:
     for layer in rule.layers:
         if reason := obstacle(rule, layer):
             yield f"never fires on {layer}: {reason}"
-        elif layer == "nir" and any(tests_generation(f) for f in rule.forms if f.layer == layer):
-            advice = "test an `option`, or keep the rule to `layer vop3`"
-            yield f"tests `gfx` on nir, which has no generation; {advice}"
+        elif any(tests_missing_generation(form) for form in rule.forms if form.layer == layer):
+            other = next(name for name, dialect in dialects().items() if dialect.generations())
+            advice = f"test an `option`, or keep the rule to `layer {other}`"
+            yield f"tests `gfx` on {layer}, which has no generation; {advice}"
 
 
 def _wildcards(rule: Rule) -> Iterator[str]:

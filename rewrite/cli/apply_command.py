@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from rewrite import files, sources
+from rewrite.apply import Optimiser
 from rewrite.check.config import Config
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
@@ -16,7 +17,6 @@ from rewrite.cli.warnings import warn_of_mistakes
 from rewrite.errors import InputError, error
 from rewrite.optimise import summary
 from rewrite.optimise.driver import Outcome
-from rewrite.optimise.optimiser import Optimiser
 from rewrite.optimise.problems import Mismatch, RulesLoop
 
 

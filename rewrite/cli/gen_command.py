@@ -11,6 +11,7 @@ from rewrite.check import reach
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
 from rewrite.cli.warnings import warn_of_mistakes
+from rewrite.dialects.amd import limits as aco_limits
 from rewrite.emit import depfile
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import write_files
@@ -136,7 +137,7 @@ def _why_unbuildable(rule: Rule, target: str) -> str:
         or _stands_in(rule)
         or _builds_invalid_nir(rule)
         or reach.unfit_replacement(rule, _TARGETS[target][1])
-        or (reach.unbuilt_by_aco(rule) if target == "aco-cpp" else "")
+        or (aco_limits.unbuildable(rule) if target == "aco-cpp" else "")
     )
 
 

@@ -1,7 +1,7 @@
 """Flags on an instruction, and the licences that they leave it.
 
-A float flag takes a licence away; a no-wrap flag gives one. The float bits are those of NIR's
-`nir_fp_math_control`. Each engine only spells them.
+A float flag takes a licence away; a no-wrap flag gives one. Which flags an opcode can carry is
+up to its dialect, and each engine has its own names for the bits.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from rewrite.core.dialect import dialects
 from rewrite.lang.terms import Op
 
 PRESERVE_SZ, PRESERVE_INF, PRESERVE_NAN, NO_CONTRACT, NO_REASSOC, NO_TRANSFORM, NSW, NUW = (
@@ -37,29 +38,17 @@ FORBIDDEN_BY = {
     "inexact": EXACT,
 }
 
-# NIR rejects a flag that cannot matter to its opcode. ACO takes its flags from NIR, so it never
-# marks a minimum or a maximum exact either.
-_RESTRICTED = (
-    (r"[iu]2f(mp)?", EXACT | PRESERVE_INF | PRESERVE_SZ),
-    (r"f2[iu](mp|32_rtne)?", EXACT),
-    (r"b2f", PRESERVE_SZ),
-    (r"f2[iu]\d*_sat|frexp_exp|pack_[su]norm_\w+", FLOAT_FLAGS & ~PRESERVE_SZ),
-    (r"unpack_[su]norm_\w+", EXACT | PRESERVE_SZ),
-    (r"s(lt|ge|eq|ne)|fmin|fmax|fcsel(_g[te])?", PRESERVE),
-    (r"fis\w+|b32fcsel_mdg|bf(mul|fma|dot\w+)", FLOAT_FLAGS),
-    (r"f(min|max)_agx", PRESERVE_INF | PRESERVE_NAN),
-    (r"v_(pk_)?(min|max|med|cmp_class)\w*_f\d+", PRESERVE),
-)
-
 
 @cache
 def float_flags_of(op: Op) -> int:
     """The float flags that an instruction with this opcode can carry."""
     if "modifier" in op.attributes or not (op.is_float or op.finder):
         return 0
-    for pattern, flags in _RESTRICTED:  # A declaration with one of these names stands for it.
-        if re.fullmatch(pattern, op.name):
-            return flags
+    if op.finder or op.layer in dialects():
+        # The built-in layers share their names. A declaration with one of them stands for it.
+        for pattern, flags in (row for each in dialects().values() for row in each.float_flags):
+            if re.fullmatch(pattern, op.name):
+                return flags
     if not op.finder or not op.is_float:
         return FLOAT_FLAGS if op.is_float else 0
     return PRESERVE_INF | PRESERVE_NAN if op.result.base == "bool" else FLOAT_FLAGS

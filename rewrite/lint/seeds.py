@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, product
 
+from rewrite.core.dialect import known_generations
 from rewrite.core.evaluate import DEFAULT_GENERATION
 from rewrite.core.table import named
-from rewrite.dialects.amd.encoding import GENERATIONS
 from rewrite.lang import guards as g
 from rewrite.lang.conditions import COMPARE
 from rewrite.lang.literals import encode
@@ -201,7 +201,7 @@ def _usual(sizings: Sequence[Sizing]) -> Sizing:
 
 def _generation(tests: Sequence[g.GfxIs]) -> int:
     near = (test.version + step for test in tests for step in (0, 1, -1))
-    candidates = (DEFAULT_GENERATION, *reversed(GENERATIONS), *near)
+    candidates = (DEFAULT_GENERATION, *reversed(known_generations()), *near)
     return max(candidates, key=lambda n: all(COMPARE[t.comparison](n, t.version) for t in tests))
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count
 
+from rewrite.core.dialect import known_generations
 from rewrite.core.licences import implied_by
-from rewrite.dialects.amd.encoding import GENERATIONS
 from rewrite.lang import guards
 from rewrite.lang.conditions import COMPARE
 from rewrite.lang.guards import Guard
@@ -126,7 +126,7 @@ class _Guard:
 
         if not any(map(reads_generation, guards.terms(guard))):
             return on(UNKNOWN_GFX)
-        ways = ([checks.Setting(guards.GfxIs("==", gfx)), on(gfx)] for gfx in GENERATIONS)
+        ways = ([checks.Setting(guards.GfxIs("==", gfx)), on(gfx)] for gfx in known_generations())
         return _join(Either, [_join(Both, [*way]) for way in ways])
 
     def _flag(self, guard: guards.Flag) -> Test:

@@ -1,1 +1,1 @@
-"""Programs to run rules on: NIR and ACO dumps are read, rewritten, verified and written."""
+"""Runs rules on the shaders of a dump, and verifies the result. A dialect reads and edits them."""

@@ -9,18 +9,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rewrite.check import reach
-from rewrite.dialects.amd.encoding import encodings
+from rewrite.core.dialect import dialect_of, dialects
 from rewrite.emit import python
 from rewrite.errors import Span, did_you_mean, error
 from rewrite.lang.rules import Rule
-from rewrite.lang.terms import Call, Op, instructions, walk
+from rewrite.lang.terms import Call, Op, walk
 from rewrite.match.planner import labels
-from rewrite.optimise.layer import Firing, Program, Target
 from rewrite.optimise.problems import RulesLoop
+from rewrite.optimise.shader import Firing, Shader, Target
 from rewrite.optimise.verify.verifier import Verifier
 
-# The second name of each pair is what Mesa's own table calls that pass.
-DEFAULT_PASSES = ("main", "nir_opt_algebraic", "late", "nir_opt_algebraic_late")
+DEFAULT_PASSES = ("main", "late")
 # A pass is taken to loop if it fires more often than this, plus so much for each instruction: in
 # the whole shader, or on what grew out of one line. One rewrite may travel the length of a shader.
 FIRINGS = 2000
@@ -76,7 +75,7 @@ class Driver:
 
     def run(
         self,
-        program: Program,
+        program: Shader,
         file: str,
         verify: bool = False,
         trace: Callable[[str], None] | None = None,
@@ -107,21 +106,19 @@ class Driver:
             return rule.problem
         if reason := reach.obstacle(rule, layer):
             return reason
-        if layer != "vop3" or gfx is None:
-            return ""
-        forms = [form for form in rule.forms if form.layer == layer]
-        foreign = [{c.op.name for c in instructions(f.pattern)} - encodings().keys() for f in forms]
-        if all(foreign):
-            return f"`{min(foreign[0])}` is declared in a rule file, so no dump has it"
-        return reach.obstacle(rule, layer, [gfx])
+        dialect = dialect_of(layer)
+        absent = [dialect.absent_from_dumps(form) for form in rule.forms if form.layer == layer]
+        if all(absent):
+            return absent[0]
+        return reach.obstacle(rule, layer, [gfx]) if gfx else ""
 
 
 @dataclass
 class _Pass:
-    """One pass on one program: a `layer.Run`."""
+    """One pass on one program: a `shader.Run`."""
 
     driver: Driver
-    program: Program
+    program: Shader
     name: str
     file: str
     outcome: Outcome
@@ -148,7 +145,7 @@ class _Pass:
         near_miss = self.driver.matcher.near_miss
         reasons = [(label, near_miss(ir, root, label)) for label in self._why]
         reasons = [(label, reason) for label, reason in reasons if reason is not None]
-        line, text = self.program.place(root) if reasons else (0, "")
+        line, text = self.program.locate(root) if reasons else (0, "")
         fired = self._match(ir, root)
         for label, reason in reasons:
             if fired and fired != label and not reason:  # The instruction will not be seen again.
@@ -162,7 +159,8 @@ class _Pass:
 
     def _failed(self, test: str) -> str:
         lacks_gfx = self.driver.target.gfx is None and re.search(r"\bgfx [<>=!]", test)
-        return f"this test failed: {test}" + "; a NIR dump has no generation" * bool(lacks_gfx)
+        cause = f"; a {self.program.name} dump has no generation" if lacks_gfx else ""
+        return f"this test failed: {test}{cause}"
 
     def fired(self, label: str, firing: Firing) -> None:
         self.outcome.fired[label] += 1
@@ -196,7 +194,9 @@ def chosen_passes(rules: Sequence[Rule], names: Sequence[str]) -> list[str]:
     for name in names:
         if name not in known:
             raise error(f"there is no pass `{name}`", hint=did_you_mean(name, known) or listing)
-    chosen = list(names) or [name for name in DEFAULT_PASSES if name in known]
+    aliases = [each.pass_aliases for each in dialects().values()]
+    usual = [name for own in DEFAULT_PASSES for name in (own, *(a.get(own) for a in aliases))]
+    chosen = list(names) or [name for name in usual if name and name in known]
     if known and not chosen:
         raise error("no rule is in pass `main` or `late`", hint=f"name one with --pass; {listing}")
     return chosen

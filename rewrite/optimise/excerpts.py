@@ -1,4 +1,4 @@
-"""What excerpts of NIR and of ACO have in common. An excerpt is a few lines without their shader.
+"""What the readers of excerpts have in common. An excerpt is a few lines without their shader.
 
 A value that it reads and does not define is a free input. A result that it does not read is live.
 Rewriting can hide both from a later reader, so the result states them in two comments.

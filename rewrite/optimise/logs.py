@@ -1,4 +1,4 @@
-"""From a captured log to the lines that Mesa printed: no colour codes, and no prefixes."""
+"""From a captured log to the lines that a compiler printed: no colour codes, and no prefixes."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ def plain_lines(text: str) -> list[str]:
 def without_prefixes(lines: Sequence[str], landmarks: Sequence[re.Pattern[str]]) -> list[str]:
     """Drop what a logger put before each line. No format is built in.
 
-    A landmark is text that Mesa prints at the start of a line, so whatever stands before it is a
+    A landmark is text that a dump has at the start of a line, so whatever stands before it is a
     prefix, if a neighbouring line has it too. It holds up to the next landmark.
     """
     prefixes = {

@@ -8,9 +8,6 @@ from typing import NamedTuple
 from rewrite.errors import Diagnostic, InputError, Span
 
 MIXED_HINT = "the dump may be truncated, wrapped, or mixed with other output"
-TOO_LATE_HINT = (
-    "rules need ACO's code from before its optimiser: capture it with RADV_DEBUG=shaders,preoptir"
-)
 
 
 def line_error(message: str, file: str, line: int, text: str, hint: str = "") -> InputError:
@@ -35,14 +32,14 @@ class Caveat(NamedTuple):
         return Caveat(message, span, hint)
 
 
-class TooLate(InputError):
-    """A shader has its registers, which a rewrite would have to respect."""
+class Unusable(InputError):
+    """A shader is recognised, but is in a form that rules cannot run on."""
 
-    def __init__(self, span: Span, end: int) -> None:
-        message = "this ACO code was printed after spilling or register allocation"
-        super().__init__(Diagnostic(message, span, TOO_LATE_HINT))
+    def __init__(self, layer: str, message: str, span: Span, hint: str, end: int) -> None:
+        super().__init__(Diagnostic(message, span, hint))
+        self.layer = layer
         self.end = end  # the index of the first line after it
-        self.caveat = Caveat(f"{message}, and is left as it is", span, TOO_LATE_HINT)
+        self.caveat = Caveat(f"{message}, and is left as it is", span, hint)
 
 
 class RewriteError(Exception):

@@ -12,13 +12,12 @@ import pytest
 import mesa_build
 from mesa_build import assembler
 from rewrite import sources
+from rewrite.apply import Optimiser, read_dump
 from rewrite.core import licences
 from rewrite.dialects.nir.engine import flags as flag_text
 from rewrite.dialects.nir.engine.code import Kind
 from rewrite.match import entries, inheritance
-from rewrite.optimise import dumps
-from rewrite.optimise.layer import Target
-from rewrite.optimise.optimiser import Optimiser
+from rewrite.optimise.shader import Target
 from tests.chains import outcomes
 from tests.chains.outcomes import Shader, Step, is_among
 from tests.chains.random_rules import INPUTS, proved_rules, random_shader
@@ -138,7 +137,7 @@ def as_commands(shader):
 
 
 def read(text, mode):
-    (program,) = dumps.read_dump(text, "<result>", Target(mesa=(26, 1))).shaders
+    (program,) = read_dump(text, "<result>", Target(mesa=(26, 1))).shaders
     steps, outputs, places = [], [], {}
     for instr in program.instructions():
         operands = tuple(places[value] for value, _ in instr.sources)
@@ -149,7 +148,7 @@ def read(text, mode):
         elif operands:
             outputs += operands
         else:
-            base = "".join(instr.spelling.pieces).partition("base=")[2]
+            base = "".join(instr.verbatim.pieces).partition("base=")[2]
             steps.append(Step("input", 32, value=int(base[0])))
         places[instr] = len(steps) - 1
     return Shader(steps, outputs, mode)

@@ -2,13 +2,13 @@
 
 import pytest
 
+from rewrite.apply import Optimiser
 from rewrite.check.jobs import Resources
 from rewrite.check.runner import check_rules
 from rewrite.errors import InputError
 from rewrite.lang.format import format_text
 from rewrite.lang.show import form_text
 from rewrite.lang.terms import reused
-from rewrite.optimise.optimiser import Optimiser
 from rewrite.sources import load_text
 from tests.dialects.nir.engine.shaders import code, run, shader
 

@@ -3,9 +3,9 @@
 import pytest
 
 from rewrite import sources
-from rewrite.dialects.amd.encoding import GENERATIONS
+from rewrite.apply import Optimiser
+from rewrite.dialects.amd.generations import GENERATIONS
 from rewrite.emit import python
-from rewrite.optimise.optimiser import Optimiser
 from tests.dialects.amd.engine.shaders import rewritten
 from tests.dialects.nir.engine.shaders import code, optimiser, run, shader
 

@@ -3,12 +3,12 @@
 import pytest
 
 from rewrite import sources
+from rewrite.apply import Optimiser
 from rewrite.dialects.nir.engine import numbering, writer
 from rewrite.dialects.nir.engine.analysis import Analysis
 from rewrite.dialects.nir.engine.builder import Builder
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, Var, walk
-from rewrite.optimise.optimiser import Optimiser
 from rewrite.optimise.problems import Mismatch, RulesLoop
 from tests.dialects.nir.engine.shaders import BLUR, RULES, optimiser, run, shader
 
@@ -155,7 +155,7 @@ def test_a_fault_in_writing_is_caught(right, wrong, message, monkeypatch):
 
 
 def test_a_wrong_merge_is_caught(monkeypatch):
-    monkeypatch.setattr(numbering, "_key", lambda i: i.spelling.pieces if i.name else None)
+    monkeypatch.setattr(numbering, "_key", lambda i: i.verbatim.pieces if i.name else None)
     with pytest.raises(Mismatch, match="operand 0 of %5"):
         run("", shader("32 %4 = @load_uniform (%0); 32 %5 = @load_uniform (%1)", "%4 %5"))
 

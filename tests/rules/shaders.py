@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import Path
 
 from rewrite import sources
+from rewrite.apply import Optimiser
 from rewrite.core.table import named
 from rewrite.dialects.nir.engine.builder import Builder
-from rewrite.optimise.optimiser import Optimiser
 
 RULES = Path(__file__).parents[2] / "rules"
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from rewrite.core.table import builtins, named
+from rewrite.dialects.amd.generations import GENERATIONS, hardware
 from rewrite.lang.terms import Op
 
-GENERATIONS = (90, 103, 110)
 OMOD = next(each for each in named("v_add_f32").modifiers if each.name == "omod")
 NEVER = 255
 SHORT_FORMATS = frozenset({"vop1", "vop2", "vopc"})
@@ -40,7 +40,7 @@ class Encoding:
 
     def scalar_limit(self, gfx: int) -> int:
         """How many SGPRs and literals the constant bus carries."""
-        return 1 if gfx < 100 or "one_scalar" in self.op.attributes else 2
+        return 1 if "one_scalar" in self.op.attributes else hardware(gfx).constant_bus
 
     def literal_form(self, form: str, gfx: int) -> str:
         """The VOP2 opcode with a literal addend (`addk`) or factor (`mulk`), or ""."""

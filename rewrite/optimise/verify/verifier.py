@@ -8,8 +8,8 @@ from rewrite.errors import InputError, Span
 from rewrite.lang.guards import LICENCES, Asks, Flag, atoms
 from rewrite.lang.rules import Rule
 from rewrite.optimise.flow import Flow
-from rewrite.optimise.layer import Firing, Program, Target
 from rewrite.optimise.problems import Mismatch
+from rewrite.optimise.shader import Firing, Shader, Target
 from rewrite.optimise.verify.steps import APPROXIMATE, Step, licences_used
 from rewrite.optimise.verify.whole import Whole
 
@@ -17,7 +17,7 @@ from rewrite.optimise.verify.whole import Whole
 class Verifier:
     """`passed` remembers rewrites that were checked. Share it: most recur, also across shaders."""
 
-    def __init__(self, program: Program, file: str, target: Target, passed: set[Hashable]) -> None:
+    def __init__(self, program: Shader, file: str, target: Target, passed: set[Hashable]) -> None:
         self.program, self.file, self.target, self.passed = program, file, target, passed
         self.before = Flow()
         program.describe(self.before)

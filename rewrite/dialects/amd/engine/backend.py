@@ -13,7 +13,7 @@ from rewrite.dialects.amd.engine.reader import Listing
 from rewrite.dialects.amd.engine.replace import Built, Rewrite
 from rewrite.dialects.amd.engine.sources import constant, resolved, seen_through, unmodified
 from rewrite.lang.terms import Op
-from rewrite.optimise.layer import Run, Target
+from rewrite.optimise.shader import Run, Target
 
 
 class AcoBackend:
@@ -42,7 +42,7 @@ class AcoBackend:
         )
 
     def _seen(self, value: Source) -> Source:
-        value = resolved(value, self._root.place.region)
+        value = resolved(value, self._root.site.region)
         return constant(1, 1) if value.temp is self._listing.exec else value
 
     def _producer(self, value: Source) -> Instruction:
@@ -64,7 +64,7 @@ class AcoBackend:
         node = node_of(value.temp)
         if node is None or node.destination or node.encoding.op.result.bits != value.bits:
             return None
-        in_reach = self._producer(value).place.region == self._root.place.region
+        in_reach = self._producer(value).site.region == self._root.site.region
         return node.encoding.op.name if in_reach else None
 
     def operand(self, value: Source, index: int) -> Source:
@@ -90,7 +90,7 @@ class AcoBackend:
         return self._node(value).omod
 
     def used_once(self, value: Source) -> bool:
-        forms = seen_through(value, self._root.place.region)
+        forms = seen_through(value, self._root.site.region)
         return all(form.temp and form.temp.used_once for form in forms)
 
     def fact(self, name: str, *values: Source) -> bool:

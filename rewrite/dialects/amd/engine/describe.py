@@ -117,7 +117,7 @@ class AcoFiring:
     vouched: Sequence[tuple[Op, list[Source]]]
 
     def line(self) -> int:
-        return self.rewrite.root.place.line
+        return self.rewrite.root.site.line
 
     def texts(self) -> tuple[str, str]:
         old, new = self._sides()
@@ -143,7 +143,7 @@ class AcoFiring:
         return [(rewrite.matched[rewrite.root], inner), (rewrite.new, inner)]
 
     def _seen(self, source: Source) -> Source:
-        return resolved(source, self.rewrite.root.place.region)
+        return resolved(source, self.rewrite.root.site.region)
 
     def _value(
         self, flow: Flow, top: Node | Source, inner: Mapping[Temp, Node], extracts: int = 0

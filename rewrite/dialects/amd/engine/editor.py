@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from rewrite.dialects.amd.engine.legal import Legaliser
 from rewrite.dialects.amd.engine.model import Copy, Instruction, Node, Source, Temp, temps_of
+from rewrite.dialects.amd.engine.operands import copy_text
 from rewrite.dialects.amd.engine.sources import HALVES, substituted, unmodified
-from rewrite.dialects.amd.engine.spelling import copy_text
 from rewrite.dialects.amd.engine.syntax import TEMP
 
 
@@ -79,7 +79,7 @@ def _absorbed(
     old = root.definitions[0]
     if user.node is None or user.has_live_carry:
         return None
-    if new.temp and new.temp.is_scalar and user.place.region != root.place.region:
+    if new.temp and new.temp.is_scalar and user.site.region != root.site.region:
         return None
     sources = []
     for source in user.node.sources:
@@ -89,7 +89,7 @@ def _absorbed(
             source = substituted(source, new)
         sources.append(source)
     node = user.node._replace(sources=tuple(sources))
-    return node if legaliser.encode(node, user.definitions[0], user.place.region) else None
+    return node if legaliser.encode(node, user.definitions[0], user.site.region) else None
 
 
 def _make_copy(root: Instruction, new: Source) -> bool:

@@ -17,7 +17,7 @@ def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool
         return folded(asked, sources, 1, mode, frozenset()) == constant(1, 1)
     match known_as(asked):
         case "is_canonical":
-            return _is_canonical(sources[0], at.place.region, _DEPTH)
+            return _is_canonical(sources[0], at.site.region, _DEPTH)
         case "read_flushed":
             temp = sources[0].temp
             return temp is at.definitions[0] and _is_read_flushed(at.definitions[0])

@@ -14,8 +14,9 @@ from typing import NamedTuple
 from rewrite.dialects.amd.encoding import SHORT_FORMATS, Encoding, encodings
 from rewrite.dialects.amd.engine.lift import is_field
 from rewrite.dialects.amd.engine.model import Node, Source, Temp
+from rewrite.dialects.amd.engine.operands import OMODS, Modifiers, inline_text, operand_text, staged
 from rewrite.dialects.amd.engine.sources import FIELDS, modified, seen_through
-from rewrite.dialects.amd.engine.spelling import OMODS, Modifiers, inline_text, operand_text, staged
+from rewrite.dialects.amd.generations import hardware
 
 _PLAIN = Modifiers()
 
@@ -120,9 +121,8 @@ class Legaliser:
     def _fits_bus(self, encoding: Encoding, operands: Sequence[Operand]) -> bool:
         literals = {operand.literal for operand in operands} - {None}
         scalars = {operand.temp for operand in operands if operand.temp and not operand.is_vgpr}
-        return len(literals) <= 1 and len(literals) + len(scalars) <= encoding.scalar_limit(
-            self.gfx
-        )
+        load = len(literals) + len(scalars)
+        return len(literals) <= 1 and load <= encoding.scalar_limit(self.gfx)
 
     def _vector(self, node: Node, operands: Sequence[Operand]) -> Encoded | None:
         encoding, gfx = node.encoding, self.gfx
@@ -141,7 +141,9 @@ class Legaliser:
         )
         if not needs_vop3 and (short := self._short(encoding, operands)):
             return short
-        if gfx < 100 and any(operand.literal is not None for operand in operands):
+        if not hardware(gfx).vop3_literal and any(
+            operand.literal is not None for operand in operands
+        ):
             return None
         return _spell(encoding.name(gfx), operands, words)
 
@@ -154,7 +156,8 @@ class Legaliser:
                 a, b, *rest = operands
                 return _spell(encodings()[encoding.swapped].op.name, [b, a, *rest], [])
         elif "addk" in encoding.op.attributes:
-            if self.gfx < 110 and any(operand.modifiers.half for operand in operands):
+            has_half = any(operand.modifiers.half for operand in operands)
+            if has_half and not hardware(self.gfx).short_halves:
                 return None
             a, b, c = operands
             for first, second in (a, b), (b, a):
@@ -167,7 +170,7 @@ class Legaliser:
     def _sdwa(self, node: Node, operands: Sequence[Operand], words: list[str]) -> Encoded | None:
         encoding = node.encoding
         op = encoding.op
-        if self.gfx >= 110 or encoding.format_in(self.gfx) not in SHORT_FORMATS:
+        if not hardware(self.gfx).sdwa or encoding.format_in(self.gfx) not in SHORT_FORMATS:
             return None
         # SDWA would pin a lane mask or a carry to VCC.
         if encoding.second or op.result.bits == 64 or any(s.bits in (1, 64) for s in op.sources):

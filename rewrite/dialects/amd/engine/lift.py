@@ -10,14 +10,14 @@ from functools import cache
 from rewrite.core.licences import PRESERVE
 from rewrite.dialects.amd.encoding import Encoding, encodings
 from rewrite.dialects.amd.engine.model import Copy, Node, Source, Temp, flag_words
-from rewrite.dialects.amd.engine.sources import FIELDS, constant, modified, whole
-from rewrite.dialects.amd.engine.spelling import (
+from rewrite.dialects.amd.engine.operands import (
     OMODS,
     Modifiers,
     inline_floats,
     read_flags,
     read_operand,
 )
+from rewrite.dialects.amd.engine.sources import FIELDS, constant, modified, whole
 from rewrite.lang.terms import Op
 
 # p_as_uniform promises that all active lanes hold the same value.

@@ -39,24 +39,24 @@ def _reads_as_number(user: Instruction, root: Instruction) -> bool:
 
 def _ignores_inactive(user: Instruction, root: Instruction) -> bool:
     is_vector = user.node is not None and not user.node.encoding.is_scalar
-    return is_vector and user.place.region == root.place.region and not _reads_as_number(user, root)
+    return is_vector and user.site.region == root.site.region and not _reads_as_number(user, root)
 
 
 class _Zeros:
     """Whether a mask is known to be 0 in the lanes that are inactive at an instruction."""
 
     def __init__(self, at: Instruction) -> None:
-        self.place = at.place
+        self.site = at.site
 
     def in_source(self, source: Source, depth: int) -> bool:
-        source = resolved(source, self.place.region)
+        source = resolved(source, self.site.region)
         temp = source.temp
         if temp is None:
             return source.value == 0
         if temp.producer is None:
             return True
         node = node_of(temp)
-        here = temp.producer.place.region == self.place.region
+        here = temp.producer.site.region == self.site.region
         return here and depth > 0 and node is not None and self.in_node(node, depth - 1)
 
     def in_node(self, node: Node, depth: int) -> bool:

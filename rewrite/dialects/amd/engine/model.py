@@ -80,7 +80,7 @@ class Copy(NamedTuple):
     first: int = 0
 
 
-class Place(NamedTuple):
+class Site(NamedTuple):
     """Where an instruction is. A region is a stretch of one block under one exec mask."""
 
     line: int
@@ -91,7 +91,7 @@ class Place(NamedTuple):
 class Instruction:
     text: str | None  # None once it has changed, and has to be encoded again
     opcode: str  # as it was read; empty for a line that is not an instruction
-    place: Place
+    site: Site
     definitions: tuple[Temp, ...] = ()
     reads: tuple[Temp, ...] = ()
     node: Node | None = None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from rewrite.core.modes import Mode
-from rewrite.dialects.amd.encoding import GENERATIONS, output_modifiers
+from rewrite.dialects.amd.encoding import output_modifiers
 from rewrite.dialects.amd.engine import reader, syntax, writer
 from rewrite.dialects.amd.engine.backend import AcoBackend
 from rewrite.dialects.amd.engine.describe import AcoFiring, ProgramDescription
@@ -15,15 +15,25 @@ from rewrite.dialects.amd.engine.editor import forward, remove_if_unused
 from rewrite.dialects.amd.engine.legal import Legaliser
 from rewrite.dialects.amd.engine.model import Instruction, Source
 from rewrite.dialects.amd.engine.sources import folded, resolved
+from rewrite.dialects.amd.generations import GENERATIONS
 from rewrite.errors import Span, error
 from rewrite.optimise.flow import Flow
-from rewrite.optimise.layer import Program, Run, Target
+from rewrite.optimise.shader import Run, Shader, Target
 
 RADV_MODE = Mode(ftz=frozenset({32}))
 
 
-class AcoProgram(Program):
+class AcoProgram(Shader):
     layer = "vop3"
+    name = "ACO"
+    printer = "aco_print_program"
+    lookalikes = (
+        (
+            r"(?m)^[ \t]*[sv]_\w+ [sv]\[?\d",
+            "machine code, which has registers",
+            reader.TOO_LATE_HINT,
+        ),
+    )
     unit = "VALU instructions"
     header = re.compile(r"\bACO\s+shader\s+stage:|\bAfter (?:Instruction Selection|Spilling|RA):")
     definition = re.compile(rf"\b{syntax.DEFINITION.pattern}(?=.*\s=\s)")
@@ -50,7 +60,8 @@ class AcoProgram(Program):
             message = "an ACO dump does not say which generation it is for"
             if target.gfx is not None:
                 message = f"gfx{target.gfx / 10:g} is not a generation that is modelled"
-            raise error(message, Span(file, start + 1), "give --gfx 9, --gfx 10.3 or --gfx 11")
+            *most, last = (f"--gfx {gfx / 10:g}" for gfx in GENERATIONS)
+            raise error(message, Span(file, start + 1), f"give {', '.join(most)} or {last}")
         assert target.gfx
         return cls(listing, target, target.gfx), end
 
@@ -66,11 +77,11 @@ class AcoProgram(Program):
     def describe(self, flow: Flow) -> None:
         ProgramDescription(flow).add(self.listing.instructions)
 
-    def place(self, root: Source) -> tuple[int, str]:
+    def locate(self, root: Source) -> tuple[int, str]:
         assert root.temp and root.temp.producer
         instruction = root.temp.producer
         text, _ = writer.line(instruction, self.legaliser, self.listing.implied)
-        return instruction.place.line, text.strip()
+        return instruction.site.line, text.strip()
 
     def sweep(self, run: Run) -> bool:
         """Visit every node in program order. A rewrite's new instructions come next."""
@@ -103,7 +114,7 @@ class AcoProgram(Program):
         op = node.encoding.op
         if op.result.bits == 1 or node.destination or instruction.has_live_carry:
             return False
-        sources = [resolved(source, instruction.place.region) for source in node.sources]
+        sources = [resolved(source, instruction.site.region) for source in node.sources]
         value = folded(
             op, sources, op.result.bits, self.mode, output_modifiers(node.clamp, node.omod)
         )

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from rewrite.dialects.amd.engine import inputs
 from rewrite.dialects.amd.engine.lift import Lifter
-from rewrite.dialects.amd.engine.model import Instruction, Place, Temp, temps_of
-from rewrite.dialects.amd.engine.spelling import PRESERVE_FLAGS
+from rewrite.dialects.amd.engine.model import Instruction, Site, Temp, temps_of
+from rewrite.dialects.amd.engine.operands import PRESERVE_FLAGS
 from rewrite.dialects.amd.engine.syntax import (
     BLOCK,
     COPY_LINE,
@@ -23,9 +23,12 @@ from rewrite.dialects.amd.engine.syntax import (
 )
 from rewrite.errors import InputError, Span
 from rewrite.optimise import excerpts
-from rewrite.optimise.layer import PRESERVABLE, Target
-from rewrite.optimise.problems import MIXED_HINT, Caveat, TooLate, line_error
+from rewrite.optimise.problems import MIXED_HINT, Caveat, Unusable, line_error
+from rewrite.optimise.shader import PRESERVABLE, Target
 
+TOO_LATE_HINT = (
+    "rules need ACO's code from before its optimiser: capture it with RADV_DEBUG=shaders,preoptir"
+)
 _PRINTS_PRESERVE = (24, 3)  # the first release of Mesa with such flags in ACO
 _LANE_MASK = re.compile(r"\b(s[12]):\s+\S+\s+=\s+v_cmp|,\s+(s[12]):\s+\S+\s+=\s+v_\w+_co_")
 _ENDINGS = ("s_endpgm", "p_end_with_regs", "p_jump_to_epilog", "s_setpc_b64", "p_return")
@@ -57,7 +60,7 @@ def is_code(line: str) -> bool:
 
 
 def read(lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Listing, int]:
-    """Raises `TooLate` for a shader that has its registers."""
+    """Raises `Unusable` for a shader that has its registers."""
     return _Reader(lines, file).read(start, target)
 
 
@@ -70,20 +73,20 @@ class _Reader:
         self.region = 1  # An excerpt's inputs come from region 0.
 
     def read(self, start: int, target: Target) -> tuple[Listing, int]:
-        lines, place = self.lines, Span(self.file, start + 1)
+        lines, span = self.lines, Span(self.file, start + 1)
         progress = PROGRESS.match(lines[start])
         body = start + (2 if progress else 1 if STAGE.match(lines[start]) else 0)
         is_excerpt = body == start
         if progress and progress[1] != "Instruction Selection":
-            raise TooLate(place, self._known_end(body)[0])
+            raise _too_late(span, self._known_end(body)[0])
         end = (
             excerpts.find_end(lines, start, self.file, is_known) if is_excerpt else self._end(body)
         )
         if any(map(has_registers, lines[body:end])):
-            raise TooLate(place, end)
+            raise _too_late(span, end)
 
         stage = "" if is_excerpt else lines[body - 1]
-        implied, caveats = _implied_flags(stage, place, target)
+        implied, caveats = _implied_flags(stage, span, target)
         is_before_26 = target.mesa < (26, 0) if target.mesa else bool(stage) and "(" not in stage
         exec_mask = Temp(0, self._lane_mask_kind(lines[body:end]))
         lifter = Lifter(self.temps, exec_mask, implied, is_before_26)
@@ -140,7 +143,7 @@ class _Reader:
             kinds |= {int(n): kind for kind, _, n, _ in DEFINITION.findall(self.lines[index])}
         kinds.pop(0, None)
         listed = ", ".join(f"{kind}: %{number}" for number, kind in kinds.items())
-        entry = Instruction(f"// {excerpts.LIVE_IN} {listed}".rstrip(), "", Place(0, 0))
+        entry = Instruction(f"// {excerpts.LIVE_IN} {listed}".rstrip(), "", Site(0, 0))
         entry.definitions = tuple(self._define(entry, kind, n) for n, kind in kinds.items())
         return entry
 
@@ -156,7 +159,7 @@ class _Reader:
             elif not lists and each.definitions[0] not in read:
                 live.append(each.definitions[0])
         text = f"// {excerpts.LIVE_OUT} {', '.join(map(str, live)) or 'none'}"
-        return Instruction(text, excerpts.LIVE_OUT, Place(0, self.region + 1), reads=tuple(live))
+        return Instruction(text, excerpts.LIVE_OUT, Site(0, self.region + 1), reads=tuple(live))
 
     @staticmethod
     def _lane_mask_kind(lines: Sequence[str]) -> str:
@@ -171,8 +174,8 @@ class _Reader:
     def _text(self, index: int) -> Instruction:
         line = self.lines[index]
         found = INSTRUCTION.match(line)
-        place = Place(index + 1, self.region)
-        return Instruction(line, found["opcode"] if found else "", place)
+        site = Site(index + 1, self.region)
+        return Instruction(line, found["opcode"] if found else "", site)
 
     def _instruction(self, index: int, lifter: Lifter) -> Instruction:
         line = self.lines[index]
@@ -224,7 +227,7 @@ class _Reader:
 
     def _define(self, instruction: Instruction, kind: str, number: int) -> Temp:
         if number in self.temps:
-            raise self._error(f"%{number} is defined twice", instruction.place.line - 1)
+            raise self._error(f"%{number} is defined twice", instruction.site.line - 1)
         temp = self.temps[number] = Temp(number, kind, instruction)
         return temp
 
@@ -233,14 +236,20 @@ class _Reader:
         for number in numbers:
             if number not in self.temps:
                 message = f"%{number} is used before it is defined"
-                raise self._error(message, instruction.place.line - 1, MIXED_HINT)
+                raise self._error(message, instruction.site.line - 1, MIXED_HINT)
         return tuple(self.temps[number] for number in numbers)
 
     def _error(self, message: str, index: int, hint: str = "") -> InputError:
         return line_error(message, self.file, index + 1, self.lines[index], hint)
 
 
-def _implied_flags(stage: str, place: Span, target: Target) -> tuple[frozenset[str], list[Caveat]]:
+def _too_late(span: Span, end: int) -> Unusable:
+    """A rewrite would have to respect the registers that the code has been given."""
+    message = "this ACO code was printed after spilling or register allocation"
+    return Unusable("vop3", message, span, TOO_LATE_HINT, end)
+
+
+def _implied_flags(stage: str, span: Span, target: Target) -> tuple[frozenset[str], list[Caveat]]:
     """Old releases keep what must be preserved in the float mode, which they do not print."""
     preserved, caveats = target.preserve, []
     if preserved is None:
@@ -248,6 +257,6 @@ def _implied_flags(stage: str, place: Span, target: Target) -> tuple[frozenset[s
         preserved = PRESERVABLE if is_old else frozenset()
         if is_old:
             reason = "ACO before Mesa 24.3 does not print what a shader preserves"
-            caveats.append(Caveat.withheld(reason, place))
+            caveats.append(Caveat.withheld(reason, span))
     flags = frozenset(PRESERVE_FLAGS[name] for name in preserved)
     return flags and flags | {"no-reassoc"}, caveats

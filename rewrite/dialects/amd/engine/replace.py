@@ -116,7 +116,7 @@ class Rewrite:
             raise _Declined
         assert source.temp and source.temp.producer
         producer = source.temp.producer
-        if self.made or producer.place.region != self.root.place.region:
+        if self.made or producer.site.region != self.root.site.region:
             raise _Declined
         self.matched[producer] = node
         return node._replace(destination=built.op.name)
@@ -129,14 +129,14 @@ class Rewrite:
         if "modifier" in value.op.attributes:
             return modified(self._source(value.operands[0]), [value.op.name])
         bits, sources = value.bits, tuple(map(self._source, value.operands))
-        seen = [resolved(source, self.root.place.region) for source in sources]
+        seen = [resolved(source, self.root.site.region) for source in sources]
         if known := folded(
             value.op, seen, bits, self.mode, output_modifiers("clamp" in value.flags, value.omod)
         ):
             return known
         node = self._node(value, sources)
         kind = {1: self._mask_kind(node), 16: "v2b", 32: "v1", 64: "v2"}[bits]
-        instruction = Instruction(None, "", self.root.place, node=node)
+        instruction = Instruction(None, "", self.root.site, node=node)
         result = self._temp(kind, instruction)
         self._checked(node, result)
         instruction.definitions = self._definitions(result, node, instruction)
@@ -168,7 +168,7 @@ class Rewrite:
         )
 
     def _checked(self, node: Node, result: Temp) -> Node:
-        if not self.legaliser.encode(node, result, self.root.place.region):
+        if not self.legaliser.encode(node, result, self.root.site.region):
             raise _Declined
         return node
 
@@ -193,7 +193,7 @@ class Rewrite:
             return False
         read = self._still_read()
         sources = [source for node in nodes for source in node.sources]
-        seen = (resolved(source, self.root.place.region).temp for source in sources)
+        seen = (resolved(source, self.root.site.region).temp for source in sources)
         dying = self._dying(read | {temp.producer for temp in seen if temp and temp.producer})
         return any(
             not (instruction in dying or instruction in read or _is_free(node))
@@ -205,7 +205,7 @@ class Rewrite:
         found: set[Instruction] = set()
         stack = list(self._named)
         while stack:
-            temp = resolved(stack.pop(), self.root.place.region).temp
+            temp = resolved(stack.pop(), self.root.site.region).temp
             if temp and temp.producer in self.matched and temp.producer not in found:
                 assert temp.producer
                 found.add(temp.producer)

@@ -150,7 +150,7 @@ def _copied_from(source: Source, region: int) -> Source | None:
         return None
     # An SGPR and a VGPR are equal only in the lanes that were active at the copy.
     changes_file = origin.temp and origin.temp.is_scalar != temp.is_scalar
-    if changes_file and temp.producer.place.region != region:
+    if changes_file and temp.producer.site.region != region:
         return None
     bits = base_bits(source)
     if origin.temp is None:

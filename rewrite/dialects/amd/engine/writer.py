@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rewrite.dialects.amd.engine.legal import Legaliser
 from rewrite.dialects.amd.engine.model import Instruction, Temp
-from rewrite.dialects.amd.engine.spelling import definition_text
+from rewrite.dialects.amd.engine.operands import definition_text
 
 
 def write(
@@ -38,7 +38,7 @@ def line(
     node = instruction.node
     assert node
     result, *others = instruction.definitions
-    encoded = legaliser.encode(node, result, instruction.place.region)
+    encoded = legaliser.encode(node, result, instruction.site.region)
     assert encoded, "only legal nodes are put into a program"
     register = ":scc" if node.encoding.second == "scc" else ""
     shown = node.flags - implied

@@ -1,24 +1,24 @@
 """The ACO target: one C++ file with passes over `aco::Program`.
 
-The runtime in `templates/aco/` is the twin of `engine`. The two must accept and refuse
+The runtime in `runtime/` is the twin of `engine`. The two must accept and refuse
 the same rewrites, which `tests/dialects/amd/host` checks.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
+from pathlib import Path
 
-from rewrite.check.reach import only_folded
 from rewrite.dialects.amd.host import opcodes
 from rewrite.dialects.amd.host.passes import PassCode
 from rewrite.dialects.amd.host.spelling import Speller
-from rewrite.emit.text import identifier, is_c_name, render_template
+from rewrite.dialects.amd.limits import only_folded
+from rewrite.dialects.templates import render_file
+from rewrite.emit.text import identifier, is_c_name
 from rewrite.errors import error
 from rewrite.lang.rules import Rule
 from rewrite.match.planner import deep_recursion, make_plans
 
-_RUNTIME = ("model", "sources", "lift", "legal", "editor", "facts", "replace", "lower", "matcher")
 _USUAL_PASSES = ("main", "late")
 # The file uses these names inside `namespace aco`.
 _OWN_NAMES = ("rw", "std", "Program", "Instruction")
@@ -40,12 +40,10 @@ def render(rules: Sequence[Rule], name: str) -> str:
             raise error(
                 f"`{function}` cannot name a C++ function here", hint="choose one with --name"
             )
-    folder = files("rewrite.emit") / "templates" / "aco"
-    return render_template(
-        "aco_cpp.mako",
+    return render_file(
+        Path(__file__).parent,
         name=name,
         opcodes=opcodes,
-        parts=[(folder / f"{part}.h").read_text("ascii") for part in _RUNTIME],
         speller=speller,
         passes=passes,
         functions=functions,

@@ -21,7 +21,7 @@ def _sizes(wide: int, others: int) -> frozenset[int]:
     return (_WIDE if wide else frozenset()) | (_OTHERS if others else frozenset())
 
 
-# Indexed by the runtime's `Place::mode`.
+# Indexed by the runtime's `Site::mode`.
 _MODES = [Mode(_sizes(n & 1, n & 4), _sizes(n & 2, n & 8)) for n in range(16)]
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from rewrite.core.licences import can_refuse
-from rewrite.dialects.amd.encoding import GENERATIONS, NEVER, Encoding, encoding, encodings
+from rewrite.dialects.amd.encoding import NEVER, Encoding, encoding, encodings
+from rewrite.dialects.amd.generations import GENERATIONS, hardware
 from rewrite.errors import Span, error
 from rewrite.lang.terms import Op
 
@@ -20,8 +21,15 @@ TRAITS = (
 )
 
 
-def generations() -> str:
-    return ", ".join(map(str, GENERATIONS))
+def generations() -> list[str]:
+    """An initialiser of `Generation` for each."""
+    rows = []
+    for gfx in GENERATIONS:
+        level = f"GFX{gfx / 10:g}".replace(".", "_")
+        has_mad = gfx in encodings()["v_mad_f32"].generations
+        fields = (level, gfx, *map(int, (has_mad, *hardware(gfx))))
+        rows.append(f"{{{', '.join(map(str, fields))}}}")
+    return rows
 
 
 def instructions() -> list[str]:

@@ -43,7 +43,7 @@ def _size(of: Size) -> str:
 
 
 def _mode(name: str, bits: Size) -> str:
-    return f"m.place.{_MODE_TESTS[name]}({_size(bits)})"
+    return f"m.site.{_MODE_TESTS[name]}({_size(bits)})"
 
 
 def _number(value: int) -> str:

@@ -14,7 +14,7 @@ from rewrite.dialects.nir.engine.facts import Facts
 from rewrite.dialects.nir.engine.operands import Operands, pick
 from rewrite.lang.terms import Op
 from rewrite.match.checks import UNKNOWN_GFX
-from rewrite.optimise.layer import Run, Target
+from rewrite.optimise.shader import Run, Target
 from rewrite.spec.equivalence import is_hint
 
 

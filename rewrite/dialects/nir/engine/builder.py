@@ -15,7 +15,7 @@ from rewrite.dialects.nir.engine.code import (
     Instr,
     Kind,
     Source,
-    Spelling,
+    Verbatim,
 )
 from rewrite.dialects.nir.engine.operands import pick
 from rewrite.errors import did_you_mean, error
@@ -168,7 +168,7 @@ class Builder:
         instr = self._add(Kind.FIXED, bits, lanes, sources)
         opening = f"{'' if bits else ' ' * 16}@{name} ("
         pieces = (opening, *[", "] * (len(sources) - 1), f") (base={base}, component=0)")
-        instr.spelling = Spelling(pieces, [""] * len(sources))
+        instr.verbatim = Verbatim(pieces, [""] * len(sources))
         return instr
 
     def _add(self, kind: Kind, bits: int, lanes: int, sources: list[Source]) -> Instr:

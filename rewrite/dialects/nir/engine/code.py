@@ -42,12 +42,12 @@ class Instr:
         "opcode",
         "removed",
         "sources",
-        "spelling",
         "successor",
         "text",
         "users",
         "uses",
         "value",
+        "verbatim",
     )
 
     def __init__(self, kind: Kind, block: Block, name: str, bits: int, lanes: int) -> None:
@@ -70,7 +70,7 @@ class Instr:
 
         self.line = 0
         self.text: str | None = None  # the line that was read, until something in it changes
-        self.spelling: Spelling | None = None  # if it is neither ALU nor constant
+        self.verbatim: Verbatim | None = None  # if it is neither ALU nor constant
         self.divergence = ""
         self.note = ""
 
@@ -143,7 +143,7 @@ def _release(reader: Instr, sources: list[Source]) -> None:
 
 
 @dataclass(slots=True)
-class Spelling:
+class Verbatim:
     """The text of an instruction that is not modelled, around its operands."""
 
     pieces: tuple[str, ...]  # one more than there are operands

@@ -21,8 +21,8 @@ def input_name(function: Function, instr: Instr) -> str:
 def operand_labels(function: Function, instr: Instr) -> list[str]:
     """For an instruction with a result. The operands of a phi are known by their blocks."""
     name = input_name(function, instr)
-    if instr.kind is Kind.PHI and instr.spelling:
-        return [f"the operand from {block} of {name}" for block in instr.spelling.blocks]
+    if instr.kind is Kind.PHI and instr.verbatim:
+        return [f"the operand from {block} of {name}" for block in instr.verbatim.blocks]
     return [f"operand {index} of {name}" for index in range(len(instr.sources))]
 
 
@@ -55,7 +55,7 @@ def describe_function(function: Function, flow: Flow) -> None:
             if value not in values:  # the constant index of a deref
                 values[value] = [flow.constant(value.value[0], value.bits)]
             read = [values[value][lane] for lane in lanes]
-            if index and instr.spelling and instr.spelling.has_index and value.bits != 64:
+            if index and instr.verbatim and instr.verbatim.has_index and value.bits != 64:
                 read = flow.apply(opcodes.builtin("i2i"), [read], 64)
             flow.observe(label, read, removable=instr.kind is not Kind.FIXED)
 

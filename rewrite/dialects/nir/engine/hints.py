@@ -6,7 +6,7 @@ from rewrite.dialects.nir.engine.code import Instr, Kind, Source
 
 
 def _is_if(user: Instr) -> bool:
-    return bool(user.spelling and not user.name and user.spelling.pieces[0].strip() == "if")
+    return bool(user.verbatim and not user.name and user.verbatim.pieces[0].strip() == "if")
 
 
 def _behind_fneg(value: Instr) -> str | None:

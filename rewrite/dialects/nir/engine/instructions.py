@@ -16,7 +16,7 @@ from rewrite.dialects.nir.engine.code import (
     Instr,
     Kind,
     Source,
-    Spelling,
+    Verbatim,
 )
 from rewrite.dialects.nir.engine.purity import is_pure
 from rewrite.dialects.nir.engine.syntax import ALU, REGISTER, SHOWN, constant_lane
@@ -165,7 +165,7 @@ class InstructionReader:
             before, after = self.syntax.comment.split("{}")
             pieces = (f"{before}{excerpts.LIVE_OUT} ", *[", "] * (len(live) - 1), after)
             sink = Instr(Kind.FIXED, Block("", "", ""), "", 0, 0)
-            sink.spelling = Spelling(pieces, [""] * len(live))
+            sink.verbatim = Verbatim(pieces, [""] * len(live))
             sink.set_sources(value.whole for value in live)
             sink.block.instrs.append(sink)
             self.function.layout.append(sink.block)
@@ -284,7 +284,7 @@ class InstructionReader:
         opener = "/*" if is_comment else "/* &" if self.syntax.is_old and "/* &" in body else "//"
         code, opener, comment = body.partition(opener)
         stripped = code.rstrip()
-        spelling = instr.spelling = Spelling((), [], code[len(stripped) :] + opener + comment)
+        verbatim = instr.verbatim = Verbatim((), [], code[len(stripped) :] + opener + comment)
         code = stripped
         if code.count("(") != code.count(")") and not code.startswith("deref_"):
             raise self.error(instr.line, "this instruction is cut off", MIXED_HINT)
@@ -295,12 +295,12 @@ class InstructionReader:
         while name := self.syntax.name.search(code, at):
             pieces.append(code[at : name.start()])
             value, shown, at = self.reference(instr, code, name)
-            spelling.shown.append(shown)
+            verbatim.shown.append(shown)
             instr.read(value.whole)
         pieces.append(code[at:])
         if len(pieces) == 2 and code.startswith(ARRAY_DEREFS):
-            self.read_fixed_index(instr, spelling, pieces)
-        spelling.pieces = tuple(pieces)
+            self.read_fixed_index(instr, verbatim, pieces)
+        verbatim.pieces = tuple(pieces)
         if not instr.name:
             return
         # A register may hold another value at each read.
@@ -311,16 +311,16 @@ class InstructionReader:
             instr.kind = Kind.PURE
         if code.startswith("deref_"):
             named = [name for name in self.syntax.name.findall(comment) if name in self.values]
-            spelling.mentions = {name: self.values[name] for name in named}
+            verbatim.mentions = {name: self.values[name] for name in named}
 
-    def read_fixed_index(self, instr: Instr, spelling: Spelling, pieces: list[str]) -> None:
+    def read_fixed_index(self, instr: Instr, verbatim: Verbatim, pieces: list[str]) -> None:
         """A constant index is printed without its name, so it gets a constant outside any block."""
         tail = pieces[1]
         if (found := _FIXED_INDEX.match(tail, 1)) and tail[0] == ")":
             index = Instr(Kind.CONST, instr.block, "", 64, 1)
             index.make_constant([int(found[1]) % (1 << 64)], False)
             instr.read(index.whole)
-            spelling.shown.append("")
+            verbatim.shown.append("")
             pieces[1:] = tail[: found.start(1)], tail[found.end(1) :]
 
     def error(self, line: int, message: str, hint: str = "") -> InputError:

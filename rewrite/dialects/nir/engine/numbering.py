@@ -42,14 +42,14 @@ def _key(instr: Instr) -> Hashable:
         return op, instr.bits, *sources
     if instr.kind is Kind.CONST:
         return instr.bits, instr.value
-    if not instr.spelling:
+    if not instr.verbatim:
         return None
-    pieces = instr.spelling.pieces
+    pieces = instr.verbatim.pieces
     if instr.kind is Kind.PHI:
-        arms = frozenset(zip(instr.spelling.blocks, sources, strict=True))
+        arms = frozenset(zip(instr.verbatim.blocks, sources, strict=True))
         return instr.block, instr.bits, instr.lanes, arms
     if instr.kind is not Kind.PURE:
         return None
-    if instr.spelling.has_index and (index := sources[1][0]).kind is Kind.CONST:
+    if instr.verbatim.has_index and (index := sources[1][0]).kind is Kind.CONST:
         return pieces, instr.bits, instr.lanes, sources[0], as_signed(index.value[0], index.bits)
     return pieces, instr.bits, instr.lanes, *sources

@@ -82,7 +82,7 @@ def _is_volatile_mask(access: str) -> bool:
 
 
 def _is_read_only(deref: Instr) -> bool:
-    if not deref.spelling or not _DEREF.match(deref.spelling.pieces[0]):
+    if not deref.verbatim or not _DEREF.match(deref.verbatim.pieces[0]):
         return False
-    modes = _MODES.search(deref.spelling.pieces[-1])
+    modes = _MODES.search(deref.verbatim.pieces[-1])
     return bool(modes and _READ_ONLY.issuperset(modes[1].split("|")))

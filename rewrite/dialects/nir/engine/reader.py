@@ -24,8 +24,8 @@ from rewrite.dialects.nir.engine.syntax import (
 )
 from rewrite.errors import Diagnostic, InputError, Span
 from rewrite.optimise import excerpts
-from rewrite.optimise.layer import Target
 from rewrite.optimise.problems import MIXED_HINT, Caveat, line_error
+from rewrite.optimise.shader import Target
 
 _ODD_DEFINITION = re.compile(r"[\w\s]*(?:%|ssa_)\d+\s*=")
 _WRAPPED_FLAGS = re.compile(r"//\s*(?:preserve:|(?:exact|no-\w+)\s*(?:$|,|\())")

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from rewrite.core import licences
 from rewrite.core.modes import IEEE, Mode
 from rewrite.errors import InputError, Span
-from rewrite.optimise.layer import PRESERVABLE, Release, Target
 from rewrite.optimise.problems import Caveat, line_error
+from rewrite.optimise.shader import PRESERVABLE, Release, Target
 
 CONTROLS = "float_controls_execution_mode"
 _CONTROLS_LINE = re.compile(rf"\s*{CONTROLS}:\s*0x([0-9a-fA-F]{{1,8}})\s*$")
@@ -140,17 +140,17 @@ class _Evidence:
         index, controls = self.controls_index, self.controls
         layouts = {release: _LAYOUTS[release] for release in releases}
         layouts = {r: each for r, each in layouts.items() if not each or _is_valid(controls, each)}
-        meanings = [each and _decode(controls, each) for each in layouts.values()]
-        if not meanings:
+        decoded = [each and _decode(controls, each) for each in layouts.values()]
+        if not decoded:
             message = f"{controls:#x} is not a float mode in the release that printed this"
             raise self.error(message, index, "check --mesa, or give both --mode and --preserve")
-        if any(meaning != meanings[0] for meaning in meanings):
+        if any(each != decoded[0] for each in decoded):
             message = "these bits differ between releases of Mesa, and the dump does not show which"
             raise self.error(message, index, "name the one that printed it, as in --mesa 25.0")
-        if not meanings[0]:
+        if not decoded[0]:
             message = "the meaning of these bits in Mesa 23.3 to 24.1 is not known"
             raise self.error(message, index, "give both --mode and --preserve")
-        return list(layouts), *meanings[0]
+        return list(layouts), *decoded[0]
 
     def unprinted(self, releases: list[Release]) -> tuple[frozenset[str], Caveat | None]:
         """What must be preserved because the dump cannot say, and what to tell the user."""

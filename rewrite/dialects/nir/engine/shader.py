@@ -13,14 +13,16 @@ from rewrite.dialects.nir.engine.code import Function, Instr, Kind
 from rewrite.dialects.nir.engine.numbering import Numbering
 from rewrite.dialects.nir.engine.syntax import syntax_of
 from rewrite.optimise.flow import Flow
-from rewrite.optimise.layer import Program, Run, Target
+from rewrite.optimise.shader import Run, Shader, Target
 
 # Register allocation or source modifiers usually make these free.
 FREE = opcodes.COPIES | {"fneg", "fabs", "fsat"}
 
 
-class NirShader(Program):
+class NirShader(Shader):
     layer = "nir"
+    name = "NIR"
+    printer = "nir_print_shader"
     unit = "ALU lanes"
     header = re.compile(
         r"\bshader:\s+MESA_SHADER_|\bimpl\s+\S+\s*\{\s*$|\bfloat_controls_execution_mode:"
@@ -119,7 +121,7 @@ class NirShader(Program):
     def merged(self) -> dict[str, str]:
         return self._merged
 
-    def place(self, root: Any) -> tuple[int, str]:
+    def locate(self, root: Any) -> tuple[int, str]:
         instr: Instr = root[0]
         near = [instr, *(value for value, _ in instr.sources)]
         return instr.line, f"{instr.name} = {describe.term_text(root, near)}"

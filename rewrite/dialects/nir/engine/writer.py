@@ -12,7 +12,7 @@ from rewrite.dialects.nir.engine.code import (
     Instr,
     Kind,
     Source,
-    Spelling,
+    Verbatim,
 )
 from rewrite.lang.literals import as_float, as_signed
 from rewrite.optimise import excerpts
@@ -56,7 +56,7 @@ def _block_lines(block: Block, function: Function) -> Iterator[str]:
 
 
 def _line(instr: Instr, function: Function) -> str:
-    mentions = instr.spelling.mentions if instr.spelling else None
+    mentions = instr.verbatim.mentions if instr.verbatim else None
     if instr.text is not None and not (mentions and any(map(_is_renamed, mentions.values()))):
         return instr.text
     text, indent = body(instr, function), instr.block.indent
@@ -81,8 +81,8 @@ def _is_renamed(value: Instr) -> bool:
 def body(instr: Instr, function: Function = _PLAIN) -> str:
     """What follows the `=`."""
     is_old = function.syntax.is_old
-    if instr.spelling:
-        return _spelled(instr, instr.spelling, is_old)
+    if instr.verbatim:
+        return _verbatim(instr, instr.verbatim, is_old)
     if not instr.op:
         return f"load_const {_all_readings(instr, is_old)}"
     # `!` forbids everything, so it also stands for flags that have no spelling in its releases.
@@ -116,19 +116,19 @@ def _shown(value: Instr, base: str) -> str:
     return f" {value.note}" if value.kind is Kind.INPUT and value.note else ""
 
 
-def _spelled(instr: Instr, spelling: Spelling, is_old: bool) -> str:
-    text = [spelling.pieces[0]]
+def _verbatim(instr: Instr, verbatim: Verbatim, is_old: bool) -> str:
+    text = [verbatim.pieces[0]]
     for index, (value, _) in enumerate(instr.sources):
-        if value.kind is Kind.CONST and index == 1 and spelling.has_index:
+        if value.kind is Kind.CONST and index == 1 and verbatim.has_index:
             text.append(str(as_signed(value.value[0], value.bits)))
         elif is_old or value.kind not in (Kind.CONST, Kind.INPUT):
             text.append(value.name)
-        elif shown := spelling.shown[index]:
+        elif shown := verbatim.shown[index]:
             text.append(f"{value.name} {shown}")
         else:
             text.append(value.name + _shown(value, "float" * value.is_float))
-        text.append(spelling.pieces[index + 1])
-    mentions = spelling.mentions or {}
+        text.append(verbatim.pieces[index + 1])
+    mentions = verbatim.mentions or {}
 
     def renamed(found: re.Match[str]) -> str:
         if found[2] not in mentions:
@@ -138,7 +138,7 @@ def _spelled(instr: Instr, spelling: Spelling, is_old: bool) -> str:
             return f"[{as_signed(value.value[0], value.bits)}"
         return (found[1] or "") + value.name
 
-    return "".join(text) + _MENTION.sub(renamed, spelling.comment)
+    return "".join(text) + _MENTION.sub(renamed, verbatim.comment)
 
 
 def shown_value(constant: Instr, base: str) -> str:

@@ -1,4 +1,4 @@
-"""Lays out the tables that `nir_c_dispatch.h` reads."""
+"""Lays out the tables that `runtime/dispatch.h` reads."""
 
 from __future__ import annotations
 

@@ -18,8 +18,8 @@ from rewrite import sources
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import NoMeaning
 from rewrite.dialects.nir.host import names
+from rewrite.dialects.nir.host.cases import Case, Undecided, cases_of, solve
 from rewrite.dialects.nir.host.float_classes import excluded_classes
-from rewrite.dialects.nir.host.meaning import Case, Undecided, cases_of, solve
 from rewrite.errors import error
 from rewrite.lang.terms import Op
 from rewrite.spec.equivalence import is_hint, means
@@ -46,7 +46,7 @@ class BitsClear:
 
 @dataclass(frozen=True)
 class Relation:
-    """A function of two values in `nir_c_facts.h`."""
+    """A function of two values in `runtime/facts.h`."""
 
     function: str
     swapped: bool

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib.resources import files
+from pathlib import Path
 
 from rewrite.dialects.nir.host import dispatch, names
 from rewrite.dialects.nir.host.pool import Pool, wrap_words
 from rewrite.dialects.nir.host.rule import CompiledRule, compile_rule
 from rewrite.dialects.nir.host.settings import Settings
+from rewrite.dialects.templates import render_file
 from rewrite.emit import c_formulas
-from rewrite.emit.text import identifier, is_c_name, render_template
+from rewrite.emit.text import identifier, is_c_name
 from rewrite.errors import Diagnostic, InputError, error
 from rewrite.lang.rules import Rule
 from rewrite.match.plan import Plan
@@ -59,8 +60,8 @@ def render(
     ]
     if problems:
         raise InputError(*problems.values())
-    return render_template(
-        "nir_c.mako",
+    return render_file(
+        Path(__file__).parent,
         passes=passes,
         idle=functions.values(),
         pool=pool,
@@ -68,7 +69,6 @@ def render(
         conversions=names.conversions(),
         hash_factor=dispatch.HASH_FACTOR,
         hash_bits=dispatch.HASH_BITS,
-        support=_support,
         wrap=wrap_words,
     )
 
@@ -120,7 +120,3 @@ def _pass(
         return None
     tables = dispatch.make_tables(plan, [rule.setting for rule in rules])
     return _Pass(function, declared, rules, settings.conditions, tables)
-
-
-def _support(part: str) -> str:
-    return (files("rewrite.emit") / "templates" / f"nir_c_{part}.h").read_text("ascii")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rewrite.core.graph import Node
-from rewrite.dialects.nir.host.meaning import Case, solve
+from rewrite.dialects.nir.host.cases import Case, solve
 from rewrite.lang.literals import as_float, encode
 
 _NON_INTEGRAL = "NON_INTEGRAL"

@@ -1,4 +1,4 @@
-"""Spells a replacement as the steps that `nir_c_replace.h` runs."""
+"""Spells a replacement as the steps that `runtime/replace.h` runs."""
 
 from __future__ import annotations
 

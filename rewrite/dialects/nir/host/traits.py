@@ -1,7 +1,7 @@
 """Traits: one word of things that are cheap to know about an instruction and its operands.
 
 A rule is tried only if the instruction has every trait that follows from the rule's tests.
-`nir_c_dispatch.h` works them out, with the same bits as here.
+`runtime/dispatch.h` works them out, with the same bits as here.
 """
 
 from __future__ import annotations

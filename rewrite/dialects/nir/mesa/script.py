@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import marshal
 import os
+import re
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -15,6 +17,7 @@ from rewrite.files import read_text
 
 SIZE_LIMIT = 16 << 20
 TIME_LIMIT = 120  # seconds
+_IMPORT = re.compile(r"^[ \t]*(?:from|import) (.*)", re.MULTILINE)
 
 
 class Opcode(NamedTuple):
@@ -26,7 +29,7 @@ class Opcode(NamedTuple):
     folder_code: str
 
 
-class Entry(NamedTuple):
+class Row(NamedTuple):
     """`(search, replace, condition, status)`, of which the last two are optional."""
 
     parts: tuple[Any, ...]
@@ -37,7 +40,7 @@ class Entry(NamedTuple):
 class Pass(NamedTuple):
     name: str
     params: tuple[tuple[str, str], ...]
-    entries: list[Entry]
+    rows: list[Row]
 
 
 class Recording(NamedTuple):
@@ -52,6 +55,18 @@ def find_nir_folder(table: Path) -> Path | None:
     roots = [*table.parents, *map(Path, filter(None, [os.environ.get("MESA_SRC")]))]
     folders = [table.parent, *(root / "src/compiler/nir" for root in roots)]
     return next((f.resolve() for f in folders if os.path.isfile(f / "nir_opcodes.py")), None)
+
+
+def imported_modules(table: Path) -> list[Path]:
+    """The modules beside a table, or in its tree's NIR folder, that its `import` lines lead to."""
+    folders = [table.resolve().parent, *filter(None, [find_nir_folder(table)])]
+    found = [table]
+    for file in found:
+        lines = _IMPORT.findall(file.read_text("utf-8", errors="replace"))
+        for name, folder in product(re.findall(r"\w+", " ".join(lines)), folders):
+            if os.path.isfile(module := folder / f"{name}.py") and module not in found:
+                found.append(module)
+    return found[1:]
 
 
 def run_table(path: Path) -> Recording:
@@ -73,7 +88,7 @@ def run_table(path: Path) -> Recording:
         hint = "a Mesa table calls nir_algebraic.AlgebraicPass(name, rules)"
         raise error("the file builds no pass", Span(str(path)), hint)
     passes = [
-        Pass(name, params, [Entry(parts, *locate(*place)) for place, parts in rules])
+        Pass(name, params, [Row(parts, *locate(*place)) for place, parts in rules])
         for name, params, rules in result["passes"]
     ]
     return Recording(passes, folder, {n: Opcode(*op) for n, op in result["opcodes"].items()})

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewrite.dialects.nir.mesa.conditions import Conditions
-from rewrite.dialects.nir.mesa.script import Entry, run_table
+from rewrite.dialects.nir.mesa.script import Row, run_table
 from rewrite.dialects.nir.mesa.translate import Translation
 from rewrite.dialects.nir.mesa.vocabulary import Vocabulary
 from rewrite.errors import Diagnostic, InputError, Span, error
@@ -39,27 +39,27 @@ def read_table(path: Path) -> Table:
     conditions = Conditions(str(path))
     result = RuleSet(scopes={str(path): vocabulary.scope})
     problems: list[Diagnostic] = []
-    for name, params, entries in recording.passes:
+    for name, params, rows in recording.passes:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise error(f"the pass {name!r:.80} has a name that is not a C name", Span(str(path)))
         if params:
             result.pass_params[name] = params
         context = CONTEXT._replace(pass_name=name)
-        for entry in entries:
+        for row in rows:
             try:
-                result.rules.append(_rule(entry, context, vocabulary, conditions))
+                result.rules.append(_rule(row, context, vocabulary, conditions))
             except InputError as problem:
-                span, line = entry.span, entry.source_line
+                span, line = row.span, row.source_line
                 problems += [replace(p, span=span, source_line=line) for p in problem.diagnostics]
     if problems:
         raise InputError(*dict.fromkeys(problems))
     return Table(result, [*conditions.options.values(), *vocabulary.declared.values()])
 
 
-def _rule(entry: Entry, context: Context, vocabulary: Vocabulary, conditions: Conditions) -> Rule:
-    if not 2 <= len(entry.parts) <= 4:
+def _rule(row: Row, context: Context, vocabulary: Vocabulary, conditions: Conditions) -> Rule:
+    if not 2 <= len(row.parts) <= 4:
         raise error("a rule is (search, replace), then perhaps a condition and a test status")
-    search, replacement, *rest = entry.parts
+    search, replacement, *rest = row.parts
     condition = rest[0] if rest else "true"
     status = rest[1] if len(rest) > 1 else "PASS"
     if not isinstance(condition, str):
@@ -69,25 +69,25 @@ def _rule(entry: Entry, context: Context, vocabulary: Vocabulary, conditions: Co
     for option in list(conditions.options.values())[len(scope.options) :]:
         scope.options[option.name] = Option(*option)
     vocabulary.problems.clear()
-    decl = Translation(vocabulary, entry.span).rule(search, replacement, guard)
+    decl = Translation(vocabulary, row.span).rule(search, replacement, guard)
     reasons = list(dict.fromkeys(vocabulary.problems))
     marks = _MARKS.get(str(status), frozenset())
     if not reasons:
         try:
-            rule = make_rule(decl, scope, context, source_line=entry.source_line)
+            rule = make_rule(decl, scope, context, source_line=row.source_line)
             return replace(rule, marks=marks) if marks else rule
         except InputError as problem:
             if _can_match(decl, scope):
                 reasons = [f"the rule has no meaning: {problem.diagnostics[0].message}"]
     return Rule(
         "",
-        entry.span,
+        row.span,
         context.pass_name,
         context.layers,
         (),
         decl,
         context.modes,
-        source_line=entry.source_line,
+        source_line=row.source_line,
         problem="; ".join(reasons),
         marks=marks,
         wrap_literals=True,

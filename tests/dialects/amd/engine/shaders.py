@@ -3,10 +3,10 @@
 import re
 from functools import cache
 
+from rewrite.apply import read_dump
 from rewrite.core.modes import Mode
 from rewrite.optimise.driver import Driver
-from rewrite.optimise.dumps import read_dump
-from rewrite.optimise.layer import Target
+from rewrite.optimise.shader import Target
 from rewrite.sources import load, load_text
 from tests.conftest import ROOT
 

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
+from rewrite.apply import read_dump
 from rewrite.dialects.amd.engine.writer import line
-from rewrite.optimise.dumps import read_dump
-from rewrite.optimise.layer import Target
+from rewrite.optimise.shader import Target
 from tests.dialects.amd.engine.shaders import rewrite_text
 
 pytestmark = pytest.mark.shared

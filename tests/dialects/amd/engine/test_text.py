@@ -2,9 +2,9 @@
 
 import pytest
 
+from rewrite.apply import read_dump
 from rewrite.errors import InputError
-from rewrite.optimise.dumps import read_dump
-from rewrite.optimise.layer import Target
+from rewrite.optimise.shader import Target
 from tests.dialects.amd.engine.shaders import rewrite_text, shader
 
 FUSABLE = "v1: %20 = v_mul_f32 %1, %2; v1: %21 = v_add_f32 %20, %3"

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from rewrite.dialects.amd.encoding import GENERATIONS, encodings
+from rewrite.dialects.amd.encoding import encodings
+from rewrite.dialects.amd.generations import GENERATIONS
 
 pytestmark = pytest.mark.mesa
 

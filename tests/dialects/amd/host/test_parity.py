@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from rewrite.dialects.amd.encoding import GENERATIONS
+from rewrite.dialects.amd.generations import GENERATIONS
 from tests.dialects.amd.host.random_programs import Generator, forms_for
 from tests.dialects.amd.host.twins import differences
 

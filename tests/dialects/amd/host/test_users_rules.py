@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from rewrite.dialects.amd.encoding import GENERATIONS
+from rewrite.dialects.amd.generations import GENERATIONS
 from rewrite.sources import load
 from tests.dialects.amd.host.programs import Const, Program
 from tests.dialects.amd.host.random_programs import Generator

@@ -14,7 +14,7 @@ from rewrite.dialects.amd.engine import AcoProgram
 from rewrite.dialects.amd.engine.sources import resolved
 from rewrite.optimise.driver import Driver
 from rewrite.optimise.flow import Flow
-from rewrite.optimise.layer import Target
+from rewrite.optimise.shader import Target
 from rewrite.optimise.verify.whole import Whole
 
 # ACO's own warnings. Its headers are not clean under -Wextra.

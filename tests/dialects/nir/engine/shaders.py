@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from rewrite.optimise.optimiser import Optimiser
+from rewrite.apply import Optimiser
 from rewrite.sources import LIBRARY, load_text
 
 BLUR = Path(__file__).with_name("blur.nir")

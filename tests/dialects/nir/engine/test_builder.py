@@ -81,13 +81,13 @@ def build_with(name):
 
 
 def test_every_opcode_can_be_built_and_read_back():
-    from rewrite.optimise import dumps
-    from rewrite.optimise.layer import Target
+    from rewrite.apply import read_dump
+    from rewrite.optimise.shader import Target
 
     names = set(dir(Builder())) - set(object.__dir__(Builder()))
     assert len(names) > 500
     for name in sorted(names):
-        program = dumps.read_dump(build_with(name), name, Target()).shaders[0]
+        program = read_dump(build_with(name), name, Target()).shaders[0]
         assert sum(bool(instr.op) for instr in program.instructions()) == 1, name
 
 

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
+from rewrite.apply import read_dump
 from rewrite.core import licences
 from rewrite.dialects.nir.engine import opcodes, purity
 from rewrite.dialects.nir.engine.numbering import Numbering
-from rewrite.optimise import dumps
-from rewrite.optimise.layer import Target
+from rewrite.optimise.shader import Target
 from tests.dialects.nir.engine.shaders import code, function, run, shader
 
 TEX = "(float32)tex %1 (texture_handle), %0 (coord), 2D"
@@ -91,7 +91,7 @@ def test_only_a_dominating_instruction_stands_in_and_phis_match_in_any_order():
 
 def numbered(text):
     """The shader after one walk of value numbering and nothing else."""
-    program = dumps.read_dump(text, "t.nir", Target()).shaders[0]
+    program = read_dump(text, "t.nir", Target()).shaders[0]
     for each in program.functions:
         numbering = Numbering()
         for instr in [instr for block in each.blocks for instr in block.instrs]:
@@ -120,7 +120,7 @@ def test_it_merges_what_nir_opt_cse_merges(mesa_src, corpus):
     merged = 0
     for path, (before, after) in zip(paths, texts, strict=True):
         ours = outline(numbered(before))
-        theirs = dumps.read_dump(after, "t.nir", Target()).shaders[0]
+        theirs = read_dump(after, "t.nir", Target()).shaders[0]
         assert ours == outline(theirs), path
         merged += len(re.findall(r"%\d+ = ", before)) - len(ours)
     assert merged > 1000

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from rewrite.apply import read_dump
 from rewrite.dialects.nir.engine.release import _LAYOUTS
 from rewrite.errors import InputError
-from rewrite.optimise import dumps
-from rewrite.optimise.layer import Target
+from rewrite.optimise.shader import Target
 from tests.dialects.amd.engine.shaders import shader as aco
 from tests.dialects.nir.engine.shaders import RULES, code, function, optimiser, run, shader
 from tests.dialects.nir.engine.test_text import respelled
@@ -63,7 +63,7 @@ def controls(bits):
 def test_the_header_is_read_as_its_release_meant_it(mesa, bits, mode, given):
     text = probes(controls(bits))
     target = Target(mesa=tuple(map(int, mesa.split(".")[:2])))
-    assert str(dumps.read_dump(text, "t", target).shaders[0].mode) == mode
+    assert str(read_dump(text, "t", target).shaders[0].mode) == mode
     assert licences(text, mesa=mesa) == given
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from rewrite.apply import Optimiser
 from rewrite.dialects.nir.engine.builder import Builder
 from rewrite.errors import InputError
-from rewrite.optimise.optimiser import Optimiser
 from rewrite.optimise.problems import RulesLoop
 from tests.dialects.nir.engine.shaders import BLUR, RULES, code, function, optimiser, run, shader
 

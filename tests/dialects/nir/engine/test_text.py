@@ -5,20 +5,21 @@ import re
 
 import pytest
 
+from rewrite.apply import read_dump
 from rewrite.core.modes import Mode
 from rewrite.dialects.nir.engine import flags
 from rewrite.dialects.nir.engine.builder import Builder
 from rewrite.dialects.nir.engine.code import Kind
 from rewrite.errors import InputError
 from rewrite.optimise import dumps
-from rewrite.optimise.layer import Target
+from rewrite.optimise.shader import Target
 from tests.dialects.nir.engine.shaders import BLUR, RULES, code, function, optimiser, run, shader
 
 TEXT = BLUR.read_text()
 
 
 def read(text):
-    return dumps.read_dump(text, "t.nir", Target())
+    return read_dump(text, "t.nir", Target())
 
 
 def respelled(text):

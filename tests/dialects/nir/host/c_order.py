@@ -2,9 +2,10 @@
 
 `rewrite apply` goes first to last, and cleans up after each rewrite. The C pass goes last to first,
 then revisits users, and leaves dead code and duplicates, whose uses still count. Where rules
-overlap, that decides which one fires. See `nir_c_run.h` and `nir_c_replace.h`.
+overlap, that decides which one fires. See `runtime/run.h` and `nir_c_replace.h`.
 """
 
+from rewrite.apply import read_dump
 from rewrite.dialects.nir.engine import cleanup
 from rewrite.dialects.nir.engine.backend import NirBackend
 from rewrite.dialects.nir.engine.code import Kind
@@ -12,9 +13,8 @@ from rewrite.dialects.nir.engine.operands import pick
 from rewrite.dialects.nir.host import names
 from rewrite.match.planner import make_plans
 from rewrite.match.shapes import ANY, CONSTANT, build_automaton
-from rewrite.optimise import dumps
 from rewrite.optimise.driver import Driver
-from rewrite.optimise.layer import Target
+from rewrite.optimise.shader import Target
 
 
 class PythonPass:
@@ -29,7 +29,7 @@ class PythonPass:
 
     def call(self, text):
         """The shader after one call, and the rules that fired, in order."""
-        dump = dumps.read_dump(text, "<shader>", self.target)
+        dump = read_dump(text, "<shader>", self.target)
         (shader,) = dump.shaders
         fired = [rule for each in shader.functions for rule in _Call(each, shader.mode, self).run()]
         return dump.text(), fired

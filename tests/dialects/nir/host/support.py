@@ -7,12 +7,11 @@ import mesa_build
 from mesa_build import drop_in
 from mesa_build.harness import Harness, compile_pass
 from rewrite import sources
+from rewrite.apply import Optimiser, read_dump
 from rewrite.core.primitives import is_nan
 from rewrite.dialects.nir import host as nir_c
 from rewrite.dialects.nir.engine.code import Kind
-from rewrite.optimise import dumps
-from rewrite.optimise.layer import Target
-from rewrite.optimise.optimiser import Optimiser
+from rewrite.optimise.shader import Target
 
 _COPIES = ("mov", "vec2", "vec3", "vec4", "vec5", "vec8", "vec16")
 
@@ -46,7 +45,7 @@ def outline(text, clean_up=False):
     """
     if clean_up:
         text = Optimiser(sources.load_text("")).apply(text, clean_up=True).text
-    (shader,) = dumps.read_dump(text, "<shader>", Target(mesa=(26, 1))).shaders
+    (shader,) = read_dump(text, "<shader>", Target(mesa=(26, 1))).shaders
     hashes, effects = {}, []
 
     def operands(instr):
@@ -62,7 +61,7 @@ def outline(text, clean_up=False):
         elif instr.op:
             hashes[instr] = [_alu_lane(instr, read, lane) for lane in range(instr.lanes)]
         else:
-            key = "" if instr.kind is Kind.PHI else "".join("".join(instr.spelling.pieces).split())
+            key = "" if instr.kind is Kind.PHI else "".join("".join(instr.verbatim.pieces).split())
             whole = hash((key, *map(tuple, read)))
             hashes[instr] = [hash((whole, lane)) for lane in range(instr.lanes)]
             if instr.kind is Kind.FIXED:

@@ -7,10 +7,10 @@ from itertools import product
 import pytest
 
 from rewrite import sources
+from rewrite.apply import Optimiser
 from rewrite.dialects.nir import host as nir_c
 from rewrite.lang.guards import Asks, OptionIs, SizeIn, atoms, conjuncts
 from rewrite.lang.rules import RuleSet
-from rewrite.optimise.optimiser import Optimiser
 from tests.dialects.nir.host.c_order import PythonPass
 from tests.dialects.nir.host.instances import make_instance
 from tests.dialects.nir.host.support import harness_for, outline

@@ -238,7 +238,7 @@ step_through(Source& source, uint32_t region)
       return true;
    }
    /* Lanes leave a loop at different times, so an SGPR and a VGPR that were equal in it part. */
-   if (origin.held_in->is_scalar() != reg->is_scalar() && producer->place.region != region)
+   if (origin.held_in->is_scalar() != reg->is_scalar() && producer->site.region != region)
       return false;
    if (!origin.modifiers) {
       source.held_in = origin.held_in;

@@ -2,23 +2,23 @@
 
 /* Float arithmetic flushes what it gives. */
 inline bool
-is_canonical(Source source, Place place, unsigned depth = 3)
+is_canonical(Source source, Site site, unsigned depth = 3)
 {
-   source = resolved(source, place.region);
+   source = resolved(source, site.region);
    if (source.is_constant) {
       unsigned fraction = source.bits == 16 ? 10 : source.bits == 32 ? 23 : 52;
       uint64_t magnitude = rw_mask(source.value, source.bits - 1);
       return !magnitude || magnitude >> fraction;
    }
    const Instr* instr = node_of(source.held_in);
-   if (!instr || instr->place.mode != place.mode || !has_only_signs(source))
+   if (!instr || instr->site.mode != site.mode || !has_only_signs(source))
       return false;
    const Node& node = instr->node;
    if (node.destination != Op::none || node.info().result != source.bits)
       return false;
    if (node.op == Op::v_cndmask_b32 && depth) {
-      return is_canonical(node.sources[0], place, depth - 1) &&
-             is_canonical(node.sources[1], place, depth - 1);
+      return is_canonical(node.sources[0], site, depth - 1) &&
+             is_canonical(node.sources[1], site, depth - 1);
    }
    return node.info().has(gives_float);
 }
@@ -31,7 +31,7 @@ is_read_flushed(Context& cx, const Instr* root)
    if (!cx.find_users(result))
       return false;
    for (const Instr* user : cx.users) {
-      if (user->is_copy() || user->place.mode != root->place.mode)
+      if (user->is_copy() || user->site.mode != root->site.mode)
          return false;
       const OpInfo& info = user->node.info();
       for (unsigned i = 0; i < info.count; i++) {
@@ -49,25 +49,25 @@ is_read_flushed(Context& cx, const Instr* root)
  * whether a mask is 0 in the lanes that are inactive at a place.
  */
 constexpr unsigned mask_depth = 6;
-inline bool is_zero_when_inactive(const Node& node, Place place, unsigned depth);
+inline bool is_zero_when_inactive(const Node& node, Site site, unsigned depth);
 
 inline bool
-is_zero_when_inactive(Source source, Place place, unsigned depth)
+is_zero_when_inactive(Source source, Site site, unsigned depth)
 {
-   source = resolved(source, place.region);
+   source = resolved(source, site.region);
    if (source.is_constant)
       return source.value == 0;
    if (source.held_in->is_exec())
       return true;
    const Instr* instr = node_of(source.held_in);
-   return instr && depth && instr->place.region == place.region &&
-          is_zero_when_inactive(instr->node, place, depth - 1);
+   return instr && depth && instr->site.region == site.region &&
+          is_zero_when_inactive(instr->node, site, depth - 1);
 }
 
 inline bool
-is_zero_when_inactive(const Node& node, Place place, unsigned depth)
+is_zero_when_inactive(const Node& node, Site site, unsigned depth)
 {
-   auto is_zero = [&](unsigned i) { return is_zero_when_inactive(node.sources[i], place, depth); };
+   auto is_zero = [&](unsigned i) { return is_zero_when_inactive(node.sources[i], site, depth); };
    switch (node.op) {
    case Op::s_and_b64: return is_zero(0) || is_zero(1);
    case Op::s_or_b64:

@@ -27,7 +27,9 @@ struct Encoded {
 
 class Legaliser {
 public:
-   explicit Legaliser(const Context& context) : cx(context), gfx(context.gfx) {}
+   explicit Legaliser(const Context& context)
+       : cx(context), gfx(context.gfx), hardware(generations[context.generation])
+   {}
 
    bool is_legal(const Node& node, RegClass result, uint32_t region)
    {
@@ -76,6 +78,7 @@ public:
 private:
    const Context& cx;
    const unsigned gfx;
+   const Generation hardware;
    Encoded out;
    union { /* so that it is not initialised */
       Supply choices[4][longest_chain + 3];
@@ -267,7 +270,7 @@ private:
                                  [&](const Supply& other) { return other.reg == supply.reg; });
          }
       }
-      return load <= (gfx < 100 || node.info().has(has_one_scalar) ? 1 : 2);
+      return load <= (node.info().has(has_one_scalar) ? 1u : hardware.constant_bus);
    }
 
    bool choose_format(const Node& node)
@@ -288,18 +291,19 @@ private:
       out.opcode = is_e64(info) ? info.e64 : info.opcode;
       out.format = format_of(info);
       if (needs_sdwa) {
-         if (gfx >= 110 || !has_short_format(info) || !info.has(has_sdwa) || has_literal)
+         if (!hardware.sdwa || !has_short_format(info) || !info.has(has_sdwa) || has_literal)
             return false;
          out.format = asSDWA(out.format);
          return true;
       }
       if (!needs_vop3 && has_short_format(info) && choose_short(node))
          return true;
-      if (!needs_vop3 && has_literal && (gfx >= 110 || !has_half) && choose_literal_form(info))
+      if (!needs_vop3 && has_literal && (hardware.short_halves || !has_half) &&
+          choose_literal_form(info))
          return true;
       if (out.format != Format::VOP3P)
          out.format = asVOP3(out.format);
-      return gfx >= 100 || !has_literal;
+      return hardware.vop3_literal || !has_literal;
    }
 
    /* The 32-bit formats, whose second operand is a VGPR. */

@@ -68,7 +68,7 @@ absorb(const Instr* user, const Instr* root, Source value, Node& node)
 {
    if (user->is_copy() || user->has_live_carry())
       return false;
-   if (value.reg() && value.reg()->is_scalar() && user->place.region != root->place.region)
+   if (value.reg() && value.reg()->is_scalar() && user->site.region != root->site.region)
       return false;
    node = user->node;
    for (Source& source : node) {
@@ -116,7 +116,7 @@ forward(Context& cx, Legaliser& legaliser, Instr* root, Source value)
    auto takes_it = [&](const Instr* user)
    {
       return absorb(user, root, value, node) &&
-             legaliser.is_legal(node, user->defs[0]->temp.regClass(), user->place.region);
+             legaliser.is_legal(node, user->defs[0]->temp.regClass(), user->site.region);
    };
    if (!cx.find_users(old) || !std::all_of(cx.users.begin(), cx.users.end(), takes_it))
       return make_copy(cx, root, value);

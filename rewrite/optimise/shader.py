@@ -1,4 +1,4 @@
-"""What a kind of program implements, so that the driver, the verifier and `apply` can use it."""
+"""What a dialect's reader implements, so that the driver and the verifier can use its shaders."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from rewrite.lang.terms import Op
 from rewrite.optimise.flow import Flow
 from rewrite.optimise.problems import Caveat
 
-Release = tuple[int, int]  # of Mesa, such as (25, 0)
+Release = tuple[int, int]  # of the compiler that printed a dump, such as (25, 0)
 PRESERVABLE = frozenset({"sz", "inf", "nan"})
 
 
@@ -23,7 +23,7 @@ class Target:
     """What a dump may leave out."""
 
     options: frozenset[str] = frozenset()
-    gfx: int | None = None  # ten times the AMD generation
+    gfx: int | None = None  # ten times the hardware generation's number
     mode: Mode | None = None  # None: what the dump says, or else the layer's default
     ops: Mapping[str, Op] = field(default_factory=dict)  # opcodes that the user's rules declare
     mesa: Release | None = None  # what printed the dump
@@ -73,10 +73,14 @@ class Run(Protocol):
         """Take back the count of a rewrite that did not pay."""
 
 
-class Program(ABC):
+class Shader(ABC):
     """One shader of a dump."""
 
     layer: ClassVar[str]
+    name: ClassVar[str]  # of the IR, for messages
+    printer: ClassVar[str]  # the function that writes its dumps
+    # Other texts that people take for its dumps: a pattern, what the text is, and what to do.
+    lookalikes: ClassVar[Sequence[tuple[str, str, str]]] = ()
     unit: ClassVar[str]  # what `cost` counts, such as "VALU instructions"
     # What starts a line, so that a logger's prefix can be told from it: of a header, and of code.
     header: ClassVar[re.Pattern[str]]
@@ -122,7 +126,7 @@ class Program(ABC):
     def describe(self, flow: Flow) -> None:
         """Add the whole shader. Inputs are named by what stays the same in the written text."""
 
-    def place(self, root: Any) -> tuple[int, str]:
+    def locate(self, root: Any) -> tuple[int, str]:
         """For `--why`: the line that a matcher's root came from, and its text."""
         return 0, ""
 

@@ -58,16 +58,16 @@ rw_sized_op(unsigned family, unsigned size)
 }
 
 ${prelude}
-${support("match")}
+${runtime("match")}
 % for count in sorted(pool.operand_counts):
 RW_DEFINE_READERS(${count})
 % endfor
 
-${support("facts")}
-${support("promises")}
-${support("dispatch")}
-${support("replace")}
-${support("run")}
+${runtime("facts")}
+${runtime("promises")}
+${runtime("dispatch")}
+${runtime("replace")}
+${runtime("run")}
 % for text in pool.functions:
 ${text}
 % endfor

@@ -79,7 +79,7 @@ struct Node {
 };
 
 /* Where an instruction is. One exec mask and one float mode hold throughout a region. */
-struct Place {
+struct Site {
    uint32_t block;
    uint32_t region;
    uint8_t mode; /* bits 0 and 1: ftz and rtz for 32 bits; bits 2 and 3: for 16 and 64 */
@@ -89,7 +89,7 @@ struct Place {
 };
 
 struct Instr {
-   Place place;
+   Site site;
    bool dead;
    bool changed; /* ACO's instruction no longer says what this one does */
    bool is_new;
@@ -133,12 +133,12 @@ node_of(const Reg* reg)
 inline int
 generation_of(const Program* program)
 {
-   switch (program->gfx_level) {
-   case GFX9: return program->dev.has_mad32 ? 0 : -1; /* some compute chips lack opcodes */
-   case GFX10_3: return 1;
-   case GFX11: return 2;
-   default: return -1;
+   for (const Generation& each : generations) {
+      /* Some compute chips lack opcodes that the rest of their generation has. */
+      if (each.level == program->gfx_level && (program->dev.has_mad32 || !each.has_mad32))
+         return &each - generations;
    }
+   return -1;
 }
 
 /* One run over a program. */
@@ -156,7 +156,7 @@ struct Context {
    monotonic_buffer_resource memory;
 
    explicit Context(Program* p)
-       : program(p), generation(generation_of(p)), gfx(generations[generation]),
+       : program(p), generation(generation_of(p)), gfx(generations[generation].gfx),
          regs(p->peekAllocationId()), memory(4096 + regs.size() * (sizeof(Instr) + sizeof(Use)))
    {
       regs[0].temp = Temp(0, p->lane_mask);
@@ -175,10 +175,10 @@ struct Context {
       return reg;
    }
 
-   Instr* new_instr(Place place, aco_ptr<Instruction>* slot)
+   Instr* new_instr(Site site, aco_ptr<Instruction>* slot)
    {
       Instr* instr = allocate<Instr>();
-      instr->place = place;
+      instr->site = site;
       instr->dead = instr->changed = instr->is_new = false;
       instr->part = 0;
       instr->defs[0] = instr->defs[1] = instr->defs[2] = instr->defs[3] = nullptr;

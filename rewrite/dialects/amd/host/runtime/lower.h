@@ -8,8 +8,8 @@ public:
    void lower_program()
    {
       for (Instr* instr = cx.last; instr;) {
-         Block& block = cx.program->blocks[instr->place.block];
-         for (; instr && instr->place.block == block.index; instr = instr->prev)
+         Block& block = cx.program->blocks[instr->site.block];
+         for (; instr && instr->site.block == block.index; instr = instr->prev)
             lower(instr);
          rebuild(block);
       }
@@ -65,7 +65,7 @@ private:
          in->format == Format::VOP1 || in->format == Format::VOP2 || in->format == Format::VOPC;
       if (!is_short || node.count > 2 || (node.count == 2 && may_be_copy(node.sources[1])))
          return false;
-      Source source = node.sources[0], seen = resolved(source, instr->place.region);
+      Source source = node.sources[0], seen = resolved(source, instr->site.region);
       if (source.bits != 32 || source.modifiers || seen.modifiers)
          return false;
       if (seen.is_constant) {
@@ -108,7 +108,7 @@ private:
    {
       const Node& node = instr->node;
       const Encoded* encoded =
-         legaliser.encode(node, instr->defs[0]->temp.regClass(), instr->place.region);
+         legaliser.encode(node, instr->defs[0]->temp.regClass(), instr->site.region);
       if (!encoded) {
          if (instr->changed)
             abort(); /* Only legal nodes are ever put into the program. */

@@ -5,22 +5,22 @@ using Folder = std::optional<uint64_t> (*)(const uint64_t* constants, unsigned m
 Folder folder_of(Op op);
 
 inline std::optional<uint64_t>
-fold(Folder folder, const Source* begin, const Source* end, Place place)
+fold(Folder folder, const Source* begin, const Source* end, Site site)
 {
    uint64_t values[8];
    if (!folder || end - begin > 8)
       return std::nullopt;
    for (uint64_t* value = values; begin != end; begin++) {
-      Source source = resolved(*begin, place.region);
+      Source source = resolved(*begin, site.region);
       if (!source.is_constant)
          return std::nullopt;
       *value++ = source.value;
    }
-   return folder(values, place.mode);
+   return folder(values, site.mode);
 }
 
 ALWAYS_INLINE std::optional<uint64_t>
-fold(const Node& node, Place place)
+fold(const Node& node, Site site)
 {
    for (const Source& source : node) {
       if (!source.is_constant && !may_be_copy(source))
@@ -28,7 +28,7 @@ fold(const Node& node, Place place)
    }
    if (node.omod || (node.flags & clamp) || node.destination != Op::none)
       return std::nullopt;
-   return fold(folder_of(node.op), node.begin(), node.end(), place);
+   return fold(folder_of(node.op), node.begin(), node.end(), site);
 }
 
 class Rewrite {
@@ -77,7 +77,7 @@ public:
    /* The result of a matched instruction, which the replacement reads, and which so stays. */
    Source named(Source source)
    {
-      const Reg* reg = resolved(source, root->place.region).reg();
+      const Reg* reg = resolved(source, root->site.region).reg();
       if (reg && has(matched, reg->producer) && !has(still_read, reg->producer)) {
          still_read.push_back(reg->producer);
          for (const Source& below : reg->producer->node)
@@ -89,7 +89,7 @@ public:
    /* An opcode that is no instruction, so that its operands have to be constants. */
    Source computed(Folder folder, std::initializer_list<Source> sources, unsigned bits)
    {
-      std::optional<uint64_t> value = fold(folder, sources.begin(), sources.end(), root->place);
+      std::optional<uint64_t> value = fold(folder, sources.begin(), sources.end(), root->site);
       declined |= !value;
       return constant(value.value_or(0), bits);
    }
@@ -98,7 +98,7 @@ public:
    ATTRIBUTE_NOINLINE Source inner(const Node& node)
    {
       const OpInfo& info = node.info();
-      if (std::optional<uint64_t> value = fold(node, root->place))
+      if (std::optional<uint64_t> value = fold(node, root->site))
          return constant(*value, info.result);
       RegClass rc = cx.program->lane_mask;
       if (info.result > 1) {
@@ -107,10 +107,10 @@ public:
          auto first = std::find_if(node.begin(), node.end(), [](Source s) { return s.reg(); });
          rc = first == node.end() ? rc : first->reg()->temp.regClass();
       }
-      declined = declined || !legaliser.is_legal(node, rc, root->place.region);
+      declined = declined || !legaliser.is_legal(node, rc, root->site.region);
       if (declined)
          return constant(0, info.result);
-      Instr* instr = cx.new_instr(root->place, root->slot);
+      Instr* instr = cx.new_instr(root->site, root->slot);
       instr->is_new = instr->changed = true;
       instr->node = node;
       instr->defs[0] = cx.new_reg(rc, instr);
@@ -123,7 +123,7 @@ public:
    ATTRIBUTE_NOINLINE bool replace(const Node& node)
    {
       if (declined || duplicates_work(&node) ||
-          !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->place.region) ||
+          !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->site.region) ||
           !keeps_inactive_lanes(&node, nullptr))
          return false;
       for (Instr* instr : made)
@@ -158,7 +158,7 @@ public:
    {
       Instr* producer = node_of(value.reg());
       if (!producer || value.modifiers || !made.empty() ||
-          producer->place.region != root->place.region)
+          producer->site.region != root->site.region)
          return false;
       Node node = producer->node;
       if (node.destination != Op::none || node.info().result != 32)
@@ -174,7 +174,7 @@ private:
    Instr* root = nullptr;
    bool declined = false;
    unsigned flags = 0, strict = 0;
-   std::vector<Instr*> matched, still_read, staying, dying;
+   std::vector<Instr*> matched, still_read, retained, dying;
    std::vector<const Reg*> lost;
 
    template <typename T, typename U> static bool has(const std::vector<T>& items, U item)
@@ -198,7 +198,7 @@ private:
          if (std::optional<bool> answer = duplicates_operand(*node, matched[1]))
             return *answer;
       }
-      staying = still_read;
+      retained = still_read;
       if (node)
          note_reads(*node);
       for (const Instr* instr : made)
@@ -233,8 +233,8 @@ private:
    void note_reads(const Node& node)
    {
       for (const Source& source : node)
-         if (const Reg* reg = resolved(source, root->place.region).reg())
-            staying.push_back(reg->producer);
+         if (const Reg* reg = resolved(source, root->site.region).reg())
+            retained.push_back(reg->producer);
    }
 
    void note_death(const Instr* instr)
@@ -247,7 +247,7 @@ private:
          auto is_lost = [&](const Reg* def)
          { return !def || def->uses == std::count(lost.begin(), lost.end(), def); };
          /* A long chain of copies must not exhaust the stack, and rules never see that far. */
-         if (dying.size() < 256 && !has(staying, producer) && !has(dying, producer) &&
+         if (dying.size() < 256 && !has(retained, producer) && !has(dying, producer) &&
              std::all_of(producer->defs, producer->defs + 4, is_lost)) {
             dying.push_back(producer);
             note_death(producer);
@@ -268,7 +268,7 @@ private:
          if (as_number && value)
             return false;
          all_ignore_them &= !as_number && !user->node.info().has(is_scalar) &&
-                            user->place.region == root->place.region;
+                            user->site.region == root->site.region;
       }
 
       auto is_bitwise = [&](const Node& each)
@@ -283,8 +283,8 @@ private:
                               std::all_of(made.begin(), made.end(), holds_bitwise)))
          return true;
 
-      return is_zero_when_inactive(root->node, root->place, mask_depth) &&
-             (node ? is_zero_when_inactive(*node, root->place, mask_depth)
-                   : is_zero_when_inactive(*value, root->place, mask_depth));
+      return is_zero_when_inactive(root->node, root->site, mask_depth) &&
+             (node ? is_zero_when_inactive(*node, root->site, mask_depth)
+                   : is_zero_when_inactive(*value, root->site, mask_depth));
    }
 };

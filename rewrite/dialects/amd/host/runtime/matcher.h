@@ -59,7 +59,7 @@ public:
    Legaliser legaliser;
    Rewrite rewrite;
    const bool* options;
-   Place place = {};
+   Site site = {};
 
    Matcher(Program* program, const bool* set)
        : cx(program), legaliser(cx), rewrite(cx, legaliser), options(set)
@@ -94,13 +94,13 @@ public:
       asked_uses = true;
       Source source = value.source;
       for (unsigned steps = 0; source.reg() && source.reg()->uses == 1; steps++) {
-         if (steps == longest_chain || !step_through(source, place.region))
+         if (steps == longest_chain || !step_through(source, site.region))
             return true;
       }
       return false;
    }
 
-   bool is_canonical(const Value& value) const { return rw::is_canonical(value.seen, place); }
+   bool is_canonical(const Value& value) const { return rw::is_canonical(value.seen, site); }
 
    bool read_flushed(const Value& value)
    {
@@ -115,7 +115,7 @@ public:
 
    bool computes(Folder folder, std::initializer_list<uint64_t> constants) const
    {
-      return folder(constants.begin(), place.mode) == 1u;
+      return folder(constants.begin(), site.mode) == 1u;
    }
 
    Rewrite& start(std::initializer_list<Instr*> matched)
@@ -138,7 +138,7 @@ private:
 
    ATTRIBUTE_NOINLINE Value look_through(Source source) const
    {
-      return look_at(source, resolved(source, place.region));
+      return look_at(source, resolved(source, site.region));
    }
 
    ALWAYS_INLINE Value look_at(const Source& source, const Source& seen) const
@@ -148,7 +148,7 @@ private:
       if (seen.modifiers)
          return {source, seen, nullptr, seen.outermost()};
       Instr* instr = node_of(seen.held_in);
-      if (instr && instr->place.region == place.region && instr->node.destination == Op::none &&
+      if (instr && instr->site.region == site.region && instr->node.destination == Op::none &&
           instr->node.info().result == seen.bits)
          return {source, seen, instr, instr->node.op};
       if (seen.held_in->is_exec())
@@ -194,7 +194,7 @@ private:
       if (const OpInfo& info = instr->node.info(); info.has(is_scalar) && info.result > 1)
          return false;
       root = instr;
-      place = instr->place;
+      site = instr->site;
       if (try_folding())
          return true;
       if (!try_rules(pass)) {
@@ -211,7 +211,7 @@ private:
 
    ALWAYS_INLINE bool try_folding()
    {
-      std::optional<uint64_t> value = fold(root->node, place);
+      std::optional<uint64_t> value = fold(root->node, site);
       unsigned bits = root->node.info().result;
       asked_uses = value.has_value();
       return value && bits > 1 && !root->has_live_carry() &&

@@ -1,6 +1,7 @@
 <%!
 import textwrap
 
+from rewrite.dialects.amd.generations import Hardware
 from rewrite.emit.text import c_string
 
 
@@ -50,7 +51,19 @@ ${listed(opcodes.instructions())}
 };
 constexpr unsigned first_instruction = unsigned(Op::constant) + 1;
 
-constexpr unsigned generations[] = {${opcodes.generations()}};
+struct Generation {
+   amd_gfx_level level;
+   uint8_t gfx; /* ten times its number */
+   bool has_mad32;
+   uint8_t ${", ".join(Hardware._fields)};
+};
+
+constexpr Generation generations[] = {
+% for row in opcodes.generations():
+   ${row},
+% endfor
+};
+
 constexpr aco_opcode no_opcode = aco_opcode::num_opcodes;
 
 enum Trait : uint16_t {
@@ -82,8 +95,8 @@ ${listed(["{}"] * 33)}
 % endfor
 };
 
-% for part in parts:
-${part}
+% for part in "model sources lift legal editor facts replace lower matcher".split():
+${runtime(part)}
 % endfor
 % for function in speller.functions():
 ${function}

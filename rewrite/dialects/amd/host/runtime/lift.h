@@ -14,7 +14,7 @@ struct Spellings {
 };
 constexpr Spellings spellings;
 
-/* The mode as `Place` keeps it, or -1 for one in which no rule was proved. */
+/* The mode as `Site` keeps it, or -1 for one in which no rule was proved. */
 inline int
 mode_of(float_mode mode)
 {
@@ -76,18 +76,18 @@ public:
       uint32_t region = 0;
       for (Block& block : cx.program->blocks) {
          int mode = mode_of(block.fp_mode);
-         Place place = {block.index, ++region, uint8_t(mode)};
+         Site site = {block.index, ++region, uint8_t(mode)};
          uint32_t exec_id = 0;
          for (aco_ptr<Instruction>& slot : block.instructions) {
             /* Value numbering marks the instructions that it could merge with their exec mask. */
             if (uint32_t id = slot->pass_flags; id && id != exec_id) {
-               place.region = exec_id ? ++region : region;
+               site.region = exec_id ? ++region : region;
                exec_id = id;
             }
-            if (mode < 0 || !lift(slot, place)) {
+            if (mode < 0 || !lift(slot, site)) {
                keep(slot.get());
                if (may_change_exec(slot.get()))
-                  place.region = ++region;
+                  site.region = ++region;
             }
          }
       }
@@ -111,7 +111,7 @@ private:
       }
    }
 
-   bool lift(aco_ptr<Instruction>& slot, Place place)
+   bool lift(aco_ptr<Instruction>& slot, Site site)
    {
       const Instruction* in = slot.get();
       Op op = spellings.op[unsigned(in->opcode)];
@@ -119,8 +119,8 @@ private:
       if ((op == Op::none && !is_copy) || !has_free_definitions(in))
          return false;
 
-      Instr* instr = spare ? std::exchange(spare, nullptr) : cx.new_instr(place, &slot);
-      instr->place = place;
+      Instr* instr = spare ? std::exchange(spare, nullptr) : cx.new_instr(site, &slot);
+      instr->site = site;
       instr->slot = &slot;
       instr->node.op = op;
       instr->node.destination = Op::none;

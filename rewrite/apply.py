@@ -1,4 +1,4 @@
-"""`rewrite apply` for Python programs."""
+"""`rewrite apply` for Python programs: the driver of `optimise`, with the dialects' readers."""
 
 from __future__ import annotations
 
@@ -15,13 +15,16 @@ from rewrite import sources
 from rewrite.check.runner import require_proved
 from rewrite.core.modes import Mode
 from rewrite.dialects.amd.engine import AcoProgram
+from rewrite.dialects.nir.engine.shader import NirShader
 from rewrite.errors import Span, did_you_mean, error
-from rewrite.lang.rules import LAYERS, Rule, RuleSet
+from rewrite.lang.rules import Rule, RuleSet
 from rewrite.optimise import dumps
 from rewrite.optimise.driver import Driver, Outcome, chosen_passes, labels_named
-from rewrite.optimise.layer import PRESERVABLE, Program, Release, Target
 from rewrite.optimise.problems import Caveat
+from rewrite.optimise.shader import PRESERVABLE, Release, Shader, Target
 from rewrite.spec.commutative import swap_rules
+
+READERS = (NirShader, AcoProgram)
 
 
 @dataclass(frozen=True)
@@ -119,22 +122,23 @@ class Optimiser:
         ]
         return Optimised(read.text(), tuple(done), warnings)
 
-    def _driver_for(self, shader: Program) -> Driver:
+    def _driver_for(self, shader: Shader) -> Driver:
         """`verify` reads the result again, which may have lost the lines that show its release."""
         driver = copy(self.driver)
         driver.target = replace(driver.target, mode=shader.mode, preserve=PRESERVABLE)
         return driver
 
     def _warnings(self, dump: dumps.Dump) -> tuple[Caveat, ...]:
-        """Raises `TooLate` if the only code that the rules are for has its registers."""
+        """Raises `Unusable` if the only code that the rules are for could not be read."""
         layers = {shader.layer for shader in dump.shaders}
         caveats = list(dump.caveats)
-        if dump.too_late and AcoProgram.layer not in layers:
-            has_rules = bool(self.driver.labels(AcoProgram.layer))
+        if dump.unusable and dump.unusable.layer not in layers:
+            has_rules = bool(self.driver.labels(dump.unusable.layer))
             if not layers or (has_rules and not any(map(self.driver.labels, layers))):
-                raise dump.too_late
-            caveats += [dump.too_late.caveat] * has_rules
-        others = [layer for layer in LAYERS if layer not in layers and self.driver.labels(layer)]
+                raise dump.unusable
+            caveats += [dump.unusable.caveat] * has_rules
+        ruled = dict.fromkeys(layer for layer, _ in self.driver.matcher.passes)
+        others = [layer for layer in ruled if layer not in layers and self.driver.labels(layer)]
         if others and not any(map(self.driver.labels, layers)):
             message = f"the rules are for {others[0]}, and the dump is {', '.join(sorted(layers))}"
             hint = "`layer` in a rule file says where its rules run: nir on NIR, vop3 on ACO's code"
@@ -143,14 +147,18 @@ class Optimiser:
         return tuple(sorted(first.values(), key=lambda caveat: caveat.span))
 
 
+def read_dump(text: str, file: str, target: Target) -> dumps.Dump:
+    return dumps.read_dump(text, file, target, READERS)
+
+
 def _read(dump: str | PathLike[str], target: Target) -> dumps.Dump:
     if isinstance(dump, PathLike):
-        return dumps.read_file(Path(dump), target)
+        return dumps.read_file(Path(dump), target, READERS)
     if not isinstance(dump, str):
         raise error(f"a dump is a `str` of text or a `Path`, not `{type(dump).__name__}`")
     if "\n" not in dump and os.path.isfile(dump):
         raise error("a string is read as the text of a dump", hint=f"pass Path({dump!r})")
-    return dumps.read_dump(dump, "<text>", target)
+    return read_dump(dump, "<text>", target)
 
 
 def _names(keyword: str, given: Iterable[str] | None) -> list[str]:

@@ -1,0 +1,35 @@
+"""VOP3, as the rest of the package sees it: the flags that opcodes carry, and ACO's limits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rewrite.core.dialect import Dialect
+from rewrite.core.licences import PRESERVE
+from rewrite.dialects.amd import limits
+from rewrite.dialects.amd.encoding import encodings
+from rewrite.dialects.amd.generations import GENERATIONS
+from rewrite.lang.rules import Form
+from rewrite.lang.terms import instructions
+
+
+class Vop3(Dialect):
+    layer = "vop3"
+    # ACO takes its flags from NIR, which never marks a minimum or a maximum exact.
+    float_flags = ((r"v_(pk_)?(min|max|med|cmp_class)\w*_f\d+", PRESERVE),)
+
+    def generations(self) -> Sequence[int]:
+        return GENERATIONS
+
+    def malformed(self, form: Form) -> str:
+        return "instructions there have no vectors or swizzles" if form.pattern.lanes else ""
+
+    def obstacles(self, form: Form, generations: Sequence[int]) -> Iterator[str]:
+        return limits.obstacles(form, generations)
+
+    def absent_from_dumps(self, form: Form) -> str:
+        foreign = {call.op.name for call in instructions(form.pattern)} - encodings().keys()
+        return f"`{min(foreign)}` is declared in a rule file, so no dump has it" if foreign else ""
+
+
+DIALECT = Vop3()
