@@ -8,11 +8,11 @@ from mako.template import Template
 
 
 def render_file(folder: Path, /, **names: object) -> str:
-    """The template can call `runtime(NAME)` for the text of `runtime/NAME.h`."""
+    """The template can call `header(NAME)` for the text of `runtime/NAME.h`."""
 
-    def runtime(name: str) -> str:
+    def header(name: str) -> str:
         return (folder / "runtime" / f"{name}.h").read_text("ascii")
 
     template = Template(filename=str(folder / "file.mako"), strict_undefined=True)
-    text: str = template.render(runtime=runtime, **names)
+    text: str = template.render(header=header, **names)
     return text

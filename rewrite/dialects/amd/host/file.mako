@@ -96,7 +96,7 @@ ${listed(["{}"] * 33)}
 };
 
 % for part in "model sources lift legal editor facts replace lower matcher".split():
-${runtime(part)}
+${header(part)}
 % endfor
 % for function in speller.functions():
 ${function}

@@ -58,16 +58,16 @@ rw_sized_op(unsigned family, unsigned size)
 }
 
 ${prelude}
-${runtime("match")}
+${header("match")}
 % for count in sorted(pool.operand_counts):
 RW_DEFINE_READERS(${count})
 % endfor
 
-${runtime("facts")}
-${runtime("promises")}
-${runtime("dispatch")}
-${runtime("replace")}
-${runtime("run")}
+${header("facts")}
+${header("promises")}
+${header("dispatch")}
+${header("replace")}
+${header("run")}
 % for text in pool.functions:
 ${text}
 % endfor
