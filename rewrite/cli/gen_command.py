@@ -15,11 +15,11 @@ from rewrite.dialects.amd import limits as aco_limits
 from rewrite.emit import depfile
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import write_files
-from rewrite.lang.rules import LAYERS, Rule
+from rewrite.lang.rules import Rule
 
 # Each target's module in `rewrite`, and the layers that it matches.
-_TARGETS = {
-    "python": ("emit.python", LAYERS),
+_TARGETS: dict[str, tuple[str, tuple[str, ...]]] = {
+    "python": ("emit.python", ()),
     "nir-c": ("dialects.nir.host", ("nir",)),
     "aco-cpp": ("dialects.amd.host", ("vop3",)),
 }
@@ -82,6 +82,7 @@ def command(
     listing = depfile.text(output, inputs, depfile_format) if output and deps else ""
 
     module, layers = _TARGETS[target]
+    layers = layers or tuple({layer: None for rule in loaded.rules for layer in rule.layers})
     rules = _select(loaded.rules, target, layers, passes)
     if not no_check:
         rules = proving.require(rules)

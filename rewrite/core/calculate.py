@@ -14,12 +14,13 @@ from rewrite.core.table import builtins
 from rewrite.errors import InputError, Span, did_you_mean, error
 from rewrite.lang import literals
 from rewrite.lang import syntax as s
+from rewrite.lang.builder import Part
 from rewrite.lang.lanes import Lanes as LaneInference
 from rewrite.lang.parser import parse_term
 from rewrite.lang.rules import Scope
 from rewrite.lang.sizes import default_size
 from rewrite.lang.terms import Literal, Sizing
-from rewrite.lang.typer import Place, Typer
+from rewrite.lang.typer import Typer
 
 
 class Result(NamedTuple):
@@ -70,7 +71,7 @@ def lower_text(
 def _lower(text: str, values: Mapping[str, str], mode: Mode, scope: Scope) -> Lowered:
     expr = parse_term(text)
     typer = Typer(scope)
-    typer.place = Place.BODY
+    typer.part = Part.BODY
     typer.variables = {n.text: typer.classes.new() for n in s.nodes(expr) if isinstance(n, s.Name)}
     term = typer.term(expr)
     typer.raise_problems()

@@ -11,7 +11,7 @@ from rewrite.core.graph import Graph, Node
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import DIRECTED
 from rewrite.lang.literals import encode
-from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Swizzle, Term, Var
+from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Swizzle, Term, Var, poison_of
 
 GENERATION = "generation:"  # the input that `generation()` reads
 READING = "reading:"  # what the inputs for `[reading]` opcodes start with
@@ -49,12 +49,9 @@ Variables = Mapping[str, Lanes]
 class NoMeaning(Exception):
     """An opcode has no value that could be computed."""
 
-    def __init__(self, op: Op) -> None:
-        why = (
-            "is opaque: it has no value of its own"
-            if "opaque" in op.attributes
-            else "has no meaning"
-        )
+    def __init__(self, op: Op, why: str = "has no meaning") -> None:
+        if "opaque" in op.attributes:
+            why = "is opaque: it has no value of its own"
         super().__init__(f"`{op.name}` {why}")
         self.op = op
 
@@ -139,17 +136,33 @@ class Lowering:
     def write_out(
         self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
-        graph, body = self.graph, op.body
-        if body is None:
+        if op.body is None:
             if "reading" not in op.attributes:
                 raise NoMeaning(op)
-            return [self.defined(graph.input(READING + op.name, 1))]
+            return [self.defined(self.graph.input(READING + op.name, 1))]
+        return self.part_of(op, op.body.term, operands, bits, modifiers)
+
+    def part_of(
+        self,
+        op: Op,
+        term: Term,
+        operands: Sequence[Lanes],
+        bits: int,
+        modifiers: frozenset[str],
+        more: Variables | None = None,
+    ) -> Lanes:
+        """The opcode's body or a clause. `more` has `result`, and each `a.poison` if not false."""
+        graph, body = self.graph, op.body
+        assert body
         ends = [*(lanes[0].node.bits for lanes in operands), bits]
         sizing = tuple([size if size > 0 else ends[~size] for size in body.classes])
         variables = dict(zip(op.params, operands, strict=True))
         for each in op.modifiers:
             variables[each.name] = [self.defined(graph.const(each.code(modifiers), each.bits))]
-        return self.term(body.term, sizing, variables)
+        if op.ir.has_poison:
+            for name, lanes in zip(op.params, operands, strict=True):
+                variables[poison_of(name)] = [self.defined(graph.false)] * len(lanes)
+        return self.term(term, sizing, {**variables, **more} if more else variables)
 
     def _primitive(
         self, op: Op, operands: Sequence[Lanes], bits: int, flags: frozenset[str]

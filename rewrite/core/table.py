@@ -1,30 +1,35 @@
-"""The built-in opcodes: the primitives, the prelude over them, and each dialect's `defs`."""
+"""The built-in layers and opcodes, read from the data that `dialects/builtin.rw` lists."""
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from rewrite.errors import Diagnostic, InputError
 from rewrite.lang import syntax as s
 from rewrite.lang.definitions import builtin_op
+from rewrite.lang.layer_declarations import make_choice, make_layer
 from rewrite.lang.load import alias_target, expand
 from rewrite.lang.parser import parse
 from rewrite.lang.rules import Scope
 from rewrite.lang.terms import Op
 
-_CORE = Path(__file__).parent
-DIALECTS = _CORE.parent / "dialects"
+DIALECTS = Path(__file__).parent.parent / "dialects"
 
 
-def _files() -> list[Path]:
-    """A file comes after those that it imports."""
-    found = dict.fromkeys([_CORE / "primitives.rw", _CORE / "prelude.rw"])
-    return [
-        *found,
-        *sorted(DIALECTS.glob("nir/defs/*.rw")),
-        *sorted(DIALECTS.glob("amd/defs/*.rw")),
-    ]
+def _statements(path: Path, problems: list[Diagnostic]) -> Iterator[s.Statement]:
+    """With those of its imports in their place."""
+    for file in sorted(path.glob("*.rw")) if path.is_dir() else [path]:
+        statements, failures = parse(file.read_text(encoding="utf-8"), os.path.normpath(file))
+        problems += failures
+        for each in statements:
+            yield from (
+                _statements(file.parent / each.path, problems)
+                if isinstance(each, s.Import)
+                else [each]
+            )
 
 
 @cache
@@ -32,22 +37,26 @@ def builtins() -> Scope:
     scope = Scope()
     problems: list[Diagnostic] = []
     aliases: list[s.Alias] = []
-    for path in _files():
-        statements, failures = parse(path.read_text(encoding="utf-8"), str(path))
-        problems += failures
-        for statement, context, _ in expand(statements, scope, problems):
-            if isinstance(statement, s.Alias):
-                aliases.append(statement)
-            elif isinstance(statement, s.Definition):
-                if statement.name in scope.ops:
-                    problems.append(
-                        Diagnostic(f"`{statement.name}` is defined twice", statement.span)
-                    )
-                scope.ops[statement.name] = builtin_op(statement, scope, context.layers[-1], named)
+    statements = [*_statements(DIALECTS / "builtin.rw", problems)]
+    for statement, context, _ in expand(statements, scope, problems):
+        if isinstance(statement, s.LayerDecl):
+            layer = scope.layers[statement.name] = make_layer(statement, is_builtin=True)
+            if layer.lowers:  # A rule on both may ask for the generation on both.
+                lowered = scope.layers[layer.lowers]
+                scope.layers[layer.lowers] = lowered._replace(generations=layer.generations)
+        elif isinstance(statement, s.Choice):
+            scope.choices[statement.name] = make_choice(statement)
+        elif isinstance(statement, s.Alias):
+            aliases.append(statement)
+        elif isinstance(statement, s.Definition):
+            if statement.name in scope.ops:
+                problems.append(Diagnostic(f"`{statement.name}` is defined twice", statement.span))
+            layer = scope.layer(context.layers[-1])
+            scope.ops[statement.name] = builtin_op(statement, scope, layer, named)
     if problems:
         raise InputError(*problems)
     for alias in aliases:
-        scope.ops[alias.name] = alias_target(alias, scope)
+        scope.ops[alias.name] = alias_target(alias, scope, scope.layer())
     return scope
 
 

@@ -2,38 +2,30 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
 from functools import cache
 
 from rewrite.errors import Span, did_you_mean
+from rewrite.lang import flags
 from rewrite.lang import guards as g
 from rewrite.lang import syntax as s
+from rewrite.lang.builder import ONE_BIT
+from rewrite.lang.constraints import COMPARE
 from rewrite.lang.terms import (
-    ALL_SIZES,
     FLOAT_SIZES,
     Call,
     Op,
     Ref,
     Term,
+    Type,
     Var,
     instructions,
     reused,
     walk,
 )
-from rewrite.lang.typer import ONE_BIT, Typer, describe
+from rewrite.lang.typer import Typer, describe
 
-COMPARE: dict[str, Callable[[float, float], bool]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "==": operator.eq,
-    "!=": operator.ne,
-    ">=": operator.ge,
-    ">": operator.gt,
-}
 _OPPOSITE = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
 _MIRRORED = {"<": ">", "<=": ">=", "==": "==", "!=": "!=", ">=": "<=", ">": "<"}
-_FLAGS = (*g.LICENCES, "nuw", "nsw", "clamp", "omod")
 _MODE_WORDS = {f"{m}{n or ''}": (m, n) for m in ("ftz", "rtz") for n in (0, *sorted(FLOAT_SIZES))}
 
 
@@ -47,29 +39,27 @@ class Conditions:
 
     def bracket(self, call: Call, attribute: s.Attribute) -> g.Guard:
         """A condition in square brackets on an instruction of the pattern."""
-        self.typer.check_has(call, attribute)
-        if attribute.name == "omod" and attribute.value:
-            factor = self.typer.omod_factor(attribute)
-            if factor == 1.0:
-                return self.flag(call, "omod", True, attribute.span)
-            return g.Flag(call, f"omod={factor}")
+        typer, name = self.typer, attribute.name
+        flags.check_carries(typer, call, attribute)
+        modifier = flags.modifiers(typer).get(name)
+        if modifier and modifier.values and attribute.value:
+            flag = flags.setting(typer, modifier, attribute)
+            return g.Flag(call, flag) if flag else self.flag(call, name, True, attribute.span)
         if attribute.value:
-            self.typer.complain(f"`{attribute.name}` takes no value", attribute.span)
-        return self.flag(call, attribute.name, False, attribute.span)
+            typer.complain(f"`{name}` takes no value", attribute.span)
+        return self.flag(call, name, False, attribute.span)
 
     def flag(self, call: Call, name: str, negated: bool, span: Span) -> g.Guard:
-        if name not in _FLAGS:
-            hint = did_you_mean(name, _FLAGS) or f"the flags are {', '.join(_FLAGS)}"
+        if name not in (known := flags.testable(self.typer)):
+            hint = did_you_mean(name, known) or f"the flags are {', '.join(known) or 'none'}"
             self.typer.complain(f"`{name}` is not a flag that can be tested", span, hint)
             return g.ALWAYS
-        if name in g.LICENCES:
-            calls = [call]
-            if name in ("contract", "inexact"):  # They hold for the instructions below it too.
-                calls = [each for top in (call, *reused(call)) for each in instructions(top)]
-            return _licence(calls, name, negated)
-        if name not in call.op.attributes:
+        if not flags.carries(call.op, name) and not (name in g.LICENCES and call.op.ir.is_builtin):
             return g.ALWAYS if negated else g.NEVER
-        return g.Flag(call, name, negated)
+        calls = [call]
+        if name in g.RELAXATIONS:  # They hold for the instructions below it too.
+            calls = [each for top in (call, *reused(call)) for each in instructions(top)]
+        return _licence(calls, name, negated)
 
     def guard(self, expr: s.Expr, negated: bool = False) -> g.Guard:
         found: g.Guard | None = None
@@ -103,6 +93,8 @@ class Conditions:
         if word in g.LICENCES:
             return _licence(instructions(self.pattern), word, negated)
         if word in _MODE_WORDS:
+            if not typer.layer.has_modes:
+                return g.ALWAYS if negated else g.NEVER
             name, bits = _MODE_WORDS[word]
             sizes = [self._fixed(bits)] if bits else self._float_sizes()
             # `not ftz` says that no size flushes, not that some size does not.
@@ -137,7 +129,7 @@ class Conditions:
             return g.ALWAYS
         if owner in typer.named:
             return self.flag(typer.named[owner], expr.name, negated, expr.span)
-        if expr.name in _FLAGS:
+        if expr.name in flags.testable(typer) and owner not in typer.enumerated:
             self._instruction(expr.value)
             return g.ALWAYS
         return None
@@ -159,9 +151,11 @@ class Conditions:
             return None
         number = float(right.text)
         if isinstance(left, s.Apply) and left.name == "bits":
-            allowed = frozenset(n for n in ALL_SIZES if COMPARE[symbol](n, number))
+            allowed = frozenset(
+                n for n in self.typer.classes.universe if COMPARE[symbol](n, number)
+            )
             return g.SizeIn(self.typer.size_of(left), allowed)
-        if isinstance(left, s.Name) and left.text == "gfx":
+        if isinstance(left, s.Name) and left.text == "gfx" and self.typer.layer.generations:
             if not 1 <= number <= 25 or round(number, 1) != number:
                 hint = "write it as 9, 10.3 or 11"
                 self.typer.complain(f"{right.text} is not a generation", right.span, hint)
@@ -182,7 +176,7 @@ class Conditions:
             elif value:
                 typer.complain("`is_const` takes a variable", expr.span)
             return g.ALWAYS
-        op = typer.scope.ops.get(expr.name)
+        op = typer.find(expr.name)
         if op is None or op.kind not in ("fact", "use"):
             return None
         if typer.find_op(expr) is None or (
@@ -192,7 +186,7 @@ class Conditions:
         args = [
             value
             for arg, source in zip(expr.args, op.sources, strict=True)
-            if (value := self._argument(arg, source.base == "float"))
+            if (value := self._argument(arg, source, op))
         ]
         if len(args) < len(expr.args):
             return g.ALWAYS
@@ -203,8 +197,9 @@ class Conditions:
         # With a computed constant and no run-time value, there is nothing to ask a backend.
         return self._holds(call, negated, expr.span)
 
-    def _argument(self, expr: s.Expr, reads_float: bool) -> Term | None:
-        return self._value(expr) if _is_name(expr) else self.typer.term(expr, reads_float)
+    def _argument(self, expr: s.Expr, source: Type, op: Op) -> Term | None:
+        is_value = _is_name(expr) and not source.enumeration
+        return self._value(expr) if is_value else self.typer.operand(expr, source, op)
 
     def _value(self, expr: s.Expr) -> Term | None:
         """A matched value, which need not be a constant."""
@@ -233,8 +228,8 @@ def _is_name(expr: s.Expr) -> bool:
 
 
 def _licence(calls: list[Call], name: str, negated: bool) -> g.Guard:
-    flags = [g.Flag(call, name, negated) for call in calls if call.op.is_float]
-    return g.any_of(flags) if negated else g.all_of(flags)
+    tests = [g.Flag(call, name, negated) for call in calls if flags.carries(call.op, name)]
+    return g.any_of(tests) if negated else g.all_of(tests)
 
 
 def _float_classes(call: Call) -> list[int]:
@@ -249,7 +244,7 @@ def _inner_float_sizes(op: Op) -> frozenset[int]:
         return frozenset()
     sizes: set[int] = set()
     for call in walk(op.body.term):
-        if isinstance(call, Call) and not call.op.name.startswith("ieee_"):
+        if isinstance(call, Call) and not (call.op.is_builtin and call.op.name.startswith("ieee_")):
             sizes |= _inner_float_sizes(call.op)
             sizes |= {op.body.classes[size] for size in _float_classes(call)}
     return frozenset(sizes & FLOAT_SIZES)

@@ -2,87 +2,93 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from functools import cache
 
 from rewrite.errors import Span, did_you_mean, error
-from rewrite.lang import limits
+from rewrite.lang import constraints, limits
 from rewrite.lang import syntax as s
+from rewrite.lang.builder import ONE_BIT, Part
+from rewrite.lang.declarations import check_declaration
+from rewrite.lang.guards import LICENCES
 from rewrite.lang.lanes import Lanes
-from rewrite.lang.layers import Modifier
+from rewrite.lang.layer_declarations import TYPE
+from rewrite.lang.layers import ENUMERATION_BITS, Enumeration, Layer, Modifier
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Scope
 from rewrite.lang.sizes import SizeClasses, default_size, sizes_text
 from rewrite.lang.terms import (
     ALL_SIZES,
+    ANY_SIZE,
     BOOL_SIZES,
     FLOAT_SIZES,
+    LANE_NAMES,
     Body,
     Call,
+    Clause,
     Literal,
     Op,
     SizeOf,
     Term,
     Type,
     Var,
+    poison_of,
 )
-from rewrite.lang.typer import ONE_BIT, Place, Typer
+from rewrite.lang.typer import Typer
 
-_TYPE = re.compile(r"(int|uint|float|bool)(1|8|16|32|64)?(?:x([1-9]|1[0-6]))?")
 _SIZES = {"int": ALL_SIZES, "uint": ALL_SIZES, "float": FLOAT_SIZES, "bool": BOOL_SIZES}
-_MODIFIER_BITS = {"clamp": 1, "omod": 8}
-_MODIFIERS = (Modifier("omod", ("1.0", "2.0", "4.0", "0.5")), Modifier("clamp"))
-_USERS_ATTRIBUTES = (
-    *("commutative", "boolean", "convert", "internal", "opaque", "legacy", "reading"),
-    *("clamp", "omod", "nir", "reversed", "helper"),
-)
 
 
-def builtin_op(decl: s.Definition, scope: Scope, layer: str, finder: Callable[[str], Op]) -> Op:
+def builtin_op(decl: s.Definition, scope: Scope, layer: Layer, finder: Callable[[str], Op]) -> Op:
     """With a full signature, the body can wait until it is needed."""
-    types = _declared_types(decl)
+    types = _declared_types(decl, scope, layer)
     if None in types:
         op = _typed_from_body(decl, scope, layer, types)
     else:
-        declared = [type_ for type_ in types if type_]
-        op = _make_op(decl, layer, declared, lambda: _checked_body(decl, scope, layer, declared))
+        known = [type_ for type_ in types if type_]
+        op = _make_op(decl, scope, layer, known, lambda: _checked_body(decl, scope, layer, known))
     op.finder = finder
     return op
 
 
-def users_op(decl: s.Definition, scope: Scope, layer: str) -> Op:
-    for attribute in decl.attributes:
-        _check_attribute(attribute, scope, layer)
-    if len({param.name for param in decl.params}) < len(decl.params):
-        raise error(f"`{decl.name}` has two parameters of one name", decl.span)
-    if decl.kind == "use" and len(decl.params) != 1:
-        raise error("a `use` is about one instruction", decl.span, f"write `use {decl.name}(r)`")
-    op = _typed_from_body(decl, scope, layer, _declared_types(decl))
+def users_ops(decl: s.Definition, scope: Scope, layer: Layer) -> list[Op]:
+    """One for each result."""
+    check_declaration(decl, scope, layer)
+    if not decl.results:
+        return [_users_op(decl, scope, layer)]
+    assert isinstance(decl.body, s.Operator)
+    ops: list[Op] = []
+    for (name, _, type_, _), body in zip(decl.results, decl.body.args, strict=True):
+        part = decl._replace(name=f"{decl.name}.{name}", result=type_, body=body)
+        op = _users_op(part, scope, layer)
+        op.result_index, op.make_text = len(ops), lambda: statement_text(decl)
+        ops.append(op)
+    if len({op.sources for op in ops}) > 1:
+        hint = "declare the types of its operands"
+        raise error(
+            f"the results of `{decl.name}` read their operands differently", decl.span, hint
+        )
+    return ops
+
+
+def _users_op(decl: s.Definition, scope: Scope, layer: Layer) -> Op:
+    op = _typed_from_body(decl, scope, layer, _declared_types(decl, scope, layer))
+    op.signatures = constraints.signatures(decl, (*op.sources, op.result))
     if op.commutative:
         _check_commutative(op, decl)
     if "reading" in op.attributes and (op.sources or op.body or op.result.bits != 1):
         raise error("a reading has no operands and no body", decl.span, "its type is `bool1`")
     if op.result.lanes and not all(source.lanes for source in op.sources):
         raise error("a result with lanes needs operands with lanes", decl.span, "such as `floatx1`")
+    if op.result.enumeration and op.is_instruction:
+        raise error("no instruction gives an enumerated value", decl.span, "add `[internal]`")
+    for name in op.flags:
+        if name in LICENCES and not op.is_float:
+            raise error(f"`{op.name}` has no floats for `{name}` to be about", decl.span)
     count, depth = _expansion(op)
     if count > limits.TERM_NODES or depth > limits.NESTING:
         raise limits.too_large(decl.span, f"`{decl.name}`")
     return op
-
-
-def _check_attribute(attribute: s.Attribute, scope: Scope, layer: str) -> None:
-    name = attribute.name
-    if name in _MODIFIER_BITS and layer != "vop3":
-        raise error(f"only VOP3 opcodes have `{name}`", attribute.span, "put `layer vop3` above")
-    if name in _USERS_ATTRIBUTES:
-        return
-    choices = f"a declaration can have {', '.join(_USERS_ATTRIBUTES)}"
-    if any(op.finder and name in op.attributes for op in scope.ops.values()):
-        message = f"only built-in opcodes take the attribute `{name}`"
-        raise error(message, attribute.span, f"remove it; {choices}")
-    hint = did_you_mean(name, _USERS_ATTRIBUTES) or choices
-    raise error(f"unknown attribute `{name}`", attribute.span, hint)
 
 
 def _check_commutative(op: Op, decl: s.Definition) -> None:
@@ -119,11 +125,24 @@ def _expansion(op: Op) -> tuple[int, int]:
         depth = max([own_depth, *(d for _, d in parts)])
         return own_count + sum(c for c, _ in parts), depth + 1
 
-    return (1, 0) if op.finder or op.body is None else measure(op.body.term)
+    if op.is_builtin or op.body is None:
+        return 1, 0
+    conditions = (clause.term for clause in op.clauses if clause.term)
+    counts, depths = zip(*map(measure, (op.body.term, *conditions)), strict=True)
+    return sum(counts), max(depths)
+
+
+def _modifiers(decl: s.Definition, scope: Scope, layer: Layer) -> tuple[Modifier, ...]:
+    names = {attribute.name for attribute in decl.attributes}
+    return tuple(each for each in scope.declared(Modifier, layer).values() if each.name in names)
 
 
 def _make_op(
-    decl: s.Definition, layer: str, types: list[Type], body: Callable[[], Body | None]
+    decl: s.Definition,
+    scope: Scope,
+    layer: Layer,
+    types: list[Type],
+    body: Callable[[], Body | None],
 ) -> Op:
     return Op(
         decl.name,
@@ -137,67 +156,111 @@ def _make_op(
         decl.doc,
         lambda: statement_text(decl),
         body,
-        modifiers=tuple(m for m in _MODIFIERS if m.name in {a.name for a in decl.attributes}),
+        modifiers=_modifiers(decl, scope, layer),
     )
 
 
-def _declared_types(decl: s.Definition) -> list[Type | None]:
+def _declared_types(decl: s.Definition, scope: Scope, layer: Layer) -> list[Type | None]:
     """The operands' types and then the result's; None where it is to be inferred."""
     result = decl.result or ("bool1" if decl.kind in ("pred", "fact") else "")
     attributes = {attribute.name for attribute in decl.attributes}
-    types = [_parse_type(param.type, 0, param.span) for param in decl.params]
-    if "mixed" in attributes:  # Each float operand is 16 or 32 bits, whatever the others are.
+    types = [_parse_type(param.type, 0, param.span, scope, layer) for param in decl.params]
+    if "mixed" in attributes and layer.is_builtin:  # Each float is 16 or 32 bits, on its own.
         types = [
             t._replace(sizes=t.sizes - {64}, group=i + 2) if t and t.sizes == FLOAT_SIZES else t
             for i, t in enumerate(types)
         ]
-    return [*types, _parse_type(result, int("convert" in attributes), decl.span)]
+    return [*types, _parse_type(result, int("convert" in attributes), decl.span, scope, layer)]
 
 
-def _parse_type(text: str, group: int, span: Span) -> Type | None:
+def _parse_type(text: str, group: int, span: Span, scope: Scope, layer: Layer) -> Type | None:
     if not text:
         return None
-    found = _TYPE.fullmatch(text)
-    if found:
-        sizes = _SIZES[found[1]] & {int(found[2])} if found[2] else _SIZES[found[1]]
-        if sizes:
-            return Type(found[1], sizes, group, int(found[3] or 0))
-    raise error(f"`{text}` is not a type", span, "types look like `float`, `uint32` or `float32x3`")
+    if isinstance(enumeration := scope.choices.get(layer.key(text)), Enumeration):
+        return Type("uint", frozenset({ENUMERATION_BITS}), enumeration=enumeration)
+    found = TYPE.fullmatch(text)
+    if found and int(found[3] or 0) <= (len(LANE_NAMES) if layer.is_builtin else limits.LANES):
+        base, bits = found[1], int(found[2] or 0)
+        sizes = _SIZES[base]
+        if not layer.is_builtin:
+            own = ANY_SIZE if bits else ONE_BIT if base == "bool" else layer.sizes
+            sizes = own & sizes if base in ("float", "bool") else own
+        if sizes := sizes & {bits} if bits else sizes:
+            return Type(base, sizes, group, int(found[3] or 0))
+    hint = did_you_mean(text, scope.declared(Enumeration, layer))
+    hint = hint or "types look like `float`, `uint32` or `float32x3`"
+    raise error(f"`{text}` is not a type{'' if layer.is_builtin else ' of this layer'}", span, hint)
 
 
 class _Typed:
-    """A definition's body, typed against as much of its signature as is written."""
+    """A definition's body and clauses, typed against as much of its signature as is written."""
 
-    def __init__(self, decl: s.Definition, scope: Scope, layer: str, types: list[Type | None]):
-        typer = self.typer = Typer(scope, layer)
-        typer.place = Place.BODY
+    def __init__(self, decl: s.Definition, scope: Scope, layer: Layer, types: list[Type | None]):
+        typer = self.typer = Typer(scope, layer.name)
+        typer.part = Part.BODY
         groups: dict[int, int] = {}
         self.ends: list[int] = []  # the size classes of the operands and the result
         for type_ in types:
-            size = typer.classes.new(type_.sizes if type_ else ALL_SIZES)
+            classes = typer.classes
+            size = classes.new(type_.sizes) if type_ else classes.new(usual=layer.sizes)
             shares = type_ and not type_.bits
             self.ends.append(groups.setdefault(type_.group, size) if type_ and shares else size)
-        typer.variables = {p.name: size for p, size in zip(decl.params, self.ends, strict=False)}
-        typer.result = self.ends[-1]
-        for attribute in decl.attributes:
-            if attribute.name in _MODIFIER_BITS:
-                bits = frozenset({_MODIFIER_BITS[attribute.name]})
-                typer.variables[attribute.name] = typer.classes.new(bits)
+        for param, type_, size in zip(decl.params, types, self.ends, strict=False):
+            self._bind(param.name, size, type_)
+        result = types[-1]
+        typer.result, typer.gives = self.ends[-1], result.enumeration if result else None
+        for modifier in _modifiers(decl, scope, layer):
+            typer.variables[modifier.name] = typer.classes.new(frozenset({modifier.bits}))
+            if modifier.values and not layer.is_builtin:
+                names = Enumeration(modifier.name, modifier.values)
+                typer.enumerated |= {modifier.name: names} if names.values[0].isidentifier() else {}
         self.term: Term | None = None
+        self.clauses: list[Clause] = []
         if decl.body:
-            result = types[-1]
+            if decl.kind == "fact":
+                self._bind_poison(decl)
             self.term = typer.term(decl.body, result is not None and result.base == "float")
             typer.unify(self.term, self.ends[-1], f"the result of `{decl.name}`")
+            if decl.clauses:
+                self._type_clauses(decl, result or Type(_result_base(self.term), ANY_SIZE))
             typer.tie_halves()
         typer.raise_problems()
+
+    def _bind(self, name: str, size: int, type_: Type | None) -> None:
+        self.typer.variables[name] = size
+        if type_ and type_.base == "float":
+            self.typer.floats.add(name)
+        elif type_ and type_.enumeration:
+            self.typer.enumerated[name] = type_.enumeration
+
+    def _bind_poison(self, decl: s.Definition) -> None:
+        for param in decl.params if self.typer.layer.has_poison else ():
+            self.typer.variables[poison_of(param.name)] = self.typer.classes.new(ONE_BIT)
+
+    def _type_clauses(self, decl: s.Definition, result: Type) -> None:
+        typer = self.typer
+        self._bind_poison(decl)
+        if not decl.results:
+            self._bind("result", self.ends[-1], result)
+        for kind, name, condition, _ in decl.clauses:
+            if kind != "where":
+                term = typer.term(condition) if condition else None
+                if term:
+                    typer.require(term, ONE_BIT, "a condition")
+                self.clauses.append(Clause(kind, name, term))
 
     def body(self, decl: s.Definition, types: list[Type]) -> Body | None:
         if self.term is None:
             return None
         typer, classes = self.typer, self.typer.classes
         widths = {p.name: t.lanes or 1 for p, t in zip(decl.params, types, strict=False)}
-        lanes = Lanes({**dict.fromkeys(_MODIFIER_BITS, 1), **widths})
+        widths |= {poison_of(name): count for name, count in widths.items()}
+        lanes = Lanes(dict.fromkeys(typer.variables, 1) | {"result": types[-1].lanes or 1} | widths)
         term = lanes.assign(self.term, types[-1].lanes or 1)
+        clauses = tuple(
+            c._replace(term=lanes.assign(c.term, lanes.natural(c.term) or 1)) if c.term else c
+            for c in self.clauses
+        )
         ends = [classes.find(size) for size in self.ends]
         numbers: dict[int, int] = {}
 
@@ -211,10 +274,10 @@ class _Typed:
             each.size = number(each.size)
             if isinstance(each, SizeOf):
                 each.of = number(each.of)
-        return Body(term, tuple(numbers))
+        return Body(term, tuple(numbers), clauses)
 
 
-def _checked_body(decl: s.Definition, scope: Scope, layer: str, types: list[Type]) -> Body | None:
+def _checked_body(decl: s.Definition, scope: Scope, layer: Layer, types: list[Type]) -> Body | None:
     typed = _Typed(decl, scope, layer, [*types])
     for type_, size in zip(types, typed.ends, strict=True):
         possible = typed.typer.classes.possible(size)
@@ -224,7 +287,9 @@ def _checked_body(decl: s.Definition, scope: Scope, layer: str, types: list[Type
     return typed.body(decl, types)
 
 
-def _typed_from_body(decl: s.Definition, scope: Scope, layer: str, given: list[Type | None]) -> Op:
+def _typed_from_body(
+    decl: s.Definition, scope: Scope, layer: Layer, given: list[Type | None]
+) -> Op:
     typed = _Typed(decl, scope, layer, given)
     typer, classes = typed.typer, typed.typer.classes
     ends = [classes.find(size) for size in typed.ends]
@@ -253,9 +318,9 @@ def _typed_from_body(decl: s.Definition, scope: Scope, layer: str, given: list[T
         # An inferred type keeps to the usual sizes, as the same term would in a rule.
         sizes = classes.possible(size) if type_ else classes.free(size)
         group = ends.index(size) if len(sizes) > 1 else 0
-        types.append(Type(type_.base if type_ else base, sizes, group, width))
+        types.append((type_ or Type(base, sizes))._replace(sizes=sizes, group=group, lanes=width))
     body = typed.body(decl, types)
-    op = _make_op(decl, layer, types, lambda: body)
+    op = _make_op(decl, scope, layer, types, lambda: body)
     if None in given:
         op.attributes = {**op.attributes, "boolean": ""}
     return op

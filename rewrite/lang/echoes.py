@@ -32,7 +32,7 @@ def declared_in(statement: s.Statement) -> Iterator[str]:
     for node in s.nodes(statement) if isinstance(statement, s.Loop) else [statement]:
         if isinstance(node, s.Declaration):
             yield _pattern(s.declared_name(node))
-        elif isinstance(node, s.Import):
+        elif isinstance(node, s.Import | s.LayerDecl | s.Choice):
             yield ANYTHING
 
 

@@ -10,6 +10,7 @@ from rewrite.errors import InputError, error
 from rewrite.lang import limits
 from rewrite.lang import syntax as s
 from rewrite.lang.forms import make_form, mesa_forms
+from rewrite.lang.layers import Layer
 from rewrite.lang.rules import MODES, Form, Rule, Scope
 from rewrite.lang.terms import Call, Op, Sizing, instructions
 
@@ -17,7 +18,7 @@ from rewrite.lang.terms import Call, Op, Sizing, instructions
 class Context(NamedTuple):
     """What `layer`, `pass`, `modes`, `literals` and `matching` have set."""
 
-    layers: tuple[str, ...] = ("nir",)
+    layers: tuple[str, ...] = ("",)  # "" is the scope's default
     pass_name: str = "main"
     modes: tuple[str, ...] = MODES
     wrap_literals: bool = False
@@ -32,15 +33,16 @@ def make_rule(
     source_line: str = "",
 ) -> Rule:
     """Raises `InputError` with every problem of the rule."""
-    if "vop3" in context.layers or bindings:
-        decl = _spell_out_operands(decl, scope)
+    layers = [scope.layer(name) for name in context.layers]
+    if layers != [scope.layer()] or bindings:
+        decl = _spell_out_operands(decl, scope, layers[-1])
     forms: list[Form] = []
-    for layer in context.layers:
-        if layer == "nir" and context.mesa_matching:
+    for layer in layers:
+        if layer is scope.layer() and context.mesa_matching:
             forms += mesa_forms(decl, scope, context.wrap_literals)
             continue
-        form, calls = make_form(decl, scope, layer, context.wrap_literals)
-        if layer == "vop3" and any(call.op.layer != "vop3" for call in calls):
+        form, calls = make_form(decl, scope, layer.name, context.wrap_literals)
+        if any(call.op.layer == layer.lowers for call in calls):
             forms += _hardware_forms(decl, scope, context, form, calls)
         else:
             forms.append(form)
@@ -48,7 +50,7 @@ def make_rule(
         decl.name,
         decl.span,
         context.pass_name,
-        context.layers,
+        tuple(layer.name for layer in layers),
         tuple(forms),
         decl,
         context.modes,
@@ -70,12 +72,13 @@ def revise(rule: Rule, decl: s.RuleDecl, scope: Scope) -> Rule:
 def _hardware_forms(
     decl: s.RuleDecl, scope: Scope, context: Context, generic: Form, calls: list[Call]
 ) -> list[Form]:
-    """Every hardware opcode for a NIR opcode of the pattern, and the first in the replacement."""
+    """Every hardware opcode for a lowered one of the pattern, and the first in the replacement."""
+    layer = generic.ir
     matched = set(instructions(generic.pattern))
     candidates = {
-        index: _standing_for(call, scope)
+        index: _standing_for(call, scope, layer)
         for index, call in enumerate(calls)
-        if call.op.layer != "vop3"
+        if call.op.layer == layer.lowers
     }
     choices: dict[tuple[Op, ...], None] = {}
     for sizing in generic.sizings:
@@ -92,21 +95,23 @@ def _hardware_forms(
     for choice in choices:
         hardware = dict(zip(candidates, choice, strict=True))
         try:
-            forms.append(make_form(decl, scope, "vop3", context.wrap_literals, hardware)[0])
+            forms.append(make_form(decl, scope, layer.name, context.wrap_literals, hardware)[0])
         except InputError as problem:  # This choice lacks a modifier that the rule uses.
             failure = problem
-    if not forms and generic.sizings and context.layers == ("vop3",):
+    if not forms and generic.sizings and context.layers == (layer.name,):
         raise failure
     return forms
 
 
-def _standing_for(call: Call, scope: Scope) -> list[Op]:
+def _standing_for(call: Call, scope: Scope, layer: Layer) -> list[Op]:
     name = call.op.name
     names = {name, *(call.op.sized_name(bits) for bits in call.op.result.sizes)}
-    ops = [op for op in dict.fromkeys(scope.ops.values()) if op.attributes.get("nir") in names]
+    ops = [
+        op for op in dict.fromkeys(scope.ops.values()) if op.attributes.get(layer.lowers) in names
+    ]
     if not ops:
         hint = "name a hardware opcode; `rewrite ops` lists them"
-        raise error(f"no VOP3 opcode stands for `{name}`", call.span, hint)
+        raise error(f"no {layer.name.upper()} opcode stands for `{name}`", call.span, hint)
     return ops
 
 
@@ -118,7 +123,7 @@ def _fits(op: Op, call: Call, sizing: Sizing) -> bool:
     return all(sizing[term.size] in type_.sizes for term, type_ in pairs)
 
 
-def _spell_out_operands(decl: s.RuleDecl, scope: Scope) -> s.RuleDecl:
+def _spell_out_operands(decl: s.RuleDecl, scope: Scope, layer: Layer) -> s.RuleDecl:
     """`op(...)` becomes `op(src0, src1)`."""
 
     def spell(expr: s.Expr) -> s.Expr:
@@ -128,7 +133,7 @@ def _spell_out_operands(decl: s.RuleDecl, scope: Scope) -> s.RuleDecl:
             return expr
         args: list[s.Expr] = []
         for arg in expr.args:
-            op = scope.ops.get(expr.name) if isinstance(expr, s.Apply) else None
+            op = scope.find(expr.name, layer) if isinstance(expr, s.Apply) else None
             if op and isinstance(arg, s.Name) and arg.text == "...":
                 count = len(op.sources) - len(expr.args) + 1
                 args += [s.Name(f"src{i}", arg.span) for i in range(count)]

@@ -21,9 +21,10 @@ from rewrite.lang.printer import statement_text
 WIDTH = 100
 _STEP = 4
 _OPENERS, _CLOSERS = ("(", "["), (")", "]")
-_GLUED_TO_NEXT = ("LPAR", "LSQB", "HASH", "DOT", "PLUS", "OPEN_BAR")
-_GLUED_TO_LAST = ("RPAR", "RSQB", "COMMA", "COLON", "BITS", "DOT", "PLUS", "BAR")
-_VALUE_ENDS = ("NAME", "NUMBER", "BITS", "RPAR", "ELLIPSIS", "BAR")
+_GLUED_TO_NEXT = ("LPAR", "LSQB", "HASH", "DOT", "JOIN", "OPEN_BAR", "TILDE")
+_GLUED_TO_LAST = ("RPAR", "RSQB", "COMMA", "COLON", "BITS", "DOT", "JOIN", "BAR")
+_CLAUSES = ("CLAUSE", "FLAG")  # Each has a line of its own.
+_VALUE_ENDS = ("NAME", "NUMBER", "BITS", "RPAR", "ELLIPSIS", "WILDCARD", "BAR")
 
 
 class _Word(NamedTuple):
@@ -78,7 +79,7 @@ def _split(text: str, file: str, statements: Sequence[s.Statement]) -> list[_Lin
     lines = [_Line()]
     brackets: list[str] = []
     last = _Word("", "", "", False, False)
-    position = 0
+    position, head = 0, ""  # `head` is the kind of the statement's first token
 
     def read_gap(end: int | None) -> None:
         for number, piece in enumerate(text[position:end].split("\n")):
@@ -90,17 +91,28 @@ def _split(text: str, file: str, statements: Sequence[s.Statement]) -> list[_Lin
         read_gap(token.start_pos)
         position = token.end_pos or 0
         first = (token.line, token.column) in starts
-        kind = token.type
-        if kind == "BAR" and (first or last.kind not in _VALUE_ENDS):
+        kind, head = token.type, token.type if first else head
+        follows_value = not first and last.kind in _VALUE_ENDS
+        if kind == "BAR" and not follows_value:
             kind = "OPEN_BAR"
-        if (first or kind == "RBRACE") and lines[-1].words:
+        elif kind == "PLUS" and head == "SETTING":
+            kind = "JOIN"
+        elif (kind == "MINUS" and follows_value) or (kind == "BAR" and brackets[-1:] != ["|"]):
+            kind = "INFIX"
+        if (first or kind in ("RBRACE", *_CLAUSES)) and lines[-1].words:
             lines.append(_Line())
-        word = _Word(kind, str(token), "", first, bool(brackets))
+        word = _Word(
+            kind,
+            " ".join(token.split()) if kind == "CLAUSE" else str(token),
+            "",
+            first,
+            bool(brackets),
+        )
         last = word._replace(space=_space(last, word, brackets, lines[-1]))
         lines[-1].words.append(last)
-        if token in _OPENERS:
+        if token in _OPENERS or kind == "OPEN_BAR":
             brackets.append(token)
-        elif token in _CLOSERS:
+        elif token in _CLOSERS or kind == "BAR":
             brackets.pop()
     read_gap(None)
     return lines
@@ -118,7 +130,10 @@ def _space(last: _Word, word: _Word, brackets: list[str], line: _Line) -> str:
     if word.kind == "LPAR":
         return "" if last.kind in ("NAME", "BITS", "RSQB") else " "
     if word.kind == "LSQB":  # A declaration's attributes stand apart from its result type.
-        is_result = last.kind == "RPAR" or [w.kind for w in line.words[-3:-1]] == ["RPAR", "COLON"]
+        is_result = last.kind in ("RPAR", "RANGE") or [w.kind for w in line.words[-3:-1]] == [
+            "RPAR",
+            "COLON",
+        ]
         return " " if is_result else ""
     return " "
 

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 from rewrite.errors import error
 from rewrite.lang import guards as g
-from rewrite.lang import limits, literals
 from rewrite.lang import syntax as s
+from rewrite.lang.builder import Part
 from rewrite.lang.conditions import Conditions
 from rewrite.lang.lanes import Lanes
 from rewrite.lang.mesa_lanes import MesaLanes, root_widths
 from rewrite.lang.mesa_literals import split_at_one_bit
-from rewrite.lang.rules import Form, Misfit, Scope
+from rewrite.lang.rules import Form, Scope
 from rewrite.lang.sharing import share_instructions
-from rewrite.lang.sizes import default_size
-from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Op, SizeOf, Sizing, Term, Var, named_in
-from rewrite.lang.typer import Place, Typer
+from rewrite.lang.sizings import list_sizings
+from rewrite.lang.terms import FLOAT_SIZES, Call, Op, Term, Var, named_in
+from rewrite.lang.typer import Typer
 
 
 def make_form(
@@ -76,7 +74,7 @@ def _check_new_floats(decl: s.RuleDecl, typed: _Typed) -> None:
     pattern = typer.term(decl.pattern)
     assert isinstance(pattern, Call)
     share_instructions(typer, pattern)
-    typer.place = Place.GUARD
+    typer.part = Part.GUARD
     if decl.guard:
         Conditions(typer, pattern).guard(decl.guard)
     for term in (typer.terms[i] for i in floats):
@@ -97,18 +95,20 @@ def _type(decl: s.RuleDecl, typer: Typer) -> _Typed:
     matched = len(typer.terms)
     bytes_match = [i for i, t in enumerate(typer.terms) if 8 in typer.classes.possible(t.size)]
 
-    typer.place = Place.REPLACEMENT
+    typer.part = Part.REPLACEMENT
     replacement = typer.term(decl.replacement, pattern.op.result.base == "float")
     typer.unify(replacement, pattern.size, "the pattern")
 
-    typer.place = Place.GUARD
+    typer.part = Part.GUARD
     conditions = Conditions(typer, pattern)
     parts = [conditions.bracket(call, attribute) for call, attribute in typer.conditions]
     if decl.guard:
         parts.append(conditions.guard(decl.guard))
     if pattern.op.modifiers:
         parts += _carry_modifiers(pattern, replacement, g.all_of(parts))
-    guard = g.all_of([*parts, *_contain_licences(pattern, replacement, g.all_of(parts))])
+    if typer.layer.is_builtin:
+        parts += _contain_licences(pattern, replacement, g.all_of(parts))
+    guard = g.all_of(parts)
     typer.tie_halves()
     typer.raise_problems()
 
@@ -125,7 +125,7 @@ def _finish(decl: s.RuleDecl, typed: _Typed, lanes: Lanes, wrap: bool) -> Form:
         replacement = lanes.sides(pattern, replacement)
         guard = _guard_lanes(guard, lanes)
         typer.terms += lanes.added
-    guard, sizings, misfit = _list_sizings(typer, matched, guard, wrap, decl)
+    guard, sizings, misfit = list_sizings(typer, matched, guard, wrap, decl)
     return Form(typer.layer, pattern, replacement, guard, sizings, decl.approximate, misfit=misfit)
 
 
@@ -185,61 +185,3 @@ def _guard_lanes(guard: g.Guard, lanes: Lanes) -> g.Guard:
         return atom
 
     return g.map_atoms(guard, assign)
-
-
-def _list_sizings(
-    typer: Typer, matched: int, guard: g.Guard, wrap: bool, decl: s.RuleDecl
-) -> tuple[g.Guard, tuple[Sizing, ...], Misfit | None]:
-    """Renumber the size classes from 0, and list the ways to give each one a size."""
-    classes = typer.classes
-    find = classes.find
-    choices: dict[int, frozenset[int]] = {}
-    misfit = None
-    for index, term in enumerate(typer.terms):
-        root = find(term.size)
-        if root not in choices:
-            choices[root] = classes.free(root)
-        if isinstance(term, Literal) and (not wrap or index < matched):
-            fits = literals.survives_wrapping if wrap else literals.fits
-            left = frozenset(n for n in choices[root] if fits(term.value, n))
-            if not (left or misfit):
-                misfit = Misfit(term, choices[root])
-            choices[root] = left
-    seen = {find(term.size) for term in typer.terms[:matched]}
-    columns: list[frozenset[int]] = []
-    numbers: dict[int | frozenset[int], int] = {}
-
-    def number(size: int) -> int:
-        root = find(size)
-        if root not in numbers:
-            sizes = choices[root] if root in choices else classes.free(root)
-            if root not in seen and sizes:
-                sizes = frozenset({default_size(sizes)})
-            key = sizes if len(sizes) == 1 else root  # Classes of one fixed size are one class.
-            if key not in numbers:
-                numbers[key] = len(columns)
-                columns.append(sizes)
-            numbers[root] = numbers[key]
-        return numbers[root]
-
-    for term in typer.terms:
-        term.size = number(term.size)
-        if isinstance(term, SizeOf):
-            term.of = number(term.of)
-    guard = g.map_atoms(guard, _renumbering(number))
-    if math.prod(map(len, columns)) > limits.SIZINGS:
-        message = f"this rule has more than {limits.SIZINGS} combinations of sizes, the limit"
-        raise error(message, decl.span, "fix some sizes, as in `a@32`")
-    sizings = tuple(product(*map(sorted, columns)))
-    if any(isinstance(atom, g.SizeIn) for atom in g.atoms(guard)):
-        sizings = tuple(sizing for sizing in sizings if g.at_sizing(guard, sizing) != g.NEVER)
-    return guard, sizings, misfit
-
-
-def _renumbering(number: Callable[[int], int]) -> Callable[[g.Atom], g.Guard]:
-    def renumber(atom: g.Atom) -> g.Guard:
-        return (
-            replace(atom, size=number(atom.size)) if isinstance(atom, g.ModeIs | g.SizeIn) else atom
-        )
-
-    return renumber

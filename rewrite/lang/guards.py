@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from rewrite.errors import Span
 from rewrite.lang.terms import Call, Op, Sizing, Term, Var
 
-LICENCES = ("nsz", "nnan", "ninf", "contract", "inexact")
+RELAXATIONS = ("contract", "inexact")  # the licences that free roundings
+LICENCES = ("nsz", "nnan", "ninf", *RELAXATIONS)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,26 +11,28 @@ from rewrite.errors import Diagnostic, InputError, Span, did_you_mean, error
 from rewrite.lang import echoes, limits, loops
 from rewrite.lang import syntax as s
 from rewrite.lang.characters import foreign_character
-from rewrite.lang.definitions import users_op
+from rewrite.lang.definitions import users_ops
 from rewrite.lang.elaborate import Context, make_rule
 from rewrite.lang.guards import Option
+from rewrite.lang.layer_declarations import make_choice, make_layer
+from rewrite.lang.layers import Layer
 from rewrite.lang.parser import parse
 from rewrite.lang.printer import expr_text
-from rewrite.lang.rules import LAYERS, MODES, Rule, Scope
+from rewrite.lang.rules import MODES, Rule, Scope
 from rewrite.lang.terms import Op
 
 # Generated C holds an option's condition as it is, so it must be a plain expression.
 _CONDITION = re.compile(r"(?:[A-Za-z0-9_ ().,&|!<>~^+-]|[=!<>]=)*")
 _SIDE_EFFECT = re.compile(r"\+\+|--|<<=|>>=")
 _CHOICES = {
-    "layer": LAYERS,
     "modes": MODES,
     "literals": ("fit", "wrap"),
     "matching": ("plain", "mesa"),
 }
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # The language itself is spelled with these.
-_RESERVED = ("bits", "used_once", "is_const", "ops", "neg", "abs", "hi", "lo", "uge", "ine")
+_WORDS = ("bits", "used_once", "is_const", "ops")
+_RESERVED = (*_WORDS, "neg", "abs", "hi", "lo", "uge", "ine")
 
 
 class Loader:
@@ -134,7 +136,7 @@ def expand(
             check_extent(loops.least_extent(statement) if is_outer_loop else _ONE, statement.span)
             try:
                 if isinstance(statement, s.Loop):
-                    layer = (context.layers or LAYERS)[-1]
+                    layer = scope.layer(*context.layers[-1:]).name
                     rows = list(loops.iterations(statement, bindings, scope, layer))
                     # A loop of one row only names terms, and tells no rules apart.
                     names = (*varying, *statement.names) if len(rows) > 1 else varying
@@ -146,9 +148,12 @@ def expand(
                 statement = loops.fill(statement, bindings)
                 terms += loops.count_nodes(statement) if bindings else 0
                 if isinstance(statement, s.Setting):
-                    context = _apply_setting(statement, context)
+                    context = _apply_setting(statement, context, scope)
                 else:
                     yield statement, context, {name: bindings[name] for name in varying}
+                    if isinstance(statement, s.LayerDecl):
+                        is_known = statement.name in scope.layers
+                        context = context._replace(layers=(statement.name,) * is_known)
             except InputError as problem:
                 count += isinstance(statement, s.Loop)
                 problems.extend(problem.diagnostics)
@@ -171,15 +176,18 @@ class _TooMany(Exception):
     """Ends the whole expansion, where an `InputError` ends one statement."""
 
 
-def _apply_setting(setting: s.Setting, context: Context) -> Context:
+def _apply_setting(setting: s.Setting, context: Context, scope: Scope) -> Context:
     kind, values = setting.kind, tuple(dict.fromkeys(setting.values))
-    known = _CHOICES.get(kind)
+    known = tuple(scope.layers) if kind == "layer" else _CHOICES.get(kind)
+    if kind == "layer" and echoes.ANYTHING in scope.broken and not scope.layers.keys() >= {*values}:
+        return context._replace(layers=())
     for value in values:
         if known and value not in known:
             hint = did_you_mean(value, known) or f"the choices are {', '.join(known)}"
+            hint += f"; `layer {value} sizes 8, 16, 32` declares a new one" * (kind == "layer")
             raise error(f"`{kind}` cannot be `{value}`", setting.span, hint)
     if kind == "layer":
-        return context._replace(layers=tuple(layer for layer in LAYERS if layer in values))
+        return context._replace(layers=tuple(layer for layer in scope.layers if layer in values))
     if kind == "modes":
         return context._replace(modes=values)
     if len(values) > 1:
@@ -202,7 +210,7 @@ class _FileReader:
         self.loader = loader
         self.file = file
         self.lines = lines
-        self.scope = Scope(dict(loader.builtins.ops))
+        self.scope = loader.builtins.copy()
         self.problems: dict[Diagnostic, None] = {}  # each once, though a loop may repeat it
         self.declared: dict[tuple[str, str], Span] = {}
         self.failed: set[Span] = set()  # statements with errors, which their loops then skip
@@ -250,7 +258,8 @@ class _FileReader:
 
     def _is_worth_reading(self, statement: s.Statement, context: Context) -> bool:
         has_room = len(self.problems) < limits.ERRORS
-        return has_room and bool(context.layers) and not echoes.is_echo(statement, self.scope)
+        has_layer = bool(context.layers) or isinstance(statement, s.LayerDecl | s.Import)
+        return has_room and has_layer and not echoes.is_echo(statement, self.scope)
 
     def _declares(self, statement: s.Statement, context: Context) -> bool:
         """False if it fails, or has failed in an earlier round of its loop."""
@@ -279,35 +288,62 @@ class _FileReader:
             self._claim("option", statement.name, span)
             check_condition(statement.condition, span)
             self.scope.options[statement.name] = Option(statement.name, statement.condition, span)
-        elif isinstance(statement, s.Definition | s.Alias):
-            self._claim("op", statement.name, span)
-            builtin = self.loader.builtins.ops.get(statement.name)
-            if statement.name in _RESERVED or (builtin and "primitive" in builtin.attributes):
-                raise error(f"`{statement.name}` cannot be redefined", span, "use another name")
-            if isinstance(statement, s.Alias):
-                self.scope.ops[statement.name] = alias_target(statement, self.scope)
-            else:
-                self.scope.ops[statement.name] = users_op(statement, self.scope, context.layers[-1])
+        elif isinstance(statement, s.LayerDecl):
+            if known := self.scope.layers.get(_identifier(statement.name, span)):
+                where = "built in" if known.is_builtin else f"declared at {known.span}"
+                hint = f"write `layer {known.name}` alone to use it"
+                raise error(f"the layer `{known.name}` is already {where}", span, hint)
+            self.scope.layers[statement.name] = make_layer(statement)
+        elif isinstance(statement, s.Choice | s.Definition | s.Alias):
+            self._declare_on(self.scope.layer(context.layers[-1]), statement)
+
+    def _declare_on(self, layer: Layer, statement: s.Choice | s.Definition | s.Alias) -> None:
+        scope, name, span = self.scope, statement.name, statement.span
+        if isinstance(statement, s.Choice):
+            if layer.is_builtin:
+                hint = "declare one above it, as in `layer mine sizes 8, 16, 32`"
+                raise error(f"`{statement.kind}` needs a layer of your own", span, hint)
+            if layer.key(_identifier(name, span)) in scope.choices:
+                raise error(f"`{name}` is declared twice on the {layer.name} layer", span)
+            scope.choices[layer.key(name)] = make_choice(statement)
+            return
+        self._claim(layer.key("op"), name, span)
+        builtin = self.loader.builtins.ops.get(layer.key(name))
+        is_primitive = builtin and "primitive" in builtin.attributes
+        if name in (_RESERVED if layer.is_builtin else _WORDS) or is_primitive:
+            raise error(f"`{name}` cannot be redefined", span, "use another name")
+        if isinstance(statement, s.Alias):
+            scope.declare(layer.key(name), alias_target(statement, scope, layer))
+        else:
+            for op in users_ops(statement, scope, layer):
+                scope.declare(layer.key(op.name), op)
 
     def _merge(self, other: Scope, span: Span) -> None:
         builtins = self.loader.builtins.ops
         self.scope.broken |= other.broken
+        for name, layer in other.layers.items():
+            if (first := self.scope.layers.setdefault(name, layer)) is not layer:
+                raise error(f"`{name}` is declared both at {first.span} and at {layer.span}", span)
+        for name, choice in other.choices.items():
+            if self.scope.choices.setdefault(name, choice) is not choice:
+                raise error(f"`{name}` is declared twice", span)
         for name, op in other.ops.items():
             if op is not builtins.get(name):
                 mine = self.scope.ops.get(name)
                 if mine is not None and mine is not op and mine is not builtins.get(name):
                     raise error(f"`{name}` is declared both at {mine.span} and at {op.span}", span)
-                self.scope.ops[name] = op
+                self.scope.declare(name, op)
         for name, option in other.options.items():
             if self.scope.options.setdefault(name, option).condition != option.condition:
                 raise error(f"the option `{name}` is declared with two conditions", span)
 
 
-def alias_target(alias: s.Alias, scope: Scope) -> Op:
-    if alias.target not in scope.ops:
+def alias_target(alias: s.Alias, scope: Scope, layer: Layer) -> Op:
+    op = scope.find(alias.target, layer)
+    if op is None:
         hint = did_you_mean(alias.target, scope.ops)
         raise error(f"unknown opcode `{alias.target}`", alias.span, hint)
-    return scope.ops[alias.target]
+    return op
 
 
 def check_condition(text: str, span: Span) -> None:

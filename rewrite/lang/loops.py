@@ -51,13 +51,13 @@ def iterations(loop: s.Loop, outer: Bindings, scope: Scope, layer: str) -> Itera
 
 def _listed_ops(query: s.Apply, scope: Scope, layer: str) -> list[Op]:
     def traits(op: Op) -> set[str]:
-        return {*op.attributes, op.result.base, f"{op.result.base}{op.result.bits}"}
+        return {*op.attributes, *op.flags, op.result.base, f"{op.result.base}{op.result.bits}"}
 
     wanted = {expr_text(arg) for arg in query.args}
     found = [
         op
         for name, op in scope.ops.items()
-        if (name, op.kind, op.layer) == (op.name, "op", layer)
+        if (name, op.kind, op.layer) == (op.ir.key(op.name), "op", layer)
         and wanted <= traits(op)
         and not op.attributes.keys() & {"internal", "reading", "modifier"}
     ]
@@ -91,8 +91,18 @@ def fill(statement: s.Statement, bindings: Bindings) -> s.Statement:
                 result=_word(result, bindings, span),
                 attributes=_attributes(attributes, bindings),
                 body=body and _expr(body, bindings),
+                results=tuple(
+                    r._replace(type=_word(r.type, bindings, span)) for r in statement.results
+                ),
+                clauses=tuple(
+                    s.Clause(kind, _word(flag, bindings, at), test and _expr(test, bindings), at)
+                    for kind, flag, test, at in statement.clauses
+                ),
                 doc=_PASTE.sub(lambda m: text(m[0]) if m[1] in bindings else m[0], statement.doc),
             )
+        case s.Choice(kind, name, values):
+            words = tuple(_word(value, bindings, span) for value in values)
+            return s.Choice(kind, _word(name, bindings, span), words, span)
         case s.Alias(name, target):
             return s.Alias(_word(name, bindings, span), _word(target, bindings, span), span)
         case s.OptionDecl(name, condition):

@@ -13,6 +13,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 from rewrite.errors import Diagnostic, InputError, Span, error
 from rewrite.lang import limits, recovery
 from rewrite.lang import syntax as s
+from rewrite.lang.retagging import Retagger
 
 _WORD_LITERALS = ("inf", "nan", "true", "false")
 _TOO_DEEP = f"this is nested more than {limits.NESTING} deep, which is the limit"
@@ -61,11 +62,13 @@ def _run(parser: Callable[[], Lark], text: str, file: str) -> Any:
 
 
 def _begin(text: str, file: str) -> None:
+    _source.text = text
     _source.file, _source.lines, _source.comments = file, text.split("\n"), {}
 
 
 def _make_parser(start: str) -> Lark:
-    return Lark.open("grammar.lark", __file__, parser="lalr", start=start, transformer=_Builder())
+    stages = {"postlex": Retagger(lambda: _source.text), "transformer": _Builder()}
+    return Lark.open("grammar.lark", __file__, parser="lalr", start=start, **stages)
 
 
 _file_parser = cache(lambda: _make_parser("start"))
@@ -116,7 +119,7 @@ class _Builder(Transformer[Token, Any]):
     def params(self, *items: Any) -> tuple[Any, ...]:
         return items
 
-    names = rows = arguments = attributes = params
+    names = rows = results = numbers = values = arguments = attributes = params
 
     def rule(
         self, name: Token | None, left: s.Expr, arrow: Token, right: s.Expr, guard: s.Expr | None
@@ -125,13 +128,30 @@ class _Builder(Transformer[Token, Any]):
         return s.RuleDecl(str(name or ""), left, right, guard, arrow == "~>", span)
 
     def definition(self, kind: Token, name: Token, params: Any, *rest: Any) -> s.Definition:
-        close, result, attributes, body = rest
-        span = _span(kind, close, result, attributes and attributes[-1], body)
+        close, result, attributes, body, *clauses = rest
+        *results, last = result if isinstance(result, tuple) else [result]
+        span = _span(kind, close, last, attributes and attributes[-1], body, *clauses)
         listed = attributes[:-1] if attributes else ()
         doc = _comment_above(span.line)
-        return s.Definition(
-            str(kind), str(name), params or (), str(result or ""), listed, body, span, doc
-        )
+        head = (str(kind), str(name), params or (), "" if results else str(result or ""))
+        return s.Definition(*head, listed, body, span, doc, tuple(results), tuple(clauses))
+
+    def clause(self, keyword: Token, *rest: Any) -> s.Clause:
+        name = str(rest[0]) if keyword == "flag" else ""
+        return s.Clause(keyword.split()[0], name, rest[-1], _span(keyword, *rest))
+
+    def layer(self, keyword: Token, name: s.Name, _: Token, *rest: Any) -> s.LayerDecl:
+        sizes, _, generations, attributes = rest
+        span = _span(keyword, *sizes, *generations or (), attributes and attributes[-1])
+        if keyword != "layer":
+            raise error("only a layer has sizes", span, f"write `layer {name.text} sizes ...`")
+        numbers = (tuple(map(str, each or ())) for each in (sizes, generations))
+        listed = attributes[:-1] if attributes else ()
+        return s.LayerDecl(name.text, next(numbers), next(numbers), listed, span)
+
+    def choice(self, keyword: Token, name: Token, values: tuple[Token, ...] | None) -> s.Choice:
+        span = _span(keyword, name, *values or ())
+        return s.Choice(str(keyword), str(name), tuple(map(str, values or ())), span)
 
     def param(self, const: Token | None, name: Token, type_: Token | None) -> s.Param:
         return s.Param(str(name), bool(const), str(type_ or ""), _span(const or name, name, type_))
@@ -150,7 +170,7 @@ class _Builder(Transformer[Token, Any]):
         return s.Setting(str(keyword), tuple(w.text for w in words), _span(keyword, *words))
 
     def word(self, *parts: Token) -> s.Name:
-        return s.Name("+".join(parts), _span(*parts))
+        return s.Name("".join(parts), _span(*parts))
 
     def loop(self, keyword: Token, names: Any, rows: Any, *body: Any) -> s.Loop:
         return s.Loop(tuple(map(str, names)), rows, body[:-1], _span(keyword, body[-1]))
@@ -170,12 +190,15 @@ class _Builder(Transformer[Token, Any]):
             return s.Number("-inf", span, value.bits)
         return s.Operator(str(symbol), (value,), span)
 
-    def compare(self, left: s.Expr, symbol: Token, right: s.Expr) -> s.Operator:
+    def infix(self, left: s.Expr, symbol: Token, right: s.Expr) -> s.Operator:
         return s.Operator(str(symbol), (left, right), _span(left, right))
 
     def group(self, value: s.Expr, close: Token) -> s.Expr:
         # The statement's span must reach the closing parenthesis.
         return value._replace(span=_span(value, close))
+
+    def several(self, *parts: Any) -> s.Operator:
+        return s.Operator(",", parts[:-1], _span(*parts))
 
     def member(self, value: s.Expr, name: Token) -> s.Member:
         return s.Member(value, str(name), _span(value, name))

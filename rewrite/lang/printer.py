@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from rewrite.lang import syntax as s
 
-_PRECEDENCE = {"or": 1, "and": 2, "not": 3, "-": 5, "|": 6}
-_COMPARISON = 4
+_INFIX = ("or", "and", "not", "< <= == != >= >", "|", "^", "&", "<< >>", "+ -", "* / %")
+_PRECEDENCE = {symbol: level for level, row in enumerate(_INFIX, 1) for symbol in row.split()}
+_PREFIX, _POSTFIX = len(_INFIX) + 1, len(_INFIX) + 2
 
 
 def expr_text(expr: s.Expr, context: int = 0) -> str:
@@ -17,19 +18,23 @@ def expr_text(expr: s.Expr, context: int = 0) -> str:
         args = ", ".join([expr_text(arg) for arg in expr.args])
         return f"{expr.name}{_bits(expr.bits)}{attributes_text(expr.attributes)}({args})"
     if isinstance(expr, s.Member):
-        return f"{expr_text(expr.value, 6)}.{expr.name}"
+        return f"{expr_text(expr.value, _POSTFIX)}.{expr.name}"
     if isinstance(expr, s.Named):
-        return f"{expr_text(expr.value, 5)} as {expr.name}"
-    level = _PRECEDENCE.get(expr.symbol, _COMPARISON)
-    if expr.symbol == "|":
-        text = f"|{expr_text(expr.args[0], 5)}|"
-    elif expr.symbol == "-":
-        inner = expr_text(expr.args[0], level)
-        text = ("- " if inner[0].isdigit() else "-") + inner
-    elif expr.symbol == "not":
-        text = "not " + expr_text(expr.args[0], level)
+        return f"{expr_text(expr.value, _PREFIX)} as {expr.name}"
+    symbol, (first, *others) = expr.symbol, expr.args
+    if symbol == ",":
+        return f"({', '.join(map(expr_text, expr.args))})"
+    if symbol == "|" and not others:
+        return f"|{expr_text(first, _PREFIX)}|"
+    level = _PRECEDENCE[symbol] if others or symbol == "not" else _PREFIX
+    if others:
+        chains = level > _PRECEDENCE["<"]  # `a - b - c` needs no parentheses
+        parts = [expr_text(first, level + (not chains)), *(expr_text(o, level + 1) for o in others)]
+        text = f" {symbol} ".join(parts)
     else:
-        text = f" {expr.symbol} ".join(expr_text(arg, level + 1) for arg in expr.args)
+        inner = expr_text(first, level)
+        inner = f"({inner})" if symbol == "-" and inner[0] == "~" else inner
+        text = symbol + " " * (symbol == "not" or (symbol == "-" and inner[0].isdigit())) + inner
     return f"({text})" if level < context else text
 
 
@@ -42,9 +47,16 @@ def statement_text(statement: s.Statement) -> str:
                 (f"{name}: " if name else "") + text + (f" if {expr_text(guard)}" if guard else "")
             )
         case s.Definition(kind, name, params, result, attributes, body):
-            listed = ", ".join("#" * p.const + p.name + _type(p.type) for p in params)
-            head = f"{kind} {name}({listed}){_type(result)} {attributes_text(attributes)}".rstrip()
-            return f"{head} = {expr_text(body)}" if body else head
+            result = f"({_params(statement.results)})" if statement.results else result
+            head = f"{kind} {name}({_params(params)}){_type(result)} {attributes_text(attributes)}"
+            text = f"{head.rstrip()} = {expr_text(body)}" if body else head.rstrip()
+            return " ".join([text, *map(clause_text, statement.clauses)])
+        case s.LayerDecl(name, sizes, generations, attributes):
+            text = f"layer {name} sizes {', '.join(sizes)}"
+            text += f" generations {', '.join(generations)}" * bool(generations)
+            return f"{text} {attributes_text(attributes)}".rstrip()
+        case s.Choice(kind, name, values):
+            return f"{kind} {name} = {', '.join(values)}" if values else f"{kind} {name}"
         case s.Alias(name, target):
             return f"alias {name} = {target}"
         case s.OptionDecl(name, condition):
@@ -57,6 +69,17 @@ def statement_text(statement: s.Statement) -> str:
             values_text = ", ".join(map(row_text, rows))
             lines = [f"    {line}" for b in statements for line in statement_text(b).split("\n")]
             return "\n".join([f"for {', '.join(names)} in {values_text} {{", *lines, "}"])
+
+
+def clause_text(clause: s.Clause) -> str:
+    head = {"flag": f"flag {clause.name}", "where": "where"}.get(clause.kind, f"{clause.kind} if")
+    if not clause.condition:
+        return head
+    return f"{head} {'promises ' * bool(clause.name)}{expr_text(clause.condition)}"
+
+
+def _params(params: tuple[s.Param, ...]) -> str:
+    return ", ".join("#" * param.const + param.name + _type(param.type) for param in params)
 
 
 def row_text(row: tuple[s.Expr, ...]) -> str:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rewrite.errors import Span
 from rewrite.lang.guards import Guard, Option
+from rewrite.lang.layers import Enumeration, Layer, Modifier
 from rewrite.lang.syntax import RuleDecl
 from rewrite.lang.terms import Call, Literal, Op, Sizing, Term
 
-LAYERS = ("nir", "vop3")
+_Choice = TypeVar("_Choice", Enumeration, Modifier)
+
 MODES = ("ieee", "ftz", "rtz", "ftz+rtz")
 
 
@@ -36,7 +38,7 @@ class Form:
     are already part of the guard.
     """
 
-    layer: str
+    ir: Layer
     pattern: Call
     replacement: Term
     guard: Guard
@@ -45,6 +47,10 @@ class Form:
     fires: bool = True  # False where only Mesa's own matcher would fire, so it is only proved
     defect: str = ""  # why the NIR that Mesa would build is invalid; the replacement is undefined
     misfit: Misfit | None = None  # the literal that leaves it no sizing
+
+    @property
+    def layer(self) -> str:
+        return self.ir.name
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -85,6 +91,34 @@ class Scope:
     ops: dict[str, Op] = field(default_factory=dict)  # with aliases, preds, facts and uses
     options: dict[str, Option] = field(default_factory=dict)
     broken: set[str] = field(default_factory=set)  # declared with errors: see `echoes`
+    layers: dict[str, Layer] = field(default_factory=dict)  # The first is the default.
+    choices: dict[str, Enumeration | Modifier] = field(default_factory=dict)  # by `Layer.key`
+    shadowed: dict[str, Op] = field(default_factory=dict)  # built-in ones whose name a file took
+
+    def copy(self) -> Scope:
+        return Scope(**{name: table.copy() for name, table in vars(self).items()})
+
+    def declare(self, key: str, op: Op) -> None:
+        if key in self.ops and self.ops[key].is_builtin:
+            self.shadowed.setdefault(key, self.ops[key])
+        self.ops[key] = op
+
+    def builtin(self, name: str) -> Op:
+        """What an operator stands for, whatever the file has declared."""
+        return self.shadowed.get(name) or self.ops[name]
+
+    def layer(self, name: str = "") -> Layer:
+        return self.layers[name] if name else next(iter(self.layers.values()))
+
+    def find(self, name: str, layer: Layer, in_rule: bool = True) -> Op | None:
+        """A layer's instruction hides a built-in opcode only in patterns and replacements."""
+        own, shared = self.ops.get(layer.key(name)), self.ops.get(name)
+        return shared if not own or (shared and own.is_instruction and not in_rule) else own
+
+    def declared(self, kind: type[_Choice], layer: Layer) -> dict[str, _Choice]:
+        """The layer's enumerations or modifiers, in order. Built-in layers share theirs."""
+        pairs = self.choices.items()
+        return {c.name: c for key, c in pairs if isinstance(c, kind) and key == layer.key(c.name)}
 
 
 @dataclass(eq=False)

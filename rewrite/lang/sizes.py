@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from rewrite.lang.terms import ALL_SIZES
+from itertools import groupby
+
+from rewrite.lang.terms import ALL_SIZES, ANY_SIZE
 
 
 def sizes_text(sizes: frozenset[int]) -> str:
-    *most, last = map(str, sorted(sizes))
+    words: list[str] = []
+    for _, run in groupby(enumerate(sorted(sizes)), lambda pair: pair[1] - pair[0]):
+        first, *rest = (str(size) for _, size in run)
+        words += [f"{first} to {rest[-1]}"] if len(rest) > 1 else [first, *rest]
+    *most, last = words
     return (f"{', '.join(most)} or {last}" if most else last) + (" bit" if last == "1" else " bits")
 
 
@@ -17,7 +23,8 @@ class SizeClasses:
     `@1`, but not unasked.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, universe: frozenset[int] = ALL_SIZES) -> None:
+        self.universe = universe
         self._parent: list[int] = []
         self._possible: list[frozenset[int]] = []
         self._usual: list[frozenset[int]] = []
@@ -25,9 +32,9 @@ class SizeClasses:
     def __len__(self) -> int:
         return len(self._parent)
 
-    def new(self, possible: frozenset[int] = ALL_SIZES, usual: frozenset[int] = ALL_SIZES) -> int:
+    def new(self, possible: frozenset[int] = ANY_SIZE, usual: frozenset[int] = ANY_SIZE) -> int:
         self._parent.append(len(self._parent))
-        self._possible.append(possible)
+        self._possible.append(self.universe if possible is ANY_SIZE else possible)
         self._usual.append(usual)
         return len(self._parent) - 1
 
@@ -45,7 +52,7 @@ class SizeClasses:
         root = self.find(size)
         return self._possible[root] & self._usual[root] or self._possible[root]
 
-    def limit(self, size: int, possible: frozenset[int], usual: frozenset[int] = ALL_SIZES) -> bool:
+    def limit(self, size: int, possible: frozenset[int], usual: frozenset[int] = ANY_SIZE) -> bool:
         """False, with nothing changed, if no size would be left."""
         root = self.find(size)
         left = self._possible[root] & possible

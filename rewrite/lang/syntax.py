@@ -20,7 +20,7 @@ class Attribute(NamedTuple):
 
 
 class Name(NamedTuple):
-    """A variable, or a bare word in a guard. `...` stands for all of an opcode's operands."""
+    """A variable or a bare word. `?` is any value, and `...` all of an opcode's operands."""
 
     text: str
     span: Span
@@ -63,7 +63,7 @@ class Named(NamedTuple):
 
 
 class Operator(NamedTuple):
-    """`-` and `|` (input modifiers), `not`, `and`, `or`, or a comparison such as `>=`."""
+    """Prefix or infix. With one operand, `|` is `|x|`. `,` joins the results of a definition."""
 
     symbol: str
     args: tuple[Expr, ...]
@@ -89,6 +89,15 @@ class Param(NamedTuple):
     span: Span
 
 
+class Clause(NamedTuple):
+    """After an opcode's body: `poison if`, `trap if`, `invalid if`, `where` or `flag`."""
+
+    kind: str  # the first word
+    name: str  # a flag's
+    condition: Expr | None  # for a flag, what it promises
+    span: Span
+
+
 class Definition(NamedTuple):
     """`op`, `pred`, `fact` or `use`: `kind name(params): result [attributes] = body`."""
 
@@ -100,6 +109,27 @@ class Definition(NamedTuple):
     body: Expr | None
     span: Span
     doc: str = ""  # the comment lines directly above
+    results: tuple[Param, ...] = ()  # in place of `result`, if it has several
+    clauses: tuple[Clause, ...] = ()
+
+
+class LayerDecl(NamedTuple):
+    """`layer name sizes 1, 8..64 [attributes]`."""
+
+    name: str
+    sizes: tuple[str, ...]
+    generations: tuple[str, ...]
+    attributes: tuple[Attribute, ...]
+    span: Span
+
+
+class Choice(NamedTuple):
+    """`enum name = values`, or `modifier name` with or without values."""
+
+    kind: str
+    name: str
+    values: tuple[str, ...]
+    span: Span
 
 
 class Alias(NamedTuple):
@@ -141,7 +171,7 @@ class Loop(NamedTuple):
 
 
 Declaration = Definition | Alias | OptionDecl
-Statement = RuleDecl | Declaration | Import | Setting | Loop
+Statement = RuleDecl | Declaration | LayerDecl | Choice | Import | Setting | Loop
 
 
 def children(node: Statement | Expr) -> tuple[Statement | Expr, ...]:
@@ -152,7 +182,7 @@ def children(node: Statement | Expr) -> tuple[Statement | Expr, ...]:
     if isinstance(node, RuleDecl):
         return (node.pattern, node.replacement, *([node.guard] if node.guard else []))
     if isinstance(node, Definition):
-        return (node.body,) if node.body else ()
+        return tuple(filter(None, (node.body, *(clause.condition for clause in node.clauses))))
     if isinstance(node, Loop):
         return (*(item for row in node.rows for item in row), *node.body)
     return ()

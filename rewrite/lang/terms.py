@@ -15,7 +15,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from rewrite.errors import Span
-from rewrite.lang.layers import Enumeration, Modifier
+from rewrite.lang.layers import Enumeration, Layer, Modifier
 
 Sizing = tuple[int, ...]
 
@@ -23,6 +23,7 @@ INT_SIZES = frozenset({8, 16, 32, 64})
 FLOAT_SIZES = frozenset({16, 32, 64})
 BOOL_SIZES = frozenset({1, 8, 16, 32})
 ALL_SIZES = INT_SIZES | {1}
+ANY_SIZE = frozenset(range(1, 129))  # what a user's layer may have
 LANE_NAMES = "xyzwefghijklmnop"
 
 
@@ -48,6 +49,14 @@ class Type(NamedTuple):
         return f"{self.base}{self.bits or ''}{f'x{self.lanes}' if self.lanes else ''}"
 
 
+class Clause(NamedTuple):
+    """One bit, computed like the body. It may also read `result`, and `a.poison` of an operand."""
+
+    kind: str  # `poison`, `trap` or `invalid` if it is true; `flag` for a promise
+    name: str  # a flag's
+    term: Term | None  # None for a licence with its built-in meaning
+
+
 class Body(NamedTuple):
     """What an opcode computes. Its variables are the parameters and the output modifiers."""
 
@@ -55,6 +64,7 @@ class Body(NamedTuple):
     # For each size class: its bits if positive, else `~i` for the size of operand i, where the
     # result counts as the last operand.
     classes: tuple[int, ...]
+    clauses: tuple[Clause, ...] = ()
 
 
 @dataclass(eq=False)
@@ -67,7 +77,7 @@ class Op:
     sources: tuple[Type, ...]
     result: Type
     attributes: Mapping[str, str]
-    layer: str
+    ir: Layer
     span: Span
     doc: str
     # Both are callbacks so that start-up pays only for the opcodes that a run uses.
@@ -76,6 +86,45 @@ class Op:
     # Set for built-in opcodes, which reach other processes by name.
     finder: Callable[[str], Op] | None = field(default=None, repr=False)
     modifiers: tuple[Modifier, ...] = ()  # its output modifiers, in the order that they apply
+    # If `where` limits them: the sizes that it comes in, each operand's and then the result's.
+    signatures: frozenset[tuple[int, ...]] | None = None
+    result_index: int | None = None  # If its instruction has several results, which this is.
+
+    @property
+    def layer(self) -> str:
+        return self.ir.name
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.finder is not None
+
+    @property
+    def is_instruction(self) -> bool:
+        """Or an input modifier: it can stand in a pattern."""
+        return self.kind == "op" and not self.attributes.keys() & {"internal", "reading"}
+
+    @property
+    def instruction(self) -> str:
+        """`uaddo`, for `uaddo.carry`."""
+        return self.name.partition(".")[0]
+
+    @property
+    def cost(self) -> int:
+        return int(self.attributes.get("cost") or "modifier" not in self.attributes)
+
+    @property
+    def clauses(self) -> tuple[Clause, ...]:
+        return self.body.clauses if not self.ir.is_builtin and self.body else ()
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Those that its declaration gives it."""
+        return tuple(clause.name for clause in self.clauses if clause.kind == "flag")
+
+    @property
+    def has_effects(self) -> bool:
+        """Even without flags, and on operands that are not poison, it may not give its value."""
+        return any(clause.kind != "flag" for clause in self.clauses)
 
     @cached_property
     def text(self) -> str:
@@ -204,6 +253,15 @@ def walk(term: Term) -> Iterator[Term]:
             stack.extend(reversed(term.args))
         elif isinstance(term, Swizzle):
             stack.append(term.value)
+
+
+def variables_in(term: Term) -> set[str]:
+    return {each.name for each in walk(term) if isinstance(each, Var)}
+
+
+def poison_of(name: str) -> str:
+    """The variable that says whether a parameter is poison."""
+    return f"{name}.poison"
 
 
 def named_in(term: Term) -> list[Call]:

@@ -10,7 +10,6 @@ from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import Literal, Ref, Sizing, Swizzle, Term, Var, unswizzled, walk
-from rewrite.lang.typer import OMOD_FACTORS
 from rewrite.lint.subsume import Embedding, identity
 from rewrite.match.swaps import is_constant
 
@@ -94,7 +93,9 @@ class Situation:
         setting = self.graph.apply(
             "iand", 8, self._answer(("omod", call), 8), self.graph.const(3, 8)
         )
-        return self.graph.apply("ieq", 1, setting, self.graph.const(OMOD_FACTORS.index(factor), 8))
+        return self.graph.apply(
+            "ieq", 1, setting, self.graph.const((1.0, 2.0, 4.0, 0.5).index(factor), 8)
+        )
 
     def _generation(self, test: g.GfxIs) -> Node:
         graph = self.graph

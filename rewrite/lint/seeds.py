@@ -15,7 +15,7 @@ from rewrite.core.dialect import known_generations
 from rewrite.core.evaluate import DEFAULT_GENERATION
 from rewrite.core.table import named
 from rewrite.lang import guards as g
-from rewrite.lang.conditions import COMPARE
+from rewrite.lang.constraints import COMPARE
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import Call, Literal, Op, Ref, SizeOf, Sizing, Swizzle, Term, Var, walk

@@ -12,10 +12,11 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.uris import from_fs_path
 
+from rewrite.core.table import builtins
 from rewrite.errors import InputError, Span
 from rewrite.lang import syntax as s
 from rewrite.lang.guards import LICENCES
-from rewrite.lang.rules import LAYERS, MODES
+from rewrite.lang.rules import MODES
 from rewrite.lang.terms import Op
 from rewrite.lsp.document import Document
 from rewrite.report.text import explanation
@@ -107,7 +108,7 @@ def completions(document: Document, position: types.Position) -> list[types.Comp
     for pattern, words in (
         (r"\boption\.$", document.scope.options),
         (r"(\.|\[[^\]]*)$", _FLAGS),
-        (r"^\s*layer\s[\w\s,]*$", LAYERS),
+        (r"^\s*layer\s[\w\s,]*$", builtins().layers),
         (r"^\s*modes\s[\w\s,]*$", MODES),
     ):
         if re.search(pattern, before):

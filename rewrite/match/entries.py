@@ -8,7 +8,7 @@ from itertools import count
 from rewrite.core.dialect import known_generations
 from rewrite.core.licences import implied_by
 from rewrite.lang import guards
-from rewrite.lang.conditions import COMPARE
+from rewrite.lang.constraints import COMPARE
 from rewrite.lang.guards import Guard
 from rewrite.lang.rules import Rule
 from rewrite.lang.show import term_text

@@ -8,7 +8,9 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
+from rewrite.errors import Span
 from rewrite.lang import guards as g
+from rewrite.lang.layers import Layer
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Literal, Op, Ref, Swizzle, Term, Var, instructions
 from rewrite.prove.verdict import Settings
@@ -41,7 +43,7 @@ def _digest(data: bytes) -> str:
 
 @cache
 def _op(op: Op) -> str:
-    types = [(t.base, sorted(t.sizes), t.group, t.lanes) for t in (*op.sources, op.result)]
+    types = [(t.base, sorted(t.sizes), *t[2:]) for t in (*op.sources, op.result)]
     body = op.body and (_term(op.body.term), op.body.classes)
     meaning = (
         op.name,
@@ -51,9 +53,15 @@ def _op(op: Op) -> str:
         sorted(op.attributes.items()),
         body,
         op.modifiers,
+        [(kind, name, term and _term(term)) for kind, name, term in op.clauses],
+        _layer(op.ir),
         not op.finder,
     )
     return _digest(repr(meaning).encode())
+
+
+def _layer(layer: Layer) -> str:
+    return repr(layer._replace(sizes=frozenset(), span=Span("")))
 
 
 def _term(term: Term) -> str:
@@ -63,7 +71,7 @@ def _term(term: Term) -> str:
     elif isinstance(term, Var):
         text = f"{'#' if term.const else '$'}{term.name}"
     elif isinstance(term, Literal):
-        text = f"={term.text}"
+        text = f"={term.text}={term.value}"
     elif isinstance(term, Swizzle):
         text = f"{_term(term.value)}{term.indices}"
     else:
@@ -93,4 +101,4 @@ def _form(form: Form) -> str:
         return f"{type(part).__name__}{'!' * getattr(part, 'negated', False)}({detail})"
 
     sides = f"{_term(form.pattern)} {'~>' if form.approximate else '=>'} {_term(form.replacement)}"
-    return f"{form.layer} {sides} {guard(form.guard)} {form.sizings}"
+    return f"{_layer(form.ir)} {sides} {guard(form.guard)} {form.sizings}"

@@ -12,7 +12,7 @@ from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Sizing
 from rewrite.prove import classify
 from rewrite.prove.judge import Finding, Judge
-from rewrite.prove.replay import replay
+from rewrite.prove.replay import effect_at, replay
 from rewrite.prove.vacuity import Vacuity
 from rewrite.prove.verdict import Kind, Settings, Verdict
 from rewrite.solve.samples import Point
@@ -168,6 +168,7 @@ class _Proof:
             kind, point = classify.classify(judge, point, Budget(min(self.settings.timeout, 1.0)))
             if kind == "rounding" and claim.instance.mode.rtz and _approximate(judge):
                 return Verdict("unknown", reason=_APPROXIMATE)  # The evaluator ignores rtz there.
+        kind = effect_at(claim, point) or kind
         example = replay(judge.exact, point, self.rule.forms.index(claim.instance.form))
         if example is None:
             return Verdict("unknown", reason="a counterexample did not replay; please report this")
@@ -216,4 +217,4 @@ def _approximate(judge: Judge) -> bool:
 
 def _oddness(sizing: Sizing) -> int:
     """32 bits come first, since that is the counterexample that people expect."""
-    return sum({32: 0, 1: 3, 16: 1, 64: 2, 8: 2}[bits] for bits in sizing)
+    return sum({32: 0, 16: 1, 64: 2, 8: 2}.get(bits, 3) for bits in sizing)

@@ -9,8 +9,8 @@ from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import NAN_INPUT, Node
 from rewrite.core.lower import GENERATION, READING, Lanes
 from rewrite.lang.show import in_order, term_text
-from rewrite.lang.terms import Call, Term, instructions
-from rewrite.prove.verdict import Counterexample, Shown
+from rewrite.lang.terms import Call, Term, Var, instructions, walk
+from rewrite.prove.verdict import Counterexample, Kind, Shown
 from rewrite.prove.witnesses import Witnesses
 from rewrite.solve.samples import Point
 from rewrite.spec.claim import Claim
@@ -26,14 +26,33 @@ def replay(witnesses: Witnesses, point: Point, form_index: int) -> Counterexampl
     bases = variable_readings(form.pattern, form.replacement)
     tainted = tainted_replacement(claim)
 
-    def shown(label: str, lanes: Lanes, base: str) -> Shown:
-        values = run_scalar((node for lane in lanes for node in lane.nodes), point)
+    enumerations = {
+        arg.name: type_.enumeration
+        for call in instance.calls
+        for arg, type_ in zip(call.args, call.op.sources, strict=True)
+        if isinstance(arg, Var) and type_.enumeration
+    }
+
+    def shown(label: str, lanes: Lanes, base: str, side: Side, term: Term) -> Shown:
+        poison = side.effects.poison(term) if side.effects else [claim.graph.false] * len(lanes)
+        values = run_scalar([*(node for lane in lanes for node in lane.nodes), *poison], point)
         numbers = [None if values[v.undefined] else values[v.node] for v in lanes]
         bits = lanes[0].node.bits
-        return Shown(label, value_text(numbers, bits, base), hex_text(numbers, bits))
+        if label in enumerations:
+            return Shown(label, enumerations[label].values[numbers[0] or 0], "")
+        if not any(values[bit] for bit in poison):
+            return Shown(label, value_text(numbers, bits, base), hex_text(numbers, bits))
+        pairs = zip(numbers, poison, strict=True)
+        texts = ["poison" if values[bit] else value_text([n], bits, base) for n, bit in pairs]
+        return Shown(label, f"({', '.join(texts)})" if texts[1:] else texts[0], "")
+
+    def result(side: Side, term: Term, lanes: Lanes) -> Shown:
+        label, stop = term_text(term, flags), _stop(side, point)
+        return Shown(label, stop, "") if stop else shown(label, lanes, result_base, side, term)
 
     def flags(call: Call) -> list[str]:
-        return in_order(call.op, instance.modifiers(call))
+        own = {name for each, name in instance.case.granted if each is call} | call.flags
+        return in_order(call.op, instance.modifiers(call) | own.intersection(call.op.flags))
 
     def new_lanes(term: Term) -> Lanes:
         pairs = zip(claim.new.lanes(term), tainted.lanes(term), strict=True)
@@ -42,25 +61,55 @@ def replay(witnesses: Witnesses, point: Point, form_index: int) -> Counterexampl
     roots = (form.pattern, form.replacement)
     inner = {call: new_lanes(call) for call in claim.new.values if call not in claim.old.values}
     steps = [
-        shown(term_text(call, flags), lanes, reading_of(call, bases))
-        for call, lanes in (claim.old.values | inner).items()
+        shown(term_text(call, flags), lanes, reading_of(call, bases), side, call)
+        for side, values in ((claim.old, claim.old.values), (claim.new, inner))
+        for call, lanes in values.items()
         if call not in roots
     ]
     result_base = min((reading_of(t, bases) for t in roots), key=lambda base: base == "uint")
+    uses = [term for term in walk(form.pattern) if isinstance(term, Var)]
+    widest = {use.name: use for use in sorted(uses, key=lambda use: use.lanes)}
     calls = instructions(form.pattern)
     sizes = [instance.sizing[term.size] for term in (*form.pattern.args, form.pattern)]
     return Counterexample(
         form.layer,
         next((bits for bits in sizes if bits > 1), 1),
         str(instance.mode),
-        tuple(shown(name, each, bases.get(name, "uint")) for name, each in claim.variables.items()),
+        tuple(
+            shown(name, each, bases.get(name, "uint"), claim.old, widest[name])
+            for name, each in claim.variables.items()
+        ),
         tuple(dict.fromkeys(steps)),
-        shown(term_text(form.pattern, flags), claim.pattern, result_base),
-        shown(term_text(form.replacement, flags), new_lanes(form.replacement), result_base),
-        tuple((i, name) for i, call in enumerate(calls) for name in flags(call)),
+        result(claim.old, form.pattern, claim.pattern),
+        result(claim.new, form.replacement, new_lanes(form.replacement)),
+        tuple(
+            (i, name)
+            for i, call in enumerate(calls)
+            for name in in_order(call.op, instance.modifiers(call))
+        ),
         tuple(dict.fromkeys(_notes(claim, witnesses.nodes, point))),
         form_index,
     )
+
+
+def _stop(side: Side, point: Point) -> str:
+    """Why the side gives no value at the point, if it does not."""
+    stops = {"trap": side.effects.traps, "invalid": side.effects.invalid} if side.effects else {}
+    values = run_scalar(stops.values(), point)
+    return next((name for name, bit in stops.items() if values[bit]), "")
+
+
+def effect_at(claim: Claim, point: Point) -> Kind | None:
+    """What the sides differ in at a counterexample, if not in their bits."""
+    old, new = claim.old.effects, claim.new.effects
+    if not (old and new):
+        return None
+    stops = _stop(claim.old, point), _stop(claim.new, point)
+    if any(stops):
+        return "invalid" if stops[1] == "invalid" or stops[0] == stops[1] else "trap"
+    pairs = [*zip(old.poison(claim.form.pattern), new.poison(claim.form.replacement), strict=True)]
+    values = run_scalar((bit for pair in pairs for bit in pair), point)
+    return "poison" if any(values[now] > values[was] for was, now in pairs) else None
 
 
 def tainted_replacement(claim: Claim) -> Side:
@@ -72,7 +121,8 @@ def _notes(claim: Claim, nodes: Sequence[Node], point: Point) -> Iterator[str]:
     undefined = run_scalar(claim.old.undefined.values(), point)
     if any(undefined[node] for node in claim.old.undefined.values()):
         yield "an undefined value may be any value, but none makes the pattern agree"
-    flags = {node.detail: each for node, each in claim.new.open_flags.items()}
+    open_flags = claim.old.open_flags | claim.new.open_flags
+    flags = {node.detail: each for node, each in open_flags.items()}
     for node in nodes:
         name = str(node.detail)
         value = point.get(name, 0)
@@ -84,7 +134,8 @@ def _notes(claim: Claim, nodes: Sequence[Node], point: Point) -> Iterator[str]:
             yield f"if `{name.removeprefix(READING)}` is true of the hardware"
         elif name in flags and value:
             call, flag = flags[name]
-            yield f"if `{term_text(call)}` has `{flag}`, which it keeps"
+            stays = ", which it keeps" * (call in claim.instance.retained)
+            yield f"if `{term_text(call)}` has `{flag}`{stays}"
         elif name.startswith(NAN_INPUT) and value:
             nan = claim.graph.nan_bits(node.bits)
             yield f"if the hardware's NaN is {hex_text([run_scalar([nan], point)[nan]], node.bits)}"

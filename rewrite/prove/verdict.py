@@ -13,7 +13,7 @@ from rewrite.lang.rules import MODES
 
 Status = Literal["proved", "refuted", "vacuous", "unknown"]
 AuditStatus = Literal["confirmed", "unconfirmed", "contradicted"]
-Kind = Literal["value", "rounding", "special", "undefined"]
+Kind = Literal["value", "rounding", "special", "undefined", "poison", "trap", "invalid"]
 
 MAX_TIMEOUT = 1e6  # seconds; z3 counts milliseconds in 32 bits
 
@@ -77,7 +77,7 @@ class Shown:
     """A value in a counterexample."""
 
     label: str  # a variable, or an inner term such as `v_mul_f32[clamp](a, b)`
-    text: str  # `2.0`, `-1`, `true`, `(1.0, nan)` or `undefined`
+    text: str  # `2.0`, `-1`, `true`, `(1.0, nan)` `undefined`, `poison`, `trap` or `invalid`
     hex: str  # `0x40000000`; lanes are separated by commas
 
 

@@ -20,6 +20,9 @@ FINDINGS = {
     "rounding": "rounds differently",
     "special": "differs at NaN, infinity or signed zero",
     "undefined": "makes a defined result undefined",
+    "poison": "makes a value poison",
+    "trap": "adds or drops a trap",
+    "invalid": "makes a valid program invalid",
     "vacuous": "can never fire",
     "unknown": "was not decided",
 }

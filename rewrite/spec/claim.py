@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from rewrite.core.conditions import same_value
 from rewrite.core.graph import Graph, Node
@@ -11,6 +12,7 @@ from rewrite.errors import Span
 from rewrite.lang.terms import Op, Var, walk
 from rewrite.spec import floats, guard
 from rewrite.spec import relaxations as relax
+from rewrite.spec.effects import Bits
 from rewrite.spec.instances import Instance
 from rewrite.spec.invalidity import Invalidity
 from rewrite.spec.readings import Readings
@@ -50,7 +52,12 @@ class Claim:
         unexplained = []
         for choice in choices:
             old = self.readings.pattern(choice, way, new)
-            agrees = self._agrees(old, old.lanes(self.form.pattern), replacement)
+            pattern = old.lanes(self.form.pattern)
+            if self.new.effects:
+                written = old if way is None else self.readings.pattern(choice, None, self.new)
+                agrees = self._refines(written, partial(self._agrees, old, pattern, replacement))
+            else:
+                agrees = self._agrees(old, pattern, replacement)
             allowed = self.readings.allowed(way, old, new)
             unexplained.append(graph.negate(graph.all(agrees, *allowed)))
         return graph.all(self.precondition, *unexplained)
@@ -69,12 +76,33 @@ class Claim:
             if call in old.real:
                 undefined[call.span] = graph.any(*(n for v in lanes for n in v.undefined_parts()))
         valid = graph.all(self.precondition, graph.negate(old.malformed))
+        if old.effects:
+            poison = graph.all(
+                *old.effects.poison(self.form.pattern), graph.negate(old.effects.traps)
+            )
+            valid = graph.all(valid, graph.negate(graph.any(old.effects.invalid, poison)))
         return {at: graph.all(valid, graph.negate(node)) for at, node in undefined.items()}
 
     def _strictly(self) -> Side:
         return Side(self.graph, self.instance, self.variables, USUAL, inherits=True)
 
-    def _agrees(self, old: Side, pattern: Lanes, replacement: Lanes) -> Node:
+    def _refines(self, pattern: Side, agrees: Callable[[Bits], Node]) -> Node:
+        """On a user's layer. `agrees` compares the bits of all lanes but those that it is given."""
+        graph, form = self.graph, self.form
+        pattern.lanes(form.pattern)
+        old, new = pattern.effects, self.new.effects
+        assert old and new
+        poison = old.poison(form.pattern)
+        pairs = zip(poison, new.poison(form.replacement), strict=True)
+        same = graph.all(*(graph.any(was, graph.negate(now)) for was, now in pairs), agrees(poison))
+        kept = graph.all(
+            graph.any(old.invalid, graph.negate(new.invalid)),
+            graph.apply("ieq", 1, old.traps, new.traps),
+            graph.any(old.traps, same),
+        )
+        return graph.any(graph.all(old.invalid, graph.negate(old.traps)), kept)
+
+    def _agrees(self, old: Side, pattern: Lanes, replacement: Lanes, moot: Bits = ()) -> Node:
         graph, root = self.graph, self.form.pattern
         same: floats.SameFloat = same_value
         if old.real and relax.is_licensed_float(root, self.instance.licensed("inexact")):
@@ -83,6 +111,7 @@ class Claim:
             same = floats.same_but_for_zero_sign
         pairs = list(zip(pattern, replacement, strict=True))
         lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]
+        lanes = [*map(graph.any, moot, lanes)] if moot else lanes
         if old.invalid is not old.malformed:  # No shader is, so the lanes that it reaches are moot.
             reached = (graph.all(old.invalid, v.undefined) for v in Invalidity(old).lanes(root))
             lanes = [*map(graph.any, lanes, reached)]

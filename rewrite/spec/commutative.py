@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -23,13 +24,24 @@ def swap_rule(op: Op) -> Rule:
     args = [Var(*each, op.span) for each in zip(op.params, [False] * len(types), sizes, lanes)]  # noqa: B905
     kept = frozenset(modifier.keep for modifier in op.modifiers)
     pattern = Call(op, tuple(args), sizes[-1], lanes[-1], op.span)
-    swapped = Call(op, (args[1], args[0], *args[2:]), sizes[-1], lanes[-1], op.span, flags=kept)
-    sizings = tuple(product(*(sorted(sizes) for sizes, _ in classes)))
-    form = Form(op.layer, pattern, swapped, g.ALWAYS, sizings, approximate=False)
+    every = product(*(sorted(sizes) for sizes, _ in classes))
+    sizings = tuple(
+        each
+        for each in every
+        if not op.signatures or tuple(each[i] for i in sizes) in op.signatures
+    )
+
+    def form(flags: Sequence[str]) -> Form:
+        swapped = replace(pattern, args=(args[1], args[0], *args[2:]), flags=kept.union(flags))
+        guard = g.all_of(g.Flag(pattern, name) for name in flags)
+        return Form(op.ir, pattern, swapped, guard, sizings, approximate=False)
+
+    # What each flag promises must be the same either way round too.
+    forms = (form([]), *(form([each.name]) for each in op.clauses if each.name and each.term))
     names = [s.Name(name, op.span) for name in op.params]
     sides = (s.Apply(op.name, (*order, *names[2:]), op.span) for order in (names[:2], names[1::-1]))
     decl = s.RuleDecl("commutative", next(sides), next(sides), None, False, op.span)
-    rule = Rule(decl.name, op.span, "main", (op.layer,), (form,), decl, bindings=(op.name,))
+    rule = Rule(decl.name, op.span, "main", (op.layer,), forms, decl, bindings=(op.name,))
     return replace(rule, is_declaration=True)
 
 

@@ -40,7 +40,8 @@ def signatures(op: Op) -> list[Signature]:
     keys = [(t.sizes, 0 if t.bits else t.group) for t in (*op.sources, op.result)]
     classes = list(dict.fromkeys(keys))
     rows = product(*(sorted(sizes) for sizes, _ in classes))
-    return [tuple(row[classes.index(key)] for key in keys) for row in rows]
+    found = (tuple(row[classes.index(key)] for key in keys) for row in rows)
+    return [each for each in found if op.signatures is None or each in op.signatures]
 
 
 def consulted(op: Op, signature: Signature) -> set[tuple[str, int]]:
@@ -63,6 +64,8 @@ def means(op: Op, other: Op, mode: Mode | None = None) -> bool:
     """Wherever `op` can be used, `other` gives the same: in this mode, or else in all."""
     if not (fits(op, other) and has_value(op) and has_value(other)):
         return False
+    if _beyond_value(op) or _beyond_value(other):
+        return op is other
     for signature in {*signatures(op)} & {*signatures(other)}:
         matters = consulted(op, signature) | consulted(other, signature)
         for each in [mode] if mode else modes.every(matters):
@@ -77,6 +80,10 @@ def are_interchangeable(a: Op, b: Op) -> bool:
     """A backend that knows them by one name serves both, also if they have no value."""
     if a is b:
         return True
+    if (a.layer, a.modifiers) != (b.layer, b.modifiers) and not (
+        a.ir.is_builtin and b.ir.is_builtin
+    ):
+        return False
     if (a.kind, a.sources, a.result, a.attributes) != (b.kind, b.sources, b.result, b.attributes):
         return False
     # The same text can mean two things, where it calls opcodes that each file declares anew.
@@ -120,5 +127,11 @@ def _inputs(lowering: Lowering, op: Op, signature: Signature) -> list[Lanes]:
     ]
 
 
+def _beyond_value(op: Op) -> bool:
+    """Its layer's clauses or poison say more of it than its nodes do."""
+    return bool(op.clauses or op.signatures) or op.ir.has_poison
+
+
 def _callees(op: Op) -> list[Op]:
-    return [term.op for term in walk(op.body.term) if isinstance(term, Call)] if op.body else []
+    parts = [op.body.term, *(each.term for each in op.clauses if each.term)] if op.body else []
+    return [term.op for part in parts for term in walk(part) if isinstance(term, Call)]

@@ -64,6 +64,11 @@ def _vouched(question: g.Asks, pattern: Side) -> Node:
         for arg in question.args
     ]
     undefined = [node for arg in args for value in arg for node in value.undefined_parts()]
+    if pattern.effects:
+        computed = (arg for arg in question.args if isinstance(unswizzled(arg), Call))
+        for arg in computed:  # They are constants, but it has to be told of them.
+            pattern.lanes(arg)
+        return graph.any(*undefined, pattern.effects.fact(question.op, question.args, args))
     lanes = pattern.apply(question.op, args, 1)
     return graph.any(*undefined, graph.all(*(graph.any(v.undefined, v.node) for v in lanes)))
 

@@ -46,9 +46,34 @@ class Instance:
 
     def licensed(self, licence: str) -> frozenset[Call]:
         """The pattern's instructions that have `contract` or `inexact`."""
+        if self.tells_values_apart:
+            return frozenset()
         if self.form.approximate and licence == "inexact":
             return frozenset(c for c in instructions(self.form.pattern) if c.op.is_float)
         return frozenset(call for call, name in self.case.granted if name == licence)
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        """Those of both sides."""
+        return below(self.form.pattern, self.form.replacement)
+
+    @cached_property
+    def tells_values_apart(self) -> bool:
+        """It can trap or freeze, so a less defined pattern is not simply easier to refine."""
+        return not self.form.ir.is_builtin and any(
+            "freeze" in call.op.attributes or any(c.kind == "trap" for c in call.op.clauses)
+            for call in self.calls
+        )
+
+    @cached_property
+    def private(self) -> frozenset[Call]:
+        """The matched instructions that nothing reads once the root is gone."""
+        parts = g.conjuncts(self.case.rest)
+        once = {part.call for part in parts if isinstance(part, g.UsedOnce) and not part.negated}
+        found = [self.form.pattern]
+        for call in found:
+            found += [each for arg in call.args for each in instructions(arg)[:1] if each in once]
+        return frozenset(found) - self.retained
 
     @cached_property
     def retained(self) -> frozenset[Call]:

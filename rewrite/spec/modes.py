@@ -25,6 +25,8 @@ _STATES: dict[str, State] = {name: frozenset(name.split("+")) - {"ieee"} for nam
 
 def checked_states(rule: Rule, modes: Collection[str] | None) -> list[State]:
     """The modes that were asked for; and if the guard holds in none, those that it demands."""
+    if rule.forms and not any(form.ir.has_modes for form in rule.forms):
+        return [_STATES["ieee"]]
     modes = MODES if rule.is_declaration else modes or rule.modes
     asked = [_STATES[name] for name in MODES if name in modes]
     if len(asked) < len(MODES) and any(_mode_atoms(form) for form in rule.forms):
@@ -100,7 +102,7 @@ def restrict(rule: Rule, modes: Collection[str] | None) -> Rule:
 
 
 def _restricted(form: Form, states: list[State]) -> Form:
-    if not form.sizings:
+    if not form.sizings or not form.ir.has_modes:
         return form
     sizings = form.sizings
     needs = [consulted(form, sizing) | tested(form, sizing) for sizing in sizings]
@@ -150,8 +152,10 @@ def _consulted_by(
 ) -> frozenset[tuple[str, int]]:
     graph = Graph()
     lowering = Lowering(graph, IEEE)
+    operands = [[lowering.defined(graph.input("x", n))] * lanes for n, lanes in shape]
     with suppress(NoMeaning):
-        lowering.apply(
-            op, [[lowering.defined(graph.input("x", n))] * lanes for n, lanes in shape], bits
-        )
+        result = lowering.apply(op, operands, bits)
+        for clause in op.clauses:
+            if clause.term:
+                lowering.part_of(op, clause.term, operands, bits, frozenset(), {"result": result})
     return frozenset(lowering.consulted)

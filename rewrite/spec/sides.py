@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from rewrite.core.conditions import is_infinite
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
 from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, instructions
+from rewrite.spec.effects import Effects
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import PROMISES, RESULT, Flags
@@ -59,6 +61,8 @@ class Side(Roundings):
         self.open_flags: dict[Node, tuple[Call, str]] = {}
         self.opaque: list[Op] = []
         self.widths: dict[Slot, int] = {}  # the size of each of those
+        # On a user's layer. On a built-in one, all that an instruction does is in its value.
+        self.effects = None if instance.form.ir.is_builtin else Effects(graph, instance)
         self._declared = False  # A user's definition is being written out.
         self._picked: dict[Node, Node | None] = {}
 
@@ -100,6 +104,8 @@ class Side(Roundings):
             lanes = [self.defined(self._unknown("opaque", call, s, operands, bits)) for s in slots]
         finally:
             self.inside, self.applied = None, shared
+        if self.effects:
+            lanes = self.effects.add(call, operands, lanes, partial(self._has, call))
         results = []
         for lane, value in enumerate(lanes):
             floats = self.floats(op, op.result, value) if "modifier" not in op.attributes else ()
@@ -213,12 +219,7 @@ class Side(Roundings):
         if not (granted or call.flags or is_open or self.real):
             return Flags({}, None, modifiers)
 
-        def has(name: str) -> Node:
-            if (call, name) in granted or name in call.flags:
-                return graph.true
-            if not is_open or (call, name) in self.instance.case.denied:
-                return graph.false
-            return self._open_flag(call, name, "")
+        has = partial(self._has, call)
 
         def flips(operand: int, lane: int, half: int) -> Node:
             if choice is None or (is_open and call not in self.real):
@@ -230,8 +231,22 @@ class Side(Roundings):
             return graph.true if chosen else graph.false
 
         names = [n for n in PROMISES if n in call.op.attributes or call.op.is_float]
+        names = [] if self.effects else names
         promises = {name: node for name in names if (node := has(name)) is not graph.false}
         return Flags(promises, flips if call.op.is_float else None, modifiers)
+
+    def _has(self, call: Call, name: str) -> Node:
+        """A flag that the guard leaves open is an input, unless having it can only help."""
+        instance = self.instance
+        if (call, name) in instance.case.granted or name in call.flags:
+            return self.graph.true
+        is_open = call in instance.retained or (
+            instance.tells_values_apart and call in instructions(instance.form.pattern)
+        )
+        is_possible = not self.effects or name in call.op.flags
+        if not (is_open and is_possible) or (call, name) in instance.case.denied:
+            return self.graph.false
+        return self._open_flag(call, name, "")
 
     def _open_flag(self, call: Call, name: str, detail: str) -> Node:
         form = self.instance.form

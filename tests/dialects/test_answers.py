@@ -12,7 +12,6 @@ from rewrite.core.table import find, named
 from rewrite.dialects.amd.encoding import encodings
 from rewrite.dialects.nir.host import names
 from rewrite.lang.terms import FLOAT_SIZES
-from rewrite.lang.typer import OMOD_FACTORS
 from rewrite.solve import samples
 
 MODES = [Mode.parse(text) for text in ("ieee", "ftz", "ftz32", "ftz16+ftz64")]
@@ -46,7 +45,7 @@ def differ(graph, these, those):
 
 
 def gives_denormals(op):
-    factors = OMOD_FACTORS if "omod" in op.attributes else (1.0,)
+    factors = (1.0, 2.0, 4.0, 0.5) if "omod" in op.attributes else (1.0,)
     for (lowering, operands, bits), omod in product(uses_of(op), factors):
         result = lowering.apply(op, operands, bits, frozenset([f"omod={omod}"]))
         floats = [lane._replace(node=lowering.graph.to_float(lane.node)) for lane in result]

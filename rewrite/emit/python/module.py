@@ -14,7 +14,7 @@ from rewrite.emit.python.spelling import Speller, string, tuple_of
 from rewrite.emit.python.tree import TreeCode
 from rewrite.emit.text import comment, identifier, quote, render_template
 from rewrite.lang import literals
-from rewrite.lang.rules import LAYERS, Rule
+from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Var, walk
 from rewrite.match.checks import IsKind
 from rewrite.match.plan import Check, Entry, Load, Pick, Plan, needed_steps
@@ -45,7 +45,8 @@ class Module:
     def __init__(self, rules: Sequence[Rule], explain: bool | Collection[str]) -> None:
         self.speller = Speller()
         self._names: set[str] = set()
-        plans = [plan for layer in LAYERS for plan in make_plans(rules, layer)]
+        layers = sorted({layer for rule in rules for layer in rule.layers})
+        plans = [plan for layer in layers for plan in make_plans(rules, layer)]
         explained: dict[str, list[Entry]] = defaultdict(list)
         for entry in (entry for plan in plans for entry in plan.entries):
             if explain is True or (explain and entry.label in explain):

@@ -11,9 +11,8 @@ from rewrite.dialects.nir.mesa import digests
 from rewrite.dialects.nir.mesa.script import Opcode, Recording
 from rewrite.dialects.nir.mesa.search import search_of
 from rewrite.errors import InputError, Span, did_you_mean, error
-from rewrite.lang.definitions import users_op
+from rewrite.lang.definitions import users_ops
 from rewrite.lang.parser import parse
-from rewrite.lang.rules import Scope
 from rewrite.lang.syntax import Definition, Number, Param
 from rewrite.lang.terms import Op
 
@@ -50,7 +49,7 @@ class Vocabulary:
     """
 
     def __init__(self, recording: Recording, file: str) -> None:
-        self.scope = Scope(dict(builtins().ops))
+        self.scope = builtins().copy()
         self.declared: dict[str, Definition] = {}
         self.problems: list[str] = []
         folder = recording.folder
@@ -126,7 +125,8 @@ class Vocabulary:
             definition = definition._replace(name=f"{definition.name}_")
         op = self.scope.ops.get(definition.name)
         if op is None or op.finder:
-            op = self.scope.ops[definition.name] = users_op(definition, builtins(), "nir")
+            (op,) = users_ops(definition, builtins(), builtins().layer("nir"))
+            self.scope.declare(definition.name, op)
         return op
 
     def _meaningless(self, kind: str, name: str, types: list[str], reason: str) -> Op:

@@ -1,0 +1,144 @@
+"""Prefix and infix operators, as the built-in opcodes that they stand for."""
+
+from __future__ import annotations
+
+from rewrite.errors import Span
+from rewrite.lang import enumerators, literals
+from rewrite.lang import syntax as s
+from rewrite.lang.builder import ONE_BIT, Part, TermBuilder
+from rewrite.lang.terms import Call, Literal, Op, Term
+
+_LOGIC = {"and": "iand", "or": "ior", "not": "inot"}
+_INPUT_MODIFIERS = {"-": "neg", "|": "abs"}
+# On integers and on floats.
+_PREFIX = {"-": ("ineg", "fneg"), "|": ("iabs", "fabs"), "~": ("inot", "")}
+_INFIX = {
+    "+": ("iadd", "fadd"),
+    "-": ("isub", "fsub"),
+    "*": ("imul", "fmul"),
+    "/": ("udiv", "fdiv"),
+    "%": ("umod", ""),
+    "&": ("iand", ""),
+    "|": ("ior", ""),
+    "^": ("ixor", ""),
+    "<<": ("ishl", ""),
+    ">>": ("ushr", ""),
+    "==": ("ieq", "feq"),
+    "!=": ("ine", "fneu"),
+    "<": ("ult", "flt"),
+    ">=": ("uge", "fge"),
+}
+_MIRRORED = {">": "<", "<=": ">="}
+_COUNT = frozenset({32})
+
+
+def term(builder: TermBuilder, expr: s.Operator, reads_float: bool) -> Term:
+    symbol, span = expr.symbol, expr.span
+    if modifier := _input_modifier(builder, expr):
+        return builder.call(modifier, [builder.term(expr.args[0], True)], span)
+    if symbol == "not" and builder.in_rule and builder.find(symbol):
+        return builder.term(s.Apply(symbol, expr.args, span))
+    if symbol == ",":
+        hint = "only the body of an opcode with several results is a list"
+        builder.complain("one term is needed here", span, hint)
+    elif builder.part is Part.PATTERN:
+        _refuse(builder, expr)
+    else:
+        found = (
+            _logic(builder, expr) if symbol in _LOGIC else _arithmetic(builder, expr, reads_float)
+        )
+        if builder.part is not Part.REPLACEMENT or builder.is_constant(found):
+            return found
+        _refuse(builder, expr)
+    return builder.stand_in(span)
+
+
+def _input_modifier(builder: TermBuilder, expr: s.Operator) -> Op | None:
+    layer = builder.layer
+    op = builder.find(_INPUT_MODIFIERS.get(expr.symbol, "")) if len(expr.args) == 1 else None
+    if not op or "modifier" not in op.attributes:
+        return None
+    if layer.is_builtin:
+        return op if op.layer == layer.name or builder.part is Part.BODY else None
+    return op if op.layer == layer.name and builder.in_rule else None
+
+
+def _refuse(builder: TermBuilder, expr: s.Operator) -> None:
+    name = _INPUT_MODIFIERS.get(expr.symbol) if len(expr.args) == 1 else None
+    if name and builder.layer.is_builtin:
+        home = builder.scope.builtin(name).layer
+        hint = f"write `f{name}(...)` or `i{name}(...)`, or put `layer {home}` above"
+        builder.complain(f"input modifiers exist only on the {home} layer", expr.span, hint)
+    else:
+        message = f"`{expr.symbol}` is for guards, and for constants in a replacement"
+        builder.complain(message, expr.span, "use an opcode")
+
+
+def _logic(builder: TermBuilder, expr: s.Operator) -> Term:
+    args = [builder.term(arg) for arg in expr.args]
+    for arg in args:
+        builder.require(arg, ONE_BIT, f"`{expr.symbol}`")
+    op = builder.scope.builtin(_LOGIC[expr.symbol])
+    if expr.symbol == "not":
+        return builder.call(op, args, expr.span)
+    while len(args) > 1:  # A balanced tree stays shallow.
+        pairs = [args[i : i + 2] for i in range(0, len(args), 2)]
+        args = [builder.call(op, pair, expr.span) if pair[1:] else pair[0] for pair in pairs]
+    return args[0]
+
+
+def _arithmetic(builder: TermBuilder, expr: s.Operator, reads_float: bool) -> Term:
+    symbol, operands, span = _MIRRORED.get(expr.symbol, expr.symbol), expr.args, expr.span
+    operands = operands[::-1] if expr.symbol in _MIRRORED else operands
+    names = _INFIX[symbol] if operands[1:] else _PREFIX[symbol]
+    is_test = symbol in ("==", "!=", "<", ">=")
+    on_floats = bool(names[1]) and (
+        (reads_float and not is_test) or any(_is_float(builder, each) for each in operands)
+    )
+    args = _operands(builder, operands, on_floats)
+    if symbol in ("<<", ">>") and not isinstance(args[1], Literal):
+        args[1] = _count(builder, args[1], span)
+    elif symbol in ("<", ">=", "/", "%") and not on_floats:
+        _check_unsigned(builder, expr, args, symbol in ("<", ">="))
+    return builder.call(builder.scope.builtin(names[on_floats]), args, span)
+
+
+def _operands(builder: TermBuilder, operands: tuple[s.Expr, ...], on_floats: bool) -> list[Term]:
+    """In `cc == eq` and `eq == cc`, the variable says whose `eq` it is."""
+    names = (each.text for each in operands if isinstance(each, s.Name))
+    if owner := next(filter(None, map(builder.enumerated.get, names)), None):
+        return [enumerators.operand(builder, each, owner) for each in operands]
+    return [builder.term(each, on_floats) for each in operands]
+
+
+def _count(builder: TermBuilder, count: Term, span: Span) -> Term:
+    if builder.classes.possible(count.size) == _COUNT:
+        return count
+    converted: Call = builder.call(builder.scope.builtin("u2u"), [count], span)
+    builder.require(converted, _COUNT, "a shift")
+    return converted
+
+
+def _check_unsigned(builder: TermBuilder, expr: s.Operator, args: list[Term], tests: bool) -> None:
+    """Whoever writes `c < 0` or `c > -8` means the signed comparison."""
+    numbers = [arg.value if isinstance(arg, Literal) else 1 for arg in args]
+    if min(numbers) < 0 or (tests and numbers[1] == 0):
+        hint = "the signed opcodes are `ilt`, `ige`, `idiv` and `irem`"
+        builder.complain(f"`{expr.symbol}` reads integers as unsigned", expr.span, hint)
+
+
+def _is_float(builder: TermBuilder, expr: s.Expr) -> bool:
+    if isinstance(expr, s.Number):
+        return isinstance(literals.parse(expr.text), float)
+    if isinstance(expr, s.Name):
+        return expr.text in builder.floats
+    if isinstance(expr, s.Apply):
+        op = builder.find(expr.name)
+        return op is not None and op.result.base == "float"
+    if isinstance(expr, s.Operator):
+        keeps_type = expr.symbol in ("+", "-", "*", "/") or (expr.symbol, len(expr.args)) == (
+            "|",
+            1,
+        )
+        return keeps_type and any(_is_float(builder, arg) for arg in expr.args)
+    return getattr(expr, "name", "") != "poison" and _is_float(builder, expr.value)
