@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 
 from rewrite.core.dialect import dialect_of
 from rewrite.lang import guards as g
-from rewrite.lang.constraints import COMPARE
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.sizes import sizes_text
 from rewrite.lang.terms import Call, Ref, Term, instructions, named_in, unswizzled, walk

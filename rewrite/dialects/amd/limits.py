@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rewrite.dialects.amd.encoding import encoding
 from rewrite.lang import guards as g
-from rewrite.lang.conditions import COMPARE
+from rewrite.lang.constraints import COMPARE
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Ref, Term, Var, instructions, walk
 
