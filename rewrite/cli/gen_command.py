@@ -86,7 +86,7 @@ def command(
     rules = _select(loaded.rules, target, layers, passes)
     if not no_check:
         rules = proving.require(rules)
-    _require_buildable(rules, target)
+    _require_buildable(rules, target, layers)
     warn_of_mistakes(rules)
     backend = import_module(f"rewrite.{module}")
     for warning in dict.fromkeys(backend.warnings(rules)) if target != "python" else ():
@@ -120,24 +120,24 @@ def _select(
     return [rule for rule in chosen if not passes or rule.pass_name in passes]
 
 
-def _require_buildable(rules: list[Rule], target: str) -> None:
+def _require_buildable(rules: list[Rule], target: str, layers: tuple[str, ...]) -> None:
     """A compiler may count on a lowering, so a rule that could match is never left out."""
     hint = "a matcher without it could miss a lowering; mend the rule, or remove it"
     problems = [
         Diagnostic(f"cannot compile this rule: {reason}", rule.span, hint, rule.source_line)
         for rule in rules
-        if (reason := _why_unbuildable(rule, target))
+        if (reason := _why_unbuildable(rule, target, layers))
     ]
     if problems:
         raise InputError(*dict.fromkeys(problems))
 
 
-def _why_unbuildable(rule: Rule, target: str) -> str:
+def _why_unbuildable(rule: Rule, target: str, layers: tuple[str, ...]) -> str:
     return (
         rule.problem
         or _stands_in(rule)
         or _builds_invalid_nir(rule)
-        or reach.unfit_replacement(rule, _TARGETS[target][1])
+        or reach.unfit_replacement(rule, layers)
         or (aco_limits.unbuildable(rule) if target == "aco-cpp" else "")
     )
 

@@ -43,6 +43,8 @@ def term(builder: TermBuilder, expr: s.Operator, reads_float: bool) -> Term:
         builder.complain("one term is needed here", span, hint)
     elif builder.part is Part.PATTERN:
         _refuse(builder, expr)
+        for arg in expr.args:  # Its variables are bound, so that no further error follows.
+            builder.term(arg)
     else:
         found = (
             _logic(builder, expr) if symbol in _LOGIC else _arithmetic(builder, expr, reads_float)
@@ -136,9 +138,7 @@ def _is_float(builder: TermBuilder, expr: s.Expr) -> bool:
         op = builder.find(expr.name)
         return op is not None and op.result.base == "float"
     if isinstance(expr, s.Operator):
-        keeps_type = expr.symbol in ("+", "-", "*", "/") or (expr.symbol, len(expr.args)) == (
-            "|",
-            1,
-        )
+        is_absolute = expr.symbol == "|" and len(expr.args) == 1
+        keeps_type = expr.symbol in ("+", "-", "*", "/") or is_absolute
         return keeps_type and any(_is_float(builder, arg) for arg in expr.args)
     return getattr(expr, "name", "") != "poison" and _is_float(builder, expr.value)

@@ -32,7 +32,7 @@ class Vacuity:
             return
         guard = graph.simplified(claim.precondition)
         goals: dict[Span | None, Node] = {None: claim.precondition}
-        if claim.old.undefined or licensed:
+        if claim.old.undefined or claim.old.effects or licensed:
             goals = claim.has_value()
         if len(goals) > 1 and _is_sampled(
             graph.simplified(claim.graph.all(*goals.values())), guard

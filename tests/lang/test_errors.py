@@ -51,7 +51,7 @@ def test_an_error_shows_its_place_and_a_suggestion():
         ("fadd(a, b) => a if m.clamp", 20, "not a named instruction"),
         ("fadd(a, b) => a if used_once(a)", 30, "not a named instruction"),
         ("fadd(a, b) => a if option.fast", 20, "write `option fast`"),
-        ("iadd(a, #b) => a if b < 3", 21, "`ult`"),
+        ("iadd(a, #b) => a if b < 0", 21, "`ilt`"),
         ("iadd(a, #b) => a if iadd(b, 1)@8", 31, "unexpected"),
         ("fadd(-a, b) => a", 6, "only on the vop3 layer"),
         ("v_add_f32(a, b) => a", 1, "layer vop3"),

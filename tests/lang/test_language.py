@@ -58,7 +58,7 @@ def test_sizes(text, sizes):
         ("fadd[nnan](fneg(a), b) => a", "%0.nnan"),
         ("fadd(fmul[contract](fneg(a), b), c) => a", "%1.contract and %2.contract"),
         ("iadd(a, #b) as r => a if not (ieq(b, 0) or r.nuw)", "inot(ieq(b, 0)) and not r.nuw"),
-        ("layer vop3\nv_add_f32(a, b) => a", "not %0.clamp and not %0.omod"),
+        ("layer vop3\nv_add_f32(a, b) => a", "not %0.omod and not %0.clamp"),
         ("layer vop3\nv_add_f32(a, b) => v_add_f32[omod=2.0](a, b)", "not %0.omod"),
         ("layer vop3\nv_not_b32(a) => a if not gfx < 10.3", "gfx >= 10.3"),
     ],
