@@ -63,6 +63,11 @@ def signed_remainder(bits: int, a: int, b: int) -> int:
     return b and abs(a) % abs(b) * (-1 if a < 0 else 1)
 
 
+def count_mask(bits: int) -> int:
+    """The bits of its 32-bit count that a shift reads. It takes the count modulo the size."""
+    return bits - 1 if bits.bit_count() == 1 else 0xFFFFFFFF
+
+
 def _signed(at: Site, a: int) -> int:
     return as_signed(a, at.source_bits)
 

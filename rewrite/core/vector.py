@@ -1,4 +1,7 @@
-"""The graph on numpy arrays. Every value, a float too, is an array of its bits in `uint64`."""
+"""The graph on numpy arrays. Every value, a float too, is an array of its bits.
+
+The elements are `uint64`, or Python integers for a value of more than 64 bits.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from rewrite.core import vector_float
+from rewrite.core import vector_float, vector_wide
 from rewrite.core.graph import Node, ordered
 from rewrite.core.vector_float import Array, signed
+from rewrite.core.vector_wide import MACHINE_BITS, element_type
 
 _U = np.uint64
 _LOW_HALF = _U(0xFFFFFFFF)
+
+
+def array(values: Sequence[int], bits: int) -> Array:
+    return np.array(values, element_type(bits))
 
 
 def run(roots: Iterable[Node], inputs: Mapping[str, Array]) -> dict[Node, Array]:
@@ -49,11 +57,13 @@ def run_last(
 def _value(node: Node, inputs: Mapping[str, Array], values: Mapping[Node, Array]) -> Array:
     if node.args:
         return _primitive(node, [values[arg] for arg in node.args])
-    return np.array([node.detail], _U) if node.op == "const" else inputs[str(node.detail)]
+    return array([node.value], node.bits) if node.op == "const" else inputs[str(node.detail)]
 
 
 def _primitive(node: Node, args: list[Array]) -> Array:
     op, size = node.op, node.args[0].bits
+    if size > MACHINE_BITS or node.bits > MACHINE_BITS:
+        return vector_wide.run(node, args)
     if op in _WITHIN_SIZE:
         return np.asarray(_WITHIN_SIZE[op](size, *args), _U)
     if op in _TO_MASK:
@@ -62,10 +72,17 @@ def _primitive(node: Node, args: list[Array]) -> Array:
     return vector_float.run(op, node.bits, size, args, str(node.detail))
 
 
+def _count(n: int, count: Array) -> Array:
+    """A shift count modulo the size. Masking is faster, but needs a power of two."""
+    return count % _U(n) if n & n - 1 else count & _U(n - 1)
+
+
 def _umul_high(n: int, a: Array, b: Array) -> Array:
-    if n < 64:
+    if n <= 32:
         high: Array = a * b >> _U(n)
         return high
+    if n < 64:
+        a = a << _U(64 - n)  # The wanted bits are then the top 64 of the product.
     a0, a1, b0, b1 = a & _LOW_HALF, a >> _U(32), b & _LOW_HALF, b >> _U(32)
     middle = a1 * b0 + (a0 * b0 >> _U(32))
     carry: Array = a0 * b1 + (middle & _LOW_HALF) >> _U(32)
@@ -112,7 +129,7 @@ _WITHIN_SIZE: dict[str, Callable[..., Any]] = {
     "ior": lambda n, a, b: a | b,
     "ixor": lambda n, a, b: a ^ b,
     "inot": lambda n, a: a ^ _U((1 << n) - 1),
-    "ushr": lambda n, a, b: a >> (b & _U(n - 1)),
+    "ushr": lambda n, a, b: a >> _count(n, b),
     "udiv": lambda n, a, b: a // b,
     "umod": lambda n, a, b: a % b,
     "umul_high": _umul_high,
@@ -132,8 +149,8 @@ _TO_MASK: dict[str, Callable[..., np.ndarray[Any, Any]]] = {
     "imul_high": _imul_high,
     "idiv": _idiv,
     "irem": _irem,
-    "ishl": lambda n, a, b: a << (b & _U(n - 1)),
-    "ishr": lambda n, a, b: signed(a, n) >> (b & _U(n - 1)).view(np.int64),
+    "ishl": lambda n, a, b: a << _count(n, b),
+    "ishr": lambda n, a, b: signed(a, n) >> _count(n, b).view(np.int64),
     "u2u": lambda n, a: a,
     "i2i": lambda n, a: signed(a, n),
     "ufind_msb": _ufind_msb,

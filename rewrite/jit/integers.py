@@ -17,7 +17,8 @@ def primitive(out: Builder, op: str, bits: int, args: list[Vector]) -> Vector:
     if op in _COMPARES:
         return out.compare(_COMPARES[op], a, b)
     if op in _SHIFTS:
-        return out.binary(_SHIFTS[op], a, out.resize(out.binary("and", b, bits - 1), bits))
+        count = out.binary("urem", b, bits) if bits & bits - 1 else out.binary("and", b, bits - 1)
+        return out.binary(_SHIFTS[op], a, out.resize(count, bits))
     match op:
         case "inot":
             return out.binary("xor", a, -1)
@@ -54,11 +55,11 @@ def _divide(out: Builder, a: Vector, b: Vector, signed: bool, remainder: bool) -
     by_constant = b.name.startswith("splat")  # LLVM turns that into a multiplication.
     b = out.select(invalid, 1, b)
     sign = "s" if signed else "u"
-    if a.bits == 64 or by_constant:
+    if a.bits > 32 or by_constant:
         result = out.binary(f"{sign}div", a, b)
     else:
         # CPUs divide vectors of floats, not of integers. With bits to spare, truncating is exact.
-        element = "double" if a.bits == 32 else "float"
+        element = "double" if a.bits > 16 else "float"
         quotient = out.binary("fdiv", *(out.cast(f"{sign}itofp", x, element) for x in (a, b)))
         result = out.cast(f"fpto{sign}i", quotient, a.element)
     if remainder:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from rewrite.core.graph import Node, ordered
 from rewrite.core.primitives import ON_FLOATS
+from rewrite.core.vector_wide import MACHINE_BITS
+from rewrite.errors import error
 from rewrite.jit import floats, integers
 from rewrite.jit.builder import LANES, Builder, Vector, constant, vector_type
 from rewrite.lang.literals import QUIET_NAN, as_float
@@ -13,6 +15,11 @@ from rewrite.lang.literals import QUIET_NAN, as_float
 
 def inputs_of(roots: Iterable[Node]) -> list[Node]:
     return [node for node in ordered(roots) if node.op == "input"]
+
+
+def can_compile(nodes: Iterable[Node]) -> bool:
+    """Columns hold 64 bits, and wider division would need a runtime library."""
+    return all(node.bits <= MACHINE_BITS for node in nodes)
 
 
 def ir_text(roots: Sequence[Node], inputs: Sequence[Node] | None = None) -> str:
@@ -111,7 +118,10 @@ def search_text(goal: Node, inputs: Sequence[Node]) -> str:
 
 
 def _compute(out: Builder, roots: Sequence[Node], values: dict[Node, Vector]) -> None:
-    for node in needed(roots, values):
+    nodes = needed(roots, values)
+    if not can_compile([*values, *nodes]):
+        raise error(f"values of more than {MACHINE_BITS} bits cannot be compiled")
+    for node in nodes:
         if node.op == "const" and node.is_float:
             values[node] = constant(as_float(node.value, node.bits), floats.ELEMENTS[node.bits])
         elif node.op == "const":

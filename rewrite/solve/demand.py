@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rewrite.core.graph import Node
+from rewrite.core.primitives import count_mask
 
 
 def demanded_bits(nodes: Sequence[Node]) -> dict[Node, int]:
@@ -35,7 +36,7 @@ def _of_operands(node: Node, mask: int) -> tuple[int, ...]:
         return (mask | 1 << node.args[0].bits - 1,)
     if op in ("ishl", "ushr", "ishr"):
         if constant is None:
-            return up_to_top if op == "ishl" else -1, bits - 1
+            return up_to_top if op == "ishl" else -1, count_mask(bits)
         by = constant % bits
         sign = 1 << bits - 1 if op == "ishr" and mask << by >> bits else 0
         return mask >> by if op == "ishl" else mask << by | sign, 0

@@ -4,7 +4,8 @@ Such a goal cannot tell a value from another that sits in the same place among t
 constants and other values. With k values, k stand-ins in each gap between the constants therefore
 cover all inputs. For floats the order is that of magnitudes, and each takes both signs.
 
-Any other operation counts as one more free value, so a miss proves and a hit is only a guess.
+Any other operation counts as one more free value. No hit then still proves the goal unsat, but a
+hit may be spurious.
 """
 
 from __future__ import annotations
@@ -69,7 +70,7 @@ class Orderings:
         return [values[self._find(node)] for node in self.free]
 
     def first_hit(self) -> Point | None:
-        axes = np.ix_(*(np.array(values, np.uint64) for values in self.choices))
+        axes = np.ix_(*map(vector.array, self.choices, (node.bits for node in self.free)))
         hits = vector.run_last(self.nodes, {}, dict(zip(self.free, axes, strict=True)))
         if not hits.any():
             return None

@@ -12,6 +12,7 @@ from rewrite.core import vector
 from rewrite.core.graph import Node
 from rewrite.core.primitives import FORMATS
 from rewrite.core.vector_float import Array, nearest
+from rewrite.core.vector_wide import MACHINE_BITS, element_type
 from rewrite.lang.literals import encode
 
 Point = dict[str, int]
@@ -52,9 +53,10 @@ def simple_values(bits: int, is_float: bool) -> tuple[int, ...]:
         values += edges + [edge | form.sign for edge in edges]
     else:
         top = 1 << (bits - 1)
-        powers = [(1 << n) - less for n in (7, 15, 16, 24, 31, 32) if n < bits for less in (0, 1)]
+        places = [n for n in (7, 15, 16, 24, 31, 32, 64) if n < bits]
+        powers = [(1 << n) - less for n in places for less in (0, 1)]
         packed = [int.from_bytes(each * (8 // len(each))) for each in _PACKED_LANES]
-        values = [*_PLAIN_INTEGERS, top, top - 1, *powers, top + 1, *packed]
+        values = [*_PLAIN_INTEGERS, top, top - 1, *powers, top + 1, *packed, bits - 1, bits]
     return tuple(dict.fromkeys(value & ((1 << bits) - 1) for value in values))
 
 
@@ -63,13 +65,14 @@ def _column(bits: int, is_float: bool, position: int, count: int) -> Array:
     """Samples for one input, seeded by its position, so that no verdict depends on other rules."""
     random = np.random.default_rng([bits, is_float, position, count])
 
-    def uniform() -> Array:
-        return random.integers(0, 1 << 64, count, dtype=_U)
-
     def below(limit: int) -> Array:
-        return random.integers(0, limit, count, dtype=_U)
+        return random.integers(0, limit, count, dtype=_U).astype(element_type(bits), copy=False)
 
-    simple = np.array(simple_values(bits, is_float), _U)
+    def uniform() -> Array:
+        low = below(1 << 64)
+        return low if bits <= MACHINE_BITS else np.asarray(below(1 << 64) << 64 | low, object)
+
+    simple = vector.array(simple_values(bits, is_float), bits)
     kinds = [random.choice(simple, count), random.choice(simple, count), uniform()]
     if is_float:
         with np.errstate(all="ignore"):
@@ -82,10 +85,11 @@ def _column(bits: int, is_float: bool, position: int, count: int) -> Array:
                 nearest(random.normal(0, 1, count) * 2.0 ** random.integers(-30, 70, count), bits)
             )
     else:
-        power = _U(1) << below(bits)
-        kinds += [power, power - _U(1), -power, below(2 * bits + 2), uniform() >> below(64)]
+        power = vector.array([1], bits) << below(bits)
+        kinds += [power, power - 1, -power, below(2 * bits + 2)]
+        kinds.append(uniform() >> below(64 if bits <= MACHINE_BITS else 128))
     column: Array = np.choose(random.integers(0, len(kinds), count), kinds)
-    return column & _U((1 << bits) - 1)
+    return column & vector.array([(1 << bits) - 1], bits)
 
 
 @cache
@@ -104,19 +108,17 @@ def columns(nodes: Sequence[Node], count: int) -> dict[str, Array]:
     latest: dict[int, Array] = {}
     share = count // 16
     for position, node in enumerate(n for n in nodes if n.op == "input"):
-        bits, is_float, mask = node.bits, node in floats, _U((1 << node.bits) - 1)
+        bits, is_float, mask = node.bits, node in floats, (1 << node.bits) - 1
         column = _column(bits, is_float, position % 64, count).copy()
         places = _places(position % 64, count)
         if bits in constants:
-            near = np.array(
-                [(c + d) % (1 << bits) for c in constants[bits] for d in (0, 1, -1)], _U
-            )
+            near = vector.array([c + d & mask for c in constants[bits] for d in (0, 1, -1)], bits)
             column[places[: 2 * share]] = near[places[-2 * share :] % _U(len(near))]
         if bits in latest:
             same, opposite = places[2 * share : 3 * share], places[3 * share : 4 * share]
             other = latest[bits]
             column[same] = other[same]
-            column[opposite] = other[opposite] ^ (_U(1 << bits - 1) if is_float else mask)
+            column[opposite] = other[opposite] ^ (1 << bits - 1 if is_float else mask)
         made[str(node.detail)] = latest[bits] = column
     return made
 
@@ -139,11 +141,12 @@ def try_all(nodes: Sequence[Node], masks: dict[Node, int]) -> Point | None:
     for start in range(0, 1 << total, len(counter)):
         rest, chunk = counter + _U(start), {}
         for node, mask in masks.items():
-            column = np.zeros(1, _U)
+            column = vector.array([0], node.bits)
             while mask:
                 lowest = mask & -mask
                 run = mask & ~(mask + lowest)
-                column = column | (rest * _U(lowest) & _U(run))
+                moved = rest.astype(column.dtype, copy=False) * lowest
+                column = np.bitwise_or(column, moved & run)
                 rest, mask = rest >> _U(run.bit_count()), mask ^ run
             chunk[str(node.detail)] = column
         for point in points_where(nodes, chunk):

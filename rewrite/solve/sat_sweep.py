@@ -30,7 +30,7 @@ def candidates(search: Search, premise: Node) -> list[tuple[Node, Node]]:
     rows = np.flatnonzero(np.broadcast_to(values.get(premise, 1), _SAMPLES))
     if len(rows) < _FEWEST:
         rows = np.arange(_SAMPLES)
-    first: dict[tuple[int, bool, bytes], Node] = {}
+    first: dict[tuple[int, bool, object], Node] = {}
     pairs = []
     for node in nodes:
         if node.bits == 1:
@@ -40,7 +40,8 @@ def candidates(search: Search, premise: Node) -> list[tuple[Node, Node]]:
             column = np.where(
                 is_nan(column, node.bits), np.uint64(FORMATS[node.bits].sign - 1), column
             )
-        older = first.setdefault((node.bits, node.is_float, column.tobytes()), node)
+        signature = tuple(column) if column.dtype == object else column.tobytes()
+        older = first.setdefault((node.bits, node.is_float, signature), node)
         if older is not node and node.args and (node in operands or older in operands):
             pairs.append((node, older))
     return pairs

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rewrite.core.graph import Node
-from rewrite.core.primitives import is_nan
+from rewrite.core.primitives import count_mask, is_nan
 from rewrite.lang.literals import QUIET_NAN
 from rewrite.solve.simplify_base import AnalysedGraph
 
@@ -101,7 +101,9 @@ def _less(g: AnalysedGraph, op: str, bits: int, a: Node, b: Node) -> Node | None
 def _shift(g: AnalysedGraph, op: str, bits: int, a: Node, count: Node) -> Node | None:
     if a.op == "const" and a.value == 0:
         return a
-    if count.op == "iand" and count.args[1].op == "const" and ~count.args[1].value & bits - 1 == 0:
+    # A mask that keeps all the bits which the shift reads does nothing.
+    is_masked = count.op == "iand" and count.args[1].op == "const"
+    if is_masked and not ~count.args[1].value & count_mask(bits):
         return g.apply(op, bits, a, count.args[0])
     if count.op != "const":
         # Shifts move bits, so they commute with logic. The count is then read once on each side.

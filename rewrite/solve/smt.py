@@ -133,9 +133,7 @@ class Encoder:
         if op in _PLAIN:
             return f"({_PLAIN[op]} {a} {b})"
         if op in _SHIFTS:
-            width = bits.bit_length() - 1
-            count = resized(resized(b, 32, width), width, bits) if width else "#b0"
-            return f"({_SHIFTS[op]} {a} {count})"
+            return f"({_SHIFTS[op]} {a} {_shift_count(b, bits)})"
         if op in _DIVISIONS:
             no_answer = f"(= {b} {number(0, bits)})"
             if op == "idiv":
@@ -156,7 +154,8 @@ class Encoder:
             width = 1
             while len(each) > 1:
                 wide = [resized(x, width, width + 1) for x in each]
-                each = [f"(bvadd {x} {y})" for x, y in zip(wide[::2], wide[1::2], strict=True)]
+                each = [f"(bvadd {x} {y})" for x, y in zip(wide[::2], wide[1::2], strict=False)]
+                each += wide[2 * len(each) :]
                 width += 1
             return resized(each[0], width, bits)
         if op in ("ufind_msb", "find_lsb"):
@@ -165,6 +164,16 @@ class Encoder:
                 found = f"(ite {bit(a, i)} {number(i, 8)} {found})"
             return resized(found, 8, bits, signed=True)
         raise UnknownPrimitive(op)
+
+
+def _shift_count(count: str, bits: int) -> str:
+    """The 32-bit count modulo the size, as a bit-vector of that size."""
+    if bits.bit_count() != 1:
+        # Most counts are in range, and the test lets the solver skip the divider for those.
+        size = number(bits, 32)
+        count = f"(ite (bvult {count} {size}) {count} (bvurem {count} {size}))"
+    width = (bits - 1).bit_length()
+    return resized(resized(count, 32, width), width, bits) if width else "#b0"
 
 
 def alike_pairs(nodes: Sequence[Node]) -> list[tuple[Node, Node]]:

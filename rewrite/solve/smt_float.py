@@ -129,7 +129,7 @@ def _to_integer(a: str, size: int, bits: int, signed: bool, bind: Bind) -> str:
     form, zero = FORMATS[size], number(0, bits)
     width, exponent_bits = bits + form.fraction, size - 1 - form.fraction
     exponent, bias = field(a, size - 2, form.fraction), number(form.bias, exponent_bits)
-    count_bits = min(max(bits.bit_length() - 1, 1), exponent_bits)  # More is out of range.
+    count_bits = min(max((bits - 1).bit_length(), 1), exponent_bits)  # More is out of range.
     count = resized(f"(bvsub {exponent} {bias})", exponent_bits, count_bits)
     significand = resized(
         f"(concat #b1 {field(a, form.fraction - 1, 0)})", form.fraction + 1, width

@@ -73,7 +73,7 @@ def every_input_compiled(search: Search) -> Outcome:
     budget, bits = search.budget, sum(node.bits for node in search.demanded)
     if not budget.llvm or bits > jit.MAX_INPUT_BITS or search.approximate:
         return UNKNOWN
-    if not jit.available():
+    if not jit.can_compile(search.nodes) or not jit.available():
         return UNKNOWN
     seconds = budget.left(0.25 if lemmas.costly(search.nodes) else 1.0, 0.2)
     if outcome := search.ask(lemmas.query(search.nodes), seconds):

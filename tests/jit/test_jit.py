@@ -65,7 +65,11 @@ def test_every_opcode_agrees_in_every_mode():
         if {"internal", "primitive"} & op.attributes.keys():
             continue
         types = (*op.sources, op.result)
-        sizes = {t.group: rng.choice(sorted(t.sizes)) for t in types if not t.bits}
+        sizes = {
+            t.group: rng.choice(sorted(t.sizes.intersection(*(u.sizes for u in same_size))))
+            for t in types
+            if not t.bits and (same_size := [u for u in types if u.group == t.group and not u.bits])
+        }
         *operand_bits, bits = [t.bits or sizes[t.group] for t in types]
         wide = sum(t.lanes or 1 for t in op.sources) > 4  # These take long to compile.
         for mode in [rng.choice(MODES)] if wide else MODES:

@@ -22,22 +22,33 @@ INTEGER = [
 DIRECTIONS = ("rne", "rne", "rne", "rtz", "ru", "rd")
 
 
-def build(graph, seed, depth=4, exact=False, only=None):
-    """`only` limits it to one family of primitives, which makes their rewrites meet more often."""
-    return _Builder(graph, random.Random(seed), exact, only).root(depth)
+ODD_SIZES = (2, 3, 4, 5, 7, 12, 24, 31, 33, 48, 63, 65, 100, 127, 128)
+
+
+def build(graph, seed, depth=4, exact=False, only=None, odd=False):
+    """`only` limits it to one family of primitives, which makes their rewrites meet more often.
+
+    With `odd`, integers have sizes that no GPU has.
+    """
+    return _Builder(graph, random.Random(seed), exact, only, odd).root(depth)
 
 
 class _Builder:
-    def __init__(self, graph, rng, exact, only):
+    def __init__(self, graph, rng, exact, only, odd):
         self.graph, self.rng, self.exact = graph, rng, exact
-        self.only = only or rng.choice(["int", "float", "order", "all"])
+        self.only = only or rng.choice(["int", "all"] if odd else ["int", "float", "order", "all"])
         self.sizes = rng.sample([16, 32, 64] + [8] * (self.only == "int"), 2)
+        self.float_sizes = self.sizes
+        if odd:
+            self.float_sizes = rng.sample(sorted(FORMATS), 2)
+            self.sizes = [rng.choice(ODD_SIZES), rng.choice([*ODD_SIZES, *self.float_sizes])]
         self.made = {}
 
     def root(self, depth):
         kinds = {"int": [self.bits], "float": [self.float], "order": [self.float]}
         make = self.rng.choice([*kinds.get(self.only, [self.bits, self.float]), None])
-        return make(self.sizes[0], depth) if make else self.test(depth)
+        sizes = self.float_sizes if make == self.float else self.sizes
+        return make(sizes[0], depth) if make else self.test(depth)
 
     def _remembered(self, key, make):
         earlier = self.made.setdefault(key, [])
@@ -70,6 +81,7 @@ class _Builder:
             return apply(
                 rng.choice(["ieq", "ult", "ilt"]), 1, *[self.bits(size, depth - 1) for _ in "ab"]
             )
+        size = size if size in FORMATS else self.float_sizes[0]
         op = rng.choice(["ieee_lt", "ieee_le", "ieee_eq", "ieee_is_nan", "ieee_is_negative"])
         return apply(op, 1, *[self.float(size, depth - 1) for _ in range(1 if "is_" in op else 2)])
 
@@ -83,7 +95,7 @@ class _Builder:
         rng, apply, other = self.rng, self.graph.apply, self.rng.choice(self.sizes)
         if depth < 0 or rng.random() < 0.1:
             return self._leaf(size, False)
-        floats = self.only != "int" and size in FORMATS and other in FORMATS
+        floats = self.only != "int"
         kind = rng.choice("aaaassrrcbnuk" + "fft" * floats)
         if kind == "a":
             op = rng.choice(INTEGER if rng.random() < 0.4 else INTEGER[:6])
@@ -98,7 +110,7 @@ class _Builder:
         if kind == "r":
             source = self.test(depth) if rng.random() < 0.2 else self.bits(other, depth)
             return apply(rng.choice(["u2u", "i2i"]), size, source)
-        if kind == "c" and size > 8:
+        if kind == "c" and size != 8 and size % 2 == 0:
             return apply("concat", size, self.bits(size // 2, depth), self.bits(size // 2, depth))
         if kind == "b":
             return apply(
@@ -108,9 +120,10 @@ class _Builder:
             return apply(
                 rng.choice(["bit_count", "ufind_msb", "find_lsb"]), 32, self.bits(other, depth)
             )
-        if kind == "f":
+        if kind == "f" and size in FORMATS:
             return self.graph.to_bits(self.float(size, depth))
-        if kind == "t":
+        if kind in "ft":
+            other = other if other in FORMATS else self.float_sizes[1]
             return apply(
                 rng.choice(["ieee_to_int", "ieee_to_uint"]), size, self.float(other, depth)
             )
@@ -120,6 +133,7 @@ class _Builder:
         rng, apply, other = self.rng, self.graph.apply, self.rng.choice(self.sizes)
         if depth < 0 or rng.random() < 0.1:
             return self._leaf(size, True)
+        integer_size, other = other, other if other in FORMATS else self.float_sizes[1]
         way = "exact" if self.exact and rng.random() < 0.6 else rng.choice(DIRECTIONS)
         kind = rng.choice(
             "uuumb" + "aaaaccri" * (self.only != "order") + "xx" * (self.only == "all")
@@ -161,7 +175,7 @@ class _Builder:
             return apply(
                 rng.choice(["ieee_from_int", "ieee_from_uint"]),
                 size,
-                self.bits(other, depth),
+                self.bits(integer_size, depth),
                 detail=way,
             )
         return self.graph.to_float(self.bits(size, depth))

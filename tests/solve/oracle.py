@@ -7,7 +7,6 @@ import numpy as np
 from rewrite.core import vector
 from rewrite.core.graph import ordered
 from rewrite.core.vector_float import is_nan
-from rewrite.lang.terms import ALL_SIZES
 from rewrite.solve import exact, samples
 from rewrite.solve.simplify import NormalGraph
 from tests.solve.terms import COUNTS, GRAPH, SHIFTS, TESTS, terms_of
@@ -50,7 +49,7 @@ def _is_well_sized(node):
     if node.op in TESTS:
         return node.bits == 1 and len({*sizes}) == 1
     if node.op in COUNTS or node.op in _CONVERSIONS or not sizes:
-        return node.bits in ALL_SIZES
+        return 1 <= node.bits <= 128
     n = node.bits
     special = {"bcsel": [1, n, n], "concat": [n // 2] * 2, **{name: [n, 32] for name in SHIFTS}}
     return sizes == special.get(node.op, [n] * len(sizes))

@@ -194,6 +194,22 @@ def division():
     yield op("imul iadd isub")(p, p | numbers(0, 1))
 
 
+def odd_sizes():
+    """A count is taken modulo the size, which a mask does only for a power of two."""
+    (count, _, _), (x, _, _) = ints(32, "nmk"), floats(32)
+    for bits in (2, 3, 7, 24, 33, 65, 128):
+        (a, b, _), top = ints(bits), 1 << bits - 1
+        counts = numbers(1, bits - 1, bits, bits + 1, -1)
+        masked = op("iand")(count, numbers(bits - 1, (1 << bits.bit_length()) - 1, 0x7FFFFFFF))
+        yield shift(a, counts | masked) | shift(shift(a, counts), numbers(1, bits - 1))
+        yield shift(concat(a, b), numbers(bits, 2 * bits, 3 * bits)) if bits <= 64 else Terms()
+        yield divide(a, numbers(1, 2, top, -1, -2)) | op("imul")(a, numbers(2, top, -1, -2))
+        yield divide(op("imul")(a, b), b) | op("isub")(op("ishl")(a, counts), op("iadd")(a, a))
+        for other in (1, 5, 32, 100):
+            yield resize(other)(resize(bits)(ints(12)[0]) | op("ishl")(a, counts) | ring(a, b))
+        yield from_int(32, "rne rtz")(to_int(bits)(x)) | to_int(bits)(from_int(32)(a))
+
+
 def polynomials():
     (a, b, _), (count, _, _) = ints(8), ints(32)
     small = ring(a, a | b | numbers(1, 3, 128)) | inot(a) | op("isub")(numbers(0, 1), a)
@@ -332,7 +348,7 @@ FAMILIES = {
     for family in (
         *(every_pair_of_primitives, bitwise, selects, comparisons, shifts, resizes, division),
         *(polynomials, casts, signs, arithmetic, conversions, integers_and_floats),
-        *(float_comparisons, roundings_left_out),
+        *(float_comparisons, roundings_left_out, odd_sizes),
     )
 }
 

@@ -11,13 +11,13 @@ INTEGER = ("imul", "udiv", "umod", "idiv", "irem")
 ARITY = {"ieee_add": 2, "ieee_mul": 2, "ieee_div": 2, "ieee_fma": 3, "ieee_sqrt": 1}
 SAME_SIZE = [(op, n, n, way) for op in ARITY for n in (16, 32, 64) for way in ("rne", "rtz")]
 SAME_SIZE += [("ieee_round", n, n, way) for n in (16, 32, 64) for way in ("rne", "rtz", "ru", "rd")]
-SAME_SIZE += [(op, n, n, "") for op in INTEGER for n in (8, 16, 32, 64)]
+SAME_SIZE += [(op, n, n, "") for op in INTEGER for n in (2, 3, 7, 8, 16, 32, 33, 64, 128)]
 SAME_SIZE += [(op, n, n, "") for op in ("ieee_exp2", "ieee_pow") for n in (16, 32, 64)]
 CONVERSIONS = [
     (op, source, result, way)
     for op in ("ieee_convert", "ieee_from_int", "ieee_from_uint")
-    for source, result, way in product((8, 16, 32, 64), (16, 32, 64), ("rne", "rtz"))
-    if op != "ieee_convert" or source not in (8, result)
+    for source, result, way in product((2, 8, 16, 32, 33, 64, 128), (16, 32, 64), ("rne", "rtz"))
+    if op != "ieee_convert" or source in {16, 32, 64} - {result}
 ]
 
 
@@ -37,15 +37,15 @@ def test_every_lemma_holds_on_special_and_random_inputs():
             nodes.append(operation(graph, "ieee_mul", source, result, way, "de"))
         uses = list(lemmas.uses(list(dict.fromkeys(nodes))))
         roots = [lemmas.statement(graph, *use) for use in uses]
-        inputs = samples.columns(ordered(roots), 512 if source == 64 else 4096)
+        inputs = samples.columns(ordered(roots), 512 if source >= 64 else 4096)
         # Lemmas about two operations say most where their operands differ at most in sign.
         for copy, original in zip("def", "abc", strict=True):
             if copy in inputs:
                 column = inputs[original]
-                flipped = column ^ (inputs[copy] & np.uint64(1 << source - 1))
+                flipped = column ^ (inputs[copy] & 1 << source - 1)
                 if op in INTEGER:
-                    negated = -column & np.uint64((1 << source) - 1)
-                    flipped = np.where(inputs[copy] & np.uint64(1), negated, column)
+                    negated = -column & (1 << source) - 1
+                    flipped = np.where(inputs[copy] & 1, negated, column)
                 inputs[copy] = np.where(np.arange(len(column)) % 2, flipped, inputs[copy])
         values = vector.run(roots, inputs)
         for (name, _), root in zip(uses, roots, strict=True):

@@ -15,11 +15,12 @@ from tests.solve.graphs import build
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 
 
+@pytest.mark.parametrize("odd", [False, True])
 @pytest.mark.parametrize("batch", range(4 * ROUNDS))
-def test_simplified_graphs_keep_their_values(batch):
+def test_simplified_graphs_keep_their_values(batch, odd):
     for seed in range(batch * 600, (batch + 1) * 600):
         plain, normal = (
-            build(graph(), seed, depth=2 + seed % 3) for graph in (OpenNans, NormalGraph)
+            build(graph(), seed, depth=2 + seed % 3, odd=odd) for graph in (OpenNans, NormalGraph)
         )
         inputs = samples.columns(ordered([normal]), 128) | samples.columns(ordered([plain]), 128)
         a, b = (vector.run([root], inputs)[root] for root in (plain, normal))

@@ -176,19 +176,21 @@ def point_for(root, seed):
 
 
 @pytest.mark.parametrize("batch", range(2 * ROUNDS))
-def test_goals_that_are_true_by_construction(batch):
+@pytest.mark.parametrize("odd", [False, True])
+def test_goals_that_are_true_by_construction(batch, odd):
     for seed in range(batch * 50, (batch + 1) * 50):
         graph = NormalGraph()
-        root = build(graph, seed, depth=3)
+        root = build(graph, seed, depth=3, odd=odd)
         point = point_for(root, seed)
         assert_no_step_proves(graph, pinned(graph, root, point), point, f"seed {seed}")
 
 
 @pytest.mark.parametrize("batch", range(ROUNDS))
-def test_orderings_cover_every_input(batch):
+@pytest.mark.parametrize("odd", [False, True])
+def test_orderings_cover_every_input(batch, odd):
     for seed in range(batch * 1500, (batch + 1) * 1500):
         graph = NormalGraph()
-        root = build(graph, seed, depth=3, only=("order", "int", "all")[seed % 3])
+        root = build(graph, seed, depth=3, only=("order", "int", "all")[seed % 3], odd=odd)
         goal = pinned(graph, root, point_for(root, seed))
         for step in (tactics.every_ordering, tactics.every_tiny_input):
             # Once begun, these two run to the end.
@@ -198,11 +200,13 @@ def test_orderings_cover_every_input(batch):
 
 
 @pytest.mark.parametrize("batch", range(ROUNDS))
-def test_the_reading_over_the_reals_admits_what_happens(batch):
+@pytest.mark.parametrize("odd", [False, True])
+def test_the_reading_over_the_reals_admits_what_happens(batch, odd):
     checked = 0
-    for seed in range(batch * 150, (batch + 1) * 150):
+    seeds = range(batch * 150, batch * 150 + (45 if odd else 150))
+    for seed in seeds:
         graph = NormalGraph()
-        root = build(graph, seed, depth=3, exact=True, only="float")
+        root = build(graph, seed, depth=3, exact=True, only="float", odd=odd)
         zero = graph.const(0, root.bits, True) if root.is_float else None
         tests = (
             [root]
@@ -220,4 +224,4 @@ def test_the_reading_over_the_reals_admits_what_happens(batch):
         if exact.holds(ordered([goal]), point):
             checked += 1
             assert_reals_admit(graph, goal, point, f"seed {seed}: {goal}")
-    assert checked > 100
+    assert checked > len(seeds) * 2 / 3
