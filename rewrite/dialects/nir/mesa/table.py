@@ -19,7 +19,7 @@ from rewrite.lang.syntax import Definition, OptionDecl, RuleDecl
 from rewrite.lang.typer import Typer
 
 # Mesa's rules make no consistent claim about flushed denormals, and its literals fit every size.
-CONTEXT = Context(modes=("ieee",), wrap_literals=True, mesa_matching=True)
+CONTEXT = Context(("nir",), modes=("ieee",), wrap_literals=True, mesa_matching=True)
 _MARKS = {name: frozenset({name}) for name in ("XFAIL", "UNSUPPORTED")}
 
 
