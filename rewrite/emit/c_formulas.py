@@ -7,9 +7,9 @@ Every node becomes one `uint64_t` that holds its bits. The text needs `<math.h>`
 from __future__ import annotations
 
 from collections.abc import Iterable
-from importlib.resources import files
 
 from rewrite.core.graph import Node, ordered
+from rewrite.emit.c_family import CPrinter
 from rewrite.match.checks import Formula
 
 # {0}, {1} and {2} are the operands, {n} the result's size, {m} the size of the first operand, and
@@ -78,10 +78,7 @@ _SPELLINGS = {
 
 def prelude(formulas: Iterable[Formula]) -> str:
     """The helpers that these formulas call. The integer ones are always there."""
-    nodes = ordered(node for formula in formulas for _, node in formula.cases)
-    kinds = ("int", "float") if any(node.is_float for node in nodes) else ("int",)
-    folder = files("rewrite.emit") / "templates"
-    return "\n".join((folder / f"primitives_{kind}.h").read_text("ascii") for kind in kinds)
+    return CPrinter().prelude(node for formula in formulas for _, node in formula.cases)
 
 
 def formula_function(formula: Formula, name: str) -> str:

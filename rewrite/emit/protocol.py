@@ -77,6 +77,12 @@ class Backend(Protocol):
     def literal(self, bits: int, pattern: int) -> Value:
         """Describe a constant with these bits in every lane."""
 
+    def vector(self, bits: int, lanes: Sequence[int]) -> Value:
+        """Describe a constant whose lanes differ, which a term over constants was folded to.
+
+        Without this method, such a term is built as it is written.
+        """
+
     def build(
         self,
         opcode: str,

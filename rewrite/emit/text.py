@@ -70,6 +70,10 @@ def is_c_name(name: str) -> bool:
     return name.isascii() and name.isidentifier() and not _RESERVED.fullmatch(name)
 
 
+def runtime(filename: str) -> str:
+    return (Path(__file__).with_name("runtime") / filename).read_text("ascii")
+
+
 def render_template(filename: str, /, **names: object) -> str:
     with deep_recursion():
         text: str = _templates().get_template(filename).render(**names)

@@ -1,6 +1,6 @@
 """Places in the code being matched, and the questions that a matcher asks about them.
 
-A *value* is what an instruction reads: a definition, the lanes picked from it and, on VOP3, its
+A *value* is what an instruction reads: a definition, the lanes picked from it and any
 input modifiers. A modifier looks like an instruction with one operand. `-|hi(x)|` has the opcode
 `neg`, its operand has the opcode `abs`, and so on, so a variable takes its modifiers along.
 """
@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 
 from rewrite.core.graph import Node
 from rewrite.lang.guards import GfxIs, OptionIs
-from rewrite.lang.terms import LANE_NAMES, Op
+from rewrite.lang.layers import Modifier
+from rewrite.lang.terms import LANE_NAMES, Op, Sizing
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,7 @@ class Place:
     |-----------|--------------------------------------------------------------------------------|
     | `root`    | The result of the instruction being visited, with all its lanes in order.      |
     | `operand` | Operand `index` of `parent`; with `swapped`, operand `index ^ parent's swap`.  |
+    | `field`   | Operand `index` of `parent`, which is enumerated: a word, and not a value.     |
     | `select`  | Lane i is lane `indices[i]` of `parent`.                                       |
     | `whole`   | Lanes `indices`, always 0, 1, ..., of the definition that `parent` reads.      |
     """
@@ -42,6 +44,9 @@ class Place:
     def operand(self, index: int, swapped: bool = False) -> Place:
         suffix = "lr"[index] if swapped else f"{index:x}"
         return Place(self.name + suffix, "operand", self, index, swapped)
+
+    def enumerated(self, index: int) -> Place:
+        return Place(f"{self.name}{index:x}_e", "field", self, index)
 
     def select(self, indices: tuple[int, ...]) -> Place:
         lanes = "".join(LANE_NAMES[i] for i in indices)
@@ -111,12 +116,21 @@ class BitsIn:
 
 
 @dataclass(frozen=True, slots=True)
+class SizesIn:
+    """The sizes of the places are together one of the rows."""
+
+    places: tuple[Place, ...]
+    rows: tuple[Sizing, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class HasFlag:
-    """The instruction has a licence (`nsz`, ...), `nuw`, `nsw`, `clamp`, or any `omod`."""
+    """The instruction has a licence, a flag, or an output modifier: `name=value`, or any value."""
 
     place: Place
     name: str
     negated: bool = False
+    modifier: Modifier | None = None  # the one that `name` is about, if that has values
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +150,7 @@ class InMode:
 class Setting:
     """A test of options and the generation alone, which a target may work out once for a run."""
 
-    test: Test  # Both, Either, OptionIs or GfxIs. The last two appear nowhere else.
+    test: Test  # And, Or, OptionIs or GfxIs. The last two appear nowhere else.
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,8 +158,7 @@ class Formula:
     """A guard over constants as graphs of primitives: a node for each tuple of sizes.
 
     Inputs named `c0`, `c1`, ... are the constants' bits, zero-extended. The 1-bit inputs listed
-    in `modes`, such as `ftz32`, are the float mode. Equal formulas can share one function, and
-    `formulas.statements` puts a node in the order in which to compute it.
+    in `modes`, such as `ftz32`, are the float mode. Equal formulas can share one function.
     """
 
     constants: int
@@ -165,7 +178,7 @@ class Computes:
 
 @dataclass(frozen=True, slots=True)
 class Computed:
-    """A constant that is not in the program: a fact's argument, such as `256` or `iadd(b, 1)`.
+    """A constant that is not in the program: a fact's argument, or a folded term.
 
     Each part's formula gives bits rather than a truth. There is a part for each lane, or one for
     all lanes if the rule works lane by lane.
@@ -186,14 +199,14 @@ class Fact:
 
 
 @dataclass(frozen=True, slots=True)
-class Both:
+class And:
     """All parts hold. Test them in order: a later one may rely on an earlier one."""
 
     parts: tuple[Test, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Either:
+class Or:
     parts: tuple[Test, ...]
 
 
@@ -204,6 +217,7 @@ Test = (
     | Reads
     | HasLanes
     | BitsIn
+    | SizesIn
     | HasFlag
     | SingleUse
     | InMode
@@ -212,14 +226,14 @@ Test = (
     | GfxIs
     | Computes
     | Fact
-    | Both
-    | Either
+    | And
+    | Or
 )
 
 
 def leaves(test: Test) -> Iterator[Test]:
-    """The tests inside `Both`, `Either` and `Setting`."""
-    if isinstance(test, Both | Either):
+    """The tests inside `And`, `Or` and `Setting`."""
+    if isinstance(test, And | Or):
         for part in test.parts:
             yield from leaves(part)
     elif isinstance(test, Setting):
@@ -234,19 +248,22 @@ def places(test: Test) -> Iterator[Place]:
         match leaf:
             case Same():
                 yield from (leaf.place, leaf.other)
+            case SizesIn():
+                yield from leaf.places
             case Computes():
                 yield from (*leaf.constants, *leaf.sizes)
             case Fact():
                 for arg in leaf.args:
-                    yield from [arg] if isinstance(arg, Place) else _inputs(arg)
+                    yield from [arg] if isinstance(arg, Place) else inputs(arg)
             case InMode(size=Place() as place):
                 yield place
-            case InMode() | OptionIs() | GfxIs() | Setting() | Both() | Either():
+            case InMode() | OptionIs() | GfxIs() | Setting() | And() | Or():
                 pass
             case _:
                 yield leaf.place
 
 
-def _inputs(value: Computed) -> Iterator[Place]:
-    yield from places(Both(value.parts))
+def inputs(value: Computed) -> Iterator[Place]:
+    """The places that a computed constant reads."""
+    yield from places(And(value.parts))
     yield from (place for place in (value.bits, value.like) if isinstance(place, Place))

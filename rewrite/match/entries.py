@@ -13,14 +13,14 @@ from rewrite.lang.guards import Guard
 from rewrite.lang.rules import Rule
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var, instructions, unswizzled
-from rewrite.match import checks, inheritance
-from rewrite.match.checks import CONSTANT, UNKNOWN_GFX, Both, Either, IsKind, Place, Test
+from rewrite.match import checks, folding, inheritance
+from rewrite.match.checks import CONSTANT, UNKNOWN_GFX, And, IsKind, Or, Place, Test
 from rewrite.match.formulas import Compiled, Formulas, reads_generation
 from rewrite.match.layout import Layout
-from rewrite.match.plan import Check, Entry, Load, Pick
+from rewrite.match.plan import Check, Entry, Folding, Load, Pick
 from rewrite.match.sizes import SizeChoice, size_choices
 
-_TRUE, _FALSE = Both(()), Either(())
+_TRUE, _FALSE = And(()), Or(())
 # The tree makes no test that costs more than 0.
 _COSTS: dict[type, int] = {checks.Computes: 1, checks.Fact: 2}
 
@@ -33,8 +33,10 @@ def make_entries(
         return
     withheld = inheritance.Withheld() if like_mesa else inheritance.withheld(form)
     for choice in size_choices(form, layout.where):
-        steps = _Guard(layout, choice, formulas, like_mesa).steps()
+        guard = _Guard(layout, choice, formulas, like_mesa)
+        steps = guard.steps()
         if steps is not None:
+            foldings = guard.foldings()
             yield Entry(
                 number=next(numbers),
                 label=label,
@@ -47,6 +49,7 @@ def make_entries(
                 calls=layout.calls,
                 sizes=choice.sizes,
                 matched=tuple(layout.where[call] for call in instructions(form.pattern)),
+                foldings=foldings,
                 withheld=withheld,
                 like_mesa=like_mesa,
             )
@@ -60,6 +63,8 @@ def _size_checks(layout: Layout, choice: SizeChoice) -> Iterator[Check]:
         text = f"`{name}` has {' or '.join(map(str, allowed))} bits"
         # A test that allows three sizes almost never fails, so it waits until the rest fits.
         yield Check(checks.BitsIn(place, allowed), text, in_tree=len(allowed) < 3)
+    if choice.rows:
+        yield Check(checks.SizesIn(tuple(choice.allowed), choice.rows), "the sizes fit", False)
 
 
 class _Guard:
@@ -85,9 +90,20 @@ class _Guard:
             return None
         for test, part in sorted(tests, key=lambda pair: _cost(pair[0])):
             if test != _TRUE:
-                plain = all(place.step in ("root", "operand") for place in checks.places(test))
+                plain = all(place.step not in ("select", "whole") for place in checks.places(test))
                 self._steps.append(Check(test, f"`{_words(part)}`", plain and not _cost(test)))
         return self._steps
+
+    def foldings(self) -> tuple[Folding, ...]:
+        """With all constant terms folded; and then with only those that cannot be built."""
+        most, least = folding.choices(self._layout.form, is_optional=not self._like_mesa)
+        ways = []
+        for calls in [most] if most == least else [most, least]:
+            parts = {call: self._computed(call, UNKNOWN_GFX, None) for call in calls}
+            test = _join(And, [defined for defined, _ in parts.values()])
+            if test != _FALSE:
+                ways.append(Folding(test, {call: value for call, (_, value) in parts.items()}))
+        return tuple(ways)
 
     def _test(self, guard: Guard, in_setting: bool = False) -> Test:
         if not in_setting and _is_setting(guard):
@@ -96,19 +112,19 @@ class _Guard:
         where = self._layout.where
         match guard:
             case guards.AllOf():
-                return _join(Both, [self._test(part, in_setting) for part in guard.parts])
+                return _join(And, [self._test(part, in_setting) for part in guard.parts])
             case guards.AnyOf():
-                return _join(Either, [self._test(part, in_setting) for part in guard.parts])
+                return _join(Or, [self._test(part, in_setting) for part in guard.parts])
             case guards.Holds() | guards.Asks():
                 return self._on_values(guard)
             case guards.Flag():
                 return self._flag(guard)
             case guards.GfxIs() if COMPARE[guard.comparison](UNKNOWN_GFX, guard.version):
-                return Both((guards.GfxIs("!=", UNKNOWN_GFX), guard))
+                return And((guards.GfxIs("!=", UNKNOWN_GFX), guard))
             case guards.UsedOnce():
                 return checks.SingleUse(where[guard.call], guard.negated)
             case guards.IsConst():
-                return IsKind(self._layout.variables[guard.var.name], CONSTANT, guard.negated)
+                return _is_constant(self._layout.variables[guard.var.name], guard.negated)
             case guards.ModeIs():
                 return checks.InMode(guard.name, self._choice.sizes[guard.size], guard.negated)
             case guards.SizeIn():
@@ -127,13 +143,17 @@ class _Guard:
         if not any(map(reads_generation, guards.terms(guard))):
             return on(UNKNOWN_GFX)
         ways = ([checks.Setting(guards.GfxIs("==", gfx)), on(gfx)] for gfx in known_generations())
-        return _join(Either, [_join(Both, [*way]) for way in ways])
+        return _join(Or, [_join(And, [*way]) for way in ways])
 
     def _flag(self, guard: guards.Flag) -> Test:
         place = self._layout.where[guard.call]
         names = [guard.name] if self._like_mesa else implied_by(guard.call.op, guard.name)
-        tests: list[Test] = [checks.HasFlag(place, name, guard.negated) for name in names]
-        return _join(Either if guard.negated else Both, tests)
+        valued = {
+            modifier.name: modifier for modifier in guard.call.op.modifiers if modifier.values
+        }
+        modifier = valued.get(guard.name.partition("=")[0])
+        tests: list[Test] = [checks.HasFlag(place, n, guard.negated, modifier) for n in names]
+        return _join(Or if guard.negated else And, tests)
 
     def _size_in(self, guard: guards.SizeIn) -> Test:
         size = self._choice.sizes[guard.size]
@@ -148,7 +168,7 @@ class _Guard:
             return _FALSE
         computes, variables = self._computes(compiled), self._layout.variables
         unmarked = dict.fromkeys(variables[v.name] for v, _ in compiled.constants if not v.const)
-        return Both((*(IsKind(p, CONSTANT) for p in unmarked), computes)) if unmarked else computes
+        return _join(And, [*map(_is_constant, unmarked), computes])
 
     def _computes(self, compiled: Compiled) -> checks.Computes:
         formula, inputs, sizes = compiled
@@ -167,12 +187,19 @@ class _Guard:
             if arg in matched:
                 args.append(self._value(arg))
                 continue
-            defined, lanes = self._formulas.value(arg, self._choice, self._layout.widths, gfx)
-            tests += [self._holds(defined)] if defined else []
-            like = None if arg.lanes else self._value(matched[0])
-            parts = tuple(map(self._computes, lanes))
-            args.append(checks.Computed(parts, self._choice.sizes[arg.size], like))
-        return _join(Both, [*tests, checks.Fact(asks.op, tuple(args), asks.negated)])
+            defined, value = self._computed(
+                arg, gfx, None if arg.lanes else self._value(matched[0])
+            )
+            tests.append(defined)
+            args.append(value)
+        return _join(And, [*tests, checks.Fact(asks.op, tuple(args), asks.negated)])
+
+    def _computed(self, term: Term, gfx: int, like: Place | None) -> tuple[Test, checks.Computed]:
+        """Whether a term over constants is defined, and its value."""
+        defined, lanes = self._formulas.value(term, self._choice, self._layout.widths, gfx)
+        parts = tuple(map(self._computes, lanes))
+        value = checks.Computed(parts, self._choice.sizes[term.size], like)
+        return self._holds(defined) if defined else _TRUE, value
 
     def _value(self, term: Term) -> Place:
         lanes = tuple(range(term.lanes))
@@ -196,6 +223,12 @@ class _Guard:
         return place
 
 
+def _is_constant(place: Place, negated: bool = False) -> Test:
+    if place.step == "field":
+        return _FALSE if negated else _TRUE
+    return IsKind(place, CONSTANT, negated)
+
+
 def _is_setting(guard: Guard) -> bool:
     return all(isinstance(atom, guards.OptionIs | guards.GfxIs) for atom in guards.atoms(guard))
 
@@ -204,8 +237,8 @@ def _cost(test: Test) -> int:
     return max((_COSTS.get(type(leaf), 0) for leaf in checks.leaves(test)), default=0)
 
 
-def _join(kind: type[Both] | type[Either], parts: list[Test]) -> Test:
-    neutral, decisive = (_TRUE, _FALSE) if kind is Both else (_FALSE, _TRUE)
+def _join(kind: type[And] | type[Or], parts: list[Test]) -> Test:
+    neutral, decisive = (_TRUE, _FALSE) if kind is And else (_FALSE, _TRUE)
     if decisive in parts:
         return decisive
     parts = sorted((part for part in parts if part != neutral), key=_cost)

@@ -1,7 +1,4 @@
-"""Compiles a guard over constants from the graph that the prover read.
-
-A target spells each of a `Formula`'s nodes in its own language, in the order of `statements`.
-"""
+"""Turns a term over constants into a `Formula`, by the definitions that the prover read."""
 
 from __future__ import annotations
 
@@ -30,11 +27,6 @@ class Compiled(NamedTuple):
     formula: Formula
     constants: list[tuple[Var, tuple[int, ...]]]  # c0, c1, ...: a variable, and its lanes to read
     sizes: tuple[Place, ...]
-
-
-def statements(node: Node) -> list[Node]:
-    """The operations that a node needs, operands first. Constants and inputs are left out."""
-    return [each for each in ordered([node]) if each.args]
 
 
 def reads_generation(term: Term) -> bool:
@@ -76,7 +68,7 @@ class Formulas:
         classes = [t.size for t in terms] + [t.of for t in terms if isinstance(t, SizeOf)]
         sizes = tuple(dict.fromkeys(s for c in classes if isinstance(s := choice.sizes[c], Place)))
         cases = []
-        for row in product(*(choice.allowed[place] for place in sizes)):
+        for row in choice.combinations(sizes):
             known = dict(zip(sizes, row, strict=True))
             sizing = tuple(known.get(s, 0) if isinstance(s, Place) else s for s in choice.sizes)
             names = list(variables)
@@ -149,11 +141,7 @@ class Formulas:
         return node
 
     def _substitute(self, root: Node, unknown: Node, value: int) -> Node:
-        new = {unknown: self._graph.const(value, unknown.bits)}
-        for node in statements(root):
-            args = tuple(new.get(arg, arg) for arg in node.args)
-            new[node] = self._graph.node(node.op, node.bits, node.is_float, args, node.detail)
-        return new.get(root, root)
+        return self._graph.rebuilt([root], {unknown: self._graph.const(value, unknown.bits)})[root]
 
 
 def _input(switch: _Switch) -> str:

@@ -88,11 +88,12 @@ class Layout:
             self._repeats(place, self.calls[call], call.lanes, lanes, call.name)
         elif isinstance(term, Var):
             self._uses[term.name].append((place, term, indices))
-            if term.const:
+            if term.const and place.step != "field":
                 self._test(IsKind(place, CONSTANT), f"`{term.name}` is a constant")
         else:
             assert isinstance(term, Literal)
-            self._test(IsKind(place, CONSTANT), f"{role} is the constant {term.text}")
+            if place.step != "field":
+                self._test(IsKind(place, CONSTANT), f"{role} is the constant {term.text}")
             self._test(self._equals(term, place), f"{role} is {term.text}")
 
     def _visit_call(
@@ -116,9 +117,9 @@ class Layout:
                 self.calls[call] = place = self.derive(place.whole(call.lanes), self.opcodes)
 
         # A fixed order for commutative operands lets more rules share tests.
-        swapped = call in self._live
+        swapped = call in self._live and not op.sources[0].enumeration
         inverted = swapped and _rank(call.args[1]) < _rank(call.args[0])
-        if call in self._counted:
+        if swapped and call in self._counted:
             self.order.append(OrderBit(place, inverted))
         elif swapped:
             first = unswizzled(call.args[inverted])
@@ -127,7 +128,8 @@ class Layout:
         for index, (arg, source) in enumerate(zip(call.args, op.sources, strict=True)):
             either = swapped and index < 2
             operand = place.operand(index ^ inverted if either else index, either)
-            self.opcodes.append(Load(operand, source.lanes))
+            operand = place.enumerated(index) if source.enumeration else operand
+            self.opcodes.append(Load(operand, source.lanes, op))
             which = "an operand" if either else f"operand {index + 1}"
             self._visit(arg, operand, f"{which} of `{op.name}`")
 
@@ -158,7 +160,7 @@ class Layout:
         self._test(Same(place, first), f"each `{name}` is the same value")
 
     def _test(self, test: Test, text: str) -> None:
-        derived = isinstance(test, Same) and test.other.step != "operand"
+        derived = isinstance(test, Same) and test.other.step not in ("operand", "field")
         self.shape.append(Check(test, text, in_tree=not derived))
 
     def _equals(self, literal: Literal, place: Place) -> Equals:

@@ -1,4 +1,4 @@
-"""The plan for one pass on one layer. A template only spells it.
+"""The plan for one pass on one layer. `emitter` lowers it to statements.
 
 A matcher works in two stages.
 
@@ -20,8 +20,8 @@ from functools import cached_property
 
 from rewrite.core.licences import can_refuse
 from rewrite.lang.rules import Form, Rule
-from rewrite.lang.terms import Call, Ref, SizeOf, Var, instructions, walk
-from rewrite.match.checks import Formula, Kind, Place, Setting, Size, Test, places
+from rewrite.lang.terms import Call, Op, Ref, SizeOf, Var, instructions, walk
+from rewrite.match.checks import Computed, Formula, Kind, Place, Setting, Size, Test, inputs, places
 from rewrite.match.inheritance import Withheld
 
 
@@ -35,6 +35,7 @@ class Load:
 
     place: Place
     lanes: int = 0
+    op: Op | None = None  # for an operand, the parent's opcode
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,14 @@ class OrderBit:
     inverted: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Folding:
+    """A way to build the replacement: where the test holds, these terms of it are constants."""
+
+    test: Test
+    constants: Mapping[Call, Computed]
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Entry:
     """One form of a rule, at some or all of its sizes.
@@ -81,8 +90,15 @@ class Entry:
     calls: Mapping[Call, Place]  # for a `Ref`
     sizes: tuple[Size, ...]  # for each size class
     matched: tuple[Place, ...]  # the instructions, root first; new ones inherit their float flags
+    foldings: tuple[Folding, ...]  # Take the first that holds. If none does, the entry fails.
     withheld: Withheld
     like_mesa: bool  # It treats flags and constants as `nir_search` does, beyond any proof.
+
+    def source(self, term: Var | Ref) -> tuple[Place, int]:
+        """Where a name of the rule is, and how many lanes it has there."""
+        if isinstance(term, Var):
+            return self.variables[term.name], self.widths[term.name]
+        return self.calls[term.call], term.call.lanes
 
     def flags(self, call: Call) -> frozenset[str]:
         """What to set on an instruction of the replacement."""
@@ -152,6 +168,8 @@ def needed_steps(
     A load stays if a remaining test, the replacement or `entry.matched` needs it.
     """
     wanted = set(entry.matched)
+    for folding in entry.foldings:
+        wanted.update(places(folding.test), *map(inputs, folding.constants.values()))
     for term in walk(entry.form.replacement):
         if isinstance(size := entry.sizes[term.size], Place):
             wanted.add(size)

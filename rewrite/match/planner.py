@@ -51,13 +51,19 @@ def make_plans(
     return [plan_of(layer, name, entries) for name, entries in passes.items()]
 
 
+def layers_of(rules: Iterable[Rule]) -> list[str]:
+    return sorted({form.layer for rule in rules for form in rule.forms})
+
+
 def plan_of(layer: str, pass_name: str, entries: Sequence[Entry]) -> Plan:
     formulas: dict[checks.Formula, None] = {}
     settings: dict[checks.Setting, None] = {}
     tests = [s.test for entry in entries for s in entry.steps if isinstance(s, Check)][::-1]
+    for folding in (folding for entry in entries for folding in entry.foldings):
+        tests += [folding.test, *(p for value in folding.constants.values() for p in value.parts)]
     while tests:
         match tests.pop():
-            case checks.Both(parts) | checks.Either(parts):
+            case checks.And(parts) | checks.Or(parts):
                 tests += reversed(parts)
             case checks.Setting() as setting:
                 settings[setting] = None

@@ -3,21 +3,44 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations, islice, product, starmap
+from math import prod
+from typing import NamedTuple
 
+from rewrite.lang.constraints import COMPARE
 from rewrite.lang.guards import SizeIn, conjuncts
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import Call, Ref, Sizing, Swizzle, Term, Var, walk
 from rewrite.match.checks import Place, Size
 
+# Each choice is an entry of its own. Past both limits, one entry tests several sizes together.
+_MOST_CHOICES, _MOST_SPLIT_SIZINGS = 8, 64
+_TIGHTEST_FIRST = ("==", "<", ">", "<=", ">=", "!=")
+
 
 @dataclass(frozen=True)
 class SizeChoice:
-    """Some of a form's sizings: every combination of the sizes in `allowed`."""
+    """Some of a form's sizings: `rows`, or without any each combination of `allowed`."""
 
     allowed: Mapping[Place, tuple[int, ...]]
     sizes: tuple[Size, ...]  # for each size class
+    rows: tuple[Sizing, ...] = ()  # with a column for each place in `allowed`
+
+    def combinations(self, places: Sequence[Place]) -> list[Sizing]:
+        """The sizes that these places can have together."""
+        if not self.rows:
+            return list(product(*(self.allowed[place] for place in places)))
+        columns = [list(self.allowed).index(place) for place in places]
+        return sorted({tuple(row[column] for column in columns) for row in self.rows})
+
+
+class Region(NamedTuple):
+    """The rows whose columns have allowed values, and compare as the relations say."""
+
+    allowed: Sequence[tuple[int, ...]]
+    relations: Sequence[tuple[int, str, int]] = ()
 
 
 def size_choices(form: Form, where: Mapping[Term, Place]) -> list[SizeChoice]:
@@ -32,8 +55,15 @@ def size_choices(form: Form, where: Mapping[Term, Place]) -> list[SizeChoice]:
         rows.setdefault(tuple(sizing[term.size] for term in probes), sizing)
 
     shown = {term.size for term in probes}
+    parts = list(_products(sorted(rows), rows, shown))
+    is_split = len(parts) <= _MOST_CHOICES or len(form.sizings) <= _MOST_SPLIT_SIZINGS
+    if not is_split:
+        by_hidden: dict[Sizing, list[Sizing]] = defaultdict(list)
+        for row in sorted(rows):
+            by_hidden[tuple(b for i, b in enumerate(rows[row]) if i not in shown)].append(row)
+        parts = list(by_hidden.values())
     choices = []
-    for part in _products(sorted(rows), rows, shown):
+    for part in parts:
         allowed = {
             where[term]: tuple(sorted({row[column] for row in part}))
             for column, term in enumerate(probes)
@@ -42,8 +72,31 @@ def size_choices(form: Form, where: Mapping[Term, Place]) -> list[SizeChoice]:
         for term in reversed(probes):
             if len(allowed[where[term]]) > 1:
                 sizes[term.size] = where[term]
-        choices.append(SizeChoice(allowed, tuple(sizes)))
+        choices.append(SizeChoice(allowed, tuple(sizes), () if is_split else tuple(part)))
     return choices
+
+
+def describe(rows: Sequence[Sizing]) -> list[Region]:
+    """Regions that together hold exactly these rows. A widening, say, needs only one."""
+    allowed = [tuple(sorted(set(column))) for column in zip(*rows, strict=True)]
+    if prod(map(len, allowed)) == len(rows):
+        return [Region(allowed)]
+    relations = []
+    for i, j in combinations(range(len(allowed)), 2):
+        pairs = {(row[i], row[j]) for row in rows}
+        holding = (name for name in _TIGHTEST_FIRST if all(starmap(COMPARE[name], pairs)))
+        relations += [(i, name, j) for name in islice(holding, 1)]
+    admitted: list[Sizing] = [()]
+    for column, values in enumerate(allowed):
+        tests = [(i, COMPARE[name]) for i, name, j in relations if j == column]
+        admitted = [
+            (*row, n) for row in admitted for n in values if all(f(row[i], n) for i, f in tests)
+        ]
+    if len(admitted) == len(rows):
+        return [Region(allowed, relations)]
+    column = next(i for i, values in enumerate(allowed) if len(values) > 1)
+    groups = ([row for row in rows if row[column] == value] for value in allowed[column])
+    return [region for group in groups for region in describe(group)]
 
 
 def _probes(pattern: Call) -> list[Term]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from rewrite.match import checks
-from rewrite.match.checks import ROOT, Both, HasLanes, IsKind, Kind, Place, Test
+from rewrite.match.checks import ROOT, And, HasLanes, IsKind, Kind, Place, Test
 from rewrite.match.plan import Block, Check, EitherWay, Entry, Found, If, Load, Pick, Step, Switch
 
 # What a node of the tree does: ("switch", place), ("swap", place) or ("if", test).
@@ -90,7 +90,7 @@ class _Builder:
                 place, parent = step.place, step.place.parent
                 assert parent
                 path.loads[place] = step
-                if place.step == "operand":
+                if place.step in ("operand", "field"):
                     gate = known.get(parent) or gates[parent]
                     gates[place] = add(("swap", parent), [gate]) if place.swapped else gate
                 elif parent in wide or parent in known:
@@ -169,7 +169,5 @@ def _if(test: Test, body: Block) -> If:
     """Joins a test to one that follows it directly."""
     if len(body) == 1 and isinstance(body[0], If):
         inner = body[0].test
-        return If(
-            Both((test, *(inner.parts if isinstance(inner, Both) else [inner]))), body[0].body
-        )
+        return If(And((test, *(inner.parts if isinstance(inner, And) else [inner]))), body[0].body)
     return If(test, body)

@@ -11,10 +11,10 @@ from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Graph, ordered
 from rewrite.core.primitives import PRIMITIVES, ROUNDING, TRANSCENDENTAL
 from rewrite.core.table import builtins
-from rewrite.emit import c_formulas
-from rewrite.emit.python import guards
+from rewrite.emit.c_family import CPrinter
+from rewrite.emit.python.printer import PythonPrinter
 from rewrite.lang.literals import encode
-from rewrite.match.checks import Formula
+from rewrite.match.formula_code import statements
 from rewrite.solve import demand, exact, lemmas, solvers, symbolic
 from rewrite.solve.order import Orderings
 from rewrite.solve.simplify import EXACT
@@ -74,8 +74,8 @@ READERS = {
     "smt": lambda goal: lemmas.query(ordered([goal])),
     "reals": as_reals,
     "jit": lambda goal: jit.ir_text([goal]),
-    "python": lambda goal: guards.function("f", Formula(3, (), (((), goal),), "")),
-    "c": c_formulas.statements,
+    "python": lambda goal: list(PythonPrinter().block(statements(goal))),
+    "c": lambda goal: list(CPrinter().block(statements(goal))),
 }
 # These read the record's value.
 EVALUATORS = {

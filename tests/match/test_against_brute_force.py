@@ -133,7 +133,26 @@ def readings(form, root, ir):
             for sizing in form.sizings:
                 fitting = all(sizing[size] == bits for size, bits in sizes)
                 if fitting and holds(form.guard, values, sizing, ir):
-                    yield instance(form.replacement, values, sizing, ir)
+                    yield instance(form.replacement, values, sizing, ir, constants_of(form))
+
+
+def constants_of(form):
+    names = {t.name for t in walk(form.pattern) if isinstance(t, Var) and t.const}
+    for part in g.conjuncts(form.guard):
+        if isinstance(part, g.IsConst) and not part.negated:
+            names.add(part.var.name)
+        names.update(t.name for t in walk(getattr(part, "term", None)) if isinstance(t, Var))
+    return names
+
+
+def computed(term, values, sizing, ir):
+    graph = Graph()
+    lowering = Lowering(graph, ir.float_mode)
+    used = {t.name: sizing[t.size] for t in walk(term) if isinstance(t, Var)}
+    inputs = {name: [lowering.defined(graph.input(name, n))] for name, n in used.items()}
+    node = lowering.term(term, sizing, inputs)[0].node
+    rows = list(zip(*(ir.constant(values[name]) for name in used), strict=True)) or [()]
+    return [run_scalar([node], dict(zip(used, row, strict=True)))[node] for row in rows]
 
 
 def holds(guard, values, sizing, ir):
@@ -144,13 +163,7 @@ def holds(guard, values, sizing, ir):
         case g.SizeIn(size, allowed):
             return sizing[size] in allowed
         case g.Holds(term):
-            graph = Graph()
-            lowering = Lowering(graph, ir.float_mode)
-            used = {t.name: sizing[t.size] for t in walk(term) if isinstance(t, Var)}
-            inputs = {name: [lowering.defined(graph.input(name, n))] for name, n in used.items()}
-            node = lowering.term(term, sizing, inputs)[0].node
-            rows = zip(*(ir.constant(values[name]) for name in used), strict=True)
-            return all(run_scalar([node], dict(zip(used, row, strict=True)))[node] for row in rows)
+            return all(computed(term, values, sizing, ir))
         case g.Flag(call, name):
             answer = ir.flag(values[call], name)
         case g.UsedOnce(call):
@@ -164,9 +177,12 @@ def holds(guard, values, sizing, ir):
     return answer != guard.negated
 
 
-def instance(term, values, sizing, ir):
+def instance(term, values, sizing, ir, constants):
+    leaves = [t for t in walk(term) if isinstance(t, Var)]
+    if isinstance(term, Call) and all(leaf.name in constants for leaf in leaves):
+        return ir.vector(sizing[term.size], computed(term, values, sizing, ir))
     if isinstance(term, Call):
-        args = [instance(arg, values, sizing, ir) for arg in term.args]
+        args = [instance(arg, values, sizing, ir, constants) for arg in term.args]
         return ir.build(term.op.name, sizing[term.size], *args)
     if isinstance(term, Literal):
         return ir.literal(sizing[term.size], encode(term.value, sizing[term.size]))

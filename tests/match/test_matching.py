@@ -7,10 +7,9 @@ from rewrite.core.graph import Graph
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import TRANSCENDENTAL
 from rewrite.emit import python
-from rewrite.emit.python import guards
-from rewrite.emit.python.borrow import borrow
-from rewrite.emit.python.module import LENDERS
+from rewrite.emit.python.module import printed
 from rewrite.errors import InputError
+from rewrite.match import formula_code
 from rewrite.match.checks import Formula
 from rewrite.match.planner import make_plans
 from rewrite.sources import load, load_text
@@ -223,12 +222,14 @@ def test_guards_compute_every_primitive_as_the_evaluator_does():
     cases = []
     for node, inputs in primitive_nodes(graph):
         result = graph.to_bits(node)
-        source = guards.function(f"f{len(cases)}", Formula(len(inputs), (), (((), result),), ""))
+        source = formula_code.function(
+            Formula(len(inputs), (), (((), result),), ""), f"f{len(cases)}"
+        )
         cases.append((node, result, inputs, source))
     sources = [case[-1] for case in cases]
-    imports, definitions = borrow(guards.names_used("\n".join(sources)), LENDERS)
+    imports, definitions = printed(sources)
     names = {"__name__": "guards"}
-    exec("\n".join(imports + definitions + sources), names)
+    exec("\n".join(imports + definitions), names)
     for index, (node, result, inputs, _) in enumerate(cases):
         for row in zip(*(samples(rng, each.bits, 40) for each in inputs), strict=True):
             expected = run_scalar([result], {f"c{i}": value for i, value in enumerate(row)})[result]

@@ -131,6 +131,11 @@ class Toy:
     def literal(self, bits, pattern):
         return f"{pattern:#x}@{bits}"
 
+    def vector(self, bits, lanes):
+        if len(set(lanes)) == 1:
+            return self.literal(bits, lanes[0])
+        return f"{','.join(map(hex, lanes))}@{bits}"
+
     def build(self, opcode, bits, *operands, lanes=0, flags=(), omod=1.0):
         extras = [*flags, *([f"omod={omod}"] if omod != 1.0 else [])]
         return (f"{opcode}@{bits}{f'[{chr(44).join(extras)}]' if extras else ''}", *operands)

@@ -42,6 +42,6 @@ def load(rules: Sequence[Rule], explain: bool | Collection[str] = False) -> Matc
         passes=names["PASSES"],  # type: ignore[arg-type]
         labels=names["RULES"],  # type: ignore[arg-type]
         rules={label: rule for rule, label in labels(rules).items()},
-        facts=module.speller.facts,
+        facts=module.emitter.facts,
         near_miss=names.get("near_miss", lambda ir, root, label: None),  # type: ignore[arg-type]
     )

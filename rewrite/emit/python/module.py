@@ -2,51 +2,54 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 from rewrite.core import formats, primitives, softfloat
 from rewrite.emit import protocol
-from rewrite.emit.python import guards, runtime, spelling
-from rewrite.emit.python.borrow import borrow
-from rewrite.emit.python.spelling import Speller, string, tuple_of
-from rewrite.emit.python.tree import TreeCode
-from rewrite.emit.text import comment, identifier, quote, render_template
+from rewrite.emit.python import runtime
+from rewrite.emit.python.embed_source import embed_source
+from rewrite.emit.python.emitter import PythonEmitter
+from rewrite.emit.python.printer import PythonPrinter, string
+from rewrite.emit.text import identifier, quote, render_template
 from rewrite.lang import literals
 from rewrite.lang.rules import Rule
-from rewrite.lang.terms import Var, walk
+from rewrite.match import code
 from rewrite.match.checks import IsKind
-from rewrite.match.plan import Check, Entry, Load, Pick, Plan, needed_steps
-from rewrite.match.planner import deep_recursion, make_plans, plan_of
+from rewrite.match.emitter import RULE_PARAMETERS
+from rewrite.match.plan import Check, Entry, Plan
+from rewrite.match.planner import deep_recursion, layers_of, make_plans, plan_of
 
 # Guards compute floats with the evaluator's own code, so the two cannot drift apart.
-LENDERS = (protocol, literals, formats, softfloat, primitives, runtime)
+_EMBEDDED = (protocol, literals, formats, softfloat, primitives, runtime)
+_COMMENT = re.compile(r"(?m)^#.*")
+_READ = re.compile(r"(?<![\w.\"])[A-Za-z_]\w*(?=[(\[.])")
 
 
 @dataclass(frozen=True)
-class EntryCode:
-    function: str
-    label: str  # as a string literal
-    quote: list[str]
-    lines: list[str]
-
-
-@dataclass(frozen=True)
-class PlanCode:
+class Tables:
     name: str
-    key: str  # what the module's tables know it by, as a literal
-    title: str
-    tree: TreeCode
-    entries: list[EntryCode]
+    key: str  # what the module knows them by, as a literal
+    trees: dict[str, str]  # for each opcode, as a literal, its function
+    entries: list[tuple[str, str]]  # likewise for each label
+
+
+def printed(functions: Sequence[code.Function], *names: str) -> tuple[list[str], list[str]]:
+    """The imports and the definitions of a module with these functions, and these of ours."""
+    texts = list(map(PythonPrinter().function, functions))
+    read = _READ.findall(_COMMENT.sub("", "\n".join(texts)))
+    imports, definitions = embed_source({*names, *read}, _EMBEDDED)
+    return imports, definitions + texts
 
 
 class Module:
     def __init__(self, rules: Sequence[Rule], explain: bool | Collection[str]) -> None:
-        self.speller = Speller()
+        self.emitter = PythonEmitter()
         self._names: set[str] = set()
-        layers = sorted({layer for rule in rules for layer in rule.layers})
-        plans = [plan for layer in layers for plan in make_plans(rules, layer)]
+        plans = [plan for layer in layers_of(rules) for plan in make_plans(rules, layer)]
         explained: dict[str, list[Entry]] = defaultdict(list)
         for entry in (entry for plan in plans for entry in plan.entries):
             if explain is True or (explain and entry.label in explain):
@@ -57,80 +60,45 @@ class Module:
         self._explains = bool(explain)
 
     def source(self) -> str:
-        formulas = [guards.function(called, it) for it, called in self.speller.formulas.items()]
-        wanted = {"Backend", "_candidates", *self.speller.helpers}
-        wanted.update(*map(guards.names_used, formulas))
-        imports, definitions = borrow(wanted, LENDERS)
+        with deep_recursion():
+            imports, definitions = printed(self.emitter.functions, "Backend", "_candidates")
         return render_template(
             "python.mako",
             imports=imports,
-            definitions=definitions + formulas,
+            definitions=definitions,
             passes=self._passes,
             explains=self._explains,
             explainers=self._explainers,
         )
 
-    def _unique(self, text: str) -> str:
-        name = identifier(text).lower()
-        while name in self._names:
+    def _pass(self, plan: Plan) -> Tables:
+        def rule(entry: Entry) -> str:
+            return self.emitter.rule(entry, f"rule_{identifier(entry.label)}", quote(entry.rule))
+
+        key = f"({string(plan.layer)}, {string(plan.pass_name)})"
+        return self._tables(f"{plan.layer}_{plan.pass_name}", key, plan, rule)
+
+    def _explainer(self, label: str, entries: list[Entry]) -> Tables:
+        def why(entry: Entry) -> str:
+            """It returns how many tests pass and the one that fails, or None."""
+            passed = count()
+            steps = self.emitter.steps(
+                entry, lambda check: code.Name(f"{next(passed)}, {string(check.text)}")
+            )
+            body = [*steps, code.Return(code.Name("None"))]
+            return self.emitter.define("why", RULE_PARAMETERS, "", body, quote(entry.rule))
+
+        plan = plan_of("", "", [_opcodes_only(entry, n) for n, entry in enumerate(entries)])
+        return self._tables(f"why_{label}", string(label), plan, why)
+
+    def _tables(self, title: str, key: str, plan: Plan, rule: Callable[[Entry], str]) -> Tables:
+        name = identifier(title).lower()
+        while name in self._names or hasattr(softfloat, name) or name == "near_miss":
             name += "_"
         self._names.add(name)
-        return name
-
-    def _pass(self, plan: Plan) -> PlanCode:
-        name = self._unique(f"{plan.layer}_{plan.pass_name}")
-        key = tuple_of([string(plan.layer), string(plan.pass_name)])
-        title = comment(f"Pass {plan.pass_name} on {plan.layer}")
-        entries = [self._entry(name, entry, self._firing(entry)) for entry in plan.entries]
-        return PlanCode(
-            name, key, title, TreeCode(plan.tree, f"_tree_{name}", self.speller), entries
-        )
-
-    def _explainer(self, label: str, entries: list[Entry]) -> PlanCode:
-        name = self._unique(f"why_{label}")
-        plan = plan_of("", "", [_opcodes_only(entry, n) for n, entry in enumerate(entries)])
-        tree = TreeCode(plan.tree, f"_tree_{name}", self.speller)
-        code = [self._entry(name, entry, self._explaining(entry)) for entry in plan.entries]
-        return PlanCode(name, string(label), comment(f"Near misses of {label}"), tree, code)
-
-    def _entry(self, prefix: str, entry: Entry, lines: Iterator[str]) -> EntryCode:
-        name = f"_{identifier(entry.rule.name)}" if entry.rule.name else ""
-        function = f"_rule_{prefix}_{entry.number}{name}"
-        return EntryCode(function, string(entry.label), quote(entry.rule), list(lines))
-
-    def _firing(self, entry: Entry) -> Iterator[str]:
-        yield from self._steps(entry, needed_steps(entry), explain=False)
-        names = spelling.local_names(entry)
-        used = {term.name for term in walk(entry.form.replacement) if isinstance(term, Var)}
-        if bound := [name for name in entry.variables if name in used]:
-            values = ", ".join(entry.variables[name].name for name in bound)
-            yield f"{', '.join(names[name] for name in bound)} = {values}"
-        yield f"new = {self.speller.replacement(entry, names)}"
-        yield f"return ir.replace(x, new, {tuple_of([place.name for place in entry.matched])})"
-
-    def _explaining(self, entry: Entry) -> Iterator[str]:
-        yield from self._steps(entry, needed_steps(entry), explain=True)
-        yield "return None"
-
-    def _steps(
-        self, entry: Entry, steps: list[Load | Pick | Check], explain: bool
-    ) -> Iterator[str]:
-        swapped = {s.place.parent for s in steps if isinstance(s, Load) and s.place.swapped}
-        for index, bit in enumerate(entry.order):
-            if bit.place in swapped:
-                shift = f" >> {index}" if index else ""
-                yield f"{bit.place.swap} = {'~' * bit.inverted}order{shift} & 1"
-        passed = 0
-        for step in steps:
-            if isinstance(step, Load):
-                yield spelling.load(step.place)
-            elif isinstance(step, Pick):
-                opcode = f"ir.opcode(ir.operand({step.place.name}, 0))"
-                yield f"{step.place.swap} = 0 if {opcode} == {spelling.kind_name(step.kind)} else 1"
-            else:
-                yield f"if {self.speller.test(step.test, negate=True)}:"
-                yield f"    return {passed}, {string(step.text)}" if explain else "    return False"
-                passed += 1
+        trees = self.emitter.trees(plan.tree, lambda op: f"find_{identifier(op.name)}")
+        entries = [(string(entry.label), rule(entry)) for entry in plan.entries]
+        return Tables(name, key, {string(op.name): tree for op, tree in trees.items()}, entries)
 
 
 def _opcodes_only(entry: Entry, number: int) -> Entry:

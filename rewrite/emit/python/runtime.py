@@ -1,7 +1,7 @@
 """Helpers for generated matchers. Each module gets a copy of those that it calls."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 
 from rewrite.core.softfloat import rounded
@@ -9,7 +9,7 @@ from rewrite.emit.protocol import Backend, Value
 from rewrite.lang.literals import as_float, encode
 
 Found = list[tuple[int, int]]
-Trees = Mapping[str | None, Callable[[Backend, Value, Found], None]]
+Trees = Mapping[str | None, Callable[[Backend, Found, Value], None]]
 
 
 def _candidates(ir: Backend, root: Value, trees: Trees) -> Found:
@@ -17,56 +17,32 @@ def _candidates(ir: Backend, root: Value, trees: Trees) -> Found:
     found: Found = []
     tree = trees.get(ir.opcode(root))
     if tree is not None:
-        tree(ir, root, found)
+        tree(ir, found, root)
         found.sort()
     return found
 
 
-def _ways(ir: Backend, value: Value) -> tuple[int, ...]:
-    return (0,) if ir.same(ir.operand(value, 0), ir.operand(value, 1)) else (0, 1)
-
-
-def _is_int(ir: Backend, value: Value, number: int) -> bool:
+def _equals(ir: Backend, value: Value, word: int) -> bool:
     lanes = ir.constant(value)
-    return lanes.count(number & ((1 << ir.bits(value)) - 1)) == len(lanes)
+    return lanes.count(word) == len(lanes)
 
 
-def _is_float(ir: Backend, value: Value, number: float) -> bool:
-    bits = ir.bits(value)
-    return bits >= 16 and _is_int(ir, value, encode(number, bits))
-
-
-def _inf_unless_nnan(ir: Backend, *matched: Value) -> tuple[str, ...]:
+def _has_licence(ir: Backend, value: Value, name: str) -> bool:
     """A backend needs `flag` only if some guard asks for one."""
-    has_nnan = hasattr(ir, "flag") and all(ir.flag(value, "nnan") for value in matched)
-    return () if has_nnan else ("preserve_inf",)
+    return hasattr(ir, "flag") and ir.flag(value, name)
 
 
-def _width(ir: Backend, value: Value) -> int:
-    """How many lanes the value's definition has."""
-    return len(ir.lanes(ir.whole(value)))
+def _is_uniform(ir: Backend, value: Value) -> bool:
+    return len(set(ir.constant(value))) == 1
 
 
-def _every_lane(
-    ir: Backend, formula: Callable[..., int], context: Sequence[object], *constants: Value
-) -> bool:
-    if not constants:
-        return bool(formula(*context))
-    lanes = zip(*map(ir.constant, constants), strict=True)
-    return all(formula(*context, *lane) for lane in lanes)
+def _constant(ir: Backend, bits: int, lanes: list[int]) -> Value:
+    return ir.literal(bits, lanes[0]) if len(set(lanes)) == 1 else ir.vector(bits, lanes)
 
 
-def _each_lane(
-    ir: Backend,
-    like: Value | None,
-    formula: Callable[..., int],
-    context: Sequence[object],
-    *constants: Value,
-) -> list[int]:
-    """The formula's value in each lane of `like`, or in one lane."""
-    lanes = [ir.constant(constant) for constant in constants]
-    count = 1 if like is None else len(ir.lanes(like))
-    return [int(formula(*context, *(each[i] for each in lanes))) for i in range(count)]
+def _immediate(ir: Backend, bits: int, lanes: list[int], like: Value) -> Value:
+    """With as many lanes as `like`."""
+    return ir.immediate(bits, lanes * len(ir.lanes(like)) if len(lanes) == 1 else lanes)
 
 
 def _from_integer(number: int, bits: int, direction: str) -> int:

@@ -1,37 +1,15 @@
-## The Python target. gen/python/module.py gathers what it shows.
-<%def name="code(plan)">\
-
-
-# ${plan.title}
-% for function in plan.tree.functions:
-
-
-def ${function.name}(${", ".join(function.parameters)}):
-% for line in function.lines:
-${line}
-% endfor
-% endfor
-% for entry in plan.entries:
-
-
-% for line in entry.quote:
-# ${line}
-% endfor
-def ${entry.function}(ir, x, order):
-% for line in entry.lines:
-    ${line}
-% endfor
-% endfor
+## The Python target. emit/python/module.py gathers what it shows.
+<%def name="tables(plan)">\
 
 
 _TREES_${plan.name} = {
-% for opcode, function in plan.tree.by_opcode.items():
+% for opcode, function in plan.trees.items():
     ${opcode}: ${function},
 % endfor
 }
 _ENTRIES_${plan.name} = (
-% for entry in plan.entries:
-    (${entry.label}, ${entry.function}),
+% for label, function in plan.entries:
+    (${label}, ${function}),
 % endfor
 )
 </%def>\
@@ -56,7 +34,7 @@ ${line}
 ${definition}
 % endfor
 % for plan in passes:
-${code(plan)}\
+${tables(plan)}\
 
 
 def ${plan.name}(ir, root):
@@ -67,7 +45,7 @@ def ${plan.name}(ir, root):
     return None
 % endfor
 % for plan in explainers:
-${code(plan)}\
+${tables(plan)}\
 % endfor
 
 

@@ -69,8 +69,8 @@ class Speller:
     def test(self, test: Test, nested: bool = False) -> str:
         if isinstance(test, checks.Setting):
             return self.test(test.test, nested)
-        if isinstance(test, checks.Both | checks.Either):
-            word, empty = (" && ", "true") if isinstance(test, checks.Both) else (" || ", "false")
+        if isinstance(test, checks.And | checks.Or):
+            word, empty = (" && ", "true") if isinstance(test, checks.And) else (" || ", "false")
             text = word.join(self.test(part, nested=True) for part in test.parts) or empty
             return f"({text})" if nested else text
         text = self._question(test)

@@ -77,7 +77,7 @@ def _failing_cells(case: Case) -> set[_Cell]:
 
 
 def _merged(cells: set[_Cell]) -> list[_Cell]:
-    """Both halves of a range as one cell, which spares the solver the rounding."""
+    """And halves of a range as one cell, which spares the solver the rounding."""
     return sorted(
         {
             cell._replace(integral=None)

@@ -39,8 +39,8 @@ class Questions:
 
     def spell(self, test: Test) -> str:
         """An expression that `!` can be put before. The test is not one of an opcode."""
-        if isinstance(test, checks.Both | checks.Either):
-            joint, empty = (" && ", "true") if isinstance(test, checks.Both) else (" || ", "false")
+        if isinstance(test, checks.And | checks.Or):
+            joint, empty = (" && ", "true") if isinstance(test, checks.And) else (" || ", "false")
             return f"({joint.join(map(self.spell, test.parts)) or empty})"
         text = self._positive(test)
         return negate(text) if getattr(test, "negated", False) else text

@@ -49,7 +49,7 @@ def compile_rule(entry: Entry, pool: Pool, settings: Settings) -> CompiledRule:
         quote=quote(entry.rule),
         test=pool.define("match", lines),
         replacement=pool.define("build", replacement_lines(entry, chain.slots, pool)),
-        setting=settings.number(checks.Both(tuple(conditions))),
+        setting=settings.number(checks.And(tuple(conditions))),
         keeps_values=_keeps_values(entry.form),
     )
 

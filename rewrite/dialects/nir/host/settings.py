@@ -9,7 +9,7 @@ from rewrite.dialects.nir.host import names
 from rewrite.dialects.nir.host.condition import names_read
 from rewrite.errors import did_you_mean, error
 from rewrite.lang.guards import Option, OptionIs
-from rewrite.match.checks import Both, Either, Test
+from rewrite.match.checks import And, Or, Test
 
 # Mesa's own functions and constants have known prefixes.
 _MESA_NAME = re.compile(r"nir_\w+|[A-Z][A-Z0-9_]+|true|false|info|shader")
@@ -29,12 +29,12 @@ class Settings:
 
     def _spell(self, test: Test) -> str:
         match test:
-            case Both(()):
+            case And(()):
                 return "true"
-            case Both((only,)):
+            case And((only,)):
                 return self._spell(only)
-            case Both(parts) | Either(parts):
-                joint = " && " if isinstance(test, Both) else " || "
+            case And(parts) | Or(parts):
+                joint = " && " if isinstance(test, And) else " || "
                 return f"({joint.join(map(self._spell, parts))})"
             case OptionIs(option, negated):
                 return ("!" if negated else "!!") + self._condition(option)

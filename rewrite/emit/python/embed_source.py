@@ -20,7 +20,9 @@ class _Definition:
     is_import: bool
 
 
-def borrow(names: Iterable[str], modules: Sequence[ModuleType]) -> tuple[list[str], list[str]]:
+def embed_source(
+    names: Iterable[str], modules: Sequence[ModuleType]
+) -> tuple[list[str], list[str]]:
     """The imports and the definitions that these top-level names need, in source order."""
     known = {d.name: d for module in modules for d in _definitions(module)}
     needed: set[str] = set()

@@ -151,7 +151,7 @@ rw_unpack(uint64_t a, unsigned n)
 {
    int fraction = rw_fraction_bits(n), field = (int)(rw_ieee_abs(a, n) >> fraction);
    uint64_t digits = rw_mask(a, fraction) | (uint64_t)(field != 0) << fraction;
-   struct rw_number x = { rw_sign(a, n), 0, digits, (field ? field : 1) - rw_bias(n) - fraction };
+   struct rw_number x = { a >> (n - 1), 0, digits, (field ? field : 1) - rw_bias(n) - fraction };
    return x;
 }
 
@@ -204,7 +204,7 @@ rw_ieee_fma(uint64_t a, uint64_t b, uint64_t c, unsigned n, enum rw_rounding rou
       return c;
 
    struct rw_number x = rw_unpack(a, n), y = rw_unpack(b, n);
-   struct rw_number product = { negative, rw_umul_high(x.low, y.low, 64), x.low * y.low,
+   struct rw_number product = { negative, (uint64_t)rw_umul_high(x.low, y.low, 64), x.low * y.low,
                                 x.exponent + y.exponent };
    if (rw_is_zero(c, n))
       return rw_pack(product, n, rounding);
@@ -248,7 +248,7 @@ rw_ieee_div(uint64_t a, uint64_t b, unsigned n, enum rw_rounding rounding)
       return rw_signed(rw_sign(a ^ b, n), infinite ? rw_infinity(n) : 0, n);
 
    struct rw_number x = rw_normalize(rw_unpack(a, n), 60), y = rw_normalize(rw_unpack(b, n), 60);
-   struct rw_number quotient = { rw_sign(a ^ b, n), 0, 0, x.exponent - y.exponent - 60 };
+   struct rw_number quotient = { (a ^ b) >> (n - 1), 0, 0, x.exponent - y.exponent - 60 };
    for (unsigned i = 0; i <= 60; i++) {
       bool fits = x.low >= y.low;
       quotient.low = quotient.low << 1 | fits;
@@ -292,16 +292,17 @@ rw_ieee_convert(uint64_t a, unsigned from, unsigned n, enum rw_rounding rounding
 }
 
 RW_HELPER uint64_t
-rw_ieee_from_uint(uint64_t a, unsigned n, enum rw_rounding rounding)
+rw_ieee_from_uint(rw_word a, unsigned n, enum rw_rounding rounding)
 {
-   struct rw_number x = { 0, 0, a, 0 };
+   struct rw_number x = { 0, (uint64_t)(a >> 32 >> 32), (uint64_t)a, 0 };
    return rw_pack(x, n, rounding);
 }
 
 RW_HELPER uint64_t
-rw_ieee_from_int(uint64_t a, unsigned from, unsigned n, enum rw_rounding rounding)
+rw_ieee_from_int(rw_word a, unsigned from, unsigned n, enum rw_rounding rounding)
 {
-   struct rw_number x = { rw_sign(a, from), 0, rw_magnitude(a, from), 0 };
+   rw_word size = rw_magnitude(a, from);
+   struct rw_number x = { (uint64_t)rw_sign(a, from), (uint64_t)(size >> 32 >> 32), (uint64_t)size, 0 };
    return rw_pack(x, n, rounding);
 }
 
@@ -316,28 +317,28 @@ rw_ieee_round(uint64_t a, unsigned n, enum rw_rounding rounding)
    return rw_pack(x, n, rounding);
 }
 
-/* The magnitude, rounded toward zero, or 0 if that does not fit 64 bits. */
-RW_HELPER uint64_t
+/* The magnitude, rounded toward zero, or 0 if that does not fit a word. */
+RW_HELPER rw_word
 rw_whole_part(uint64_t a, unsigned n)
 {
    struct rw_number x = rw_unpack(a, n);
-   if (rw_ieee_abs(a, n) >= rw_infinity(n) || x.exponent + rw_fraction_bits(n) > 63)
+   if (rw_ieee_abs(a, n) >= rw_infinity(n) || x.exponent + rw_fraction_bits(n) >= (int)(8 * sizeof(rw_word)))
       return 0;
-   return x.exponent >= 0 ? x.low << x.exponent : rw_units(x, 0, RW_RTZ);
+   return x.exponent >= 0 ? (rw_word)x.low << x.exponent : rw_units(x, 0, RW_RTZ);
 }
 
-RW_HELPER uint64_t
+RW_HELPER rw_word
 rw_ieee_to_uint(uint64_t a, unsigned from, unsigned n)
 {
-   uint64_t whole = rw_whole_part(a, from);
+   rw_word whole = rw_whole_part(a, from);
    return rw_sign(a, from) || whole != rw_mask(whole, n) ? 0 : whole;
 }
 
-RW_HELPER uint64_t
+RW_HELPER rw_word
 rw_ieee_to_int(uint64_t a, unsigned from, unsigned n)
 {
-   uint64_t whole = rw_whole_part(a, from), negative = rw_sign(a, from);
-   return whole < (UINT64_C(1) << (n - 1)) + negative ? rw_negate_if(negative, whole, n) : 0;
+   rw_word whole = rw_whole_part(a, from), negative = rw_sign(a, from);
+   return whole < ((rw_word)1 << (n - 1)) + negative ? rw_negate_if(negative, whole, n) : 0;
 }
 
 /* Functions that hardware computes only roughly go through the host's double. */
@@ -363,3 +364,12 @@ rw_radians(uint64_t turns, unsigned n)
 {
    return fmod(rw_to_double(turns, n), 1.0) * 6.283185307179586;
 }
+
+RW_HELPER rw_word rw_to_bits(rw_word a, rw_word b, unsigned n) { return rw_ieee_is_nan(a, n) ? b : a; }
+RW_HELPER rw_word rw_ieee_exp2(rw_word a, unsigned n) { return rw_from_double(exp2(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_log2(rw_word a, unsigned n) { return rw_from_double(log2(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_sin(rw_word a, unsigned n) { return rw_from_double(sin(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_cos(rw_word a, unsigned n) { return rw_from_double(cos(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_sin_turns(rw_word a, unsigned n) { return rw_from_double(sin(rw_radians(a, n)), n); }
+RW_HELPER rw_word rw_ieee_cos_turns(rw_word a, unsigned n) { return rw_from_double(cos(rw_radians(a, n)), n); }
+RW_HELPER rw_word rw_ieee_pow(rw_word a, rw_word b, unsigned n) { return rw_from_double(pow(rw_to_double(a, n), rw_to_double(b, n)), n); }
