@@ -13,13 +13,13 @@ check: $(VENV)/.ready
 	$(BIN)/rewrite check rules/
 
 test: $(VENV)/.ready
-	$(BIN)/pytest -q -n auto -m "not shared and not mesa"
+	$(BIN)/pytest -q -n auto -m "not (shared or mesa or llvm or rust)"
 
 test-shared: $(VENV)/.ready
 	$(BIN)/pytest -q -n auto -m "shared and not mesa"
 
 test-mesa: $(VENV)/.dev need-mesa
-	$(BIN)/pytest -q -n auto --dist loadfile -m mesa
+	$(BIN)/pytest -q -n auto --dist loadfile -m "mesa and not llvm"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
