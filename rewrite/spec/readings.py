@@ -92,15 +92,23 @@ class Readings:
         """No test or integer of the replacement has lost a rounding that is not the licence's.
 
         Each is as it is written, or is one of the pattern's, or reads only floats that may be off.
+        A float's bits are not such a float, and neither is an integer whose bits are read as one.
         """
-        fresh = relax.decisions(new.lanes(part)) - relax.decisions(self.new.lanes(part))
-        if not fresh:
+        real, written = ([lane.node for lane in side.lanes(part)] for side in (new, self.new))
+        fresh = relax.decisions(real) - relax.decisions(written)
+        fresh_bits = relax.converted(real) - relax.converted(written)
+        if not fresh and not fresh_bits:
             return True
+        pattern = [lane.node for lane in old.lanes(licensed_part)]
         names = relax.read_exactly(licensed_part, self.instance.licensed("inexact"))
         exact = {lane.node for name in names for lane in self.variables[name]}
         inputs = {lane.node for lanes in self.variables.values() for lane in lanes}
-        fresh -= relax.decisions(old.lanes(licensed_part))
-        return all(read and not read & exact for n in fresh for read in [inputs & {*ordered([n])}])
+        integers = inputs - relax.read_as_floats(pattern)
+        return not relax.read_as_floats(fresh_bits) & integers and all(
+            read and not read & exact and relax.converted([node]) <= integers
+            for node in fresh - relax.decisions(pattern)
+            for read in [inputs & {*ordered([node])}]
+        )
 
     def cut_value(self, cut: Cut) -> Node:
         """A licensed value may be off by any amount, so its readers must agree for every value."""

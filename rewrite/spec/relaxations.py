@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from rewrite.core.graph import Node, ordered
-from rewrite.core.lower import Lanes
-from rewrite.core.primitives import APPROXIMATE, READS_FLOAT, ROUNDING
+from rewrite.core.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
 from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Ref, Swizzle, Term, Var, unswizzled, walk
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.roundings import Rounding
@@ -179,7 +178,29 @@ def narrowed(value: Node, bits: int) -> set[tuple[Node, int]]:
     }
 
 
-def decisions(lanes: Lanes) -> set[Node]:
+def decisions(values: Iterable[Node]) -> set[Node]:
     """Where floats become tests, integers or whole numbers, which a small error can tip over."""
-    nodes = ordered(lane.node for lane in lanes)
+    nodes = ordered(values)
     return {n for n in nodes if n.op == "ieee_round" or (n.op in READS_FLOAT and not n.is_float)}
+
+
+def converted(nodes: Iterable[Node]) -> set[Node]:
+    """The inputs, and the bits of floats, that some step below converts as integers."""
+    return _origins(n for n in ordered(nodes) if n.op in GIVES_FLOAT and n.op not in READS_FLOAT)
+
+
+def read_as_floats(nodes: Iterable[Node]) -> set[Node]:
+    """The inputs, and the bits of floats, that some step below takes for a float."""
+    return _origins(n for n in ordered(nodes) if n.op == "to_float")
+
+
+def _origins(readers: Iterable[Node]) -> set[Node]:
+    """Where the bits that these read come from. A test, or a float's value, hands on no bits."""
+    pending = [reader.args[0] for reader in readers]
+    seen: set[Node] = set()
+    while pending:
+        node = pending.pop()
+        if node not in seen and node.bits > 1 and not node.is_float:
+            seen.add(node)
+            pending += node.args if node.op != "to_bits" else ()
+    return {node for node in seen if node.op in ("input", "to_bits")}
