@@ -64,6 +64,8 @@ def proved_rules(rng, mode, count):
         new = rng.choice(alike[old])
         if not _ends(old, new) or not _names(new) <= _names(old) or (old, new) in pairs:
             continue
+        if not all(map(_names, _calls(old))):  # `apply` folds constants before a rule sees them.
+            continue
         rule = f"{_text(old)} as r => {_text(new)}"
         guarded = (f"{rule} if {guard}" for guard in rng.sample(_GUARDS, 4))
         if line := next((line for line in (rule, *guarded) if _is_proved(line, mode)), None):
