@@ -111,7 +111,7 @@ def show(generation: str, result: dict) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rules", type=Path, default=HERE.parent / "rules/amd")
-    parser.add_argument("--gfx", action="append", choices=GPUS, help="default: all three")
+    parser.add_argument("--gfx", action="append", choices=GPUS, help="default: all")
     parser.add_argument("--repeats", type=int, default=3, help="timed runs of each optimiser")
     parser.add_argument("--no-check", action="store_true", help="do not prove the rules first")
     arguments = parser.parse_args()

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.radv_build import BuildError, Radv, run
+from rewrite.dialects.amd.generations import GENERATIONS, gfx_name
 
-GPUS = {"gfx9": "vega10", "gfx10.3": "navi21", "gfx11": "navi31"}
+GPUS = {gfx_name(gfx): generation.chip for gfx, generation in GENERATIONS.items()}
 SOURCE = Path(__file__).with_name("compile_shaders.cpp")
 
 

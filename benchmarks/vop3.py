@@ -14,9 +14,9 @@ from pathlib import Path
 from rewrite import sources
 from rewrite.apply import Optimiser
 from rewrite.check.runner import require_proved
+from rewrite.dialects.amd.generations import GENERATIONS, gfx_name
 from rewrite.lang.rules import RuleSet
 
-GENERATIONS = ("gfx9", "gfx10_3", "gfx11")
 # These become VALU instructions later. Turning a counted instruction into one would be no gain.
 _VGPR_MOVE = re.compile(r"\bv\d+b?: \S+ = p_(parallelcopy|extract|insert) ")
 
@@ -42,8 +42,6 @@ def measure(rules: RuleSet, corpus: Path, gfx: str) -> dict:
         )
         for label, count in again.fired.items():
             fired[label.partition("[")[0]] += count
-    if not totals:
-        raise SystemExit(f"no *.{gfx}.before.aco in {corpus}")
     ratio = round(totals["ours"] / totals["aco"], 3)
     print(
         f"{gfx}: {totals['shaders']} shaders, {totals['valu']} VALU instructions, "
@@ -64,7 +62,12 @@ def main() -> None:
     rules = sources.load("builtin:amd")
     if not arguments.no_check:
         rules.rules = require_proved(rules.rules)
-    results = {gfx: measure(rules, arguments.corpus / "aco", gfx) for gfx in GENERATIONS}
+    folder = arguments.corpus / "aco"
+    names = (gfx_name(gfx).replace(".", "_") for gfx in GENERATIONS)
+    present = [gfx for gfx in names if any(folder.glob(f"*.{gfx}.before.aco"))]
+    if not present:
+        parser.error(f"no *.GENERATION.before.aco in {folder}")
+    results = {gfx: measure(rules, folder, gfx) for gfx in present}
     print(json.dumps({**results, "ratio": min(each["ratio"] for each in results.values())}))
 
 

@@ -139,4 +139,7 @@ def files_read(rule_set: RuleSet) -> list[Path]:
 
 def make_loader() -> Loader:
     library = [LIBRARY, *(folder for each in dialects().values() for folder in each.library)]
-    return Loader(builtins(), lambda path: read_text(path, limits.FILE_BYTES), library)
+    scope = builtins().copy()
+    for each in dialects().values():
+        scope.matchings.update(each.matchings)
+    return Loader(scope, lambda path: read_text(path, limits.FILE_BYTES), library)

@@ -11,7 +11,7 @@ from rewrite.check import reach
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
 from rewrite.cli.warnings import warn_of_mistakes
-from rewrite.dialects.amd import limits as aco_limits
+from rewrite.dialects.amd.obstacles import unbuildable
 from rewrite.emit import depfile
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import write_files
@@ -138,7 +138,7 @@ def _why_unbuildable(rule: Rule, target: str, layers: tuple[str, ...]) -> str:
         or _stands_in(rule)
         or _builds_invalid_nir(rule)
         or reach.unfit_replacement(rule, layers)
-        or (aco_limits.unbuildable(rule) if target == "aco-cpp" else "")
+        or (unbuildable(rule) if target == "aco-cpp" else "")
     )
 
 

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import ClassVar
 
-from rewrite.lang.rules import Form, RuleSet
+from rewrite.lang.rules import Form, Matching, RuleSet
 
 FOLDER = Path(__file__).parent.parent / "dialects"
 
@@ -23,6 +23,8 @@ class Dialect:
     float_flags: Sequence[tuple[str, int]] = ()
     library: Sequence[Path] = ()  # more folders for `import` to look in
     pass_aliases: ClassVar[Mapping[str, str]] = {}  # what its own rule files call `main` and `late`
+    matchings: ClassVar[Mapping[str, Matching]] = {}  # what `matching NAME` can select
+    may_decline = False  # Its engines may be unable to encode a replacement.
 
     def generations(self) -> Sequence[int]:
         """Those of its hardware, each ten times its number."""

@@ -40,10 +40,7 @@ def builtins() -> Scope:
     statements = [*_statements(DIALECTS / "builtin.rw", problems)]
     for statement, context, _ in expand(statements, scope, problems):
         if isinstance(statement, s.LayerDecl):
-            layer = scope.layers[statement.name] = make_layer(statement, is_builtin=True)
-            if layer.lowers:  # A rule on both may ask for the generation on both.
-                lowered = scope.layers[layer.lowers]
-                scope.layers[layer.lowers] = lowered._replace(generations=layer.generations)
+            scope.layers[statement.name] = make_layer(statement, is_builtin=True)
         elif isinstance(statement, s.Choice):
             scope.choices[statement.name] = make_choice(statement)
         elif isinstance(statement, s.Alias):

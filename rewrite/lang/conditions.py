@@ -155,7 +155,7 @@ class Conditions:
                 n for n in self.typer.classes.universe if COMPARE[symbol](n, number)
             )
             return g.SizeIn(self.typer.size_of(left), allowed)
-        if isinstance(left, s.Name) and left.text == "gfx" and self.typer.layer.generations:
+        if isinstance(left, s.Name) and left.text == "gfx" and self.typer.layer.is_builtin:
             if not 1 <= number <= 25 or round(number, 1) != number:
                 hint = "write it as 9, 10.3 or 11"
                 self.typer.complain(f"{right.text} is not a generation", right.span, hint)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from rewrite.errors import InputError, error
 from rewrite.lang import limits
 from rewrite.lang import syntax as s
-from rewrite.lang.forms import make_form, mesa_forms
+from rewrite.lang.forms import make_form
 from rewrite.lang.layers import Layer
-from rewrite.lang.rules import MODES, Form, Rule, Scope
+from rewrite.lang.rules import MODES, Form, Matching, Rule, Scope
 from rewrite.lang.terms import Call, Op, Sizing, instructions
 
 
@@ -22,7 +22,7 @@ class Context(NamedTuple):
     pass_name: str = "main"
     modes: tuple[str, ...] = MODES
     wrap_literals: bool = False
-    mesa_matching: bool = False
+    matching: Matching | None = None
 
 
 def make_rule(
@@ -38,8 +38,8 @@ def make_rule(
         decl = _spell_out_operands(decl, scope, layers[-1])
     forms: list[Form] = []
     for layer in layers:
-        if layer is scope.layer() and context.mesa_matching:
-            forms += mesa_forms(decl, scope, context.wrap_literals)
+        if layer is scope.layer() and context.matching:
+            forms += context.matching(decl, scope, context.wrap_literals)
             continue
         form, calls = make_form(decl, scope, layer.name, context.wrap_literals)
         if any(call.op.layer == layer.lowers for call in calls):
@@ -57,15 +57,13 @@ def make_rule(
         bindings,
         source_line,
         wrap_literals=context.wrap_literals,
-        mesa_matching=context.mesa_matching,
+        matching=context.matching,
     )
 
 
 def revise(rule: Rule, decl: s.RuleDecl, scope: Scope) -> Rule:
     """Another rule in the place of `rule`."""
-    context = Context(
-        rule.layers, rule.pass_name, rule.modes, rule.wrap_literals, rule.mesa_matching
-    )
+    context = Context(rule.layers, rule.pass_name, rule.modes, rule.wrap_literals, rule.matching)
     return make_rule(decl, scope, context, rule.bindings, rule.source_line)
 
 

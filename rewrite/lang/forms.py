@@ -6,18 +6,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from rewrite.errors import error
 from rewrite.lang import guards as g
 from rewrite.lang import syntax as s
 from rewrite.lang.builder import Part
 from rewrite.lang.conditions import Conditions
 from rewrite.lang.lanes import Lanes
-from rewrite.lang.mesa_lanes import MesaLanes, root_widths
-from rewrite.lang.mesa_literals import split_at_one_bit
 from rewrite.lang.rules import Form, Scope
 from rewrite.lang.sharing import share_instructions
 from rewrite.lang.sizings import list_sizings
-from rewrite.lang.terms import FLOAT_SIZES, Call, Op, Term, Var, named_in
+from rewrite.lang.terms import Call, Op, Term, Var, named_in
 from rewrite.lang.typer import Typer
 
 
@@ -25,35 +22,11 @@ def make_form(
     decl: s.RuleDecl, scope: Scope, layer: str, wrap: bool, hardware: Mapping[int, Op] | None = None
 ) -> tuple[Form, list[Call]]:
     """The form, and the calls of its two sides in the order that `hardware` counts them."""
-    typed = _type(decl, Typer(scope, layer, hardware))
-    return _finish(decl, typed, Lanes(), wrap), typed.calls
+    typed = type_rule(decl, Typer(scope, layer, hardware))
+    return finish_form(decl, typed, Lanes(), wrap), typed.calls
 
 
-def mesa_forms(decl: s.RuleDecl, scope: Scope, wrap: bool) -> list[Form]:
-    """Forms for each root width at which Mesa matches the rule. The first valid width fires."""
-    typed = _type(decl, Typer(scope, every_size=True))
-    _check_new_floats(decl, typed)
-    if typed.typer.lane_by_lane:
-        return split_at_one_bit(_finish(decl, typed, Lanes(), wrap))
-    forms: list[Form] = []
-    for width in root_widths(typed.pattern, typed.replacement):
-        if forms:  # Finishing a form changes its terms.
-            typed = _type(decl, Typer(scope, every_size=True))
-        lanes = MesaLanes(width)
-        form = _finish(decl, typed, lanes, wrap)
-        if not lanes.matches:
-            form = replace(form, sizings=(), fires=False)
-        elif lanes.defect:
-            new = form.replacement
-            new = Call(scope.ops["invalid_nir"], (new,), new.size, new.lanes, new.span)
-            form = replace(form, replacement=new, fires=False, defect=lanes.defect)
-        elif any(each.fires for each in forms):
-            form = replace(form, fires=False)
-        forms += split_at_one_bit(form)
-    return forms
-
-
-class _Typed(NamedTuple):
+class TypedRule(NamedTuple):
     typer: Typer
     pattern: Call
     replacement: Term
@@ -63,27 +36,7 @@ class _Typed(NamedTuple):
     bytes_match: list[int]  # the pattern's terms that it alone would let have 8 bits, by index
 
 
-def _check_new_floats(decl: s.RuleDecl, typed: _Typed) -> None:
-    """Mesa does not look at a replacement's types, so it would build a float of 8 bits."""
-    terms, classes = typed.typer.terms, typed.typer.classes
-    floats = [i for i in typed.bytes_match if classes.possible(terms[i].size) == FLOAT_SIZES]
-    if not floats:
-        return
-    # It may be the guard that wants floats, and then Mesa does not match either.
-    typer = Typer(typed.typer.scope, every_size=True)
-    pattern = typer.term(decl.pattern)
-    assert isinstance(pattern, Call)
-    share_instructions(typer, pattern)
-    typer.part = Part.GUARD
-    if decl.guard:
-        Conditions(typer, pattern).guard(decl.guard)
-    for term in (typer.terms[i] for i in floats):
-        if 8 in typer.classes.possible(term.size):
-            message = "Mesa also matches this at 8 bits, where the new floats do not exist"
-            raise error(message, term.span, "give it a size, as in `a@32`")
-
-
-def _type(decl: s.RuleDecl, typer: Typer) -> _Typed:
+def type_rule(decl: s.RuleDecl, typer: Typer) -> TypedRule:
     scope = typer.scope
     pattern = typer.term(decl.pattern)
     if not isinstance(pattern, Call) or "modifier" in pattern.op.attributes:
@@ -116,10 +69,12 @@ def _type(decl: s.RuleDecl, typer: Typer) -> _Typed:
         for term in typer.terms:
             if isinstance(term, Var):
                 term.const = term.name in typer.constants
-    return _Typed(typer, pattern, replacement, guard, matched, conditions.rule_calls, bytes_match)
+    return TypedRule(
+        typer, pattern, replacement, guard, matched, conditions.rule_calls, bytes_match
+    )
 
 
-def _finish(decl: s.RuleDecl, typed: _Typed, lanes: Lanes, wrap: bool) -> Form:
+def finish_form(decl: s.RuleDecl, typed: TypedRule, lanes: Lanes, wrap: bool) -> Form:
     typer, pattern, replacement, guard, matched, *_ = typed
     if not typer.lane_by_lane:
         replacement = lanes.sides(pattern, replacement)

@@ -22,8 +22,6 @@ def make_layer(decl: s.LayerDecl, is_builtin: bool = False) -> Layer:
         if name not in _LAYER_ATTRIBUTES or value:
             hint = did_you_mean(name, _LAYER_ATTRIBUTES) or "it can have poison and float_modes"
             raise error(f"a layer has no attribute `{name}{'=' * bool(value)}{value}`", span, hint)
-    if decl.generations and not is_builtin:
-        raise error("only a built-in layer has generations", decl.span, "declare an `option`")
     return Layer(
         decl.name,
         frozenset(size for text in decl.sizes for size in _sizes(text, decl)),
@@ -32,7 +30,6 @@ def make_layer(decl: s.LayerDecl, is_builtin: bool = False) -> Layer:
         has_poison="poison" in attributes,
         has_modes="float_modes" in attributes,
         lowers=attributes.get("lowers", ""),
-        generations=tuple(round(float(text) * 10) for text in decl.generations),
     )
 
 

@@ -56,7 +56,6 @@ class Layer(NamedTuple):
     has_poison: bool = False
     has_modes: bool = False  # If not, floats are always in the `ieee` mode.
     lowers: str = ""  # Opcodes of that layer stand for those of this one that name them.
-    generations: tuple[int, ...] = ()  # of its hardware, each ten times its number
 
     def key(self, name: str) -> str:
         """How a scope knows a name that is declared on this layer."""

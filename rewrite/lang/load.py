@@ -24,11 +24,6 @@ from rewrite.lang.terms import Op
 # Generated C holds an option's condition as it is, so it must be a plain expression.
 _CONDITION = re.compile(r"(?:[A-Za-z0-9_ ().,&|!<>~^+-]|[=!<>]=)*")
 _SIDE_EFFECT = re.compile(r"\+\+|--|<<=|>>=")
-_CHOICES = {
-    "modes": MODES,
-    "literals": ("fit", "wrap"),
-    "matching": ("plain", "mesa"),
-}
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # The language itself is spelled with these.
 _WORDS = ("bits", "used_once", "is_const", "ops")
@@ -178,7 +173,12 @@ class _TooMany(Exception):
 
 def _apply_setting(setting: s.Setting, context: Context, scope: Scope) -> Context:
     kind, values = setting.kind, tuple(dict.fromkeys(setting.values))
-    known = tuple(scope.layers) if kind == "layer" else _CHOICES.get(kind)
+    known = {
+        "layer": tuple(scope.layers),
+        "modes": MODES,
+        "literals": ("fit", "wrap"),
+        "matching": ("plain", *scope.matchings),
+    }.get(kind)
     if kind == "layer" and echoes.ANYTHING in scope.broken and not scope.layers.keys() >= {*values}:
         return context._replace(layers=())
     for value in values:
@@ -195,7 +195,7 @@ def _apply_setting(setting: s.Setting, context: Context, scope: Scope) -> Contex
     if kind == "pass":
         return context._replace(pass_name=_identifier(values[0], setting.span))
     if kind == "matching":
-        return context._replace(mesa_matching=values[0] == "mesa")
+        return context._replace(matching=scope.matchings.get(values[0]))
     return context._replace(wrap_literals=values[0] == "wrap")
 
 

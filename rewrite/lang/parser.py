@@ -141,13 +141,12 @@ class _Builder(Transformer[Token, Any]):
         return s.Clause(keyword.split()[0], name, rest[-1], _span(keyword, *rest))
 
     def layer(self, keyword: Token, name: s.Name, _: Token, *rest: Any) -> s.LayerDecl:
-        sizes, _, generations, attributes = rest
-        span = _span(keyword, *sizes, *generations or (), attributes and attributes[-1])
+        sizes, attributes = rest
+        span = _span(keyword, *sizes, attributes and attributes[-1])
         if keyword != "layer":
             raise error("only a layer has sizes", span, f"write `layer {name.text} sizes ...`")
-        numbers = (tuple(map(str, each or ())) for each in (sizes, generations))
         listed = attributes[:-1] if attributes else ()
-        return s.LayerDecl(name.text, next(numbers), next(numbers), listed, span)
+        return s.LayerDecl(name.text, tuple(map(str, sizes)), listed, span)
 
     def choice(self, keyword: Token, name: Token, values: tuple[Token, ...] | None) -> s.Choice:
         span = _span(keyword, name, *values or ())

@@ -51,9 +51,8 @@ def statement_text(statement: s.Statement) -> str:
             head = f"{kind} {name}({_params(params)}){_type(result)} {attributes_text(attributes)}"
             text = f"{head.rstrip()} = {expr_text(body)}" if body else head.rstrip()
             return " ".join([text, *map(clause_text, statement.clauses)])
-        case s.LayerDecl(name, sizes, generations, attributes):
+        case s.LayerDecl(name, sizes, attributes):
             text = f"layer {name} sizes {', '.join(sizes)}"
-            text += f" generations {', '.join(generations)}" * bool(generations)
             return f"{text} {attributes_text(attributes)}".rstrip()
         case s.Choice(kind, name, values):
             return f"{kind} {name} = {', '.join(values)}" if values else f"{kind} {name}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import NamedTuple, TypeVar
@@ -14,11 +15,14 @@ from rewrite.lang.terms import Call, Literal, Op, Sizing, Term
 
 _Choice = TypeVar("_Choice", Enumeration, Modifier)
 
+# What `matching NAME` selects: from a rule, its scope and `literals wrap` to its forms.
+Matching = Callable[[RuleDecl, "Scope", bool], "list[Form]"]
+
 MODES = ("ieee", "ftz", "rtz", "ftz+rtz")
 
 
 def is_table(file: str | PathLike[str]) -> bool:
-    """Whether the name is that of one of Mesa's tables, which are Python programs."""
+    """Whether the name is that of a table: a Python program that lists rules."""
     return str(file).lower().endswith(".py")
 
 
@@ -44,8 +48,8 @@ class Form:
     guard: Guard
     sizings: tuple[Sizing, ...]
     approximate: bool
-    fires: bool = True  # False where only Mesa's own matcher would fire, so it is only proved
-    defect: str = ""  # why the NIR that Mesa would build is invalid; the replacement is undefined
+    fires: bool = True  # False where only the IR's own matcher would fire, so it is only proved
+    defect: str = ""  # why the code that it would build is invalid; the replacement is undefined
     misfit: Misfit | None = None  # the literal that leaves it no sizing
 
     @property
@@ -67,14 +71,14 @@ class Rule:
     bindings: tuple[str, ...] = ()  # the loop values that made it
     source_line: str = ""
     problem: str = ""  # why an imported rule has no forms; its verdict is `unknown`
-    marks: frozenset[str] = frozenset()  # from a Mesa table: `XFAIL`, `UNSUPPORTED`
+    marks: frozenset[str] = frozenset()  # from a table: `XFAIL`, `UNSUPPORTED`
     wrap_literals: bool = False  # `literals wrap`
-    mesa_matching: bool = False  # `matching mesa`
+    matching: Matching | None = None  # None for `matching plain`
     is_declaration: bool = False  # It states a `[commutative]`, which must hold in every mode.
 
     @property
     def from_table(self) -> bool:
-        """It was read from one of Mesa's `.py` tables."""
+        """It was read from a `.py` table."""
         return is_table(self.span.file)
 
     @property
@@ -94,6 +98,7 @@ class Scope:
     layers: dict[str, Layer] = field(default_factory=dict)  # The first is the default.
     choices: dict[str, Enumeration | Modifier] = field(default_factory=dict)  # by `Layer.key`
     shadowed: dict[str, Op] = field(default_factory=dict)  # built-in ones whose name a file took
+    matchings: dict[str, Matching] = field(default_factory=dict)  # of the default layer
 
     def copy(self) -> Scope:
         return Scope(**{name: table.copy() for name, table in vars(self).items()})
@@ -127,5 +132,5 @@ class RuleSet:
 
     rules: list[Rule] = field(default_factory=list)  # in matching order
     scopes: dict[str, Scope] = field(default_factory=dict)  # for every file read, imports too
-    # From a Mesa table: the C type and name of each extra parameter of a pass.
+    # From a table: the C type and name of each extra parameter of a pass.
     pass_params: dict[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)

@@ -118,7 +118,6 @@ class LayerDecl(NamedTuple):
 
     name: str
     sizes: tuple[str, ...]
-    generations: tuple[str, ...]
     attributes: tuple[Attribute, ...]
     span: Span
 

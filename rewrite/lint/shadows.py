@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from rewrite.core.dialect import dialect_of
 from rewrite.core.lower import Lowering, NoMeaning
 from rewrite.core.modes import Mode
 from rewrite.lang.rules import MODES, Form, Rule
@@ -59,8 +60,8 @@ def _covers(form: Form, rivals: Sequence[Rival]) -> list[_Cover]:
 
 
 def _is_fallback(form: Form, rival: Form) -> bool:
-    """A VOP3 backend may be unable to encode an opcode, and then a later rule gets its turn."""
-    if form.layer != "vop3":
+    """A backend may be unable to encode an opcode, and then a later rule gets its turn."""
+    if not dialect_of(form.layer).may_decline:
         return False
     known = {call.op for term in (form.pattern, form.replacement) for call in instructions(term)}
     return any(call.op not in known for call in instructions(rival.replacement))

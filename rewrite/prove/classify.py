@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain, islice
 
 from rewrite.core import conditions
+from rewrite.core.dialect import known_generations
 from rewrite.core.evaluate import DEFAULT_GENERATION, run_scalar
 from rewrite.core.graph import NAN_INPUT, Node, ordered
 from rewrite.core.lower import GENERATION
@@ -133,6 +134,7 @@ def shrink(judge: Judge, point: Point, test: Test) -> Point:
         if is_nan(point[str(node.detail)], node.bits):
             usual[str(node.detail)] = FORMATS[node.bits].infinity + 1
     point = _first(test, [point | usual]) or point
+    generations = (DEFAULT_GENERATION, *reversed(known_generations()))
     for _ in range(2):
         before = point
         for node in inputs:
@@ -140,7 +142,7 @@ def shrink(judge: Judge, point: Point, test: Test) -> Point:
             if name in usual and point[name] == usual[name]:
                 continue
             simple = samples.simple_values(node.bits, node in floats)
-            for value in (DEFAULT_GENERATION, 110, 90) if name == GENERATION else simple:
+            for value in generations if name == GENERATION else simple:
                 if value == point[name]:
                     break
                 # Inputs that are equal often have to stay so.

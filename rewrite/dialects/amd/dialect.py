@@ -6,26 +6,27 @@ from collections.abc import Iterator, Sequence
 
 from rewrite.core.dialect import Dialect
 from rewrite.core.licences import PRESERVE
-from rewrite.dialects.amd import limits
 from rewrite.dialects.amd.encoding import encodings
 from rewrite.dialects.amd.generations import GENERATIONS
+from rewrite.dialects.amd.obstacles import obstacles
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import instructions
 
 
 class Vop3(Dialect):
     layer = "vop3"
+    may_decline = True
     # ACO takes its flags from NIR, which never marks a minimum or a maximum exact.
     float_flags = ((r"v_(pk_)?(min|max|med|cmp_class)\w*_f\d+", PRESERVE),)
 
     def generations(self) -> Sequence[int]:
-        return GENERATIONS
+        return tuple(GENERATIONS)
 
     def malformed(self, form: Form) -> str:
         return "instructions there have no vectors or swizzles" if form.pattern.lanes else ""
 
     def obstacles(self, form: Form, generations: Sequence[int]) -> Iterator[str]:
-        return limits.obstacles(form, generations)
+        return obstacles(form, generations)
 
     def absent_from_dumps(self, form: Form) -> str:
         foreign = {call.op.name for call in instructions(form.pattern)} - encodings().keys()

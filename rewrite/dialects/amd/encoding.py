@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from rewrite.core.table import builtins, named
-from rewrite.dialects.amd.generations import GENERATIONS, hardware
+from rewrite.dialects.amd.generations import GENERATIONS
 from rewrite.lang.terms import Op
 
 OMOD = next(each for each in named("v_add_f32").modifiers if each.name == "omod")
@@ -40,7 +40,7 @@ class Encoding:
 
     def scalar_limit(self, gfx: int) -> int:
         """How many SGPRs and literals the constant bus carries."""
-        return 1 if "one_scalar" in self.op.attributes else hardware(gfx).constant_bus
+        return 1 if "one_scalar" in self.op.attributes else GENERATIONS[gfx].constant_bus
 
     def literal_form(self, form: str, gfx: int) -> str:
         """The VOP2 opcode with a literal addend (`addk`) or factor (`mulk`), or ""."""
@@ -80,7 +80,7 @@ def _encoding(op: Op) -> Encoding:
     return Encoding(
         op=op,
         format=attributes["format"],
-        generations=range(number("since", GENERATIONS[0]), number("until", NEVER)),
+        generations=range(number("since", min(GENERATIONS)), number("until", NEVER)),
         e64=range(e64_until) if e64_until else range(number("e64", NEVER), NEVER),
         opsel_since=number("opsel", NEVER),
         swapped=op.name if op.commutative else attributes.get("swap", ""),

@@ -14,6 +14,7 @@ from rewrite.core.licences import (
     PRESERVE_NAN,
     PRESERVE_SZ,
 )
+from rewrite.dialects.nir.mesa.matching import mesa_forms
 from rewrite.lang.rules import RuleSet, is_table
 
 
@@ -30,6 +31,7 @@ class Nir(Dialect):
         (r"fis\w+|b32fcsel_mdg|bf(mul|fma|dot\w+)", FLOAT_FLAGS),
         (r"f(min|max)_agx", PRESERVE_INF | PRESERVE_NAN),
     )
+    matchings = MappingProxyType({"mesa": mesa_forms})
     library = (Path(__file__).with_name("mesa"),)
     pass_aliases = MappingProxyType({"main": "nir_opt_algebraic", "late": "nir_opt_algebraic_late"})
 

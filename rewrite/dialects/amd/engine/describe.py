@@ -9,7 +9,8 @@ from rewrite.core.table import named
 from rewrite.dialects.amd.encoding import output_modifiers
 from rewrite.dialects.amd.engine.model import Instruction, Node, Source, Temp, licences, node_of
 from rewrite.dialects.amd.engine.replace import Rewrite
-from rewrite.dialects.amd.engine.sources import HALVES, LONGEST_CHAIN, base_bits, resolved
+from rewrite.dialects.amd.engine.sources import HALVES, base_bits, resolved
+from rewrite.dialects.amd.limits import LONGEST_CHAIN
 from rewrite.lang.terms import Op
 from rewrite.optimise.flow import Flow
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from rewrite.core.modes import Mode
 from rewrite.dialects.amd.engine.model import Instruction, Source, Temp, node_of
 from rewrite.dialects.amd.engine.sources import constant, folded, resolved
-from rewrite.dialects.amd.host.facts import known_as
+from rewrite.dialects.amd.facts import known_as
+from rewrite.dialects.amd.limits import CANONICAL_DEPTH
 from rewrite.lang.terms import Op
-
-_DEPTH = 3
 
 
 def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool:
@@ -17,7 +16,7 @@ def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool
         return folded(asked, sources, 1, mode, frozenset()) == constant(1, 1)
     match known_as(asked):
         case "is_canonical":
-            return _is_canonical(sources[0], at.site.region, _DEPTH)
+            return _is_canonical(sources[0], at.site.region, CANONICAL_DEPTH)
         case "read_flushed":
             temp = sources[0].temp
             return temp is at.definitions[0] and _is_read_flushed(at.definitions[0])

@@ -16,7 +16,7 @@ from rewrite.dialects.amd.engine.lift import is_field
 from rewrite.dialects.amd.engine.model import Node, Source, Temp
 from rewrite.dialects.amd.engine.operands import OMODS, Modifiers, inline_text, operand_text, staged
 from rewrite.dialects.amd.engine.sources import FIELDS, modified, seen_through
-from rewrite.dialects.amd.generations import hardware
+from rewrite.dialects.amd.generations import GENERATIONS
 
 _PLAIN = Modifiers()
 
@@ -141,7 +141,7 @@ class Legaliser:
         )
         if not needs_vop3 and (short := self._short(encoding, operands)):
             return short
-        if not hardware(gfx).vop3_literal and any(
+        if not GENERATIONS[gfx].vop3_literal and any(
             operand.literal is not None for operand in operands
         ):
             return None
@@ -157,7 +157,7 @@ class Legaliser:
                 return _spell(encodings()[encoding.swapped].op.name, [b, a, *rest], [])
         elif "addk" in encoding.op.attributes:
             has_half = any(operand.modifiers.half for operand in operands)
-            if has_half and not hardware(self.gfx).short_halves:
+            if has_half and not GENERATIONS[self.gfx].short_halves:
                 return None
             a, b, c = operands
             for first, second in (a, b), (b, a):
@@ -170,7 +170,7 @@ class Legaliser:
     def _sdwa(self, node: Node, operands: Sequence[Operand], words: list[str]) -> Encoded | None:
         encoding = node.encoding
         op = encoding.op
-        if not hardware(self.gfx).sdwa or encoding.format_in(self.gfx) not in SHORT_FORMATS:
+        if not GENERATIONS[self.gfx].sdwa or encoding.format_in(self.gfx) not in SHORT_FORMATS:
             return None
         # SDWA would pin a lane mask or a carry to VCC.
         if encoding.second or op.result.bits == 64 or any(s.bits in (1, 64) for s in op.sources):

@@ -13,11 +13,11 @@ from rewrite.dialects.amd.engine.model import Copy, Node, Source, Temp, flag_wor
 from rewrite.dialects.amd.engine.operands import (
     OMODS,
     Modifiers,
-    inline_floats,
     read_flags,
     read_operand,
 )
 from rewrite.dialects.amd.engine.sources import FIELDS, constant, modified, whole
+from rewrite.dialects.amd.limits import inline_floats
 from rewrite.lang.terms import Op
 
 # p_as_uniform promises that all active lanes hold the same value.

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from rewrite.dialects.amd.engine.model import Instruction, Node, Source, node_of
 from rewrite.dialects.amd.engine.sources import resolved
-
-_DEPTH = 6
+from rewrite.dialects.amd.limits import MASK_DEPTH
 
 
 def may_replace(root: Instruction, new: Node | Source, involved: Sequence[Node]) -> bool:
@@ -24,8 +23,12 @@ def may_replace(root: Instruction, new: Node | Source, involved: Sequence[Node])
     if all(_ignores_inactive(user, root) for user in result.users):
         return True
     zeros = _Zeros(root)
-    is_zero = zeros.in_node(new, _DEPTH) if isinstance(new, Node) else zeros.in_source(new, _DEPTH)
-    return is_zero and zeros.in_node(root.node, _DEPTH)
+    is_zero = (
+        zeros.in_node(new, MASK_DEPTH)
+        if isinstance(new, Node)
+        else zeros.in_source(new, MASK_DEPTH)
+    )
+    return is_zero and zeros.in_node(root.node, MASK_DEPTH)
 
 
 def _reads_exec(node: Node) -> bool:

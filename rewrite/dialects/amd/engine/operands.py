@@ -3,31 +3,19 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 from typing import NamedTuple
 
 from rewrite.dialects.amd.engine.model import Copy, Source, Temp
 from rewrite.dialects.amd.engine.sources import FIELDS, HALVES, PACKED_NEGATIONS, SWIZZLES
-from rewrite.lang.literals import as_signed, encode
+from rewrite.dialects.amd.limits import INLINE_INTEGERS, inline_floats
+from rewrite.lang.literals import as_signed
 
 OMODS = {"*2": 2.0, "*4": 4.0, "*0.5": 0.5}
-_INVERSE_TWO_PI = "1/(2*PI)"
-
-
-@cache
-def inline_floats(bits: int) -> dict[str, int]:
-    floats = {
-        text: encode(float(text), bits)
-        for size in ("0.5", "1.0", "2.0", "4.0")
-        for text in (size, f"-{size}")
-    }
-    inverse = {16: 0x3118, 32: 0x3E22F983}.get(bits)
-    return floats | {_INVERSE_TWO_PI: inverse} if inverse else floats
 
 
 def inline_text(value: int, bits: int, floats: bool) -> str | None:
     """The inline constant with these bits, if there is one."""
-    if -16 <= (signed := as_signed(value, bits)) <= 64:
+    if (signed := as_signed(value, bits)) in INLINE_INTEGERS:
         return str(signed)
     known = inline_floats(bits).items() if floats and bits >= 16 else ()
     return next((text for text, pattern in known if pattern == value), None)

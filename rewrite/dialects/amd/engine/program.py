@@ -15,7 +15,7 @@ from rewrite.dialects.amd.engine.editor import forward, remove_if_unused
 from rewrite.dialects.amd.engine.legal import Legaliser
 from rewrite.dialects.amd.engine.model import Instruction, Source
 from rewrite.dialects.amd.engine.sources import folded, resolved
-from rewrite.dialects.amd.generations import GENERATIONS
+from rewrite.dialects.amd.generations import GENERATIONS, gfx_name
 from rewrite.errors import Span, error
 from rewrite.optimise.flow import Flow
 from rewrite.optimise.shader import Run, Shader, Target
@@ -59,7 +59,7 @@ class AcoProgram(Shader):
         if target.gfx not in GENERATIONS:
             message = "an ACO dump does not say which generation it is for"
             if target.gfx is not None:
-                message = f"gfx{target.gfx / 10:g} is not a generation that is modelled"
+                message = f"{gfx_name(target.gfx)} is not a generation that is modelled"
             *most, last = (f"--gfx {gfx / 10:g}" for gfx in GENERATIONS)
             raise error(message, Span(file, start + 1), f"give {', '.join(most)} or {last}")
         assert target.gfx

@@ -13,6 +13,7 @@ from rewrite.core.evaluate import fold_op
 from rewrite.core.modes import Mode
 from rewrite.core.table import named
 from rewrite.dialects.amd.engine.model import Source, Temp, node_of
+from rewrite.dialects.amd.limits import LONGEST_CHAIN
 from rewrite.lang.terms import Op
 
 HALVES = ("lo", "hi")
@@ -136,9 +137,6 @@ def resolved(source: Source, region: int) -> Source:
     if producer is None or not (producer.copy or source.modifiers):
         return source
     return seen_through(source, region)[-1]
-
-
-LONGEST_CHAIN = 8
 
 
 def _copied_from(source: Source, region: int) -> Source | None:

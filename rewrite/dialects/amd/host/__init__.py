@@ -12,7 +12,7 @@ from pathlib import Path
 from rewrite.dialects.amd.host import opcodes
 from rewrite.dialects.amd.host.passes import PassCode
 from rewrite.dialects.amd.host.spelling import Speller
-from rewrite.dialects.amd.limits import only_folded
+from rewrite.dialects.amd.obstacles import only_folded
 from rewrite.dialects.templates import render_file
 from rewrite.emit.text import identifier, is_c_name
 from rewrite.errors import error

@@ -1,7 +1,8 @@
 <%!
 import textwrap
 
-from rewrite.dialects.amd.generations import Hardware
+from rewrite.dialects.amd import limits
+from rewrite.dialects.amd.generations import Generation
 from rewrite.emit.text import c_string
 
 
@@ -55,12 +56,22 @@ struct Generation {
    amd_gfx_level level;
    uint8_t gfx; /* ten times its number */
    bool has_mad32;
-   uint8_t ${", ".join(Hardware._fields)};
+   uint8_t ${", ".join(Generation._fields[1:])};
 };
 
 constexpr Generation generations[] = {
 % for row in opcodes.generations():
    ${row},
+% endfor
+};
+
+constexpr unsigned longest_chain = ${limits.LONGEST_CHAIN};
+constexpr unsigned mask_depth = ${limits.MASK_DEPTH};
+constexpr unsigned canonical_depth = ${limits.CANONICAL_DEPTH};
+constexpr int least_inline = ${limits.INLINE_INTEGERS[0]}, greatest_inline = ${limits.INLINE_INTEGERS[-1]};
+constexpr uint64_t inline_floats[3][9] = {
+% for bits in (16, 32, 64):
+   {${", ".join(map(hex, limits.inline_floats(bits).values()))}},
 % endfor
 };
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rewrite.core.licences import can_refuse
 from rewrite.dialects.amd.encoding import NEVER, Encoding, encoding, encodings
-from rewrite.dialects.amd.generations import GENERATIONS, hardware
+from rewrite.dialects.amd.generations import GENERATIONS, gfx_name
 from rewrite.errors import Span, error
 from rewrite.lang.terms import Op
 
@@ -24,10 +24,10 @@ TRAITS = (
 def generations() -> list[str]:
     """An initialiser of `Generation` for each."""
     rows = []
-    for gfx in GENERATIONS:
-        level = f"GFX{gfx / 10:g}".replace(".", "_")
+    for gfx, (_, *hardware) in GENERATIONS.items():
+        level = gfx_name(gfx).upper().replace(".", "_")
         has_mad = gfx in encodings()["v_mad_f32"].generations
-        fields = (level, gfx, *map(int, (has_mad, *hardware(gfx))))
+        fields = (level, gfx, *map(int, (has_mad, *hardware)))
         rows.append(f"{{{', '.join(map(str, fields))}}}")
     return rows
 

@@ -10,8 +10,8 @@ from itertools import product
 
 from rewrite.core.licences import BY_NAME, FORBIDDEN_BY, NO_CONTRACT
 from rewrite.dialects.amd.encoding import OMOD, encoding
+from rewrite.dialects.amd.facts import known_as
 from rewrite.dialects.amd.host import opcodes
-from rewrite.dialects.amd.host.facts import known_as
 from rewrite.dialects.amd.host.folding import Folders
 from rewrite.emit import c_formulas
 from rewrite.emit.text import identifier

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewrite.dialects.nir.mesa.conditions import Conditions
+from rewrite.dialects.nir.mesa.matching import mesa_forms
 from rewrite.dialects.nir.mesa.script import Row, run_table
 from rewrite.dialects.nir.mesa.translate import Translation
 from rewrite.dialects.nir.mesa.vocabulary import Vocabulary
@@ -19,7 +20,7 @@ from rewrite.lang.syntax import Definition, OptionDecl, RuleDecl
 from rewrite.lang.typer import Typer
 
 # Mesa's rules make no consistent claim about flushed denormals, and its literals fit every size.
-CONTEXT = Context(("nir",), modes=("ieee",), wrap_literals=True, mesa_matching=True)
+CONTEXT = Context(("nir",), modes=("ieee",), wrap_literals=True, matching=mesa_forms)
 _MARKS = {name: frozenset({name}) for name in ("XFAIL", "UNSUPPORTED")}
 
 
@@ -91,7 +92,7 @@ def _rule(row: Row, context: Context, vocabulary: Vocabulary, conditions: Condit
         problem="; ".join(reasons),
         marks=marks,
         wrap_literals=True,
-        mesa_matching=True,
+        matching=mesa_forms,
     )
 
 

@@ -17,6 +17,10 @@ using namespace aco;
 
 namespace {
 
+const std::map<unsigned, amd_gfx_level> levels = {{80, GFX8},     {90, GFX9},   {100, GFX10},
+                                                  {103, GFX10_3}, {110, GFX11}, {115, GFX11_5},
+                                                  {120, GFX12}};
+
 class Reader {
 public:
    Program program;
@@ -25,12 +29,7 @@ public:
       unsigned gfx, wave, mode;
       header >> gfx >> wave >> mode;
       aco_compiler_options options = {};
-      options.gfx_level = gfx == 80    ? GFX8
-                          : gfx == 90  ? GFX9
-                          : gfx == 100 ? GFX10
-                          : gfx == 103 ? GFX10_3
-                          : gfx == 110 ? GFX11
-                                       : GFX12;
+      options.gfx_level = levels.at(gfx);
       options.family = CHIP_VEGA10; // only ACO's later stages look at it
       options.compiler_info = &device;
       device.has_fast_fma32 = true;
@@ -183,9 +182,6 @@ void show(Program* program, const char* title) {
 
 // ACO's own facts about each opcode, a line each, for the test of our opcode data.
 void print_tables() {
-   const amd_gfx_level levels[] = {GFX9, GFX10_3, GFX11};
-   const int16_t* codes[] = {instr_info.opcode_gfx9, instr_info.opcode_gfx10,
-                             instr_info.opcode_gfx11};
    std::map<Format, std::string> formats = {
       {Format::VOP1, "vop1"},   {Format::VOP2, "vop2"}, {Format::VOPC, "vopc"},
       {Format::VOP3, "vop3"},   {Format::SOP1, "sop1"}, {Format::SOP2, "sop2"},
@@ -205,14 +201,19 @@ void print_tables() {
       for (unsigned j = 0; j < info.num_defs; j++)
          printf("%s%u", j ? ", " : "",
                 info.def_types[j].bit_size * info.def_types[j].num_components);
-      printf("], \"generations\": [");
-      for (unsigned g = 0; g < 3; g++) {
+      printf("], \"generations\": {");
+      for (auto [gfx, level] : levels) {
+         const int16_t* codes = level >= GFX12   ? instr_info.opcode_gfx12
+                                : level >= GFX11 ? instr_info.opcode_gfx11
+                                : level >= GFX10 ? instr_info.opcode_gfx10
+                                                 : instr_info.opcode_gfx9;
          unsigned opsel = 0;
          for (unsigned j = 0; j < info.num_operands; j++)
-            opsel |= can_use_opsel(levels[g], opcode, j) << j;
-         printf("%s{\"exists\": %d, \"opsel\": %u}", g ? ", " : "", codes[g][i] >= 0, opsel);
+            opsel |= can_use_opsel(level, opcode, j) << j;
+         printf("%s\"%u\": {\"exists\": %d, \"opsel\": %u}", level > GFX8 ? ", " : "", gfx,
+                codes[i] >= 0, opsel);
       }
-      printf("]}\n");
+      printf("}}\n");
    }
 }
 

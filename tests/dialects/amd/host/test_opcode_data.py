@@ -26,21 +26,21 @@ def hardware_forms():
     return [form for form in encodings().values() if form.format != "pseudo"]
 
 
-def present(index, gfx, table):
+def present(gfx, table):
     """Each opcode that we say a generation has, with ACO's rows for it."""
     for form in hardware_forms():
         if gfx in form.generations:
             row = table[form.name(gfx)]
-            yield form, row, row["generations"][index]
+            yield form, row, row["generations"][str(gfx)]
 
 
-@pytest.mark.parametrize(("index", "gfx"), [*enumerate(GENERATIONS)])
-def test_generations(table, index, gfx):
+@pytest.mark.parametrize("gfx", GENERATIONS)
+def test_generations(table, gfx):
     def exists(name):
         lacking = gfx == 103 and name in ONLY_ON_GFX10
         # ACO turns its pseudo-opcodes into real ones later.
         real = name.removeprefix("p_").removesuffix("_rtz")
-        return bool(table[real]["generations"][index]["exists"]) and not lacking
+        return bool(table[real]["generations"][str(gfx)]["exists"]) and not lacking
 
     wrong = []
     for form in hardware_forms():
@@ -52,10 +52,10 @@ def test_generations(table, index, gfx):
     assert wrong == []
 
 
-@pytest.mark.parametrize(("index", "gfx"), [*enumerate(GENERATIONS)])
-def test_formats_and_sizes(table, index, gfx):
+@pytest.mark.parametrize("gfx", GENERATIONS)
+def test_formats_and_sizes(table, gfx):
     wrong = []
-    for form, row, _ in present(index, gfx, table):
+    for form, row, _ in present(gfx, table):
         op = form.op
         ours = [source.bits or 32 for source in op.sources], [op.result.bits]
         if form.is_scalar and op.result.bits == 1:
@@ -66,10 +66,10 @@ def test_formats_and_sizes(table, index, gfx):
     assert wrong == []
 
 
-@pytest.mark.parametrize(("index", "gfx"), [*enumerate(GENERATIONS)])
-def test_modifiers(table, index, gfx):
+@pytest.mark.parametrize("gfx", GENERATIONS)
+def test_modifiers(table, gfx):
     wrong = []
-    for form, row, generation in present(index, gfx, table):
+    for form, row, generation in present(gfx, table):
         name, op = form.name(gfx), form.op
         if sum(takes << i for i, takes in enumerate(form.signs)) != row["input_modifiers"]:
             wrong.append((name, "neg and abs"))

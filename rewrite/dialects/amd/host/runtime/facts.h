@@ -2,7 +2,7 @@
 
 /* Float arithmetic flushes what it gives. */
 inline bool
-is_canonical(Source source, Site site, unsigned depth = 3)
+is_canonical(Source source, Site site, unsigned depth = canonical_depth)
 {
    source = resolved(source, site.region);
    if (source.is_constant) {
@@ -48,7 +48,6 @@ is_read_flushed(Context& cx, const Instr* root)
 /* Rules are proved for active lanes, but scalar code reads all bits of a lane mask. These say
  * whether a mask is 0 in the lanes that are inactive at a place.
  */
-constexpr unsigned mask_depth = 6;
 inline bool is_zero_when_inactive(const Node& node, Site site, unsigned depth);
 
 inline bool

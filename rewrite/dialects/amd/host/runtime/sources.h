@@ -251,8 +251,6 @@ step_through(Source& source, uint32_t region)
    return true;
 }
 
-constexpr unsigned longest_chain = 8;
-
 /* What rules see of an operand. */
 inline Source
 resolved(Source source, uint32_t region)
@@ -264,21 +262,13 @@ resolved(Source source, uint32_t region)
    return source;
 }
 
-/* The floats that an operand can be at no cost, in the order of their register numbers. */
+/* The operand number of the first of `inline_floats`. */
 constexpr unsigned first_inline_float = 240;
-constexpr uint64_t inline_floats[3][9] = {
-   {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118},
-   {0x3f000000, 0xbf000000, 0x3f800000, 0xbf800000, 0x40000000, 0xc0000000, 0x40800000, 0xc0800000,
-    0x3e22f983},
-   /* ACO cannot hold 1/(2 pi) at this size. */
-   {0x3feull << 52, 0xbfeull << 52, 0x3ffull << 52, 0xbffull << 52, 0x400ull << 52, 0xc00ull << 52,
-    0x401ull << 52, 0xc01ull << 52, 0},
-};
 
 inline bool
 is_inline(uint64_t value, unsigned bits, bool floats)
 {
-   if (rw_mask(value + 16, bits) <= 80)
+   if (rw_mask(value - least_inline, bits) <= greatest_inline - least_inline)
       return true;
    const auto& known = inline_floats[bits / 32];
    return floats && std::find(std::begin(known), std::end(known), value) != std::end(known);
