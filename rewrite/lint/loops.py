@@ -19,7 +19,7 @@ from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Ref, walk
 from rewrite.lint.chains import Chains
 from rewrite.lint.findings import Finding, names
-from rewrite.lint.program import Pool, Program, Switch, Value, definitions
+from rewrite.lint.program import Pool, Switch, TrialProgram, Value, definitions
 from rewrite.lint.seeds import Seed, Seeds
 from rewrite.lint.show import switches_text, value_text
 from rewrite.match.planner import deep_recursion
@@ -128,7 +128,9 @@ class _Pass:
             if seed in self._tried or _assumes_too_much(seed):
                 continue
             self._tried.add(seed)
-            program = Program(self._pool, self._ops.__getitem__, seed.switches, seed.generation)
+            program = TrialProgram(
+                self._pool, self._ops.__getitem__, seed.switches, seed.generation
+            )
             if loop := _run(program, seed, self._match, self._known):
                 self._known.add(loop.labels)
                 yield loop
@@ -153,7 +155,7 @@ def _assumes_too_much(seed: Seed) -> bool:
 
 
 def _run(
-    program: Program, seed: Seed, match: Callable[..., str | None], known: set[frozenset[str]]
+    program: TrialProgram, seed: Seed, match: Callable[..., str | None], known: set[frozenset[str]]
 ) -> _Loop | None:
     term = seed.term
     seen = {term: 0}

@@ -124,7 +124,7 @@ class _New(NamedTuple):
 
 
 @dataclass
-class Program:
+class TrialProgram:
     """The `Backend` for one run. It answers no to whatever is not in `switches`."""
 
     pool: Pool
@@ -137,7 +137,7 @@ class Program:
     _result: Value | None = None
 
     def sweep(
-        self, root: Value, match: Callable[[Program, Value], str | None]
+        self, root: Value, match: Callable[[TrialProgram, Value], str | None]
     ) -> tuple[Value, list[str]]:
         """Offers each instruction to the matcher once, users first, as a compiler's pass does."""
         old = set(definitions(root))

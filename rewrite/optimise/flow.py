@@ -1,4 +1,4 @@
-"""What a program, or one rewrite in it, computes. Layers describe themselves to `--verify` so.
+"""What a program, or one rewrite in it, computes. Each dialect builds this for `--verify`.
 
 A flow has no control flow. Whatever a layer does not model (a load, a phi, a branch) is cut out:
 its results are inputs, and its operands are observed. If two programs have the same cuts and agree

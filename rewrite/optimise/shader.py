@@ -70,7 +70,7 @@ class Run(Protocol):
         """Call this for every rewrite. It counts, traces and verifies, and raises on a loop."""
 
     def undone(self, label: str) -> None:
-        """Take back the count of a rewrite that did not pay."""
+        """Uncounts a rewrite that was rolled back because it saved nothing."""
 
 
 class Shader(ABC):

@@ -20,7 +20,7 @@ VERSION = 1
 _SIZE_LIMIT = 64 << 20
 
 
-class Entry(NamedTuple):
+class Accepted(NamedTuple):
     file: str
     layers: str
     rule: str
@@ -31,17 +31,19 @@ def identity(result: Result) -> tuple[str, str, str]:
     return PurePath(result.rule.span.file).name, ", ".join(result.rule.layers), result.text
 
 
-def entries_of(results: Sequence[Result]) -> list[Entry]:
-    return sorted(Entry(*identity(result), result.finding) for result in results if result.finding)
+def entries_of(results: Sequence[Result]) -> list[Accepted]:
+    return sorted(
+        Accepted(*identity(result), result.finding) for result in results if result.finding
+    )
 
 
-def mark_known(results: Sequence[Result], entries: Sequence[Entry]) -> list[Entry]:
+def mark_known(results: Sequence[Result], entries: Sequence[Accepted]) -> list[Accepted]:
     """Set `known` on the findings that the entries excuse. Returns the entries left over.
 
     An entry excuses one finding, of its own kind or a milder one. A refuted rule that times out on
     a slow machine is not news, but an undecided rule that turns out to be wrong is.
     """
-    unused: dict[tuple[str, str, str], list[Entry]] = {}
+    unused: dict[tuple[str, str, str], list[Accepted]] = {}
     for entry in sorted(entries, key=lambda entry: rank(entry.finding)):
         unused.setdefault(entry[:3], []).append(entry)
     for result in sorted((r for r in results if r.finding), key=lambda r: rank(r.finding)):
@@ -52,7 +54,7 @@ def mark_known(results: Sequence[Result], entries: Sequence[Entry]) -> list[Entr
     return [entry for candidates in unused.values() for entry in candidates]
 
 
-def write_baseline(path: Path, entries: Sequence[Entry]) -> None:
+def write_baseline(path: Path, entries: Sequence[Accepted]) -> None:
     lines = ",".join(f"\n  {json.dumps(entry._asdict())}" for entry in entries)
     write_text(path, f'{{"rewrite-baseline": {VERSION}, "findings": [{lines}\n]}}\n')
 
@@ -62,7 +64,7 @@ def is_baseline(path: Path) -> bool:
     return path.is_file() and b'"rewrite-baseline":' in path.read_bytes()
 
 
-def read_baseline(path: Path) -> list[Entry]:
+def read_baseline(path: Path) -> list[Accepted]:
     if not path.exists():
         raise error(f"there is no baseline at {path}", hint="`--update-baseline` writes one")
     place = Span(str(path))
@@ -79,12 +81,12 @@ def read_baseline(path: Path) -> list[Entry]:
     findings = data.get("findings")
     if not isinstance(findings, list) or not all(map(_is_entry, findings)):
         raise error("the baseline's `findings` are damaged", place, hint)
-    return [Entry(*(item[field] for field in Entry._fields)) for item in findings]
+    return [Accepted(*(item[field] for field in Accepted._fields)) for item in findings]
 
 
 def _is_entry(item: Any) -> bool:
     return (
         isinstance(item, dict)
-        and all(isinstance(item.get(field), str) for field in Entry._fields)
+        and all(isinstance(item.get(field), str) for field in Accepted._fields)
         and item["finding"] in FINDINGS
     )

@@ -46,7 +46,7 @@ def _is_scalar_arithmetic(call: Call) -> bool:
 def _unmatched(pattern: Call) -> Iterator[str]:
     if _is_scalar_arithmetic(pattern):
         yield f"`{pattern.op.name}` is scalar arithmetic, which is matched but never replaced"
-    for call in (term for term in walk(pattern) if isinstance(term, Call) and term.op.finder):
+    for call in (term for term in walk(pattern) if isinstance(term, Call) and term.op.is_builtin):
         if "destination" in call.op.attributes:
             yield f"`{call.op.name}` is only built, never matched"
         inner = call.args[0] if call.args else None

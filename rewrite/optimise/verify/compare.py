@@ -33,7 +33,7 @@ _MARGIN = 4
 class Comparison(NamedTuple):
     old: Value
     new: Value
-    differs: Node  # `new` is not a value that `old` stands for
+    differs: Node  # `new` does not refine `old`
 
     @staticmethod
     def of(graph: Graph, old: Value, new: Value) -> Comparison:
@@ -117,7 +117,7 @@ class Noisy:
         return np.where(size == 0, value ^ (noise & np.uint64(1)) * np.uint64(form.sign), moved)
 
     def _leaves_range(self, node: Node) -> Mask | None:
-        """Where floats stop standing for real numbers: infinity, underflow, or a NaN put in."""
+        """The samples on which the node overflows, underflows, or is a NaN input."""
         if not node.is_float:
             return None
         value, bits = self.values[node], node.bits
@@ -156,7 +156,7 @@ class Noisy:
 
 
 def _downstream(nodes: Sequence[Node], own: Callable[[Node], Mask | None]) -> dict[Node, Mask]:
-    """Where something holds of a node, or of one that it reads. Nowhere is left out."""
+    """For each node, the samples where `own` holds of it or of an input, if there are any."""
     masks: dict[Node, Mask] = {}
     for node in nodes:
         mask = own(node)

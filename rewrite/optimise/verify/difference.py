@@ -16,7 +16,7 @@ _MAX_INPUTS = 8
 
 
 def settle(inputs: Inputs, gfx: int | None) -> Inputs:
-    """Fix the inputs that stand for the hardware, as the evaluator does."""
+    """Adds the generation and the other hardware inputs, with the evaluator's defaults."""
     for name in inputs:
         if name == GENERATION or name.startswith(READING):
             value = (gfx or DEFAULT_GENERATION) if name == GENERATION else 0

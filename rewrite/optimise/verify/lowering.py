@@ -15,10 +15,10 @@ _NO_WRAP = frozenset({"nuw", "nsw"})
 
 
 class Lowered(NamedTuple):
-    # Undefined if it is computed from an undefined value. Sampling cannot search for the value that
-    # would explain a difference, so there it accepts any.
+    # For the old side: undefined if any operand is. Sampling cannot search for the choice of an
+    # undefined value that would explain a difference, so it accepts any result there.
     allowed: Value
-    given: Value  # An undefined result on the way has the value of an input of its own.
+    given: Value  # For the new side: each undefined result is a fresh input.
 
 
 class FlowLowering:

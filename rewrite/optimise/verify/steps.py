@@ -1,7 +1,7 @@
 """Checks one rewrite, with every value that it reads free to be anything.
 
-Deep in a shader few inputs lead to a NaN or a zero of the wrong sign. Cut loose, the matched
-instructions see all of them, and the licences of this one rewrite can be allowed for exactly.
+Deep in a shader few inputs lead to a NaN or a zero of the wrong sign. With free operands the
+matched instructions see all such values, and only this rewrite's licences have to be allowed for.
 """
 
 from __future__ import annotations
@@ -84,7 +84,7 @@ class Step:
         for old, new, _ in views if self.licences & {"contract", "inexact", APPROXIMATE} else ():
             strict = suspects[:0]
             if len(suspects) and not self.licences & {"inexact", APPROXIMATE}:
-                # Where nothing was rounded, leaving out roundings changes nothing.
+                # `contract` only removes roundings, so an exact result must not change.
                 strict = suspects[~np.resize(run.rounded(old.node), SAMPLES)[suspects]]
             suspects = strict if len(strict) else _beyond_rounding(old, new, inputs, suspects)
         if not len(suspects):
@@ -110,7 +110,7 @@ class Step:
 
 def _beyond_rounding(old: Value, new: Value, inputs: Inputs, suspects: Array) -> Array:
     nodes = ordered((*old.nodes, *new.nodes))
-    # A few runs clear most. A comparison on the edge may need many before it tips over.
+    # A few noisy runs explain most samples. A near-tie in a comparison may need many to flip.
     for runs, limit in ((4, SAMPLES), (32, 512), (512, 32)):
         if not len(suspects):
             break

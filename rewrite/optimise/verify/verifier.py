@@ -49,7 +49,7 @@ class Verifier:
         self.passed.add(key)
 
     def check_whole(self) -> None:
-        """What is compared is the written text, read again."""
+        """Compares the original with the output text, parsed again."""
         program, place = self.program, Span(self.file)
         try:
             written, _ = type(program).read(program.write(), 0, "<result>", self.target)

@@ -73,7 +73,7 @@ class Whole:
         return []
 
     def _roughly(self, pairs: list[Pair]) -> list[str]:
-        """A licensed difference may grow without bound further on, but not for most inputs."""
+        """Fails if most samples differ by more than rounding. On a few, errors can grow freely."""
         nodes = _needed(pairs)
         count = max(_QUORUM, _affordable(nodes) // _NOISY_RUNS)
         inputs = settle(samples.draw_tame(nodes, count), self.gfx)

@@ -17,8 +17,8 @@ from rewrite.optimise.shader import Run, Target
 
 
 class AcoBackend:
-    """Values are `Source`s. They name the register that was read, and are seen through on demand,
-    so that the legaliser can fall back on that register.
+    """Values are `Source`s. Each names the register that was read, and copies are resolved on
+    demand, so that the legaliser can fall back on that register.
     """
 
     def __init__(

@@ -11,7 +11,7 @@ from rewrite.lang.terms import Op
 
 
 def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool:
-    """The sources have been seen through."""
+    """The caller has resolved the sources through copies. False only means "not known"."""
     if asked.kind == "fact" and not any(source.temp for source in sources):
         return folded(asked, sources, 1, mode, frozenset()) == constant(1, 1)
     match known_as(asked):
@@ -24,7 +24,7 @@ def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool
 
 
 def _is_canonical(source: Source, region: int, depth: int) -> bool:
-    """Float arithmetic flushes what it gives."""
+    """Whether it is no denormal that the mode would flush. Float results never are."""
     source = resolved(source, region)
     if source.temp is None:
         exponent = {16: 0x7C00, 32: 0xFF << 23, 64: 0x7FF << 52}[source.bits]

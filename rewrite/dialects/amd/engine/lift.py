@@ -99,7 +99,7 @@ class Lifter:
         return node._replace(flags=self._meant(known, node.encoding.op) | self.implied)
 
     def _meant(self, flags: frozenset[str], op: Op) -> frozenset[str]:
-        """Before Mesa 26, `precise` preserves everything, and what preserves is not inexact.
+        """Flags before Mesa 26: `precise` preserves all, and preserving forbids `inexact`.
 
         Only those releases put `precise` on a comparison, so that needs no `--mesa`.
         """
@@ -179,7 +179,7 @@ class Lifter:
         size = 32 if modifiers.half else bits
         if core.startswith("%"):
             temp = self._temp(core, bits)
-            # The size of an operand that is narrower than a register is all that picks its half.
+            # For an operand narrower than a register, only its size says which part is read.
             if temp.bits == 16 and modifiers.half == "lo" and field in ("", "uword0", "sword0"):
                 modifiers, field, size = modifiers._replace(half=""), "", 16
             base = whole(temp, size, hint)

@@ -1,4 +1,4 @@
-"""The bits of inactive lanes. Rules are proved for active lanes, but scalar code reads them all."""
+"""Guards the inactive lanes of a mask: proofs cover active lanes, but scalar code reads all."""
 
 from __future__ import annotations
 

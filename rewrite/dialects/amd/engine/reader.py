@@ -148,7 +148,7 @@ class _Reader:
         return entry
 
     def _live_out(self, stated: list[int], instructions: list[Instruction]) -> Instruction:
-        """An unread carry is live unless a list leaves it out. SCC seldom lasts, so it is not."""
+        """An unread carry is taken as live, unless a list omits it. An unread SCC is dead."""
         lists = [index for index in stated if excerpts.LIVE_OUT in self.lines[index]]
         live = [temp for i in lists for temp in self._reads(self._text(i), self.lines[i])]
         read = {*live, *(temp for each in instructions for temp in each.reads)}
@@ -244,7 +244,7 @@ class _Reader:
 
 
 def _too_late(span: Span, end: int) -> Unusable:
-    """A rewrite would have to respect the registers that the code has been given."""
+    """The error for code after register allocation, which rewrites would not respect."""
     message = "this ACO code was printed after spilling or register allocation"
     return Unusable("vop3", message, span, TOO_LATE_HINT, end)
 

@@ -235,5 +235,5 @@ def _all_lost(temps: Iterable[Temp], lost: Counter[Temp]) -> bool:
 
 
 def _is_free(node: Node) -> bool:
-    """Hardware widens an operand as it reads it, so doing that twice costs nothing."""
+    """Whether duplicating it costs nothing: hardware widens an operand as it reads it."""
     return "widens" in node.encoding.op.attributes

@@ -1,6 +1,6 @@
 """Modifiers on operands, and seeing through copies.
 
-Any chain of modifiers can be built here. Whether hardware has it is for `legal` to say.
+Any chain of modifiers can be built here. `legal` decides whether hardware can encode it.
 """
 
 from __future__ import annotations
@@ -109,7 +109,7 @@ def _folded(name: str, value: int, bits: int, result_bits: int) -> int:
 def folded(
     op: Op, sources: Sequence[Source], bits: int, mode: Mode, modifiers: frozenset[str]
 ) -> Source | None:
-    """The opcode's value on constants, unless it rests on something that is left open."""
+    """The opcode's value on constants, unless it depends on something uninterpreted."""
     if any(source.temp for source in sources):
         return None
     operands, sizes = tuple((s.value,) for s in sources), tuple(s.bits for s in sources)

@@ -37,7 +37,7 @@ def instructions() -> list[str]:
 
 
 def is_modifier(op: Op) -> bool:
-    return op.finder is not None and op.name in MODIFIERS
+    return op.is_builtin and op.name in MODIFIERS
 
 
 def enumerator(op: Op, span: Span) -> str:

@@ -1,7 +1,7 @@
 """What is known about one lane of a value: float properties, and bits.
 
-Nothing is concluded here that is not a rule of `floats.rw` or `bits.rw`. It does not look through
-phis, and disregards flags: see `promises`.
+Each step is a proved rule of `floats.rw` or `bits.rw`. The analysis does not look through phis. It
+ignores flags, and `promises` makes up for that.
 """
 
 from __future__ import annotations
@@ -60,7 +60,7 @@ def _bounds() -> dict[Op, list[_Bound]]:
 
 
 class Analysis(Operands):
-    """Answers are kept, so it must not outlive a change to the values that it was asked about.
+    """It caches answers, so make a new one after changing a value that it was asked about.
 
     It is also the `Backend` of the float rules' matcher, whose root is a made-up instruction.
     """
@@ -132,7 +132,7 @@ class Analysis(Operands):
     def opcode(self, value: Source) -> str | None:
         """A user's opcode may have the name of a built-in one, and another meaning."""
         op = value[0].op
-        return None if op and not op.finder else value[0].opcode
+        return None if op and not op.is_builtin else value[0].opcode
 
     def literal(self, bits: int, pattern: int) -> None:
         return None

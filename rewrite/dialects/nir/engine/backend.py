@@ -110,7 +110,7 @@ class NirBackend(Operands):
             for subject, _ in (value for values in facts for value in values):
                 self._facts.analysis.evidence.rely_on(subject, old, instrs)
         for instr, sources in maker.made:
-            # Keeping the root's name keeps the lines that read it as they were.
+            # Reuse the root's name, so that its readers' lines need not be printed again.
             instr.name = old.name if instr is result else self._function.new_name()
             instr.set_sources(sources)
         old.replace_by(result)

@@ -79,7 +79,7 @@ class Builder:
         return Def(instr.whole)
 
     def output(self, value: Def) -> None:
-        """Store the next output. What no output needs is dead code."""
+        """Store the next output. Values that reach no output are dead code."""
         source = self._own(value, "output")
         if source != source[0].whole:
             source = self.mov(value).source

@@ -49,7 +49,7 @@ def fold(instr: Instr, mode: Mode) -> bool:
 
 
 def remove_dead_code(function: Function) -> bool:
-    """Counting uses removes most of it at once. This also finds phis that only feed each other."""
+    """Mark and sweep. Use counts remove most dead code earlier, but miss cycles of phis."""
     instrs = list(function.instructions())
     stack = [instr for instr in instrs if instr.kind is Kind.FIXED]
     live = set(stack)

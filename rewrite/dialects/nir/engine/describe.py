@@ -72,7 +72,7 @@ def _apply(flow: Flow, instr: Instr, op: Op, operands: list[list[int]]) -> list[
 
 @dataclass(slots=True)
 class Rewrite:
-    """One use of a rule: a `layer.Firing`."""
+    """One use of a rule: a `shader.Firing`."""
 
     old: Instr
     new: Instr

@@ -8,7 +8,7 @@ def order_by_dominance(blocks: list[Block], structured: bool) -> list[Block]:
 
     In structured code an edge that leads back in the text closes a loop, and does not bear on
     dominance, so one pass finds every parent. Edges out of code that never runs do not count
-    either. A block with no known way in hangs from the first.
+    either. The entry block is the parent of one with no predecessor.
     """
     position = {block.name: index for index, block in enumerate(blocks)}
     parents = [0] * len(blocks)

@@ -1,7 +1,7 @@
 """Answers the facts and uses that guards ask for, from their bodies.
 
 A fact holds if the solver shows that it follows from what the analysis knows. A use holds if the
-solver shows that each user gives the same result for the narrowed value. Such answers are kept.
+solver shows that each user gives the same result for the narrowed value. Answers are cached.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from rewrite.solve import samples
 from rewrite.spec.equivalence import has_value, is_hint, means
 
 _SAMPLES = 256
-_SECONDS = 0.1  # So short a try is measured in the solver's steps, not by the clock.
+_SECONDS = 0.1  # A limit this short is counted in solver steps, so answers are repeatable.
 
 
 class _Known(NamedTuple):
@@ -55,7 +55,7 @@ class Facts:
             return False
         if op.kind == "use":
             value = values[0][0]
-            return all(self._is_blind(user, value, op) for user in value.users)
+            return all(self._respects_use(user, value, op) for user in value.users)
         width = min(len(lanes) for _, lanes in values)
         each_lane = ([pick(value, [i]) for value in values] for i in range(width))
         is_even = all(len(lanes) == width for _, lanes in values)
@@ -78,8 +78,8 @@ class Facts:
         names = tuple(name for name in float_properties() if self.analysis.fact(name, value))
         return _Known(bits, KnownBits(0, (1 << bits) - 1), names)
 
-    def _is_blind(self, user: Instr, value: Instr, use: Op) -> bool:
-        """Whether a user cannot tell two values apart that the use does not."""
+    def _respects_use(self, user: Instr, value: Instr, use: Op) -> bool:
+        """Whether the user gives one result for all values that the `use` maps to the same."""
         if not user.op or not has_value(user.op) or user.flags & NO_WRAP:
             return False
         if not user.op.result.lanes and user.lanes > 1:
@@ -167,7 +167,7 @@ def _not_finite(value: Value, graph: Graph) -> tuple[Node, Node]:
 
 
 def _same_float(a: Value, b: Value, either_zero: bool, lowering: Lowering) -> bool:
-    """Whether any reader of floats sees no difference. This spares the solver its body."""
+    """Whether the two are equal as floats. If so, the reader's definition need not be solved."""
     graph, bits = lowering.graph, a.node.bits
     x, y = graph.to_float(a.node), graph.to_float(b.node)
     if x is y:

@@ -29,7 +29,7 @@ _WORD = re.compile(r"[\s,]*(?:(exact|no-contract|no-reassoc|no-transform)|preser
 def parse(comment: str) -> tuple[int, str]:
     """The flags in the text after `//`, and what follows them.
 
-    Anything else in that place might be a flag that forbids something, so it forbids everything.
+    Unknown text there might be a restriction, so it sets every float flag.
     """
     flags = end = 0
     while found := _WORD.match(comment, end):

@@ -27,7 +27,7 @@ def _only_used_by(value: Instr, opcode: str, through: tuple[str, ...] = ()) -> b
 
 
 def _has_no_zero(source: Source) -> bool:
-    """Neither zero of a float counts."""
+    """For a float, -0 is a zero too."""
     value, lanes = source
     unsigned = (1 << (value.bits - 1)) - 1 or 1
     return value.kind is not Kind.CONST or all(value.value[lane] & unsigned for lane in lanes)

@@ -57,7 +57,7 @@ class InstructionReader:
         self.caveats: list[Caveat] = []
 
     def line(self, index: int) -> str:
-        """Editors turn spaces into tabs, and web pages into no-break spaces."""
+        """With tabs and no-break spaces, which editors and web pages put in, as spaces."""
         line = self.dump[index].replace("\xa0", " ")
         return line if self.syntax.is_old else line.expandtabs(4)
 
@@ -132,7 +132,7 @@ class InstructionReader:
                     self.note_modifiers(instr, code)
 
     def note_modifiers(self, instr: Instr, code: str) -> None:
-        """Rules for its opcode do not fire on it, which would otherwise go unexplained."""
+        """Warns of an instruction with modifiers, since no rule fires on it."""
         head, _, operands = code.partition(" ")
         is_modified = ".sat" in head or _OLD_OPERAND.search(operands)
         if is_modified and self.find_op(re.split(r"[!.]", head)[0]):

@@ -1,8 +1,9 @@
-"""Keeping a fact true after a rule has relied on it.
+"""Keeps a float fact true after a rule has relied on it.
 
-The analysis describes what the opcodes' definitions give. An instruction with `nnan` or `ninf` may
-give any value instead, and a later rule may make use of that. It does no harm where the pattern
-would have been undefined too. Elsewhere the instruction loses those licences.
+The analysis assumes that each instruction gives what its opcode defines. One with `nnan` or `ninf`
+gives an undefined value on a NaN or an infinity, and a later rule may exploit that. So the
+instructions behind the fact lose those licences, unless their being undefined would have made the
+matched pattern undefined too.
 """
 
 from __future__ import annotations
@@ -19,33 +20,33 @@ class Evidence:
     """The instructions from which the analysis has drawn a conclusion about floats."""
 
     def __init__(self) -> None:
-        # With whether the pattern is undefined where they are. Each is dealt with once for each
-        # conclusion, which keeps a long chain linear.
-        self._unsecured: set[tuple[Instr, bool]] = set()
+        # Each instruction, with `reaches_root`: whether the root is undefined if it is. A pair is
+        # visited once for each conclusion, so a long chain takes linear time.
+        self._unvisited: set[tuple[Instr, bool]] = set()
 
     def note(self, instrs: Iterable[Instr]) -> None:
-        self._unsecured.update(product(instrs, (False, True)))
+        self._unvisited.update(product(instrs, (False, True)))
 
     def rely_on(self, subject: Instr, root: Instr, matched: Collection[Instr]) -> None:
         """A rule that matched these instructions has relied on a fact about `subject`."""
-        pending = [(subject, subject in _undefining(root, matched))]
+        pending = [(subject, subject in _strict_inputs(root, matched))]
         seen = set(pending)
         while pending:
-            instr, is_excused = step = pending.pop()
-            if step not in self._unsecured and instr.opcode not in COPIES:
+            instr, reaches_root = step = pending.pop()
+            if step not in self._unvisited and instr.opcode not in COPIES:
                 continue
-            self._unsecured.discard(step)
-            if not is_excused:
-                _withdraw(instr)
+            self._unvisited.discard(step)
+            if not reaches_root:
+                _revoke_licences(instr)
             moves = instr.opcode in COPIES or instr.opcode == "bcsel"
             for operand, _ in instr.sources:
-                step = operand, is_excused and (moves or operand in _spoiling(instr))
+                step = operand, reaches_root and (moves or operand in _strict_operands(instr))
                 if operand.op and step not in seen:
                     seen.add(step)
                     pending.append(step)
 
 
-def _withdraw(instr: Instr) -> None:
+def _revoke_licences(instr: Instr) -> None:
     # A conversion from an integer can overflow only at 16 bits.
     if instr.op and (_float_operands(instr) or instr.bits == 16):
         added = float_flags_of(instr.op) & (PRESERVE_INF | PRESERVE_NAN) & ~instr.flags
@@ -53,17 +54,17 @@ def _withdraw(instr: Instr) -> None:
             instr.flags, instr.text = instr.flags | added, None
 
 
-def _undefining(root: Instr, matched: Collection[Instr]) -> list[Instr]:
-    """The values that leave the root undefined if they are."""
+def _strict_inputs(root: Instr, matched: Collection[Instr]) -> list[Instr]:
+    """The root, and the values through which an undefined result would reach it."""
     found = [root]
     for instr in found:
         if instr is root or instr in matched:
-            found += [operand for operand in _spoiling(instr) if operand not in found]
+            found += [operand for operand in _strict_operands(instr) if operand not in found]
     return found
 
 
-def _spoiling(instr: Instr) -> list[Instr]:
-    """An undefined operand may be the very NaN or infinity that the instruction rules out."""
+def _strict_operands(instr: Instr) -> list[Instr]:
+    """Operands that pass undefinedness on: it may be a NaN or an infinity that a flag forbids."""
     op = instr.op
     promises = op and op.result.lanes < 2 and licences(op, instr.flags) & {"nnan", "ninf"}
     return _float_operands(instr) if promises else []

@@ -138,7 +138,7 @@ class _FunctionReader:
         raise _cut_off(self.file, index, f"inside `impl {name}`")
 
     def checked_end(self, name: str, end: int) -> int:
-        """If a brace was lost, the rest of the function would pass for lines of the log."""
+        """Rejects a function that ends early: after a lost brace, its rest looks like log text."""
         index = next((i for i in range(end, len(self.dump)) if self.dump[i].strip()), None)
         if index is not None and syntax_of(self.dump[index]):
             message = f"this comes after the `}}` that closes `impl {name}`"

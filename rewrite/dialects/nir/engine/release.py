@@ -36,7 +36,7 @@ _UNTIL_23_2 = _Layout(0, 3, 9, 12, (6, 6, 6))
 _UNTIL_25_3 = _Layout(9, 12, 15, 18, (0, 3, 6))
 _SINCE_26_0 = _Layout(0, 3, 6, 9)
 
-# Each release stands for those up to the next. None: we have seen no source of these.
+# Each release stands for those up to the next. None: the layout is not known.
 _LAYOUTS: dict[Release, _Layout | None] = {
     (0, 0): _UNTIL_23_2,
     (23, 2): _UNTIL_23_2,

@@ -76,7 +76,7 @@ class NirShader(Shader):
 
     def sweep(self, run: Run) -> bool:
         if not self._is_clean:
-            # `used_once` is right only when copies, duplicates and dead code are gone.
+            # Copies, duplicates and dead code go first, since they would count as uses.
             self._is_clean = True
             while any([self._sweep(function, None) for function in self.functions]):
                 pass

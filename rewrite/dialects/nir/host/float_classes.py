@@ -69,8 +69,8 @@ def _failing_cells(case: Case) -> set[_Cell]:
     failing = {c for c in cells if case.at(case.constant(c.example(case.bits))) is not graph.true}
     a = graph.input("a", case.bits)
     while True:
-        excused = [cell.condition(case, a) for cell in _merged(failing)]
-        found = solve(graph.negate(graph.any(case.at(a), *excused)))
+        known = [cell.condition(case, a) for cell in _merged(failing)]
+        found = solve(graph.negate(graph.any(case.at(a), *known)))
         if not found:
             return failing
         failing.add(next(cell for cell in cells if cell.has(found["a"], case.bits)))

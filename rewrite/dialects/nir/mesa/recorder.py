@@ -23,14 +23,14 @@ from typing import Any
 # Line, column, end line and end column, as `ast` counts them.
 Place = tuple[int, int, int, int]
 
-# How surely a place is a rule's own. A helper such as `variants((search, replace))` takes a tuple
-# apart and builds new ones, which belong to the tuple that it was given.
+# How likely a position is to be the rule's own. A helper such as `variants((search, replace))`
+# takes a tuple apart and builds new ones, which belong to the tuple that it was given.
 _WRITTEN, _GIVEN, _CALLED = 3, 2, 1
 _HOOK = "__rewrite_place__"
 _STATUS = enum.Enum("_STATUS", ["PASS", "XFAIL", "UNSUPPORTED"])
 
 
-class Places:
+class Origins:
     """Knows where the table made each tuple, by its identity."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ def _hooked(node: ast.expr, rank: int, source: ast.expr) -> ast.expr:
 
 
 def _instrument(node: Any) -> Any:
-    """Passes every tuple that may be a rule, and every call's result, through `Places.note`."""
+    """Passes every tuple that may be a rule, and every call's result, through `Origins.note`."""
     kind = type(node)
     if kind is ast.Constant or kind is ast.Name or not isinstance(node, ast.AST):
         return node
@@ -165,7 +165,7 @@ def _opcodes(folder: str) -> dict[str, tuple[Any, ...]]:
     }
 
 
-def _stand_in(table: str, folder: str, places: Places, passes: list[Any]) -> types.ModuleType:
+def _stand_in(table: str, folder: str, places: Origins, passes: list[Any]) -> types.ModuleType:
     class AlgebraicPass:
         def __init__(
             self, pass_name: str, transforms: Any, params: Any = (), *_: Any, **__: Any
@@ -207,7 +207,7 @@ def _line_in(table: str, frames: Iterable[tuple[types.FrameType, int]]) -> int:
 
 
 def record(table: str, folder: str) -> dict[str, Any]:
-    places = Places()
+    places = Origins()
     passes: list[Any] = []
     sys.path[:0] = filter(None, [os.path.dirname(table), folder])
     sys.argv = [table]

@@ -232,7 +232,7 @@ class Translation:
 
 
 def _heeded(swizzle: str, lanes: str) -> str:
-    """Older releases drop some swizzles on instructions without a word."""
+    """Older releases silently ignore some swizzles on instructions."""
     return swizzle if swizzle and swizzle[0] in lanes else ""
 
 

@@ -124,7 +124,7 @@ class Vocabulary:
         while self.declared.setdefault(definition.name, definition)[1:6] != definition[1:6]:
             definition = definition._replace(name=f"{definition.name}_")
         op = self.scope.ops.get(definition.name)
-        if op is None or op.finder:
+        if op is None or op.is_builtin:
             (op,) = users_ops(definition, builtins(), builtins().layer("nir"))
             self.scope.declare(definition.name, op)
         return op

@@ -20,9 +20,9 @@ def multiply_add(gfx=103, between=lambda program, product: None, flags=0, **sett
     return program
 
 
-def opcodes(twins, program):
-    [result] = twins.run(program)
-    twins.compare(program, result)
+def opcodes(engines, program):
+    [result] = engines.run(program)
+    engines.compare(program, result)
     return result.opcodes()
 
 

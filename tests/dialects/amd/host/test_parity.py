@@ -5,16 +5,16 @@ from collections import Counter
 import pytest
 
 from rewrite.dialects.amd.generations import GENERATIONS
+from tests.dialects.amd.host.engines import differences
 from tests.dialects.amd.host.random_programs import Generator, forms_for
-from tests.dialects.amd.host.twins import differences
 
 pytestmark = pytest.mark.mesa
 
 
-def run_both(twins, programs):
-    results = twins.run(*programs)
+def run_both(engines, programs):
+    results = engines.run(*programs)
     for program, result in zip(programs, results, strict=True):
-        twins.compare(program, result)
+        engines.compare(program, result)
     return results
 
 

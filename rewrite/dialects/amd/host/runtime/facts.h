@@ -1,6 +1,6 @@
 /* What the pass knows about values and their uses. "No" always means "not known". */
 
-/* Float arithmetic flushes what it gives. */
+/* Whether it is no denormal that the mode would flush. Float results never are. */
 inline bool
 is_canonical(Source source, Site site, unsigned depth = canonical_depth)
 {

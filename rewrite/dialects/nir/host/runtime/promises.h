@@ -1,4 +1,4 @@
-/* Where Mesa's analyses say more than a fact's or a use's definition does.
+/* Extra tests and flags that make Mesa's analyses safe to use as facts.
  *
  * They describe what the opcodes compute. An instruction with `nnan` or `ninf` may give any value
  * instead, one with `nuw` or `nsw` must not come to wrap, and a few read a float's bits.
@@ -43,9 +43,9 @@ rw_reads_float(const nir_alu_instr *alu, unsigned operand)
    return nir_alu_type_get_base_type(nir_op_infos[alu->op].input_types[operand]) == nir_type_float;
 }
 
-/* An undefined operand may be the very NaN or infinity that the instruction rules out. */
+/* Whether an undefined operand makes the result undefined: it may be a forbidden NaN or infinity. */
 RW_HELPER bool
-rw_is_spoilt_by(const nir_alu_instr *alu, unsigned operand)
+rw_is_strict_in(const nir_alu_instr *alu, unsigned operand)
 {
    return (~alu->fp_math_ctrl & (nir_fp_preserve_inf | nir_fp_preserve_nan)) &&
           nir_op_infos[alu->op].output_size < 2 && rw_reads_float(alu, operand);
@@ -53,20 +53,20 @@ rw_is_spoilt_by(const nir_alu_instr *alu, unsigned operand)
 
 typedef struct {
    nir_def *def;
-   bool is_excused; /* If it is undefined, so was the pattern. */
+   bool reaches_root; /* The root is undefined if this value is. */
 } rw_source;
 
 /* Whether the analysis knows something of the value that it did not when a rule last relied on it.
- * This keeps a long chain linear.
+ * Skipping the others makes a long chain take linear time.
  */
 static bool
-rw_is_news(rw_matcher *m, rw_source source)
+rw_has_new_classes(rw_matcher *m, rw_source source)
 {
    unsigned index = source.def->index;
    if (!m->classes.impl || !BITSET_TEST(m->classes.bitset, index))
       return false;
    void *excluded = (void *)(uintptr_t)(m->classes.arr[index] ^ FP_CLASS_UNKNOWN);
-   void *key = (void *)((uintptr_t)(index + 1) << 1 | source.is_excused);
+   void *key = (void *)((uintptr_t)(index + 1) << 1 | source.reaches_root);
    struct hash_entry *last = _mesa_hash_table_search(rw_table(&m->relied_on), key);
    if (!excluded || (last && last->data == excluded))
       return false;
@@ -75,7 +75,7 @@ rw_is_news(rw_matcher *m, rw_source source)
 }
 
 static void
-rw_withdraw(rw_matcher *m, nir_alu_instr *alu)
+rw_revoke_licences(rw_matcher *m, nir_alu_instr *alu)
 {
    /* A conversion from an integer can overflow only at 16 bits. */
    bool may_break = alu->def.bit_size == 16;
@@ -94,24 +94,24 @@ static void
 rw_rely_on(rw_matcher *m, unsigned value)
 {
    rw_source source = { RW_DEF(value), true };
-   for (; value && source.is_excused; value = m->at[value].reader) {
+   for (; value && source.reaches_root; value = m->at[value].reader) {
       const nir_alu_src *src = m->at[value].src;
       unsigned reader = m->at[value].reader;
-      source.is_excused = src && rw_is_spoilt_by(RW_INSTR(reader), src - RW_INSTR(reader)->src);
+      source.reaches_root = src && rw_is_strict_in(RW_INSTR(reader), src - RW_INSTR(reader)->src);
    }
 
    util_dynarray_append_typed(&m->stack, rw_source, source);
    while (m->stack.size) {
       source = util_dynarray_pop(&m->stack, rw_source);
-      if (!nir_def_is_alu(source.def) || !rw_is_news(m, source))
+      if (!nir_def_is_alu(source.def) || !rw_has_new_classes(m, source))
          continue;
       nir_alu_instr *alu = nir_def_as_alu(source.def);
-      if (!source.is_excused)
-         rw_withdraw(m, alu);
+      if (!source.reaches_root)
+         rw_revoke_licences(m, alu);
       bool moves = alu->op == nir_op_bcsel || nir_op_is_vec_or_mov(alu->op);
       for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
-         bool spreads = moves || rw_is_spoilt_by(alu, i);
-         rw_source next = { alu->src[i].src.ssa, source.is_excused && spreads };
+         bool spreads = moves || rw_is_strict_in(alu, i);
+         rw_source next = { alu->src[i].src.ssa, source.reaches_root && spreads };
          util_dynarray_append_typed(&m->stack, rw_source, next);
       }
    }

@@ -37,7 +37,7 @@ class Result(NamedTuple):
         return [line.rpartition("= ")[2].split()[0] for line in self.lines()]
 
 
-class Twins:
+class Engines:
     def __init__(self, mesa_src, folder, rules, name="under_test", host="", sanitize=False):
         self.rules = rules
         source = Path(folder) / "under_test.cpp"
