@@ -55,7 +55,9 @@ def indices(numbers: Sequence[int]) -> Items:
     return Items(tuple(map(Number, numbers)))
 
 
-class Emitter(ABC):
+class MatchEmitter(ABC):
+    """The half that tests. A host that builds replacements from tables needs no more."""
+
     prefix = ""  # of each function's name
     tree_context: code.Parameters = (("host", "host"), ("found", "found"))
 
@@ -121,11 +123,6 @@ class Emitter(ABC):
         return result
 
     # An entry
-
-    def rule(self, entry: Entry, hint: str, comments: Sequence[str]) -> str:
-        """A function `(host, root, order)` that finishes the match and offers the replacement."""
-        body = [*self.steps(entry, lambda check: code.FALSE), *self.replacement(entry)]
-        return self.define(hint, RULE_PARAMETERS, "bool", body, comments)
 
     def steps(self, entry: Entry, failure: Callable[[Check], Expression]) -> Iterator[Statement]:
         """Loads the places, and makes the tests that the tree has not made."""
@@ -306,7 +303,14 @@ class Emitter(ABC):
             self._guards[key] = self.define("guard", parameters, "bool", body)
         return code.Call(self._guards[key], self.arguments(test))
 
-    # The replacement
+
+class Emitter(MatchEmitter):
+    """Adds the building of replacements."""
+
+    def rule(self, entry: Entry, hint: str, comments: Sequence[str]) -> str:
+        """A function `(host, root, order)` that finishes the match and offers the replacement."""
+        body = [*self.steps(entry, lambda check: code.FALSE), *self.replacement(entry)]
+        return self.define(hint, RULE_PARAMETERS, "bool", body, comments)
 
     def replacement(self, entry: Entry) -> Iterator[Statement]:
         for folding in entry.foldings:

@@ -9,7 +9,9 @@ from tests.docs.examples import run_examples
 ROOT = Path(__file__).parent.parent.parent
 
 
-@pytest.mark.parametrize(("page", "commands"), [("README.md", 3), ("docs/language.md", 1), ("docs/layers.md", 2)])
+@pytest.mark.parametrize(
+    ("page", "commands"), [("README.md", 3), ("docs/language.md", 1), ("docs/layers.md", 2)]
+)
 def test_examples(page, commands, tmp_path):
     assert run_examples(ROOT / page, tmp_path) >= commands
 
