@@ -188,6 +188,8 @@ def _parse_type(text: str, group: int, span: Span, scope: Scope, layer: Layer) -
         if sizes := sizes & {bits} if bits else sizes:
             return Type(base, sizes, group, int(found[3] or 0))
     hint = did_you_mean(text, scope.declared(Enumeration, layer))
+    if text == "float":
+        hint = f"add 16, 32 or 64 to the sizes of `{layer.name}`"
     hint = hint or "types look like `float`, `uint32` or `float32x3`"
     raise error(f"`{text}` is not a type{'' if layer.is_builtin else ' of this layer'}", span, hint)
 

@@ -152,7 +152,11 @@ class Typer(TermBuilder):
             hint = "on a layer with `[poison]`, a clause or a `fact` can ask that of a parameter"
             self.complain(f"`{name}` cannot be read here", expr.span, hint)
             return self.stand_in(expr.span)
-        return enumerators.qualified(self, expr) or self.swizzle(self.term(value), expr)
+        if enumerator := enumerators.qualified(self, expr):
+            return enumerator
+        term = self.term(value)
+        is_unknown = isinstance(value, s.Apply) and not self.find(value.name)
+        return term if is_unknown else self.swizzle(term, expr)
 
     def swizzle(self, value: Term, expr: s.Member) -> Term:
         if not all(c in _LANE_INDEX for c in expr.name) or len(expr.name) > len(LANE_NAMES):
