@@ -2,20 +2,35 @@
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from rewrite.core.primitives import FORMATS
+from rewrite.lang.layers import Enumeration
 from rewrite.lang.literals import as_float, as_signed, encode
 from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Term, Var
 
 
-def value_text(lanes: Sequence[int | None], bits: int, base: str) -> str:
-    texts = [_lane_text(value, bits, base) for value in lanes]
-    return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
+def value_text(
+    lanes: Sequence[int | None],
+    bits: int,
+    base: str,
+    poison: Sequence[int] = (),
+    enumeration: Enumeration | None = None,
+) -> str:
+    """`poison` has a bit for each lane, or is empty."""
+    names: dict[int | None, str] = dict(enumerate(enumeration.values)) if enumeration else {}
+    texts = [names[n] if n in names else _lane_text(n, bits, base) for n in lanes]
+    return f"({', '.join(_poisoned(texts, poison))})" if texts[1:] else _poisoned(texts, poison)[0]
 
 
-def hex_text(lanes: Sequence[int | None], bits: int) -> str:
+def hex_text(lanes: Sequence[int | None], bits: int, poison: Sequence[int] = ()) -> str:
     digits = (bits + 3) // 4
-    return ",".join("undefined" if value is None else f"0x{value:0{digits}x}" for value in lanes)
+    texts = ["undefined" if value is None else f"0x{value:0{digits}x}" for value in lanes]
+    return ",".join(_poisoned(texts, poison))
+
+
+def _poisoned(texts: list[str], poison: Sequence[int]) -> list[str]:
+    return ["poison" if bit else text for text, bit in zip_longest(texts, poison)]
 
 
 def _lane_text(value: int | None, bits: int, base: str) -> str:
@@ -48,7 +63,9 @@ def variable_readings(*roots: Term) -> dict[str, str]:
             readings[term.name] = base
         elif isinstance(term, Call):
             for arg, source in zip(term.args, term.op.sources, strict=True):
-                visit(arg, base if _only_moves(term) and source.base == "uint" else source.base)
+                is_moved = _only_moves(term) and source.base == "uint"
+                is_moved |= base == "float" and arg in _moved_operands(term)
+                visit(arg, base if is_moved else source.base)
 
     for root in roots:
         visit(root, "uint")
@@ -64,10 +81,22 @@ def reading_of(term: Term, variables: dict[str, str]) -> str:
     if not isinstance(term, Call):
         return "float" if isinstance(term, Literal) and isinstance(term.value, float) else "uint"
     if not _only_moves(term):
-        return term.op.result.base
+        moves_float = any(reading_of(arg, variables) == "float" for arg in _moved_operands(term))
+        return "float" if moves_float else term.op.result.base
     found = {reading_of(arg, variables) for arg in term.args}
     return next((base for base in ("float", "int") if base in found), "uint")
 
 
 def _only_moves(call: Call) -> bool:
-    return call.op.name.startswith(("bcsel", "vec", "mov", "v_cndmask"))
+    return call.op.ir.is_builtin and call.op.name.startswith(("bcsel", "vec", "mov", "v_cndmask"))
+
+
+def _moved_operands(call: Call) -> list[Term]:
+    """Those that a user's select or freeze gives unchanged, and so may be floats."""
+    op = call.op
+    if op.ir.is_builtin or not op.body:
+        return []
+    body = op.body.term
+    arms = body.args[1:] if isinstance(body, Call) and body.op.name == "bcsel" else [body]
+    names = {arm.name for arm in arms if isinstance(arm, Var)}
+    return [arg for name, arg in zip(op.params, call.args, strict=True) if name in names]

@@ -17,6 +17,7 @@ from rewrite.errors import InputError, Span, error
 from rewrite.lang import syntax as s
 from rewrite.lang.parser import parse, tokens
 from rewrite.lang.printer import statement_text
+from rewrite.lang.terms import Op
 
 WIDTH = 100
 _STEP = 4
@@ -64,6 +65,11 @@ def format_text(text: str, file: str = "<text>") -> str:
     if problems or list(map(statement_text, again)) != list(map(statement_text, statements)):
         raise error("formatting would change the meaning, so the file is left alone", Span(file))
     return result
+
+
+def definition_text(op: Op) -> str:
+    """For a reader. On a user's layer, each clause has a line."""
+    return op.text if op.ir.is_builtin else format_text(op.text).rstrip()
 
 
 def _starts(statements: Iterable[s.Statement]) -> Iterator[tuple[int, int]]:

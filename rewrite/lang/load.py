@@ -306,6 +306,7 @@ class _FileReader:
             if layer.key(_identifier(name, span)) in scope.choices:
                 raise error(f"`{name}` is declared twice on the {layer.name} layer", span)
             scope.choices[layer.key(name)] = make_choice(statement)
+            scope.choice_declarations[layer.key(name)] = statement
             return
         self._claim(layer.key("op"), name, span)
         builtin = self.loader.builtins.ops.get(layer.key(name))
@@ -327,6 +328,7 @@ class _FileReader:
         for name, choice in other.choices.items():
             if self.scope.choices.setdefault(name, choice) is not choice:
                 raise error(f"`{name}` is declared twice", span)
+        self.scope.choice_declarations |= other.choice_declarations
         for name, op in other.ops.items():
             if op is not builtins.get(name):
                 mine = self.scope.ops.get(name)

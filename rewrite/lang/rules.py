@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from rewrite.errors import Span
 from rewrite.lang.guards import Guard, Option
 from rewrite.lang.layers import Enumeration, Layer, Modifier
-from rewrite.lang.syntax import RuleDecl
+from rewrite.lang.syntax import Choice, RuleDecl
 from rewrite.lang.terms import Call, Literal, Op, Sizing, Term
 
 _Choice = TypeVar("_Choice", Enumeration, Modifier)
@@ -97,6 +97,7 @@ class Scope:
     broken: set[str] = field(default_factory=set)  # declared with errors: see `echoes`
     layers: dict[str, Layer] = field(default_factory=dict)  # The first is the default.
     choices: dict[str, Enumeration | Modifier] = field(default_factory=dict)  # by `Layer.key`
+    choice_declarations: dict[str, Choice] = field(default_factory=dict)  # those of users' files
     shadowed: dict[str, Op] = field(default_factory=dict)  # built-in ones whose name a file took
     matchings: dict[str, Matching] = field(default_factory=dict)  # of the default layer
 
@@ -119,6 +120,21 @@ class Scope:
         """A layer's instruction hides a built-in opcode only in patterns and replacements."""
         own, shared = self.ops.get(layer.key(name)), self.ops.get(name)
         return shared if not own or (shared and own.is_instruction and not in_rule) else own
+
+    def results(self, name: str, layer: Layer) -> list[str]:
+        """The names of an instruction's results, if it has several."""
+        prefix = layer.key(f"{name}.")
+        keys = () if layer.is_builtin else self.ops
+        return [key.removeprefix(prefix) for key in keys if key.startswith(prefix)]
+
+    def visible(self, layer: Layer, in_rule: bool = True) -> dict[str, Op]:
+        """What `find` finds, by name. An instruction with several results gives its first."""
+        found = {name: op for name, op in self.ops.items() if "." not in name}
+        for key, op in () if layer.is_builtin else self.ops.items():
+            owner, _, name = key.partition(".")
+            if name and owner == layer.name and not ("." in name and op.result_index):
+                found[name.partition(".")[0]] = self.find(name, layer, in_rule) or op
+        return found
 
     def declared(self, kind: type[_Choice], layer: Layer) -> dict[str, _Choice]:
         """The layer's enumerations or modifiers, in order. Built-in layers share theirs."""

@@ -36,8 +36,8 @@ def term_text(term: Term, flags: Flags = own_flags) -> str:
     if "modifier" in term.op.attributes and term.op.name in ("neg", "abs"):
         return f"-{args}" if term.op.name == "neg" else f"|{args}|"
     listed = ", ".join(flags(term))
-    name = term.spelled or term.op.name
-    return f"{name}[{listed}]({args})" if listed else f"{name}({args})"
+    name, dot, result = (term.spelled or term.op.name).partition(".")
+    return f"{name}{f'[{listed}]' * bool(listed)}({args}){dot}{result}"
 
 
 def guard_text(guard: g.Guard, pattern: Call) -> str:

@@ -195,7 +195,7 @@ class Typer(TermBuilder):
             return self.stand_in(span)
         pairs = zip(expr.args, op.sources, strict=True)
         args = [self.operand(arg, source, op) for arg, source in pairs]
-        self._check_part(op, args, span)
+        self.check_part(op, args, span)
         if len(self.calls) in self.hardware:
             op = self.hardware[len(self.calls)]
             if "reversed" in op.attributes:
@@ -245,7 +245,7 @@ class Typer(TermBuilder):
             return None
         return op
 
-    def _check_part(self, op: Op, args: list[Term], span: Span) -> None:
+    def check_part(self, op: Op, args: list[Term], span: Span) -> None:
         """Whether the opcode may stand here."""
         layer = self.layer
         if not self.in_rule:

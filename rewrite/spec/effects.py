@@ -29,6 +29,7 @@ class Effects:
         self.graph, self.instance, self.layer = graph, instance, instance.form.ir
         self.traps = self.invalid = graph.false
         self._poison: dict[Call, Bits] = {}
+        self.frozen: dict[Call, list[Node]] = {}  # the lanes in which each freeze is an input
         self._lowering = Instructions(graph, instance.mode)
 
     def poison(self, term: Term) -> Bits:
@@ -79,6 +80,7 @@ class Effects:
         if "freeze" not in call.op.attributes or call in instance.private:
             return value._replace(undefined=graph.any(value.undefined, where))
         frozen = graph.input(f"frozen:{instance.calls.index(call)}.{lane}", value.node.bits)
+        self.frozen.setdefault(call, []).append(where)
         args = [Value(where, graph.false), Value(frozen, graph.false), value]
         return self._lowering.primitive_lane("bcsel", args, frozen.bits, frozenset())
 
