@@ -210,7 +210,9 @@ def _literal(typer: Typer, name: str, text: str, readings: dict[str, str]) -> Li
     except InputError:
         expr = None
     if not isinstance(expr, s.Number):
-        hint = f"values look like 3, -1, 0xff, 1.5, nan{', poison' * typer.layer.has_poison} or true"
+        hint = (
+            f"values look like 3, -1, 0xff, 1.5, nan{', poison' * typer.layer.has_poison} or true"
+        )
         raise error(f"`{text}` is not a value", hint=hint)
     if readings.get(name) == "float" and expr.text.lstrip("-").isdigit():
         expr = expr._replace(text=expr.text + ".0")

@@ -58,7 +58,9 @@ def _summary(op: Op) -> str:
 
 def _with_helpers(op: Op, scope: Scope) -> list[str]:
     """Its definition, then those of the helpers and types in it, which the list leaves out."""
-    found = [scope.ops[op.ir.key(f"{op.instruction}.{r}")] for r in scope.results(op.instruction, op.ir)] or [op]
+    found = [
+        scope.ops[op.ir.key(f"{op.instruction}.{r}")] for r in scope.results(op.instruction, op.ir)
+    ] or [op]
     for each in found:
         bodies = [each.body.term, *(c.term for c in each.clauses if c.term)] if each.body else []
         for term in (term for body in bodies for term in walk(body)):

@@ -6,13 +6,23 @@ from rewrite.errors import Span, did_you_mean
 from rewrite.lang import syntax as s
 from rewrite.lang.builder import Part, TermBuilder
 from rewrite.lang.layers import ENUMERATION_BITS, Enumeration
-from rewrite.lang.terms import Call, Literal, Term, Var
+from rewrite.lang.terms import Call, Literal, Term, Var, walk
 
 
 def type_of(builder: TermBuilder, term: Term) -> Enumeration | None:
     if isinstance(term, Var):
         return builder.enumerated.get(term.name)
     return term.op.result.enumeration if isinstance(term, Call) else None
+
+
+def enumerated_variables(pattern: Call) -> dict[str, Enumeration]:
+    return {
+        arg.name: source.enumeration
+        for call in walk(pattern)
+        if isinstance(call, Call)
+        for arg, source in zip(call.args, call.op.sources, strict=True)
+        if isinstance(arg, Var) and source.enumeration
+    }
 
 
 def operand(builder: TermBuilder, expr: s.Expr, wanted: Enumeration) -> Term:

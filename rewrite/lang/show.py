@@ -31,7 +31,7 @@ def term_text(term: Term, flags: Flags = own_flags) -> str:
     if isinstance(term, Ref):
         return term.call.name
     if not isinstance(term, Call):
-        return f"bits(size {term.of})"
+        return term.text
     args = ", ".join(term_text(arg, flags) for arg in term.args)
     if "modifier" in term.op.attributes and term.op.name in ("neg", "abs"):
         return f"-{args}" if term.op.name == "neg" else f"|{args}|"

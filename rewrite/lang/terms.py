@@ -238,6 +238,7 @@ class SizeOf:
     size: int
     lanes: int
     span: Span
+    text: str  # as written
 
 
 Term = Var | Literal | Call | Swizzle | Ref | SizeOf

@@ -184,7 +184,7 @@ class Typer(TermBuilder):
         span = expr.span
         if expr.name == "bits" and self.part is not Part.PATTERN:
             size = self.classes.new(INT_SIZES if self.layer.is_builtin else ANY_SIZE)
-            return self.keep(SizeOf(self.size_of(expr), size, 0, span))
+            return self.keep(SizeOf(self.size_of(expr), size, 0, span, expr_text(expr)))
         op = self.find_op(expr)
         if op is None:
             for arg in expr.args:

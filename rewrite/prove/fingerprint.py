@@ -42,7 +42,7 @@ def _digest(data: bytes) -> str:
 
 
 @cache
-def _op(op: Op) -> str:
+def op_fingerprint(op: Op) -> str:
     types = [(t.base, sorted(t.sizes), *t[2:]) for t in (*op.sources, op.result)]
     body = op.body and (_term(op.body.term), op.body.classes)
     meaning = (
@@ -53,6 +53,7 @@ def _op(op: Op) -> str:
         sorted(op.attributes.items()),
         body,
         op.modifiers,
+        sorted(op.signatures or ()),
         [(kind, name, term and _term(term)) for kind, name, term in op.clauses],
         _layer(op.ir),
         not op.finder,
@@ -67,7 +68,8 @@ def _layer(layer: Layer) -> str:
 def _term(term: Term) -> str:
     if isinstance(term, Call):
         flags = sorted(term.flags) or ""
-        text = f"{_op(term.op)}{flags}:{term.name}({','.join([_term(arg) for arg in term.args])})"
+        args = ",".join([_term(arg) for arg in term.args])
+        text = f"{op_fingerprint(term.op)}{flags}:{term.name}({args})"
     elif isinstance(term, Var):
         text = f"{'#' if term.const else '$'}{term.name}"
     elif isinstance(term, Literal):
@@ -89,7 +91,7 @@ def _form(form: Form) -> str:
             place = instructions(form.pattern).index(part.call)
             detail = f"{place} {getattr(part, 'name', '')}"
         elif isinstance(part, g.Asks):
-            detail = " ".join([_op(part.op), *map(_term, part.args)])
+            detail = " ".join([op_fingerprint(part.op), *map(_term, part.args)])
         elif isinstance(part, g.IsConst):
             detail = _term(part.var)
         elif isinstance(part, g.OptionIs):

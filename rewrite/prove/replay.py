@@ -8,6 +8,7 @@ from rewrite.core.display import hex_text, reading_of, value_text, variable_read
 from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import NAN_INPUT, Node
 from rewrite.core.lower import GENERATION, READING, Lanes
+from rewrite.lang.enumerators import enumerated_variables
 from rewrite.lang.show import in_order, term_text
 from rewrite.lang.terms import Call, Term, Var, instructions, walk
 from rewrite.prove.verdict import Counterexample, Kind, Shown
@@ -26,25 +27,16 @@ def replay(witnesses: Witnesses, point: Point, form_index: int) -> Counterexampl
     bases = variable_readings(form.pattern, form.replacement)
     tainted = tainted_replacement(claim)
 
-    enumerations = {
-        arg.name: type_.enumeration
-        for call in instance.calls
-        for arg, type_ in zip(call.args, call.op.sources, strict=True)
-        if isinstance(arg, Var) and type_.enumeration
-    }
+    enumerations = enumerated_variables(form.pattern)
 
     def shown(label: str, lanes: Lanes, base: str, side: Side, term: Term) -> Shown:
-        poison = side.effects.poison(term) if side.effects else [claim.graph.false] * len(lanes)
+        poison = side.effects.poison(term) if side.effects else []
         values = run_scalar([*(node for lane in lanes for node in lane.nodes), *poison], point)
         numbers = [None if values[v.undefined] else values[v.node] for v in lanes]
-        bits = lanes[0].node.bits
-        if label in enumerations:
-            return Shown(label, enumerations[label].values[numbers[0] or 0], "")
-        if not any(values[bit] for bit in poison):
-            return Shown(label, value_text(numbers, bits, base), hex_text(numbers, bits))
-        pairs = zip(numbers, poison, strict=True)
-        texts = ["poison" if values[bit] else value_text([n], bits, base) for n, bit in pairs]
-        return Shown(label, f"({', '.join(texts)})" if texts[1:] else texts[0], "")
+        bits, poisoned = lanes[0].node.bits, [values[bit] for bit in poison]
+        names = term.op.result.enumeration if isinstance(term, Call) else enumerations.get(label)
+        text = value_text(numbers, bits, base, poisoned, names)
+        return Shown(label, text, text if names else hex_text(numbers, bits, poisoned), bits)
 
     def result(side: Side, term: Term, lanes: Lanes) -> Shown:
         label, stop = term_text(term, flags), _stop(side, point)
@@ -70,7 +62,9 @@ def replay(witnesses: Witnesses, point: Point, form_index: int) -> Counterexampl
     uses = [term for term in walk(form.pattern) if isinstance(term, Var)]
     widest = {use.name: use for use in sorted(uses, key=lambda use: use.lanes)}
     calls = instructions(form.pattern)
-    sizes = [instance.sizing[term.size] for term in (*form.pattern.args, form.pattern)]
+    types = (*form.pattern.op.sources, form.pattern.op.result)
+    pairs = zip((*form.pattern.args, form.pattern), types, strict=True)
+    sizes = [instance.sizing[term.size] for term, type_ in pairs if not type_.enumeration]
     return Counterexample(
         form.layer,
         next((bits for bits in sizes if bits > 1), 1),

@@ -78,7 +78,8 @@ class Shown:
 
     label: str  # a variable, or an inner term such as `v_mul_f32[clamp](a, b)`
     text: str  # `2.0`, `-1`, `true`, `(1.0, nan)` `undefined`, `poison`, `trap` or `invalid`
-    hex: str  # `0x40000000`; lanes are separated by commas
+    hex: str  # `0x40000000`; lanes are separated by commas. Empty for a trap or `invalid`.
+    bits: int = 0
 
 
 @dataclass(frozen=True)

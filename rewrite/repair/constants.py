@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Call, Var, walk
-from rewrite.prove.verdict import Counterexample
+from rewrite.prove.verdict import Counterexample, Shown
 
 # `{bits}` is the size of the rule's first operand, and `{mask}` is one less.
 _INTEGER = (
@@ -38,6 +38,31 @@ _INTEGER_PAIR = (
     "ieq(iand({0}, {1}), {1})",
     "ieq({0}, {1})",
 )
+# On a user's layer, where a shift need not wrap its count.
+_OWN_INTEGER = (
+    "{0} < {bits}",
+    "ige({0}, 0)",
+    "ilt(0, {0})",
+    "ilt({0}, 0)",
+    "({0} & 1) == 1",
+    "bit_count({0}) == 1",
+    "ilt(0, {0}) and bit_count({0}) == 1",
+    "({0} & ({0} + 1)) == 0",
+)
+_OWN_INTEGER_PAIR = (
+    "not iadd_wraps({0}, {1})",
+    "not uadd_wraps({0}, {1})",
+    "{0} < {bits} and {1} < {bits} - {0}",
+    "{0} >= {1}",
+    "{0} <= {1}",
+    "ige({0}, {1})",
+    "ige({1}, {0})",
+    "({0} & {1}) == 0",
+    "({0} | {1}) == -1",
+    "({0} & {1}) == {0}",
+    "({0} & {1}) == {1}",
+    "{0} == {1}",
+)
 _FLOAT = (
     "feq({0}, {0})",
     "flt(fabs({0}), inf)",
@@ -60,7 +85,10 @@ def constant_conditions(
 ) -> Iterator[tuple[str, str]]:
     """(topic, condition). Two conditions on one topic could leave a single value between them."""
     constants = _constants(rule)
-    operand = next((t.name for t in walk(calls[0]) if isinstance(t, Var) and not t.const), None)
+    operands = (t.name for t in walk(calls[0]) if isinstance(t, Var) and not t.const)
+    operand = next((name for name in operands if name[0] != "?"), None)
+    is_builtin = calls[0].op.ir.is_builtin
+    single, pair = (_INTEGER, _INTEGER_PAIR) if is_builtin else (_OWN_INTEGER, _OWN_INTEGER_PAIR)
     sizes = {sizing[form.pattern.size] for form in rule.forms for sizing in form.sizings}
     size = {"bits": str(example.bits), "mask": str(example.bits - 1)}
     if operand and len(sizes) > 1:
@@ -68,14 +96,17 @@ def constant_conditions(
 
     inputs = {shown.label: shown for shown in example.inputs}
     for name, is_float, own_sizes in constants:
-        if not is_float and name in inputs and (value := _edge(inputs[name].hex, own_sizes)):
-            yield f"{name} != {value}", f"ine({name}, {value})"
+        if not is_float and name in inputs and (value := _edge(inputs[name], own_sizes)):
+            yield (
+                f"{name} != {value}",
+                f"ine({name}, {value})" if is_builtin else f"{name} != {value}",
+            )
     for name, is_float, _ in constants:
-        for template in _FLOAT if is_float else _INTEGER:
+        for template in _FLOAT if is_float else single:
             yield name, template.format(name, **size)
     for first, second in combinations(constants, 2):
         if first.is_float == second.is_float:
-            for template in _FLOAT_PAIR if first.is_float else _INTEGER_PAIR:
+            for template in _FLOAT_PAIR if first.is_float else pair:
                 yield (
                     f"{first.name},{second.name}",
                     template.format(first.name, second.name, **size),
@@ -88,15 +119,17 @@ def _constants(rule: Rule) -> list[_Constant]:
         for call in (term for term in walk(form.pattern) if isinstance(term, Call)):
             for arg, type_ in zip(call.args, call.op.sources, strict=True):
                 if isinstance(arg, Var) and arg.const and type_.base != "bool":
+                    if type_.enumeration or arg.name[0] == "?":
+                        continue
                     sizes = frozenset(sizing[arg.size] for sizing in form.sizings)
                     found.setdefault(arg.name, _Constant(arg.name, type_.base == "float", sizes))
     return [found[name] for name in sorted(found)]
 
 
-def _edge(value: str, sizes: frozenset[int]) -> str:
+def _edge(value: Shown, sizes: frozenset[int]) -> str:
     """How to write an integer at which arithmetic often breaks. Empty for any other."""
-    digits = value.split(",")[0].removeprefix("0x")
-    number, bits = int(digits, 16), 4 * len(digits)
+    digits = value.hex.split(",")[0].removeprefix("0x")
+    number, bits = int(digits, 16), value.bits
     if number == 1 << (bits - 1) and sizes == {bits}:  # A literal would drop the other sizes.
         return f"0x{digits}"
     return {0: "0", 1: "1", (1 << bits) - 1: "-1"}.get(number, "")

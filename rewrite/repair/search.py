@@ -17,10 +17,11 @@ from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import revise
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule, Scope
-from rewrite.lang.terms import Var, walk
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Counterexample, Settings, Verdict
-from rewrite.repair.changes import Change, apply_changes, changes_against
+from rewrite.repair.candidates import changes_against
+from rewrite.repair.changes import Change, apply_changes
+from rewrite.repair.pointless import is_pointless
 from rewrite.repair.repair import Repair
 
 _MOST_TRIES = 120
@@ -61,7 +62,7 @@ class _Search:
         self._order = count()
 
     def extend(self, tried: Rule, made: _Changes, example: Counterexample) -> None:
-        for change in changes_against(example, self.rule, tried, made):
+        for change in changes_against(example, self.rule, tried, made, self.scope):
             more = {**made, change.topic: change}
             if len(more) <= _MOST_CHANGES and frozenset(more.values()) not in self._seen:
                 self._seen.add(frozenset(more.values()))
@@ -80,7 +81,10 @@ class _Search:
                 return repair
             if verdict.gave_up:
                 self.undecided.append(made)
-            elif after and _situation(after) != _situation(before):
+            # One input may be poison for several reasons, each of which needs its own change.
+            elif after and (
+                _situation(after) != _situation(before) or [*made.values()][-1].lessens_poison
+            ):
                 self.extend(tried, made, after)
         return None
 
@@ -107,7 +111,7 @@ class _Search:
             return self.rule, Verdict("unknown", gave_up=True)
 
     def accept(self, made: _Changes, tried: Rule, verdict: Verdict) -> Repair | None:
-        if verdict.status != "proved" or _pins_a_constant(made, tried):
+        if verdict.status != "proved" or is_pointless(tried, made.values()):
             return None
         decl, advice = apply_changes(self.rule.decl, made.values())
         return Repair(advice, statement_text(decl))
@@ -116,14 +120,3 @@ class _Search:
 def _situation(example: Counterexample) -> object:
     """A change that leaves this as it was did not help, so nothing is built on it."""
     return example.inputs, example.mode, example.modifiers, example.form
-
-
-def _pins_a_constant(made: _Changes, tried: Rule) -> bool:
-    """Any condition on a 1-bit constant leaves it one value."""
-    return any(change.is_on_constants for change in made.values()) and any(
-        isinstance(term, Var)
-        and term.const
-        and all(sizes[term.size] == 1 for sizes in form.sizings)
-        for form in tried.forms
-        for term in walk(form.pattern)
-    )

@@ -73,7 +73,12 @@ class _Search(Task[_Job, Repair]):
         return find_repair(*item, self.proving.settings, tick) or _NO_REPAIR
 
     def key(self, item: _Job) -> str:
-        return f"{_version()} {self.proving.key(item[0])} {statement_text(item[0].decl)}"
+        from rewrite.prove.fingerprint import op_fingerprint
+        from rewrite.repair.candidates import helpers
+
+        rule, _, scope = item
+        usable = [op_fingerprint(op) for form in rule.forms for op in helpers(scope, form.ir)]
+        return f"{_version()} {self.proving.key(rule)} {statement_text(rule.decl)} {usable}"
 
     def decode(self, stored: dict[str, Any]) -> Repair:
         return Repair(**stored)

@@ -47,6 +47,7 @@ def _entry(result: Result) -> dict[str, Any]:
 def _counterexample(example: Counterexample) -> dict[str, Any]:
     return {
         "inputs": {shown.label: shown.hex for shown in example.inputs},
+        "input_bits": {shown.label: shown.bits for shown in example.inputs},
         "mode": example.mode,
         "layer": example.layer,
         "bits": example.bits,

@@ -124,9 +124,10 @@ def _notes(result: Result) -> list[str]:
     from_table = rule.from_table
     notes = [f"= {result.text}"] if from_table or rule.bindings else []
     if verdict.counterexample:
-        notes += _counterexample(verdict.counterexample)
-        if defect := rule.forms[verdict.counterexample.form].defect:
-            notes.append(f"= {defect}")
+        form = rule.forms[verdict.counterexample.form]
+        notes += _counterexample(verdict.counterexample, form.ir.has_modes)
+        if form.defect:
+            notes.append(f"= {form.defect}")
     if verdict.reason:
         notes.append(f"= {verdict.reason}")
     if result.audit and result.finding:
@@ -142,7 +143,7 @@ def _notes(result: Result) -> list[str]:
     return notes
 
 
-def _counterexample(example: Counterexample) -> list[str]:
+def _counterexample(example: Counterexample, has_modes: bool) -> list[str]:
     bits = f"{example.bits} bit{'' if example.bits == 1 else 's'}"
     inputs: list[str] = []
     for shown in example.inputs:
@@ -156,7 +157,7 @@ def _counterexample(example: Counterexample) -> list[str]:
     width = max(len(label) for label, _ in rows if len(label) < _WIDTH // 2)
     table = [f"{label:{width}} = {value}" for label, value in rows]
     return [
-        f"= {example.layer}, {bits}, {example.mode}",
+        f"= {example.layer}, {bits}" + f", {example.mode}" * has_modes,
         *(f"  {line}" for line in inputs + table),
         *(f"= {note}" for note in example.notes),
     ]

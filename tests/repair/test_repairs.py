@@ -61,7 +61,7 @@ def test_a_cached_repair_that_no_longer_holds_is_dropped():
     rule_set = load_text("stale: ishl(a, -32) => a")
     (rule,) = rule_set.rules
     assert repairs(rule_set)[0]
-    key = suggest._Search(Settings()).key((rule, None, None))
+    key = suggest._Search(Settings()).key((rule, None, rule_set.scopes["<text>"]))
     Cache("repairs").put(key, {"advice": "add `if true`", "rule": "ishl(a, -32) => a if true"})
     assert repairs(rule_set) == [None]
 
