@@ -16,7 +16,7 @@ from rewrite.check.runner import require_proved
 from rewrite.core.modes import Mode
 from rewrite.dialects.amd.engine import AcoProgram
 from rewrite.dialects.nir.engine.shader import NirShader
-from rewrite.errors import Span, did_you_mean, error
+from rewrite.errors import Diagnostic, InputError, Span, did_you_mean, error
 from rewrite.lang.rules import Rule, RuleSet
 from rewrite.optimise import dumps
 from rewrite.optimise.driver import Driver, Outcome, chosen_passes, labels_named
@@ -25,6 +25,7 @@ from rewrite.optimise.shader import PRESERVABLE, Release, Shader, Target
 from rewrite.spec.commutative import swap_rules
 
 READERS = (NirShader, AcoProgram)
+_GEN = "`rewrite gen` makes a matcher to run in your own compiler"
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Optimiser:
             name: op
             for scope in rule_set.scopes.values()
             for name, op in scope.ops.items()
-            if op.kind == "op" and not op.finder
+            if op.kind == "op" and not op.is_builtin and op.ir.is_builtin
         }
         float_mode = None if mode is None else Mode.parse(str(mode))
         target = Target(
@@ -90,13 +91,16 @@ class Optimiser:
             _release(mesa),
             _preserved(preserve),
         )
-        names = chosen_passes(rule_set.rules, passes)
-        chosen = [rule for rule in rule_set.rules if rule.pass_name in names]
+        readable = _readable(rule_set.rules)
+        self._unread = [r for r in rule_set.rules if any(not f.ir.is_builtin for f in r.forms)]
+        names = chosen_passes(readable, passes)
+        chosen = [rule for rule in readable if rule.pass_name in names]
         for name in why:  # A slip should not wait for the proofs.
             labels_named(name, chosen)
         if check:
+            swaps = [rule for rule in swap_rules(rule_set) if rule.forms[0].ir.is_builtin]
             require = check if callable(check) else require_proved
-            chosen = require([*chosen, *swap_rules(rule_set)])[: len(chosen)]
+            chosen = require([*chosen, *swaps])[: len(chosen)]
         self.driver = Driver(chosen, target, passes, why)
 
     def apply(
@@ -143,8 +147,30 @@ class Optimiser:
             message = f"the rules are for {others[0]}, and the dump is {', '.join(sorted(layers))}"
             hint = "`layer` in a rule file says where its rules run: nir on NIR, vop3 on ACO's code"
             caveats.append(Caveat(message, Span(dump.file), hint))
+        for rule in self._unread:
+            caveats.append(Caveat(f"{_no_reader(rule)}, so its rules are not run", rule.span, _GEN))
         first = {caveat.message: caveat for caveat in reversed(caveats)}
         return tuple(sorted(first.values(), key=lambda caveat: caveat.span))
+
+
+def _readable(rules: Sequence[Rule]) -> list[Rule]:
+    """The rules without their forms on users' layers. It is an error if that leaves none."""
+    kept = []
+    for rule in rules:
+        forms = tuple(form for form in rule.forms if form.ir.is_builtin)
+        if len(forms) == len(rule.forms):
+            kept.append(rule)
+        elif forms:
+            layers = tuple(dict.fromkeys(form.layer for form in forms))
+            kept.append(replace(rule, forms=forms, layers=layers))
+    if rules and not kept:
+        message = f"{_no_reader(rules[0])}; it reads NIR and ACO dumps"
+        raise InputError(Diagnostic(message, rules[0].span, _GEN, rules[0].source_line))
+    return kept
+
+
+def _no_reader(rule: Rule) -> str:
+    return f"`apply` has no reader for the {rule.layers[-1]} layer"
 
 
 def read_dump(text: str, file: str, target: Target) -> dumps.Dump:

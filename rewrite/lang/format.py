@@ -85,7 +85,7 @@ def _split(text: str, file: str, statements: Sequence[s.Statement]) -> list[_Lin
     lines = [_Line()]
     brackets: list[str] = []
     last = _Word("", "", "", False, False)
-    position, head = 0, ""  # `head` is the kind of the statement's first token
+    position, head = 0, ""  # `head` is the kind of the first token of the statement or the guard
 
     def read_gap(end: int | None) -> None:
         for number, piece in enumerate(text[position:end].split("\n")):
@@ -97,7 +97,9 @@ def _split(text: str, file: str, statements: Sequence[s.Statement]) -> list[_Lin
         read_gap(token.start_pos)
         position = token.end_pos or 0
         first = (token.line, token.column) in starts
-        kind, head = token.type, token.type if first else head
+        kind, head = token.type, token.type if first or token.type == "IF" else head
+        if kind == "NOT" and head not in ("IF", "KIND") and text.startswith("(", position):
+            kind = "NAME"  # A side of a rule has no logic, so this is a layer's opcode.
         follows_value = not first and last.kind in _VALUE_ENDS
         if kind == "BAR" and not follows_value:
             kind = "OPEN_BAR"

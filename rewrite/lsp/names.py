@@ -1,55 +1,41 @@
-"""Hover, go to definition and completion.
-
-They start from the word under the cursor and not from the syntax tree, because the rule that is
-being typed seldom parses.
-"""
+"""Hover and go to definition."""
 
 from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from lsprotocol import types
 from pygls.uris import from_fs_path
 
-from rewrite.core.table import builtins
 from rewrite.errors import InputError, Span
 from rewrite.lang import syntax as s
-from rewrite.lang.guards import LICENCES
-from rewrite.lang.rules import MODES
+from rewrite.lang.format import definition_text
+from rewrite.lang.layers import Enumeration
+from rewrite.lang.printer import statement_text
+from rewrite.lang.sizes import sizes_text
 from rewrite.lang.terms import Op
+from rewrite.lsp.cursor import Cursor
 from rewrite.lsp.document import Document
 from rewrite.report.text import explanation
 from rewrite.sources import make_loader
 
-_Kind = types.CompletionItemKind
-_FLAGS = (*LICENCES, "nuw", "nsw", "clamp", "omod")
-_KEYWORDS = (
-    *("alias", "fact", "for", "import", "in", "layer", "modes", "op", "option", "pass", "pred"),
-    *("use", "and", "as", "if", "not", "or", "true", "false", "inf", "nan"),
-    *(*LICENCES, "ftz", "rtz", "gfx", "bits", "is_const", "used_once"),
-)
 
-
-def _around(document: Document, position: types.Position) -> tuple[str, str]:
-    """The line up to the word under the cursor, and that word. In a comment there is none."""
-    line, column = document.place(position)
-    text = document.lines[line - 1]
-    before = re.sub(r"\w+$", "", text[: column - 1])
-    word = re.match(r"\w*", text[len(before) :])
-    return before, word[0] if word and "//" not in before else ""
+class _Declared(NamedTuple):
+    span: Span
+    markdown: str
 
 
 def hover(document: Document, position: types.Position) -> types.Hover | None:
-    """An opcode's definition, and anywhere else in a rule its verdict."""
-    before, word = _around(document, position)
-    rules = document.rules_at(position)
-    op = document.scope.ops.get(word)
-    on_name = any(r.name and r.span[1:3] == (position.line + 1, len(before) + 1) for r in rules)
-    if op and not on_name:
-        return types.Hover(_describe(op))
+    """A name's declaration, and anywhere else in a rule its verdict."""
+    cursor, rules = Cursor.at(document, position), document.rules_at(position)
+    start = position.line + 1, len(cursor.line) + 1
+    on_name = any(rule.name and rule.span[1:3] == start for rule in rules)
     results = [document.results.get(rule) for rule in rules]
-    if finding := next((result for result in results if result and result.finding), None):
+    if not on_name and (declared := _declared(cursor)):
+        text = declared.markdown
+    elif finding := next((result for result in results if result and result.finding), None):
         text = f"```\n{explanation(finding)}\n```"
     elif results and all(results):
         verdicts = [result.verdict for result in results if result]
@@ -60,23 +46,52 @@ def hover(document: Document, position: types.Position) -> types.Hover | None:
     return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, text))
 
 
-def _describe(op: Op) -> types.MarkupContent:
-    text = f"```rewrite\n{op.text}\n```\n\n{op.doc}".strip()
-    return types.MarkupContent(types.MarkupKind.Markdown, text)
+def _declared(cursor: Cursor) -> _Declared | None:
+    """An opcode, or on a user's layer a flag, a result, an enumerator or the layer itself."""
+    scope, layer, _, _, word = cursor
+    if re.search(r"\blayer\s[\w\s,]*$", cursor.line) and (named := scope.layers.get(word)):
+        traits = [", poison"] * named.has_poison + [", float modes"] * named.has_modes
+        return _Declared(
+            named.span, f"The `{word}` layer: {sizes_text(named.sizes)}{''.join(traits)}."
+        )
+    owner = cursor.bracketed or cursor.dotted
+    if owner and word in (*owner.flags, *scope.results(owner.instruction, layer)):
+        return _opcode(owner)
+    wanted = cursor.enumeration
+    is_value = bool(wanted and word in wanted.values)
+    if not is_value and not owner and (op := cursor.opcode(word)):
+        return _opcode(op)
+    enumerations = [wanted] if wanted else scope.declared(Enumeration, layer).values()
+    names = [each.name for each in enumerations if word in each.values]
+    names += [each.name for each in (owner.modifiers if owner else ()) if word in each.values]
+    for name in (*names, word):
+        if choice := scope.choice_declarations.get(layer.key(name)):
+            return _Declared(choice.span, _code(statement_text(choice)))
+    return None
+
+
+def _opcode(op: Op) -> _Declared:
+    return _Declared(op.span, f"{_code(definition_text(op))}\n\n{op.doc}".strip())
+
+
+def _code(text: str) -> str:
+    return f"```rewrite\n{text}\n```"
 
 
 def definition(document: Document, position: types.Position) -> types.Location | None:
-    before, word = _around(document, position)
-    scope = document.scope
+    cursor, options = Cursor.at(document, position), document.scope.options
     span: Span | None = None
     if found := re.match(r'\s*import\s*"([^"]*)"', document.lines[document.place(position)[0] - 1]):
         span = _imported(found[1], document.file)
-    elif before.endswith("option."):
-        span = scope.options[word].span if word in scope.options else None
+    elif cursor.line.endswith("option."):
+        span = options[cursor.word].span if cursor.word in options else None
     else:
-        for rule in document.rules_at(position)[:1]:
-            span = _binding(rule.decl.pattern, word)
-        span = span or (scope.ops[word].span if word in scope.ops else None)
+        wanted = cursor.enumeration
+        if not (wanted and cursor.word in wanted.values):
+            for rule in document.rules_at(position)[:1]:
+                span = _binding(rule.decl.pattern, cursor.word)
+        if not span and (declared := _declared(cursor)):
+            span = declared.span
     if span is None:
         return None
     start = types.Position(max(span.line - 1, 0), max(span.column - 1, 0))
@@ -99,30 +114,3 @@ def _binding(pattern: s.Expr, name: str) -> Span | None:
         if isinstance(node, s.Named) and node.name == name:
             return node.span
     return None
-
-
-def completions(document: Document, position: types.Position) -> list[types.CompletionItem]:
-    before, _ = _around(document, position)
-    if "//" in before or re.search(r"\b\d+\.$", before):  # a comment, or a number's point
-        return []
-    for pattern, words in (
-        (r"\boption\.$", document.scope.options),
-        (r"(\.|\[[^\]]*)$", _FLAGS),
-        (r"^\s*layer\s[\w\s,]*$", builtins().layers),
-        (r"^\s*modes\s[\w\s,]*$", MODES),
-    ):
-        if re.search(pattern, before):
-            return [types.CompletionItem(word, kind=_Kind.Property) for word in words]
-    return [
-        *(types.CompletionItem(word, kind=_Kind.Keyword) for word in _KEYWORDS),
-        *(
-            types.CompletionItem(
-                name,
-                kind=_Kind.Function,
-                detail=f"{op.kind} {op.name}({', '.join(op.params)})",
-                documentation=op.doc or None,
-            )
-            for name, op in document.scope.ops.items()
-            if "internal" not in op.attributes
-        ),
-    ]

@@ -23,7 +23,7 @@ from rewrite.check.runner import Prove
 from rewrite.core.table import builtins
 from rewrite.errors import InputError
 from rewrite.lang.format import format_text
-from rewrite.lsp import findings, names
+from rewrite.lsp import completion, findings, names
 from rewrite.lsp.document import Document, split_lines
 from rewrite.prove.verdict import Verdict
 from rewrite.repair.repair import DEFAULT_SEARCHES
@@ -153,8 +153,9 @@ def serve() -> None:
         return names.definition(await server.document(params.text_document.uri), params.position)
 
     @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions([".", "["]))
-    async def completion(params: types.CompletionParams) -> list[types.CompletionItem]:
-        return names.completions(await server.document(params.text_document.uri), params.position)
+    async def completions(params: types.CompletionParams) -> list[types.CompletionItem]:
+        document = await server.document(params.text_document.uri)
+        return completion.completions(document, params.position)
 
     @server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
     async def hints(params: types.InlayHintParams) -> list[types.InlayHint]:

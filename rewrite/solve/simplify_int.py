@@ -160,6 +160,10 @@ def _concat(g: AnalysedGraph, op: str, bits: int, low: Node, high: Node) -> Node
 def _divide(g: AnalysedGraph, op: str, bits: int, a: Node, b: Node) -> Node | None:
     if a.op == "const" and a.value == 0:
         return a
+    if a is b and bits > 1:
+        zero = g.const(0, bits)
+        whole = g.const(op in ("udiv", "idiv"), bits)
+        return g.apply("bcsel", bits, g.apply("ieq", 1, a, zero), zero, whole)
     if b.op != "const":
         return _divide_product(g, op, bits, a, b) if a.op == "imul" and b in a.args else None
     if b.value == 0:

@@ -9,7 +9,10 @@ import pytest
 
 from tests.conftest import ROOT
 
-LINE = 'fuse: fadd@32[nsz](#a, 1.5) => a if ftz32 import "x" // if 2'
+LINE = (
+    'fuse: fadd@32[nsz](#a, 1.5) => a if ftz32 import "x" sizes 8..16 enum c = x, flag, poison,'
+    " and(?, trap) or y flag exact promises y invalid if y where y // if 2"
+)
 # A piece of the line, its group in Vim, and its TextMate scope.
 PIECES = [
     ("fuse", "Name", "entity.name.section"),
@@ -23,6 +26,17 @@ PIECES = [
     ("ftz32", "Condition", "support.constant"),
     ("import", "Declaration", "storage.type"),
     ('"x"', "String", "string.quoted.double"),
+    ("sizes", "Declaration", "storage.type"),
+    ("8..16", "Literal", "constant.numeric"),
+    ("enum", "Declaration", "storage.type"),
+    ("and", "Opcode", "entity.name.function"),
+    ("?", "Constant", "variable.other.constant"),
+    ("or", "Keyword", "keyword.control"),
+    ("flag", "Keyword", "keyword.control"),
+    ("promises", "Keyword", "keyword.control"),
+    ("invalid", "Keyword", "keyword.control"),
+    ("if", "Keyword", "keyword.control"),
+    ("where", "Keyword", "keyword.control"),
     ("// if 2", "Comment", "comment.line.double-slash"),
 ]
 
@@ -40,7 +54,10 @@ def test_the_textmate_grammar():
 @pytest.mark.skipif(not shutil.which("vim"), reason="needs Vim")
 def test_vim(tmp_path):
     (tmp_path / "a.rw").write_text(LINE)
-    ends = [LINE.index(piece) + len(piece) for piece, _, _ in PIECES]
+    ends = [0]
+    for piece, _, _ in PIECES:
+        ends.append(re.compile(re.escape(piece) + "(?!, poison)").search(LINE, ends[-1]).end())
+    del ends[0]
     setup = f"set runtimepath^={ROOT / 'editors' / 'vim'} | filetype plugin on | syntax on"
     probe = f"call writefile(map({ends}, 'synIDattr(synID(1, v:val, 1), \"name\")'), 'out')"
     command = ["vim", "-Nu", "NONE", "-i", "NONE", "-nes", "--cmd", setup, "-c", probe, "-c", "q"]

@@ -188,7 +188,7 @@ def division():
     for bits in (8, 32):
         (a, b, c), top = ints(bits), 1 << bits - 1
         constants = numbers(0, 1, 2, 3, 4, 6, top // 2, top, top + 1, -1, -2, -3, -4, -top // 2)
-        yield divide(a, b | constants) | op("imul")(a, constants) | divide(numbers(0, 1), a)
+        yield divide(a, a | b | constants) | op("imul")(a, constants) | divide(numbers(0, 1), a)
         yield divide(ring(a, b | a), a | b | c)
     yield op("imul udiv umod idiv irem")(p | numbers(0), q) | divide(p, numbers(0, 1))
     yield op("imul iadd isub")(p, p | numbers(0, 1))

@@ -4,16 +4,21 @@ if exists('b:current_syntax')
 endif
 
 syntax keyword rewriteDeclaration alias fact import layer modes op option pass pred use
-syntax keyword rewriteKeyword and as for if in not or
+syntax keyword rewriteKeyword as for if in
 syntax keyword rewriteCondition contract inexact ninf nnan nsz gfx
 syntax match   rewriteCondition "\<\%(ftz\|rtz\)\%(16\|32\|64\)\=\>"
 syntax keyword rewriteLiteral false inf nan true
-syntax match   rewriteLiteral "\<\%(0[xX]\x\+\|\d\+\%(\.\d*\)\=\%([eE][-+]\=\d\+\)\=\)"
+syntax match   rewriteLiteral "\<\%(0[xX]\x\+\|\d\+\%(\.\.\d\+\|\.\d*\)\=\%([eE][-+]\=\d\+\)\=\)"
 syntax match   rewriteOpcode "\<\h[[:alnum:]_{}]*\ze\%(@\w\+\)\=[[(]"
+" A layer may have opcodes and variables of these names.
+syntax match   rewriteKeyword "\<\%(and\|not\|or\)\>[[(@]\@!"
+syntax match   rewriteDeclaration "\<\%(enum\|modifier\)\ze\s\+[[:alpha:]_{]\|\<sizes\ze\s\+\d"
+syntax match   rewriteKeyword "\<\%(flag\|promises\|where\)\ze\s\+[[:alnum:]_{(~-]"
+syntax match   rewriteKeyword "\<\%(poison\|trap\|invalid\)\ze\s\+if\>"
 syntax match   rewriteName "^\s*\zs\h[[:alnum:]_{}]*\ze\s*:"
 syntax match   rewriteType "\<\%(u\=int\|float\|bool\)\%(\d\+\|{\w\+}\)\=\%(x\d\+\)\=\w\@!"
 syntax match   rewriteSize "@\w\+"
-syntax match   rewriteConstant "#\h\w*"
+syntax match   rewriteConstant "#\h\w*\|#\=?"
 syntax match   rewriteArrow "[=~]>"
 syntax region  rewriteString start=+"+ skip=+\\.+ end=+"+ oneline
 syntax match   rewriteComment "//.*" contains=@Spell
