@@ -48,7 +48,7 @@ def _wildcards(rule: Rule) -> Iterator[str]:
     if (count := names.count("_")) > 1:
         yield (
             f"has `_` {count} times, and it is one variable: all must match the same value; "
-            "give each a name of its own, or one name if that is meant"
+            "write `?` for any value, or a name if they must be the same"
         )
 
 
@@ -83,4 +83,7 @@ def _out_of_range(root: Term, owner: str = "") -> dict[str, str]:
 
 @cache
 def _out_of_range_in(op: Op) -> dict[str, str]:
-    return {} if op.finder or op.body is None else _out_of_range(op.body.term, op.name)
+    if op.is_builtin or op.body is None:
+        return {}
+    terms = (op.body.term, *(clause.term for clause in op.clauses if clause.term))
+    return {text: at for term in terms for text, at in _out_of_range(term, op.name).items()}

@@ -6,6 +6,7 @@ from rewrite.errors import Span
 from rewrite.lang import enumerators, literals
 from rewrite.lang import syntax as s
 from rewrite.lang.builder import ONE_BIT, Part, TermBuilder
+from rewrite.lang.printer import expr_text
 from rewrite.lang.terms import Call, Literal, Op, Term
 
 _LOGIC = {"and": "iand", "or": "ior", "not": "inot"}
@@ -102,7 +103,9 @@ def _arithmetic(builder: TermBuilder, expr: s.Operator, reads_float: bool) -> Te
         args[1] = _count(builder, args[1], span)
     elif symbol in ("<", ">=", "/", "%") and not on_floats:
         _check_unsigned(builder, expr, args, symbol in ("<", ">="))
-    return builder.call(builder.scope.builtin(names[on_floats]), args, span)
+    call = builder.call(builder.scope.builtin(names[on_floats]), args, span)
+    call.written = expr_text(expr)
+    return call
 
 
 def _operands(builder: TermBuilder, operands: tuple[s.Expr, ...], on_floats: bool) -> list[Term]:

@@ -6,7 +6,17 @@ from collections.abc import Callable, Collection
 
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import LANE_NAMES, Call, Literal, Op, Ref, Swizzle, Term, Var, instructions
+from rewrite.lang.terms import (
+    Call,
+    Literal,
+    Op,
+    Ref,
+    Swizzle,
+    Term,
+    Var,
+    instructions,
+    swizzle_text,
+)
 
 Flags = Callable[[Call], list[str]]
 
@@ -27,11 +37,13 @@ def term_text(term: Term, flags: Flags = own_flags) -> str:
     if isinstance(term, Literal):
         return term.text
     if isinstance(term, Swizzle):
-        return term_text(term.value, flags) + "." + "".join(LANE_NAMES[i] for i in term.indices)
+        return term_text(term.value, flags) + "." + swizzle_text(term.indices)
     if isinstance(term, Ref):
         return term.call.name
     if not isinstance(term, Call):
         return term.text
+    if term.written:
+        return term.written
     args = ", ".join(term_text(arg, flags) for arg in term.args)
     if "modifier" in term.op.attributes and term.op.name in ("neg", "abs"):
         return f"-{args}" if term.op.name == "neg" else f"|{args}|"

@@ -9,7 +9,7 @@ rule works lane by lane, on vectors of any width. In one rule either all terms h
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -204,6 +204,7 @@ class Call:
     name: str = ""  # from `as`
     flags: frozenset[str] = frozenset()
     spelled: str = ""  # `u2u32`, where `op` is `u2u` at that size
+    written: str = ""  # `c + 1`, where `op` is what the operator stands for
 
 
 @dataclass(eq=False, slots=True)
@@ -258,6 +259,13 @@ def walk(term: Term) -> Iterator[Term]:
 
 def variables_in(term: Term) -> set[str]:
     return {each.name for each in walk(term) if isinstance(each, Var)}
+
+
+def swizzle_text(indices: Sequence[int]) -> str:
+    """`zyx`, or by number where a lane has no name: `s31_0`."""
+    if max(len(indices) - 1, *indices) < len(LANE_NAMES):
+        return "".join(LANE_NAMES[index] for index in indices)
+    return "s" + "_".join(map(str, indices))
 
 
 def poison_of(name: str) -> str:

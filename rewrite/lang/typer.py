@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from rewrite.errors import Span, did_you_mean
-from rewrite.lang import enumerators, flags, literals, operators
+from rewrite.lang import enumerators, flags, limits, literals, operators
 from rewrite.lang import syntax as s
 from rewrite.lang.builder import ONE_BIT, Part, TermBuilder
 from rewrite.lang.layers import Enumeration
@@ -31,6 +32,7 @@ from rewrite.lang.terms import (
 )
 
 _LANE_INDEX = {name: i for names in (LANE_NAMES, "abcd") for i, name in enumerate(names)}
+_NUMBERED_LANES = re.compile(r"s[0-9]{1,3}(_[0-9]{1,3})*")
 
 
 class Typer(TermBuilder):
@@ -159,12 +161,17 @@ class Typer(TermBuilder):
         return term if is_unknown else self.swizzle(term, expr)
 
     def swizzle(self, value: Term, expr: s.Member) -> Term:
-        if not all(c in _LANE_INDEX for c in expr.name) or len(expr.name) > len(LANE_NAMES):
+        if not self.layer.is_builtin and _NUMBERED_LANES.fullmatch(expr.name):
+            indices, most = tuple(map(int, expr.name[1:].split("_"))), limits.LANES
+        else:
+            most = len(LANE_NAMES)
+            indices = tuple(_LANE_INDEX.get(c, most) for c in expr.name)
+        if max(len(indices) - 1, *indices) >= most:
             hint = "lanes are x, y, z and w, then e to p"
+            hint += f"; or s0 to s{limits.LANES - 1}, as in `.s31_0`" * (not self.layer.is_builtin)
             self.complain(f"`.{expr.name}` is not a swizzle", expr.span, hint)
             return value
         self.lane_by_lane = False
-        indices = tuple(_LANE_INDEX[c] for c in expr.name)
         return self.keep(Swizzle(value, indices, value.size, 0, expr.span))
 
     def size_of(self, expr: s.Apply) -> int:

@@ -7,9 +7,10 @@ from collections.abc import Hashable
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import GENERATION, Lowering, Value
 from rewrite.lang import guards as g
+from rewrite.lang.enumerators import enumerated_variables
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Literal, Ref, Sizing, Swizzle, Term, Var, unswizzled, walk
+from rewrite.lang.terms import Literal, Op, Ref, Sizing, Swizzle, Term, Var, unswizzled, walk
 from rewrite.lint.subsume import Embedding, identity
 from rewrite.match.swaps import is_constant
 
@@ -25,12 +26,18 @@ class Situation:
         self._sizing = sizing
         self._lowering = lowering
         self._answers: dict[Hashable, Node] = {}
+        self._enumerated = enumerated_variables(form.pattern)
         itself: Embedding = {}
         for term in sorted(walk(form.pattern), key=lambda term: term.lanes):
             itself[term] = term
             if isinstance(term, Var):
                 itself[term.name] = term
-        self.own_guard = self._guard(form.guard, itself, sizing)
+        in_range = [
+            self._is_below(lane, len(enumeration.values))
+            for name, enumeration in self._enumerated.items()
+            for lane in self._lanes(itself[name])
+        ]
+        self.own_guard = self.graph.all(self._guard(form.guard, itself, sizing), *in_range)
 
     def fires(self, form: Form, embedding: Embedding) -> Node:
         """Whether another form matches here, in the given way."""
@@ -66,12 +73,8 @@ class Situation:
                 return graph.const(sizing[size] in allowed, 1)
             case g.GfxIs():
                 return self._generation(guard)
-            case g.Flag(call, name) if name.startswith("omod="):
-                return self._omod_is(embedding[call], float(name[5:]))
-            case g.Flag(call, "omod"):
-                answer = graph.negate(self._omod_is(embedding[call], 1.0))
             case g.Flag(call, name):
-                answer = self._answer((name, embedding[call]))
+                answer = self._flag(call.op, embedding[call], name)
             case g.UsedOnce(call):
                 answer = self._answer(("used_once", embedding[call]))
             case g.IsConst(var):
@@ -89,13 +92,18 @@ class Situation:
             self._answers[question] = self.graph.input(f"answer{len(self._answers)}", bits)
         return self._answers[question]
 
-    def _omod_is(self, call: Term, factor: float) -> Node:
-        setting = self.graph.apply(
-            "iand", 8, self._answer(("omod", call), 8), self.graph.const(3, 8)
-        )
-        return self.graph.apply(
-            "ieq", 1, setting, self.graph.const((1.0, 2.0, 4.0, 0.5).index(factor), 8)
-        )
+    def _flag(self, op: Op, call: Term, name: str) -> Node:
+        """A modifier with values has just one of them. A code out of range counts as the first."""
+        modifier = next((m for m in op.modifiers if m.name == name.partition("=")[0]), None)
+        if not modifier or not modifier.values:
+            return self._answer((name, call))
+        graph, code = self.graph, self._answer((modifier.name, call), modifier.bits)
+        flags = [flag for flag in modifier.flags if name in (flag, modifier.name)]
+        codes = (graph.const(modifier.code([flag]), modifier.bits) for flag in flags)
+        return graph.any(*(graph.apply("ieq", 1, code, each) for each in codes))
+
+    def _is_below(self, node: Node, limit: int) -> Node:
+        return self.graph.apply("ult", 1, node, self.graph.const(limit, node.bits))
 
     def _generation(self, test: g.GfxIs) -> Node:
         graph = self.graph
@@ -122,6 +130,8 @@ class Situation:
             inner = self._lanes(term.value)
             return [inner[index] for index in term.indices]
         name = term.name if isinstance(term, Var) else "not a constant"
+        if name in self._enumerated:  # It is part of the instruction, and so the same in all lanes.
+            return [self.graph.input(name, bits) for _ in lanes]
         return [self.graph.input(f"{name}.{lane}", bits) for lane in lanes]
 
     def _holds(self, term: Term, embedding: Embedding, sizing: Sizing) -> Node:

@@ -9,7 +9,10 @@ from rewrite.check import mistakes
 from rewrite.errors import Span
 from rewrite.lang.rules import Rule
 
-KINDS = ("duplicate", "shadowed", "loop", "needless", "overflow", "zero", "unused", *mistakes.KINDS)
+KINDS = (
+    *("duplicate", "shadowed", "loop", "needless", "cost", "overflow", "zero", "unused"),
+    *mistakes.KINDS,
+)
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from rewrite.errors import InputError
 from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import revise
-from rewrite.lang.guards import LICENCES
+from rewrite.lang.guards import LICENCES, RELAXATIONS
+from rewrite.lang.layers import Modifier
 from rewrite.lang.printer import expr_text
 from rewrite.lang.rules import Rule, Scope
-from rewrite.lang.terms import Literal, Op
+from rewrite.lang.terms import Literal, Op, instructions
 from rewrite.lint.findings import Finding
 from rewrite.lint.loops import looping_rules
 from rewrite.lint.modes import as_run, fails_in_some_mode, runs_in_every_mode
@@ -34,6 +35,14 @@ class _Condition(NamedTuple):
     parts: tuple[s.Expr | s.Attribute, ...]
 
 
+class _Names(NamedTuple):
+    """What the words of a guard mean on its layer."""
+
+    find: Callable[[str], Op | None]
+    modifiers: Collection[str]
+    flags: Collection[str]
+
+
 # The rules of one line, and which of their conditions to drop.
 _Try = tuple[list[Rule], tuple[int, ...]]
 
@@ -42,7 +51,7 @@ def needless(
     rules: Sequence[Rule], scopes: Mapping[str, Scope], settings: Settings, check: Check
 ) -> Iterator[Finding]:
     """A condition in a `for` loop is reported only if none of the loop's rules needs it."""
-    conditions = {r: list(_conditions(r.decl, scopes[r.span.file])) for r in rules if r.forms}
+    conditions = {r: list(_conditions(r, scopes[r.span.file])) for r in rules if r.forms}
     lines: dict[object, list[Rule]] = defaultdict(list)
     for rule, listed in conditions.items():
         lines[rule.span, len(listed)].append(rule)
@@ -105,24 +114,31 @@ def _is_worse(weaker: Rule, rule: Rule) -> bool:
     return any(overflows([weaker])) and not any(overflows([rule]))
 
 
-def _conditions(decl: s.RuleDecl, scope: Scope) -> Iterator[_Condition]:
+def _conditions(rule: Rule, scope: Scope) -> Iterator[_Condition]:
+    decl, layer = rule.decl, scope.layer(rule.layers[-1])
+    modifiers = scope.declared(Modifier, layer)
+    promises = {"nsz", "nnan", "ninf", "nuw", "nsw"}
+    promises.update(name for c in instructions(rule.forms[-1].pattern) for name in c.op.flags)
+    names = _Names(
+        partial(scope.find, layer=layer, in_rule=False), modifiers, {*promises, *LICENCES}
+    )
     parts = _conjuncts(decl.guard)
     optional = any(_is_option(node) for part in parts for node in s.nodes(part))
     for part in parts:
         nodes = list(s.nodes(part))
-        called = [scope.ops.get(node.name) for node in nodes if isinstance(node, s.Apply)]
+        called = [names.find(node.name) for node in nodes if isinstance(node, s.Apply)]
         # Beside an option, a test of a size or a constant says what the backend can encode.
         encoding = optional and any(op is None or op.kind in ("op", "pred") for op in called)
         asks = any(isinstance(node, s.Name) for node in nodes)
-        if asks and not encoding and _is_for_the_proof(part, scope):
+        if asks and not encoding and _is_for_the_proof(part, names):
             yield _Condition(f"`{expr_text(part)}`", (part,))
     calls = [node for node in s.nodes(decl.pattern) if isinstance(node, s.Apply)]
     flags = [(call, flag) for call in calls for flag in call.attributes]
     for call, flag in flags:
-        if flag.name in ("nsz", "nnan", "ninf", "nuw", "nsw"):
+        if flag.name in promises and flag.name not in RELAXATIONS:
             yield _Condition(f"`[{flag.name}]` on `{call.name}`", (flag,))
     # These two also hold for the instructions below, so one often stands in for another.
-    for name in ("contract", "inexact"):
+    for name in RELAXATIONS:
         if written := tuple(flag for _, flag in flags if flag.name == name):
             yield _Condition(f"`[{name}]`", written)
 
@@ -137,20 +153,20 @@ def _is_option(node: object) -> bool:
     return isinstance(node, s.Member) and getattr(node.value, "text", "") == "option"
 
 
-def _is_for_the_proof(expr: s.Expr, scope: Scope, negated: bool = False) -> bool:
+def _is_for_the_proof(expr: s.Expr, names: _Names, negated: bool = False) -> bool:
     """False for a condition on when the rule pays, from which no proof could gain."""
     match expr:
         case s.Operator("not", (inner,)):
-            return _is_for_the_proof(inner, scope, not negated)
+            return _is_for_the_proof(inner, names, not negated)
         case s.Operator(_, parts):
-            return all(_is_for_the_proof(part, scope, negated) for part in parts)
+            return all(_is_for_the_proof(part, names, negated) for part in parts)
         case s.Member() if _is_option(expr):
             return False
-        case s.Member(_, "clamp" | "omod"):
+        case s.Member(_, name) if name in names.modifiers:
             return negated
         case s.Member(_, name) | s.Name(name):
-            return name != "gfx" and not (negated and name in (*LICENCES, "nuw", "nsw"))
-        case s.Apply(name) if (op := scope.ops.get(name)) and op.kind in ("fact", "use"):
+            return name != "gfx" and not (negated and name in names.flags)
+        case s.Apply(name) if (op := names.find(name)) and op.kind in ("fact", "use"):
             return not negated and not _is_hint(op)
         case s.Apply(name):
             return name not in ("used_once", "is_const")

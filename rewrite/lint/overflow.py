@@ -39,7 +39,8 @@ _EXAMPLES_COMPARED = 16
 
 def overflows(rules: Sequence[Rule]) -> Iterator[Finding]:
     for rule in rules:
-        found = (_check(rule, form, licence) for form in rule.forms for licence in _LICENCES)
+        forms = (form for form in rule.forms if form.ir.is_builtin)  # Elsewhere none is inherited.
+        found = (_check(rule, form, licence) for form in forms for licence in _LICENCES)
         try:
             yield from islice(filter(None, found), 1)
         except (NoMeaning, TooManyCases):
@@ -83,10 +84,10 @@ def _goal(claim: Claim, side: Side, uninherited: Side, licence: str) -> Node:
     form, lanes = claim.instance.form, []
     new_lanes = (each.lanes(form.replacement) for each in (uninherited, side))
     for old, plain, new in zip(side.lanes(form.pattern), *new_lanes, strict=True):
-        excuses = [old.undefined, plain.undefined]
+        excluded = [old.undefined, plain.undefined]
         if form.pattern.op.result.base == "float":
-            excuses += [is_special(old.node), _huge(graph, old.node)]
-        lanes.append(graph.all(new.undefined, graph.negate(graph.any(*excuses))))
+            excluded += [is_special(old.node), _huge(graph, old.node)]
+        lanes.append(graph.all(new.undefined, graph.negate(graph.any(*excluded))))
     readings = variable_readings(form.pattern, form.replacement)
     floats = [
         v for name, each in claim.variables.items() if readings[name] == "float" for v in each

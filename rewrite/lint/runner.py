@@ -16,6 +16,7 @@ from rewrite.errors import Diagnostic, InputError, Span, did_you_mean
 from rewrite.files import read_text
 from rewrite.lang import limits
 from rewrite.lang.rules import is_table
+from rewrite.lint.costs import costlier
 from rewrite.lint.findings import KINDS, Finding
 from rewrite.lint.loops import loops
 from rewrite.lint.modes import as_run
@@ -53,6 +54,8 @@ def lint(
         found += loops(running())
     if "needless" in kinds:
         found += needless(rule_set.rules, rule_set.scopes, settings, check)
+    if "cost" in kinds:
+        found += costlier(rule_set.rules, rule_set.scopes)
     if "overflow" in kinds:
         found += overflows(rule_set.rules)
     if "zero" in kinds:

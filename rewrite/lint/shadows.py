@@ -77,7 +77,7 @@ def _always_covered(covers: _Covers) -> bool:
 def _covered(form: Form, covers: list[_Cover]) -> bool:
     graph = NormalGraph()
     for sizing in form.sizings:
-        for mode in MODES:
+        for mode in MODES if form.ir.has_modes else MODES[:1]:
             lowering = Lowering(graph, Mode.parse(mode))
             here = Situation(form, sizing, lowering)
             caught = graph.any(*(here.fires(cover.form, cover.embedding) for cover in covers))

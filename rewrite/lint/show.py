@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from rewrite.core import display
 from rewrite.lang.guards import LICENCES
-from rewrite.lang.terms import LANE_NAMES
+from rewrite.lang.terms import swizzle_text
 from rewrite.lint.program import Switch, Value, whole
 
 _LONGEST = 160
@@ -35,7 +35,7 @@ def value_text(value: Value) -> str:
             head = op.name + size + (f"[{', '.join(flags)}]" if flags else "")
             result = {"neg": f"-{args}", "abs": f"|{args}|"}.get(head, f"{head}({args})")
         if value != whole(definition):
-            result += "." + "".join(LANE_NAMES[lane] for lane in value.lanes)
+            result += "." + swizzle_text(value.lanes)
         return result
 
     return text(value, False)

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from tests.check.test_command import HARD
+from tests.conftest import ROOT
 
 pytest.importorskip("pygls")
 from lsprotocol import types
@@ -188,3 +189,46 @@ def test_quitting_during_a_proof_leaves_no_solver(tmp_path):
     editor.quit()
     assert editor.client._server.returncode == 0
     assert not solver.is_running()
+
+
+def test_a_layer_of_ones_own(editor):
+    machine = ROOT / "tests" / "layers" / "machine.rw"
+    editor.type(f"""import "{machine}"
+layer machine
+udiv(add[nsw](a, b) as m, 1) => m
+    if m.nuw and udiv(4, 2) == 2
+cmp(below, addc(a, b).carry, lea[scale=x2](a, b)) => false
+op own(a: int): int [cost=2] = ilt(a, 0)
+    poison if a.poison
+layer nir
+udiv(c, 1) => c""")
+
+    def hovered(marked):
+        return editor.at("hover", types.HoverParams, marked).contents.value
+
+    def declaration(marked):
+        found = editor.at("definition", types.DefinitionParams, marked)
+        return Path(to_fs_path(found.uri)).read_text().split("\n")[found.range.start.line]
+
+    def labels(marked):
+        return {item.label for item in editor.at("completion", types.CompletionParams, marked)}
+
+    assert "\n    invalid if b == 0" in hovered("ud$iv(add")
+    assert "[primitive]" in hovered("ud$iv(4") == hovered("ud$iv(c")
+    assert "flag nsw promises" in hovered("ns$w") == hovered("m.n$uw")
+    assert "carry: bool" in hovered("ad$dc") == hovered("car$ry")
+    assert "1, 7, 8, 16 or 32 bits, poison" in hovered("layer mach$ine")
+    assert declaration("bel$ow").startswith("enum cond")
+    assert declaration("sca$le") == declaration("x$2") == "modifier scale = x1, x2, x4"
+    assert declaration("ad$d[").startswith("op add(")
+    assert declaration("layer mach$ine").startswith("layer machine sizes")
+
+    assert labels("add[$") == labels("m.$") == {"nsw", "nuw"}
+    assert labels("b).$carry") == {"sum", "carry"}
+    assert labels("scale=$") == {"x1", "x2", "x4"}
+    assert labels("if a.$") == {"poison"}
+    assert {"nonstrict", "scale"} <= labels("[$cost")
+    assert {"eq", "not_below"} <= labels("cmp($")
+    assert labels("udiv($add") & {"addc", "freeze", "ffma", "eq"} == {"addc", "freeze"}
+    assert {"ilt", "iadd_wraps"} <= labels("= $ilt")
+    assert labels("udiv($c") & {"addc", "machine.add", "ffma"} == {"ffma"}
