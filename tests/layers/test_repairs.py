@@ -19,9 +19,7 @@ REPAIRS = {
     "add(freeze(a) as f, 0) => freeze(a)": "add `if used_once(f)`",
     "cmp(#cc, a, b) => cmp(cc, b, a)": "add `if cc != below and cc != not_below`",
     "cmp(#cc, a, 0) => false": "add `if cc == below`",
-    "lea[scale=x2](a, 0) => add(a, a)": None,
     "ishl(a, 7) => add(a, a)": None,
-    "mul(a, 64) => 0 if bits(a) != 7": None,
     "ishl(ishl(a, #j), #k) => ishl(a, j + k)": "add `if j < bits(a) and k < bits(a) - j`",
     "mul(checked_div(a, #c), 0) => 0": "add `if c != 0`",
     # Each is proved only if it is left with nothing to do, one bit, or one constant.
