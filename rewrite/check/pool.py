@@ -24,7 +24,7 @@ import psutil
 
 from rewrite.check.jobs import Cancelled, Failure, Item, Outcome, Resources, Task
 
-MEMORY_CAP = 850 << 20  # resident bytes; the rest of 1 GB is for what is taken between two looks
+MEMORY_CAP = 850 << 20  # resident bytes; the rest of 1 GB is for what is taken between two polls
 _LOOK_SECONDS = 0.05
 _BATCH = 8  # Most jobs take a millisecond. One at a time, workers would wait for the parent.
 _PR_SET_PDEATHSIG = 1
@@ -127,7 +127,7 @@ class _Worker(Generic[Item, Outcome]):
         if memory > self._memory_cap:
             return Failure("memory", f"the solver passed its memory cap of {MEMORY_CAP >> 20} MiB")
         # A busy machine must not look like a hang, so this counts the CPU time used. A worker that
-        # uses none is charged for each look, and not by the clock, which runs on during Ctrl-Z.
+        # uses none is charged for each poll, and not by the clock, which runs on during Ctrl-Z.
         blocked = cpu == self._seen_cpu and not running
         self._stalled += _LOOK_SECONDS if blocked else cpu - self._seen_cpu
         if self._ticks.value != self._seen_ticks:

@@ -1,1 +1,1 @@
-"""What each opcode means, written once in `defs/` over the primitives of `graph`."""
+"""What each opcode means, written once in `.rw` files over the primitives of `graph`."""

@@ -22,7 +22,7 @@ _ONE_AT_ZERO = ("ieee_exp2", "ieee_pow")
 
 
 class HardwareGraph(Graph):
-    """It folds all that is sure. With `open_nans`, the bits of a NaN are an input too."""
+    """It folds what all hardware agrees on. With `open_nans`, a NaN's bits are an input too."""
 
     def __init__(self, open_nans: bool = False) -> None:
         super().__init__()

@@ -1,7 +1,7 @@
 """The graph of primitives that every reader of opcodes works on.
 
 A node is a bit-vector or a float. A float has only one NaN: its payload appears only where
-`to_bits` reads it. Besides the primitives of `defs/primitives.rw` there are four kinds of node:
+`to_bits` reads it. Besides the primitives of `primitives.rw` there are four kinds of node:
 
 | `op`       | Operands    | Meaning                                                        |
 |------------|-------------|----------------------------------------------------------------|
@@ -63,7 +63,7 @@ class Graph:
 
     def __init__(self) -> None:
         self._nodes: dict[tuple[object, ...], Node] = {}
-        # Opcodes that have been written out here, for readers that read them alike to share.
+        # A cache of lowered opcodes, shared by the lowerings that have the same settings.
         self.applied: dict[object, dict[tuple[object, ...], Any]] = defaultdict(dict)
         self.true = self.const(1, 1)
         self.false = self.const(0, 1)

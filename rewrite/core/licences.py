@@ -42,20 +42,20 @@ FORBIDDEN_BY = {
 @cache
 def float_flags_of(op: Op) -> int:
     """The float flags that an instruction with this opcode can carry."""
-    if "modifier" in op.attributes or not (op.is_float or op.finder):
+    if "modifier" in op.attributes or not (op.is_float or op.is_builtin):
         return 0
-    if op.finder or op.layer in dialects():
+    if op.is_builtin or op.layer in dialects():
         # The built-in layers share their names. A declaration with one of them stands for it.
         for pattern, flags in (row for each in dialects().values() for row in each.float_flags):
             if re.fullmatch(pattern, op.name):
                 return flags
-    if not op.finder or not op.is_float:
+    if not op.is_builtin or not op.is_float:
         return FLOAT_FLAGS if op.is_float else 0
     return PRESERVE_INF | PRESERVE_NAN if op.result.base == "bool" else FLOAT_FLAGS
 
 
 def can_refuse(op: Op, licence: str) -> bool:
-    """Whether the opcode has a flag against the licence. If not, having it says nothing."""
+    """Whether the opcode has a flag against the licence. If not, it always has the licence."""
     return bool(float_flags_of(op) & FORBIDDEN_BY[licence])
 
 
@@ -80,6 +80,6 @@ def licences(op: Op, flags: int) -> frozenset[str]:
 
 
 def handed_on(op: Op, flags: int) -> int:
-    """The flags that new instructions inherit from a matched one, so as to be no freer."""
+    """The flags that new instructions inherit from a matched one, so that they gain no licence."""
     lost = flags & float_flags_of(op) and not can_refuse(op, "inexact")
     return flags & FLOAT_FLAGS | (NO_TRANSFORM if lost else 0)

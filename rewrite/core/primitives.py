@@ -1,6 +1,6 @@
 """One record for each primitive that can be a node of a graph: its sorts, traits and value.
 
-`defs/primitives.rw` declares the same primitives to the rule language. `tests/core/test_records.py`
+`primitives.rw` declares the same primitives to the rule language. `tests/core/test_records.py`
 holds the two together, and takes every record through every reader of graphs. A reader that meets
 a primitive it has no code for raises `KeyError`, or treats it as an arbitrary function.
 """

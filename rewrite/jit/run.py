@@ -82,7 +82,7 @@ class Stage:
 
 
 class Program:
-    """Nodes compiled once, to run on many arrays. It agrees with `ops.vector` bit for bit.
+    """Nodes compiled once, to run on many arrays. It agrees with `core.vector` bit for bit.
 
     Maths libraries differ in the last place, so transcendental nodes go to the evaluator, and
     the compiled code is cut into stages around them.

@@ -80,7 +80,7 @@ def needless(
     together = holding([it for it in spare.values() if len(it[1]) > 1])
     tries = [it if it in together else (it[0], it[1][:1]) for it in spare.values()]
 
-    # A condition that keeps the pass from looping has a job, though not in the proof.
+    # A condition that keeps the pass from looping is needed, though not by the proof.
     changed = {rule: weaker(rule, dropped) for line, dropped in tries for rule in line}
     relaxed = {rule: as_run(changed.get(rule) or rule, settings) for rule in rules if changed}
     looping = looping_rules(list(relaxed.values()), [relaxed[rule] for rule in changed])
@@ -154,7 +154,7 @@ def _is_option(node: object) -> bool:
 
 
 def _is_for_the_proof(expr: s.Expr, names: _Names, negated: bool = False) -> bool:
-    """False for a condition on when the rule pays, from which no proof could gain."""
+    """False for a condition on when the rule is profitable, from which no proof could gain."""
     match expr:
         case s.Operator("not", (inner,)):
             return _is_for_the_proof(inner, names, not negated)

@@ -116,7 +116,7 @@ def instances_with(form: Form, licence: str) -> Iterator[Instance]:
 
 
 def _huge(graph: Graph, result: Node) -> Node:
-    """Next to the largest float, any change of rounding can overflow. That is not worth a word."""
+    """Next to the largest float, any change of rounding can overflow. That is not reported."""
     form = FORMATS[result.bits]
     size = graph.apply("ieee_abs", result.bits, result)
     low, high = (graph.const(form.infinity - (n << form.fraction), form.bits, True) for n in (1, 0))

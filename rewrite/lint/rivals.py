@@ -1,7 +1,7 @@
 """Finds the earlier patterns that may match wherever a given one does, without trying them all.
 
 A discrimination tree: each pattern is a path of its opcodes and literals, parents first. It
-ignores repeated variables and guards, so `subsume` and the solver have the last word.
+ignores repeated variables and guards, so `subsume` and the solver decide.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from rewrite.lang.rules import Form, Rule
 from rewrite.lang.show import guard_text
 from rewrite.lang.terms import Call, Literal, Ref, Sizing, Swizzle, Term, Var, walk
 
-# Of more rivals than twice this, a form meets so many of the first and of the last.
+# Of more rivals than twice this, only this many of the first and of the last are compared.
 NEAREST = 32
 _MOST_STEPS = 20_000  # of one search; commutative operands can double them at each level
 _ANY = "any"
@@ -48,7 +48,7 @@ class Rivals:
     def add(self, rule: Rule, form: Form) -> None:
         rival = Rival(self._count, rule, form)
         self._count += 1
-        for sizing in _telling_sizings(form):
+        for sizing in _literal_sizings(form):
             node = self._root
             for term in walk(form.pattern):
                 node = (node.literals if isinstance(term, Literal) else node.next)[
@@ -59,7 +59,7 @@ class Rivals:
 
     def of(self, form: Form) -> list[Rival]:
         """In order. A rival with no guard, or with the same one, is never left out."""
-        ends = {node for sizing in _telling_sizings(form) for node in self._ends(form, sizing)}
+        ends = {node for sizing in _literal_sizings(form) for node in self._ends(form, sizing)}
         found = sorted({rival for node in ends for rival in _nearest(node.rivals)})
         guards = [guard_text(guard, form.pattern) for guard in (g.ALWAYS, form.guard)]
         likely = {node.by_guard[text] for node in ends for text in guards if text in node.by_guard}
@@ -94,7 +94,7 @@ def _nearest(rivals: list[Rival]) -> list[Rival]:
     return rivals if len(rivals) <= 2 * NEAREST else rivals[:NEAREST] + rivals[-NEAREST:]
 
 
-def _telling_sizings(form: Form) -> list[Sizing]:
+def _literal_sizings(form: Form) -> list[Sizing]:
     """One for each way to size the pattern's literals."""
     sizes = {term.size for term in walk(form.pattern) if isinstance(term, Literal)}
     return list({tuple(each[size] for size in sizes): each for each in form.sizings}.values())

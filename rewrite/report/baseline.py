@@ -38,9 +38,9 @@ def entries_of(results: Sequence[Result]) -> list[Accepted]:
 
 
 def mark_known(results: Sequence[Result], entries: Sequence[Accepted]) -> list[Accepted]:
-    """Set `known` on the findings that the entries excuse. Returns the entries left over.
+    """Set `known` on the findings that the entries cover. Returns the entries left over.
 
-    An entry excuses one finding, of its own kind or a milder one. A refuted rule that times out on
+    An entry covers one finding, of its own kind or a milder one. A refuted rule that times out on
     a slow machine is not news, but an undecided rule that turns out to be wrong is.
     """
     unused: dict[tuple[str, str, str], list[Accepted]] = {}

@@ -23,7 +23,7 @@ from rewrite.solve.smt_text import number, sort
 _ABSTRACTABLE = COSTLY | DIRECTED | APPROXIMATE
 _MOST_PAIRS = 200
 
-Use = tuple[str, tuple[Node, ...]]  # a lemma, and what it is said of
+Use = tuple[str, tuple[Node, ...]]  # a lemma, and the nodes that it is applied to
 
 
 def abstractable(nodes: Sequence[Node]) -> list[Node]:
@@ -125,7 +125,7 @@ def table() -> dict[str, Op]:
     loader = Loader(builtins(), lambda file: file.read_text(encoding="utf-8"))
     loader.read_file(path)
     loader.raise_problems()
-    return {name: op for name, op in loader.scopes[str(path)].ops.items() if op.finder is None}
+    return {name: op for name, op in loader.scopes[str(path)].ops.items() if not op.is_builtin}
 
 
 def statement(graph: Graph, name: str, args: Sequence[Node]) -> Node:

@@ -4,8 +4,8 @@ Such a goal cannot tell a value from another that sits in the same place among t
 constants and other values. With k values, k stand-ins in each gap between the constants therefore
 cover all inputs. For floats the order is that of magnitudes, and each takes both signs.
 
-Any other operation counts as one more free value. No hit then still proves the goal unsat, but a
-hit may be spurious.
+Any other operation counts as one more free value. If no ordering makes the goal true it is unsat;
+one that does may be spurious, so it is replayed.
 """
 
 from __future__ import annotations

@@ -9,5 +9,5 @@ from rewrite.solve.polynomial import Polynomials
 class AnalysedGraph(OpenNans):
     def __init__(self) -> None:
         super().__init__()
-        self.unrounded: set[Node] = set()  # values that need not be floats of their size
+        self.unrounded: set[Node] = set()  # reals that may not be representable at their size
         self.polynomials = Polynomials()

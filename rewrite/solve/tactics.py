@@ -43,11 +43,11 @@ def every_ordering(search: Search) -> Outcome:
 
 
 def without_nan_bits(search: Search) -> Outcome:
-    """A part of a conjunction may be unsat alone. Where views differ, payloads need not matter."""
+    """Drops the conjuncts that read a NaN's payload. If the rest is unsat, so is the goal."""
     graph = search.graph
-    opened = {n for n in search.nodes if n.op == "input" and str(n.detail).startswith(NAN_INPUT)}
-    parts = implied(graph, search.goal) if opened else []
-    kept = [part for part in parts if opened.isdisjoint(ordered([part]))]
+    payloads = {n for n in search.nodes if n.op == "input" and str(n.detail).startswith(NAN_INPUT)}
+    parts = implied(graph, search.goal) if payloads else []
+    kept = [part for part in parts if payloads.isdisjoint(ordered([part]))]
     weaker = search.about(graph.all(*kept))
     is_worth_it = 2 * len(weaker.nodes) > len(search.nodes)
     return UNSAT if kept and is_worth_it and every_ordering(weaker).unsat else UNKNOWN
