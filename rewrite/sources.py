@@ -38,6 +38,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
         if table := next(filter(None, (d.read_rules(path) for d in dialects().values())), None):
             result.rules += table.rules
             result.scopes.update(table.scopes)
+            result.notes += table.notes
             result.pass_params.update(table.pass_params)
         else:
             result.rules += loader.read_file(path)

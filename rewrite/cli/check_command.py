@@ -12,6 +12,7 @@ from rewrite.check.runner import need_bitwuzla
 from rewrite.check.selection import select
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, echo, proving_options
+from rewrite.cli.warnings import print_notes
 from rewrite.files import write_files, write_text
 from rewrite.lang.rules import Rule, RuleSet
 from rewrite.repair.repair import DEFAULT_SEARCHES
@@ -90,6 +91,7 @@ def command(
         accepted = read_baseline(Path(baseline))
 
     rule_set = load(proving.paths(paths))
+    print_notes(rule_set)
     inputs, baselines = files_read(rule_set), [Path(baseline)] if baseline else []
     outputs.check_results([output], inputs + baselines, config)
     if update_baseline:

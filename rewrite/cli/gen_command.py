@@ -10,7 +10,7 @@ from rewrite import sources
 from rewrite.check import reach
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, proving_options
-from rewrite.cli.warnings import warn_of_mistakes
+from rewrite.cli.warnings import print_notes, warn_of_mistakes
 from rewrite.dialects.amd.obstacles import unbuildable
 from rewrite.emit import depfile
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
@@ -77,6 +77,7 @@ def command(
         raise error(f"--name {name!r} is not an identifier", hint="use letters, digits and `_`")
     given = proving.paths(paths)
     loaded = sources.load(given)
+    print_notes(loaded)
     inputs = depfile.inputs(given, loaded)
     outputs.check_results([output, deps_file], inputs, proving.config)
     listing = depfile.text(output, inputs, depfile_format) if output and deps else ""

@@ -5,9 +5,14 @@ from collections.abc import Iterable
 import click
 
 from rewrite.check.mistakes import mistakes
-from rewrite.lang.rules import Rule
+from rewrite.lang.rules import Rule, RuleSet
 
 _MOST = 5
+
+
+def print_notes(rule_set: RuleSet) -> None:
+    for note in dict.fromkeys(rule_set.notes):
+        click.echo(f"note: {note}", err=True)
 
 
 def warn_of_mistakes(rules: Iterable[Rule]) -> None:

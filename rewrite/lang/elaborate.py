@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -16,13 +17,14 @@ from rewrite.lang.terms import Call, Op, Sizing, instructions
 
 
 class Context(NamedTuple):
-    """What `layer`, `pass`, `modes`, `literals` and `matching` have set."""
+    """What the settings above a statement have set."""
 
     layers: tuple[str, ...] = ("",)  # "" is the scope's default
     pass_name: str = "main"
     modes: tuple[str, ...] = MODES
     wrap_literals: bool = False
     matching: Matching | None = None
+    gone: frozenset[int] = frozenset()  # `without sizes`
 
 
 def make_rule(
@@ -39,13 +41,15 @@ def make_rule(
     forms: list[Form] = []
     for layer in layers:
         if layer is scope.layer() and context.matching:
-            forms += context.matching(decl, scope, context.wrap_literals)
+            forms += context.matching(decl, scope, context.wrap_literals, context.gone)
             continue
         form, calls = make_form(decl, scope, layer.name, context.wrap_literals)
         if any(call.op.layer == layer.lowers for call in calls):
             forms += _hardware_forms(decl, scope, context, form, calls)
         else:
             forms.append(form)
+    if context.gone:
+        forms = [_without(form, context.gone) for form in forms]
     return Rule(
         decl.name,
         decl.span,
@@ -58,13 +62,23 @@ def make_rule(
         source_line,
         wrap_literals=context.wrap_literals,
         matching=context.matching,
+        gone=context.gone,
     )
 
 
 def revise(rule: Rule, decl: s.RuleDecl, scope: Scope) -> Rule:
     """Another rule in the place of `rule`."""
-    context = Context(rule.layers, rule.pass_name, rule.modes, rule.wrap_literals, rule.matching)
-    return make_rule(decl, scope, context, rule.bindings, rule.source_line)
+    settings = rule.pass_name, rule.modes, rule.wrap_literals, rule.matching, rule.gone
+    return make_rule(decl, scope, Context(rule.layers, *settings), rule.bindings, rule.source_line)
+
+
+def _without(form: Form, gone: frozenset[int]) -> Form:
+    """An enumerated operand has a size only to be computed with, so it is never gone."""
+    calls = instructions(form.pattern)
+    pairs = (pair for call in calls for pair in zip(call.args, call.op.sources, strict=True))
+    matched = {form.pattern.size, *(arg.size for arg, type_ in pairs if not type_.enumeration)}
+    kept = (each for each in form.sizings if gone.isdisjoint(each[size] for size in matched))
+    return replace(form, sizings=tuple(kept))
 
 
 def _hardware_forms(

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
-from rewrite.errors import did_you_mean, error
+from rewrite.errors import Span, did_you_mean, error
 from rewrite.lang import syntax as s
 from rewrite.lang.guards import LICENCES
 from rewrite.lang.layers import ENUMERATION_BITS, Enumeration, Layer, Modifier
@@ -24,7 +25,7 @@ def make_layer(decl: s.LayerDecl, is_builtin: bool = False) -> Layer:
             raise error(f"a layer has no attribute `{name}{'=' * bool(value)}{value}`", span, hint)
     return Layer(
         decl.name,
-        frozenset(size for text in decl.sizes for size in _sizes(text, decl)),
+        read_sizes(decl.sizes, decl.span),
         decl.span,
         is_builtin,
         has_poison="poison" in attributes,
@@ -33,12 +34,16 @@ def make_layer(decl: s.LayerDecl, is_builtin: bool = False) -> Layer:
     )
 
 
-def _sizes(text: str, decl: s.LayerDecl) -> range:
+def read_sizes(texts: Iterable[str], span: Span) -> frozenset[int]:
+    return frozenset(size for text in texts for size in _range(text, span))
+
+
+def _range(text: str, span: Span) -> range:
     low, _, high = text.partition("..")
     sizes = range(int(low), int(high or low) + 1) if low.isdigit() else range(0)
     if not sizes or not ANY_SIZE.issuperset(sizes):
         hint = f"write sizes from 1 to {max(ANY_SIZE)}, or ranges such as `8..16`"
-        raise error(f"`{text}` is not a size or a range of sizes", decl.span, hint)
+        raise error(f"`{text}` is not a size or a range of sizes", span, hint)
     return sizes
 
 

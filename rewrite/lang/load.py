@@ -14,7 +14,7 @@ from rewrite.lang.characters import foreign_character
 from rewrite.lang.definitions import users_ops
 from rewrite.lang.elaborate import Context, make_rule
 from rewrite.lang.guards import Option
-from rewrite.lang.layer_declarations import make_choice, make_layer
+from rewrite.lang.layer_declarations import make_choice, make_layer, read_sizes
 from rewrite.lang.layers import Layer
 from rewrite.lang.parser import parse
 from rewrite.lang.printer import expr_text
@@ -190,10 +190,12 @@ def _apply_setting(setting: s.Setting, context: Context, scope: Scope) -> Contex
         return context._replace(layers=tuple(layer for layer in scope.layers if layer in values))
     if kind == "modes":
         return context._replace(modes=values)
+    if kind == "without sizes":
+        return context._replace(gone=context.gone | read_sizes(values, setting.span))
     if len(values) > 1:
         raise error(f"`{kind}` takes one name", setting.span)
     if kind == "pass":
-        return context._replace(pass_name=_identifier(values[0], setting.span))
+        return context._replace(pass_name=_identifier(values[0], setting.span), gone=frozenset())
     if kind == "matching":
         return context._replace(matching=scope.matchings.get(values[0]))
     return context._replace(wrap_literals=values[0] == "wrap")

@@ -168,6 +168,9 @@ class _Builder(Transformer[Token, Any]):
     def setting(self, keyword: Token, *words: s.Name) -> s.Setting:
         return s.Setting(str(keyword), tuple(w.text for w in words), _span(keyword, *words))
 
+    def without(self, keyword: Token, sizes: tuple[Token, ...]) -> s.Setting:
+        return s.Setting("without sizes", tuple(map(str, sizes)), _span(keyword, *sizes))
+
     def word(self, *parts: Token) -> s.Name:
         return s.Name("".join(parts), _span(*parts))
 

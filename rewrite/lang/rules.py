@@ -15,8 +15,8 @@ from rewrite.lang.terms import Call, Literal, Op, Sizing, Term
 
 _Choice = TypeVar("_Choice", Enumeration, Modifier)
 
-# What `matching NAME` selects: from a rule, its scope and `literals wrap` to its forms.
-Matching = Callable[[RuleDecl, "Scope", bool], "list[Form]"]
+# What `matching NAME` selects: from a rule, its scope, `literals wrap` and the sizes that are gone.
+Matching = Callable[[RuleDecl, "Scope", bool, frozenset[int]], "list[Form]"]
 
 MODES = ("ieee", "ftz", "rtz", "ftz+rtz")
 
@@ -74,6 +74,7 @@ class Rule:
     marks: frozenset[str] = frozenset()  # from a table: `XFAIL`, `UNSUPPORTED`
     wrap_literals: bool = False  # `literals wrap`
     matching: Matching | None = None  # None for `matching plain`
+    gone: frozenset[int] = frozenset()  # `without sizes`
     is_declaration: bool = False  # It states a `[commutative]`, which must hold in every mode.
 
     @property
@@ -150,3 +151,4 @@ class RuleSet:
     scopes: dict[str, Scope] = field(default_factory=dict)  # for every file read, imports too
     # From a table: the C type and name of each extra parameter of a pass.
     pass_params: dict[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # what a command says once about the input

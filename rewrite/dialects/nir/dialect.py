@@ -46,9 +46,10 @@ class Nir(Dialect):
     def files_read(self, path: Path) -> list[Path]:
         if not is_table(path):
             return []
+        from rewrite.dialects.nir.mesa.context import context_file
         from rewrite.dialects.nir.mesa.script import imported_modules
 
-        return imported_modules(path)
+        return [*imported_modules(path), *filter(None, [context_file(path)])]
 
 
 DIALECT = Nir()

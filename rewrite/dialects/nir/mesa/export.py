@@ -23,7 +23,7 @@ def export_table(path: Path) -> tuple[dict[str, str], list[Rule]]:
 
     There is one file for the declarations and one for each pass. They sort in the table's order.
     """
-    rules, declarations = read_table(path)
+    rules, declarations, stated = read_table(path)
     scope = rules.scopes[str(path)]
     stem = "".join(c if c.isalnum() else "_" for c in path.stem)
     passes = [(name, list(rs)) for name, rs in groupby(rules.rules, lambda rule: rule.pass_name)]
@@ -32,7 +32,7 @@ def export_table(path: Path) -> tuple[dict[str, str], list[Rule]]:
     source = _printable(path.name)
     files = {shared: [f"// What the rules of {source} need besides built-in opcodes.", ""]}
     # An older release's opcode hides the built-in one only from what is declared below it.
-    for declaration in sorted(declarations, key=_rank):
+    for declaration in (*sorted(declarations, key=_rank), *stated):
         files[shared] += _declaration_lines(declaration)
     for number, (name, members) in enumerate(passes, 1):
         lines = files[f"{stem}-{number:0{width}}-{name}.rw"] = [
@@ -40,6 +40,8 @@ def export_table(path: Path) -> tuple[dict[str, str], list[Rule]]:
             *(f'import "{shared}"', "", f"pass {name}", "modes ieee", "literals wrap"),
             "matching mesa",
         ]
+        if gone := frozenset().union(*(rule.gone for rule in members)):
+            lines.append(f"without sizes {', '.join(map(str, sorted(gone)))}")
         if any(_untranslated(rule, scope) for rule in members):
             lines += ["", f"op {_STAND_IN}(a: uint32): uint32"]
         for (line, marks), group in groupby(members, lambda rule: (rule.span.line, rule.marks)):

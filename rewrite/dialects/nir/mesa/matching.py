@@ -21,10 +21,11 @@ from rewrite.lang.terms import FLOAT_SIZES, Call
 from rewrite.lang.typer import Typer
 
 
-def mesa_forms(decl: s.RuleDecl, scope: Scope, wrap: bool) -> list[Form]:
+def mesa_forms(decl: s.RuleDecl, scope: Scope, wrap: bool, gone: frozenset[int]) -> list[Form]:
     """Forms for each root width at which Mesa matches the rule. The first valid width fires."""
     typed = type_rule(decl, Typer(scope, every_size=True))
-    _check_new_floats(decl, typed)
+    if 8 not in gone:
+        _check_new_floats(decl, typed)
     if typed.typer.lane_by_lane:
         return split_at_one_bit(finish_form(decl, typed, Lanes(), wrap))
     forms: list[Form] = []

@@ -33,6 +33,8 @@ class Operand(NamedTuple):
 
 
 def instruction_guard(vocabulary: Vocabulary, name: str, instruction: Name) -> Expr:
+    if vocabulary.stated(name):
+        return Apply(name, (instruction,), instruction.span)
     if name == "is_used_once":
         return Apply("used_once", (instruction,), instruction.span)
     if name in _WRAPS and vocabulary.helper_release(name):
@@ -46,6 +48,9 @@ def variable_guard(
     """The guard, and whether only a constant can meet it."""
     span, const = value.span, value.const
     value = value._replace(const=False)  # Only a pattern spells the `#`.
+    read = Member(value, operand.swizzle, span) if operand.swizzle else value
+    if stated := vocabulary.stated(name):
+        return Apply(name, (read,), span), stated.kind == "pred"
     if name == "is_not_const":
         return negate(Apply("is_const", (value,), span)), False
     release = vocabulary.helper_release(name)
@@ -63,7 +68,6 @@ def variable_guard(
     parts = ("is_nonzero_constant",) if const and name == "is_not_const_zero" else _parts(name)
     if not all(vocabulary.declares(part, name) for part in parts):
         parts = (name,)
-    read = Member(value, operand.swizzle, span) if operand.swizzle else value
     guards: list[Expr] = []
     if name in _NOT_ONE_BIT and release == NEWEST:
         guards.append(Operator(">", (Apply("bits", (value,), span), Number("1", span)), span))

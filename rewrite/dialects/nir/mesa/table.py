@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from rewrite.dialects.nir.mesa.conditions import Conditions
+from rewrite.dialects.nir.mesa.context import FILE_NAME, read_context, with_options
 from rewrite.dialects.nir.mesa.matching import mesa_forms
 from rewrite.dialects.nir.mesa.script import Row, run_table
 from rewrite.dialects.nir.mesa.translate import Translation
@@ -27,6 +29,7 @@ _MARKS = {name: frozenset({name}) for name in ("XFAIL", "UNSUPPORTED")}
 class Table(NamedTuple):
     rules: RuleSet
     declarations: list[Definition | OptionDecl]  # what the rules need besides built-in opcodes
+    stated: list[Definition]  # and what `rewrite.rw` declares, in its order
 
 
 def load_table(path: Path) -> RuleSet:
@@ -36,7 +39,8 @@ def load_table(path: Path) -> RuleSet:
 
 def read_table(path: Path) -> Table:
     recording = run_table(path)
-    vocabulary = Vocabulary(recording, str(path))
+    stated = read_context(path, [each.name for each in recording.passes])
+    vocabulary = Vocabulary(recording, str(path), stated)
     conditions = Conditions(str(path))
     result = RuleSet(scopes={str(path): vocabulary.scope})
     problems: list[Diagnostic] = []
@@ -45,19 +49,32 @@ def read_table(path: Path) -> Table:
             raise error(f"the pass {name!r:.80} has a name that is not a C name", Span(str(path)))
         if params:
             result.pass_params[name] = params
-        context = CONTEXT._replace(pass_name=name)
+        vocabulary.pass_name, own = name, stated.passes[name]
+        context = CONTEXT._replace(pass_name=name, gone=own.gone)
         for row in rows:
             try:
-                result.rules.append(_rule(row, context, vocabulary, conditions))
+                if rule := _rule(row, context, vocabulary, conditions, own.options):
+                    result.rules.append(rule)
             except InputError as problem:
                 span, line = row.span, row.source_line
                 problems += [replace(p, span=span, source_line=line) for p in problem.diagnostics]
     if problems:
         raise InputError(*dict.fromkeys(problems))
-    return Table(result, [*conditions.options.values(), *vocabulary.declared.values()])
+    if left_out := sum(len(each.rows) for each in recording.passes) - len(result.rules):
+        which = "1 rule that cannot fire" if left_out == 1 else f"{left_out} rules that cannot fire"
+        result.notes.append(f"{path}: left out {which} in the context that {FILE_NAME} states")
+    options = conditions.options.values()
+    return Table(result, [*options, *vocabulary.declared.values()], stated.definitions)
 
 
-def _rule(row: Row, context: Context, vocabulary: Vocabulary, conditions: Conditions) -> Rule:
+def _rule(
+    row: Row,
+    context: Context,
+    vocabulary: Vocabulary,
+    conditions: Conditions,
+    fixed: Mapping[str, bool],
+) -> Rule | None:
+    """None if the pass's fixed options or its sizes rule it out."""
     if not 2 <= len(row.parts) <= 4:
         raise error("a rule is (search, replace), then perhaps a condition and a test status")
     search, replacement, *rest = row.parts
@@ -66,7 +83,11 @@ def _rule(row: Row, context: Context, vocabulary: Vocabulary, conditions: Condit
     if not isinstance(condition, str):
         raise error("a rule's condition must be a string of C")
     scope = vocabulary.scope
-    guard = conditions.guard(condition)
+    guard = with_options(conditions.guard(condition), fixed)
+    if isinstance(guard, bool):
+        if not guard:
+            return None
+        guard = conditions.guard("true")
     for option in list(conditions.options.values())[len(scope.options) :]:
         scope.options[option.name] = Option(*option)
     vocabulary.problems.clear()
@@ -76,6 +97,8 @@ def _rule(row: Row, context: Context, vocabulary: Vocabulary, conditions: Condit
     if not reasons:
         try:
             rule = make_rule(decl, scope, context, source_line=row.source_line)
+            if context.gone and not any(form.sizings for form in rule.forms):
+                return None
             return replace(rule, marks=marks) if marks else rule
         except InputError as problem:
             if _can_match(decl, scope):

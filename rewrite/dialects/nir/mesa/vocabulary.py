@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rewrite.core.table import builtins
 from rewrite.dialects.nir.mesa import digests
+from rewrite.dialects.nir.mesa.context import TableContext
 from rewrite.dialects.nir.mesa.script import Opcode, Recording
 from rewrite.dialects.nir.mesa.search import search_of
 from rewrite.errors import InputError, Span, did_you_mean, error
@@ -48,8 +49,12 @@ class Vocabulary:
     A name without a meaning is declared without a body, and each use adds to `problems`.
     """
 
-    def __init__(self, recording: Recording, file: str) -> None:
+    def __init__(self, recording: Recording, file: str, context: TableContext) -> None:
         self.scope = builtins().copy()
+        self.pass_name = ""  # whose rules are being read
+        self._context = context
+        for name, op in context.ops.items():
+            self.scope.declare(name, op)
         self.declared: dict[str, Definition] = {}
         self.problems: list[str] = []
         folder = recording.folder
@@ -62,7 +67,17 @@ class Vocabulary:
         self._opcodes: dict[str, Known] = {}
         self._reasons: dict[Op, str] = {}
 
+    def stated(self, name: str) -> Op | None:
+        """What `rewrite.rw` declares by that name. It comes before what the tree says."""
+        op = self._context.ops.get(name)
+        if op and name not in self._context.passes[self.pass_name].names:
+            message = f"`{name}` is declared for another pass of this table, at {op.span}"
+            raise error(message, hint="a table has one meaning for it: declare it above any `pass`")
+        return op
+
     def opcode(self, name: str, arity: int) -> Known:
+        if op := self.stated(name):
+            return Known(name, op, (0,) * (len(op.sources) + 1))
         if name not in self._opcodes:
             self._opcodes[name] = self._find_opcode(name, arity)
         known = self._opcodes[name]
@@ -121,7 +136,10 @@ class Vocabulary:
 
     def _declare(self, definition: Definition) -> Op:
         """In a tree between two releases, two meanings of one name may both be needed."""
-        while self.declared.setdefault(definition.name, definition)[1:6] != definition[1:6]:
+        while (
+            definition.name in self._context.ops
+            or self.declared.setdefault(definition.name, definition)[1:6] != definition[1:6]
+        ):
             definition = definition._replace(name=f"{definition.name}_")
         op = self.scope.ops.get(definition.name)
         if op is None or op.is_builtin:

@@ -1,0 +1,106 @@
+"""`rewrite.rw` beside a table."""
+
+import pytest
+
+from rewrite.errors import InputError
+from rewrite.sources import load, load_text
+
+TWO_PASSES = """
+    rules = [(('ishl', a, 32), a),
+             (('ffma', a, b, c), ('fadd', ('fmul', a, b), c))]
+    AlgebraicPass('early', rules[:1])
+    AlgebraicPass('late', rules)
+"""
+UNFUSED = "op ffma(a: float, b: float, c: float): float = fadd(fmul(a, b), c)\n"
+
+
+@pytest.fixture
+def stated(table):
+    def write(body, context):
+        path = table(body)
+        path.with_name("rewrite.rw").write_text(context)
+        return path
+
+    return write
+
+
+def verdicts(entries):
+    return [(entry["line"], entry["verdict"]) for entry in entries]
+
+
+def test_a_helper_gets_its_meaning_and_findings_keep_their_lines(stated, check):
+    body = """
+        rules = [(('iand', 'a(is_small)', 15), a),
+                 (('iand', 'a(is_small)', 7), a),
+                 (('imul', a, 'b(is_one)'), a),
+                 (('iand(low_byte_used)', a, 255), a),
+                 (('iand', 'a(is_other)', 7), a)]
+    """
+    context = "fact is_small(a) = a < 16 pred is_one(#b) = b == 1 use low_byte_used(r) = r & 255"
+    expected = ["proved", "refuted", "proved", "proved", "unknown"]
+    assert verdicts(check(stated(body, context))) == list(enumerate(expected, 4))
+
+
+@pytest.mark.parametrize(
+    ("context", "expected"),
+    [
+        ("", "refuted refuted refuted"),
+        ("without sizes 64", "proved proved refuted"),
+        ("pass early without sizes 64 pass late", "proved refuted refuted"),
+        (f"pass late without sizes 64 {UNFUSED}", "refuted proved proved"),
+        (f"pass other without sizes 64 {UNFUSED}", "refuted refuted refuted"),
+    ],
+)
+def test_a_context_holds_for_its_own_pass(stated, check, context, expected):
+    assert [entry["verdict"] for entry in check(stated(TWO_PASSES, context))] == expected.split()
+
+
+def test_a_meaning_does_not_leak_into_another_pass(stated):
+    with pytest.raises(InputError, match="declared for another pass"):
+        load(stated(TWO_PASSES, f"pass early {UNFUSED}"))
+
+
+def test_rules_that_the_context_rules_out_are_left_out_and_counted(stated, cli):
+    body = """
+        flush = 'nir_is_denorm_flush_to_zero(info->float_controls_execution_mode, 32)'
+        rules = [(('ineg@64', a), a),
+                 (('ineg', a), a, 'options->x && options->y'),
+                 (('ineg', a), a, '!options->z'),
+                 (('fmul@32', a, 1.0), a, f'options->x || !{flush}'),
+                 (('iadd', a, 0), a, 'options->z && options->y')]
+    """
+    path = stated(body, 'without sizes 64 option x = "false" option z = "true"')
+    result = cli("check", path, "--modes", "all", "--format", "json")
+    assert "left out 3 rules" in result.stderr
+    assert result.exit_code == 0
+    assert "iadd(a, 0) => a if option.y" in result.stdout
+
+
+def test_an_import_keeps_the_context(stated, check, cli, tmp_path):
+    path = stated(TWO_PASSES, f"pass late without sizes 64 {UNFUSED}")
+    assert cli("import", path, "-o", tmp_path / "out").exit_code == 0
+    assert [e["verdict"] for e in check(tmp_path / "out")] == ["refuted", "proved", "proved"]
+
+
+@pytest.mark.parametrize(
+    ("context", "words"),
+    [
+        ("iadd(a, 0) => a", "does not belong"),
+        ("modes ftz", "cannot set this"),
+        ("option x", "must be fixed"),
+        ("without sizes 0", "not a size"),
+        ("fact f(a) = iadd(a)", "takes 2"),
+        ("fact f(a", "ends too soon"),
+    ],
+)
+def test_a_mistake_is_shown_in_that_file(stated, context, words):
+    with pytest.raises(InputError, match=words) as caught:
+        load(stated(TWO_PASSES, context))
+    assert caught.value.diagnostics[0].span.file.endswith("rewrite.rw")
+
+
+def test_gone_sizes_in_a_rule_file_end_at_the_next_pass():
+    text = "without sizes 8..16, 64\nu2u(ineg(a)) => ineg(u2u(a))\npass b\niadd(a, 0) => a"
+    first, second = (rule.forms[0].sizings for rule in load_text(text).rules)
+    assert first == ((32, 32),)
+    assert second == ((8,), (16,), (32,), (64,))
