@@ -62,9 +62,7 @@ def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
     files: dict[Path, Path] = {}
     problems: list[Diagnostic] = []
     for given in paths:
-        path = Path(given)
-        if str(given).startswith(_LIBRARY_PREFIX):
-            path = LIBRARY / str(given).removeprefix(_LIBRARY_PREFIX)
+        path = named_path(given)
         try:
             with os_errors(f"read {path}"):
                 found = _files_at(path)
@@ -77,6 +75,12 @@ def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
     if problems:
         raise InputError(*problems)
     return list(files.values())
+
+
+def named_path(given: str | PathLike[str]) -> Path:
+    if str(given).startswith(_LIBRARY_PREFIX):
+        return LIBRARY / str(given).removeprefix(_LIBRARY_PREFIX)
+    return Path(given)
 
 
 def _files_at(path: Path) -> list[Path]:

@@ -11,12 +11,13 @@ from rewrite.check.config import FORMATS
 from rewrite.check.runner import need_bitwuzla
 from rewrite.check.selection import select
 from rewrite.cli import outputs
+from rewrite.cli.change_options import change_options, note_gone, open_baseline, rules_at
 from rewrite.cli.options import Proving, echo, proving_options
 from rewrite.cli.warnings import print_notes
 from rewrite.files import write_files, write_text
 from rewrite.lang.rules import Rule, RuleSet
 from rewrite.repair.repair import DEFAULT_SEARCHES
-from rewrite.report.baseline import entries_of, mark_known, read_baseline, write_baseline
+from rewrite.report.baseline import mark_known, updated, write_baseline
 from rewrite.report.results import Result
 from rewrite.report.text import text_report
 from rewrite.sources import files_read, load
@@ -40,8 +41,7 @@ from rewrite.spec.commutative import swap_rules
     metavar="NAME",
     help="Check only these rules: a name, a glob, FILE:LINE or :FIRST-LAST.",
 )
-@click.option("--baseline", metavar="FILE", help="Fail only on findings that FILE does not list.")
-@click.option("--update-baseline", is_flag=True, help="Write this run's findings to the baseline.")
+@change_options
 @click.option(
     "--repairs/--no-repairs",
     default=None,
@@ -61,6 +61,7 @@ def command(
     form: str | None,
     destination: str | None,
     names: tuple[str, ...],
+    since: str | None,
     baseline: str | None,
     update_baseline: bool,
     repairs: bool | None,
@@ -74,21 +75,12 @@ def command(
     """
     config = proving.config
     baseline = baseline or config.baseline
-    if update_baseline and not baseline:
-        raise click.UsageError("--update-baseline needs --baseline FILE")
-    if update_baseline and names:
-        raise click.UsageError("--update-baseline with -k would drop the other rules' findings")
-    if update_baseline and baseline == "-":
-        raise click.UsageError("--update-baseline needs a file, not `-`")
+    accepted = open_baseline(baseline, update_baseline, "-k" if names else "--since" * bool(since))
     if smt_folder == "-":
         raise click.UsageError("--emit-smt needs a folder, not `-`")
     if audit:
         need_bitwuzla()
     output = outputs.file_or_stdout(destination)
-    accepted = []
-    # Read even to update it, so that a slip in the path does not overwrite some other file.
-    if baseline and (not update_baseline or _has_content(Path(baseline))):
-        accepted = read_baseline(Path(baseline))
 
     rule_set = load(proving.paths(paths))
     print_notes(rule_set)
@@ -99,17 +91,23 @@ def command(
     rules = select(rule_set.rules, names)
     # A declaration is no rule, so the report has it only if it fails.
     claims = [*rules, *(() if names else swap_rules(rule_set))]
-    results = [Result(*pair) for pair in zip(claims, proving.check(claims), strict=True)]
+    if since is not None:
+        from rewrite.check.since import changed
+
+        claims = changed(claims, rules_at(proving.paths(paths), since))
+        rules = [rule for rule in claims if not rule.is_declaration]
+    verdicts = zip(claims, proving.check(claims), strict=True)
+    results = [Result(rule, verdict, is_changed=bool(since)) for rule, verdict in verdicts]
     results = [result for result in results if result.finding or not result.rule.is_declaration]
 
     if baseline and update_baseline:
-        before, accepted = len(accepted), entries_of(results)
+        before = len(accepted.findings)
+        accepted = accepted._replace(findings=updated(results, accepted.findings))
         write_baseline(Path(baseline), accepted)
-        echo(f"wrote {baseline}; findings: {len(accepted)}, and {before} before", err=True)
+        echo(f"wrote {baseline}; findings: {len(accepted.findings)}, and {before} before", err=True)
     checked = {PurePath(file).name for file in {rule.span.file for rule in rules}}
-    stale = [entry for entry in mark_known(results, accepted) if entry.file in checked]
-    if stale and not names:
-        echo(f"note: {len(stale)} of the baseline's findings are gone; update it", err=True)
+    gone = [entry for entry in mark_known(results, accepted.findings) if entry.file in checked]
+    note_gone(0 if names or since else len(gone))
 
     # After the baseline, which must not excuse a contradiction.
     if audit:
@@ -123,10 +121,6 @@ def command(
     echo(text_report(results) if output else report)
     if any(result.fails for result in results):
         raise click.exceptions.Exit(1)
-
-
-def _has_content(path: Path) -> bool:
-    return path.exists() and path.stat().st_size > 0
 
 
 def _add_audits(results: list[Result], proving: Proving) -> None:

@@ -50,6 +50,10 @@ class Dialect:
         """The other files that `read_rules` reads for this one."""
         return []
 
+    def folders_read(self, path: Path) -> list[Path]:
+        """Folders that hold all that it may read, in any revision."""
+        return []
+
 
 @cache
 def dialects() -> dict[str, Dialect]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from rewrite.check import mistakes
 from rewrite.errors import Span
 from rewrite.lang.rules import Rule
+from rewrite.report.baseline import Accepted
 
 KINDS = (
     *("duplicate", "shadowed", "loop", "needless", "cost", "overflow", "zero", "unused"),
@@ -22,6 +23,7 @@ class Finding:
     span: Span
     rules: tuple[Rule, ...] = ()  # all that are involved, the one at `span` first
     notes: tuple[str, ...] = ()
+    known: Accepted | None = None  # the baseline's entry for it
 
 
 def names(rules: Iterable[Rule]) -> str:

@@ -24,6 +24,8 @@ _LONGEST_RULE = 200
 def text_report(findings: Sequence[Finding]) -> str:
     lines_of = cache(lambda file: read_text(Path(file), limits.FILE_BYTES).split("\n"))
     lines = []
+    known = sum(bool(finding.known) for finding in findings)
+    findings = [finding for finding in findings if not finding.known]
     for finding in findings:
         span = finding.span
         lines.append(f"{style(finding.kind, fg='yellow', bold=True)}: {printable(finding.message)}")
@@ -41,7 +43,8 @@ def text_report(findings: Sequence[Finding]) -> str:
     counts = Counter(finding.kind for finding in findings)
     listed = ", ".join(f"{counts[kind]} {kind}" for kind in KINDS if counts[kind])
     total = f"{len(findings)} finding{'s' * (len(findings) != 1)}: {listed}"
-    return "\n".join([*lines, total if findings else "no findings"])
+    total = total if findings else "no new findings" if known else "no findings"
+    return "\n".join([*lines, total + f"; {known} in the baseline" * bool(known)])
 
 
 def json_report(findings: Sequence[Finding]) -> str:
@@ -56,6 +59,8 @@ def json_report(findings: Sequence[Finding]) -> str:
                 for rule in finding.rules
             ],
             "notes": finding.notes,
+            "in_baseline": bool(finding.known),
+            "baseline_reason": (finding.known and finding.known.reason) or None,
         }
         for finding in findings
     ]

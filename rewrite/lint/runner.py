@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from os import PathLike
@@ -15,7 +15,7 @@ from rewrite.check.runner import check_rules
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean
 from rewrite.files import read_text
 from rewrite.lang import limits
-from rewrite.lang.rules import is_table
+from rewrite.lang.rules import Rule, RuleSet, is_table
 from rewrite.lint.costs import costlier
 from rewrite.lint.findings import KINDS, Finding
 from rewrite.lint.loops import loops
@@ -35,17 +35,25 @@ def lint(
     kinds: Collection[str] = KINDS,
     settings: Settings | None = None,
     check: Check = check_rules,
+    choose: Callable[[RuleSet], list[Rule]] | None = None,
 ) -> list[Finding]:
-    """The findings in file order, one for each kind and set of source lines."""
+    """The findings in file order, one for each kind and set of source lines.
+
+    With `choose`, only those that involve a rule which it picks, or no rule at all.
+    """
     settings = settings or Settings()
     rule_set = sources.load(paths)
+    chosen = choose(rule_set) if choose else rule_set.rules
     texts = {file: read_text(Path(file), limits.FILE_BYTES) for file in rule_set.scopes}
     allowed = _Allowed(texts)
-    running = cache(lambda: [as_run(rule, settings) for rule in rule_set.rules])
+    passes = {rule.pass_name for rule in chosen}
+    running = cache(
+        lambda: [as_run(rule, settings) for rule in rule_set.rules if rule.pass_name in passes]
+    )
 
     found = [
         Finding(kind, f"`{rule.label}` {message}", rule.span, (rule,))
-        for rule in rule_set.rules
+        for rule in chosen
         for kind, message in mistakes(rule)
     ]
     if {"duplicate", "shadowed"} & set(kinds):
@@ -53,17 +61,20 @@ def lint(
     if "loop" in kinds:
         found += loops(running())
     if "needless" in kinds:
-        found += needless(rule_set.rules, rule_set.scopes, settings, check)
+        found += needless(chosen, rule_set.scopes, settings, check)
     if "cost" in kinds:
-        found += costlier(rule_set.rules, rule_set.scopes)
+        found += costlier(chosen, rule_set.scopes)
     if "overflow" in kinds:
-        found += overflows(rule_set.rules)
+        found += overflows(chosen)
     if "zero" in kinds:
-        found += lost_zeros(rule_set.rules)
+        found += lost_zeros(chosen)
     if "unused" in kinds:
         written = {file: text for file, text in texts.items() if not is_table(file)}
         named = {path.resolve() for path in sources.rule_files(paths)}
         found += unused(rule_set, written, [f for f in written if Path(f).resolve() in named])
+    if choose:  # A rule as it runs is a copy, with the same declaration.
+        written_as = {id(rule.decl) for rule in chosen}
+        found = [f for f in found if not f.rules or written_as & {id(r.decl) for r in f.rules}]
     wanted = (each for each in found if each.kind in kinds and not allowed.covers(each))
     return sorted(_merged(wanted), key=lambda each: (each.span[:2], KINDS.index(each.kind)))
 

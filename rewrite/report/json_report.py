@@ -39,6 +39,7 @@ def _entry(result: Result) -> dict[str, Any]:
         "xfail": "XFAIL" in rule.marks,
         "marks": sorted(rule.marks),
         "in_baseline": result.known,
+        "baseline_reason": result.known_reason or None,
         "audit": result.audit and result.audit.status,
         "audit_reason": (result.audit and result.audit.reason) or None,
     }

@@ -30,7 +30,8 @@ def junit_report(results: Sequence[Result]) -> str:
             name += f" #{seen[name]}" if seen[name] > 1 else ""
             case = SubElement(suite, "testcase", name=name, classname=file)
             if result.known:
-                SubElement(case, "skipped", message=f"{result.verdict.status}, in the baseline")
+                reason = result.known_reason and f": {printable(result.known_reason)}"
+                SubElement(case, "skipped", message=f"{result.status}, in the baseline{reason}")
             elif result.finding:
                 message = printable(result.headline)
                 failure = SubElement(case, "failure", type=result.status, message=message)

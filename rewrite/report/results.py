@@ -36,6 +36,8 @@ class Result:
     repair: Repair | None = None
     known: bool = False  # the baseline lists it
     audit: Audit | None = None
+    known_reason: str = ""  # why the baseline accepts it
+    is_changed: bool = False  # `--since` chose it, so a report lists it even if it is proved
 
     @property
     def finding(self) -> str:
@@ -61,8 +63,7 @@ class Result:
 
     @property
     def text(self) -> str:
-        """The rule on one line, without its name and with loop variables filled in."""
-        return " ".join(statement_text(self.rule.decl._replace(name="")).split())
+        return rule_text(self.rule)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -83,6 +84,11 @@ class Result:
         for index, setting in example.modifiers:
             settings.setdefault(index, []).append(setting)
         return [(calls[i].span, f"with {' and '.join(s)} set") for i, s in settings.items()]
+
+
+def rule_text(rule: Rule) -> str:
+    """On one line, without its name and with loop variables filled in."""
+    return " ".join(statement_text(rule.decl._replace(name="")).split())
 
 
 def rank(finding: str) -> int:

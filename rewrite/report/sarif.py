@@ -15,7 +15,7 @@ from rewrite.report.baseline import identity
 from rewrite.report.results import FINDINGS, Result, by_line
 from rewrite.report.text import explanation
 
-_WARNING = "warning"
+_WARNING, _PROVED = "warning", "proved"
 # Even in plain text, SARIF reads `{0}` as a placeholder and `[clamp](a)` as a link.
 _ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": r"\[", "]": r"\]", "\\": r"\\"})
 
@@ -27,7 +27,12 @@ def sarif_report(results: Sequence[Result]) -> str:
         for result in results
         for warning in result.warnings
     ]
-    descriptions = {**FINDINGS, _WARNING: "is proved, with a warning"}
+    entries += [
+        _entry(result, _PROVED, "none", f"proved: {result.rule.label}") | {"kind": "pass"}
+        for result in results
+        if result.is_changed and not result.finding
+    ]
+    descriptions = {**FINDINGS, _PROVED: "is proved", _WARNING: "is proved, with a warning"}
     driver = {
         "name": "rewrite",
         "version": version("rewrite-shader-rules"),
@@ -44,7 +49,8 @@ def sarif_report(results: Sequence[Result]) -> str:
 def _finding(result: Result) -> dict[str, Any]:
     entry = _entry(result, result.finding, "note" if result.known else "error", explanation(result))
     if result.known:
-        entry["suppressions"] = [{"kind": "external", "justification": "It is in the baseline."}]
+        reason = result.known_reason or "It is in the baseline."
+        entry["suppressions"] = [{"kind": "external", "justification": reason}]
     return entry
 
 
@@ -54,7 +60,9 @@ def _entry(result: Result, rule_id: str, level: str, message: str) -> dict[str, 
         "level": level,
         "message": {"text": message.translate(_ESCAPES)},
         "locations": [{"physicalLocation": _location(result.rule.span)}],
-        "partialFingerprints": {"rule/v1": sha256(ascii(identity(result)).encode()).hexdigest()},
+        "partialFingerprints": {
+            "rule/v1": sha256(ascii(identity(result.rule)).encode()).hexdigest()
+        },
     }
 
 

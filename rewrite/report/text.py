@@ -22,8 +22,18 @@ _COLOURS = {"proved": "green", "refuted": "red", "vacuous": "yellow", "unknown":
 
 
 def text_report(results: Sequence[Result]) -> str:
-    parts = [findings_text(results), _warnings_text(results), summary(results), _audit(results)]
-    return "\n".join(part for part in parts if part)
+    sections = _passing_changes, findings_text, _warnings_text, summary, _audit
+    return "\n".join(filter(None, (section(results) for section in sections)))
+
+
+def _passing_changes(results: Sequence[Result]) -> str:
+    lines = []
+    for result in (each for each in results if each.is_changed and not each.fails):
+        status = style(result.status, fg=_COLOURS[result.status])
+        name = f"{result.rule.label}: " if result.rule.name else ""
+        text = printable(f"{result.rule.span.file}:{result.rule.span.line}: {name}{result.text}")
+        lines.append(f"{status}{', in the baseline' * result.known}: {text}\n")
+    return "".join(lines)
 
 
 def findings_text(results: Sequence[Result]) -> str:

@@ -10,7 +10,7 @@ import pytest
 
 from rewrite.check.runner import check_rules
 from rewrite.prove.verdict import Verdict
-from rewrite.report.baseline import entries_of, mark_known
+from rewrite.report.baseline import mark_known, updated
 from rewrite.report.json_report import json_report
 from rewrite.report.results import Result
 from rewrite.report.sarif import sarif_report
@@ -74,7 +74,7 @@ def test_a_baseline_excuses_a_milder_finding_but_not_a_worse_one():
     refuted, unknown = Verdict("refuted", kind="value"), Verdict("unknown")
     for before, now, known in ((refuted, unknown, True), (unknown, refuted, False)):
         result = Result(rule, now)
-        mark_known([result], entries_of([Result(rule, before)]))
+        mark_known([result], updated([Result(rule, before)], []))
         assert result.known == known
 
 

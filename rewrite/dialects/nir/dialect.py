@@ -51,5 +51,12 @@ class Nir(Dialect):
 
         return [*imported_modules(path), *filter(None, [context_file(path)])]
 
+    def folders_read(self, path: Path) -> list[Path]:
+        if not is_table(path):
+            return []
+        from rewrite.dialects.nir.mesa.script import source_folders
+
+        return source_folders(path)
+
 
 DIALECT = Nir()

@@ -69,6 +69,12 @@ def imported_modules(table: Path) -> list[Path]:
     return found[1:]
 
 
+def source_folders(table: Path) -> list[Path]:
+    """Where a table's modules and the C of its opcodes and helpers are."""
+    nir = find_nir_folder(table)
+    return [table.resolve().parent, *([nir, nir.parent.parent / "util"] if nir else [])]
+
+
 def run_table(path: Path) -> Recording:
     lines = ["", *read_text(path, SIZE_LIMIT).split("\n")]
     folder = find_nir_folder(path)
