@@ -20,6 +20,8 @@ from rewrite.lang.rules import Rule
 # Each target's module in `rewrite`, and the layers that it matches.
 _TARGETS: dict[str, tuple[str, tuple[str, ...]]] = {
     "python": ("emit.python", ()),
+    "cpp": ("emit.native.cpp", ()),
+    "rust": ("emit.native.rust", ()),
     "nir-c": ("dialects.nir.host", ("nir",)),
     "aco-cpp": ("dialects.amd.host", ("vop3",)),
 }
@@ -36,7 +38,9 @@ _STAND_IN = "untranslated_rule"  # as in the files that `rewrite import` has wri
     type=outputs.FILE,
     help="The file to write. [default: standard output]",
 )
-@click.option("--name", default="rewrite", show_default=True, help="Names the C or C++ passes.")
+@click.option(
+    "--name", default="rewrite", show_default=True, help="Names the C passes or the C++ namespace."
+)
 @click.option("--pass", "passes", multiple=True, metavar="NAME", help="Only this pass.")
 @click.option(
     "--depfile", "deps", type=outputs.FILE, help="List the files read, for make or ninja."
@@ -49,6 +53,9 @@ _STAND_IN = "untranslated_rule"  # as in the files that `rewrite import` has wri
     help="Who reads the depfile. It matters only for unusual names.",
 )
 @click.option("--explain", is_flag=True, help="Python only: add `near_miss`, for debugging rules.")
+@click.option(
+    "--vector-constants", is_flag=True, help="C++ and Rust: a constant's lanes may differ."
+)
 @click.option("--no-check", is_flag=True, help="Use the rules without proving them.")
 @proving_options
 def command(
@@ -60,6 +67,7 @@ def command(
     deps: str | None,
     depfile_format: str,
     explain: bool,
+    vector_constants: bool,
     no_check: bool,
     proving: Proving,
 ) -> None:
@@ -73,6 +81,8 @@ def command(
         raise error("--depfile needs an output file", hint="add -o FILE")
     if explain and target != "python":
         raise error("--explain is for --target python")
+    if vector_constants and target not in ("cpp", "rust"):
+        raise error("--vector-constants is for --target cpp and --target rust")
     if not (name.isascii() and name.isidentifier()):
         raise error(f"--name {name!r} is not an identifier", hint="use letters, digits and `_`")
     given = proving.paths(paths)
@@ -90,11 +100,14 @@ def command(
     _require_buildable(rules, target, layers)
     warn_of_mistakes(rules)
     backend = import_module(f"rewrite.{module}")
-    for warning in dict.fromkeys(backend.warnings(rules)) if target != "python" else ():
+    for warning in dict.fromkeys(backend.warnings(rules)) if _TARGETS[target][1] else ():
         click.echo(f"warning: {warning}", err=True)
     render = backend.render
+    native: dict[str, object] = {"scopes": loaded.scopes, "vector_constants": vector_constants}
     extras: dict[str, dict[str, object]] = {
         "python": {"explain": explain},
+        "cpp": native,
+        "rust": native,
         "nir-c": {"parameters": loaded.pass_params, "proved": not no_check},
     }
     text = render(rules, name, **extras.get(target, {}))

@@ -10,11 +10,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rewrite.lang.rules import Form, Matching, RuleSet
+from rewrite.lang.terms import Call
 
 FOLDER = Path(__file__).parent.parent / "dialects"
+
+
+class Withheld(NamedTuple):
+    """The licences that the instructions of a replacement must not inherit."""
+
+    flags: Mapping[Call, frozenset[str]] = {}  # for new instructions, besides those written on them
+    # These keep `ninf` only if they inherit `nnan` too: an infinity may turn into a NaN on its way.
+    need_nnan: frozenset[Call] = frozenset()
 
 
 class Dialect:
@@ -29,6 +38,10 @@ class Dialect:
     def generations(self) -> Sequence[int]:
         """Those of its hardware, each ten times its number."""
         return ()
+
+    def withheld(self, form: Form) -> Withheld:
+        """If its engines hand licences on to new instructions, those that they must not."""
+        return Withheld()
 
     def malformed(self, form: Form) -> str:
         """Why its engines could not even try the form."""

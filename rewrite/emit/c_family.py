@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import ClassVar
 
 from rewrite.core.graph import Node, ordered
 from rewrite.emit.printer import Printer, digits
@@ -18,7 +17,7 @@ _WORD = re.compile(r"\w+")
 class CPrinter(Printer):
     """A host adds the types `value`, `lanes` and `host`, and spells symbols and host calls."""
 
-    types: ClassVar[Mapping[str, str]] = {
+    types: Mapping[str, str] = {
         "": "void",
         "bool": "bool",
         "index": "unsigned",

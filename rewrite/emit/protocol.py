@@ -25,6 +25,7 @@ class Backend(Protocol):
         """An operand of the value's instruction.
 
         If the opcode reads it lane by lane, give the lanes that feed the lanes of `value`.
+        An enumerated operand is a constant of 8 bits: the index of its value.
         """
 
     def bits(self, value: Value) -> int:
@@ -37,7 +38,10 @@ class Backend(Protocol):
         """Whether both read the same lanes of one definition, with the same modifiers."""
 
     def flag(self, value: Value, name: str) -> bool:
-        """Whether the instruction has nsz, nnan, ninf, contract, inexact, nuw, nsw or clamp."""
+        """Whether the instruction has a flag or a modifier of its layer: "nsw", or "scale=x2".
+
+        On the built-in layers these are nsz, nnan, ninf, contract, inexact, nuw, nsw and clamp.
+        """
 
     def omod(self, value: Value) -> float:
         """The instruction's output multiplier: 1.0 if it has none."""
@@ -80,7 +84,7 @@ class Backend(Protocol):
     def vector(self, bits: int, lanes: Sequence[int]) -> Value:
         """Describe a constant whose lanes differ, which a term over constants was folded to.
 
-        Without this method, such a term is built as it is written.
+        Without this method, such a term is built as it is written, or else the rule does not fire.
         """
 
     def build(
@@ -94,15 +98,20 @@ class Backend(Protocol):
     ) -> Value:
         """Describe a new instruction or input modifier. The program must not change yet.
 
-        `lanes` is 0 for as many as the root has. `flags` may hold exact, preserve_sz,
-        preserve_inf, preserve_nan, nuw, nsw and clamp; and keep_clamp and keep_omod, which copy
-        that modifier from the root.
+        `lanes` is 0 for as many as the root has. On your own layer, `flags` are all the flags and
+        modifiers that it gets. On a built-in one they may be exact, preserve_sz, preserve_inf,
+        preserve_nan, nuw, nsw and clamp; and keep_clamp and keep_omod, which copy the root's
+        setting of that modifier.
         """
+
+    def result(self, value: Value, opcode: str, bits: int) -> Value:
+        """Another result, such as "addc.carry", of the instruction that `build` gave `value`."""
 
     def replace(self, root: Value, new: Value, matched: tuple[Value, ...]) -> bool:
         """Put `new` in the root's place, or change nothing and return False to decline.
 
-        A new instruction may have a float licence only if every float instruction in `matched`
-        has it, and its `flags` do not forbid it. They do wherever inheriting it could change the
-        result. After False, matching goes on with the next operand order or rule.
+        On a built-in layer, a new instruction may have a float licence only if every float
+        instruction in `matched` has it, and its `flags` do not forbid it. They do wherever
+        inheriting it could change the result. After False, matching goes on with the next operand
+        order or rule.
         """

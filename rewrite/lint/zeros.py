@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+from rewrite.core.dialect import dialect_of
 from rewrite.core.display import reading_of, value_text, variable_readings
 from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Graph, ordered
@@ -18,7 +19,6 @@ from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call
 from rewrite.lint.findings import Finding
 from rewrite.lint.overflow import instances_with
-from rewrite.match import inheritance
 from rewrite.prove.witnesses import Witnesses
 from rewrite.solve import samples
 from rewrite.solve.samples import Point
@@ -39,7 +39,8 @@ def lost_zeros(rules: Sequence[Rule]) -> Iterator[Finding]:
 
 
 def _check(rule: Rule, form: Form) -> Finding | None:
-    withheld = inheritance.withheld(form).flags if form.fires and not form.defect else {}
+    builds = form.fires and not form.defect
+    withheld = dialect_of(form.layer).withheld(form).flags if builds else {}
     heirs = [call for call, flags in withheld.items() if "preserve_sz" in flags]
     for plain in instances_with(form, "nsz") if heirs else ():
         if plain.licensed("inexact"):  # It disregards the sign of zero already.

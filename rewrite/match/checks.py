@@ -131,6 +131,7 @@ class HasFlag:
     name: str
     negated: bool = False
     modifier: Modifier | None = None  # the one that `name` is about, if that has values
+    is_builtin: bool = True  # A user's layer may give its own flag the name of a built-in one.
 
 
 @dataclass(frozen=True, slots=True)

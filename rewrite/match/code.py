@@ -17,8 +17,9 @@ rest. Expressions have no side effects, except host calls that note or build som
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, is_dataclass
+from typing import cast
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,6 +200,18 @@ class Function:
     result: str  # a type, or empty
     body: Block
     comments: Sequence[str] = ()  # users' text, which a printer must make harmless
+
+
+def walk(node: object) -> Iterator[Expression | Statement]:
+    """All statements and expressions in a block, a statement or an expression, outermost first."""
+    stack = [node]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, tuple | list):
+            stack += reversed(node)
+        elif is_dataclass(node):
+            yield cast(Expression | Statement, node)
+            stack += [getattr(node, name) for name in reversed(node.__dataclass_fields__)]
 
 
 def negate(test: Expression) -> Expression:

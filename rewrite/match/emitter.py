@@ -16,6 +16,7 @@ only those that it needs. Its printer spells these host calls:
 | `constant(v)`                              | The `lanes` of a constant, `k`                      |
 | `lane_count(k)`, `lane(k, i)`              | An index; a word                                    |
 | `equals(v, word)`                          | Whether every lane of a constant is the word        |
+| `uniform(v)`                               | Whether all lanes of a constant are equal           |
 | `found(entry, order)`                      | Nothing: it notes a candidate                       |
 | `replace(root, new, matched)`              | Whether the host has accepted the replacement       |
 """
@@ -23,16 +24,28 @@ only those that it needs. Its printer spells these host calls:
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import reduce
 
 from rewrite.lang.guards import GfxIs, OptionIs
 from rewrite.lang.literals import encode
-from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Op, Ref, Swizzle, Term, Type, Var
+from rewrite.lang.terms import (
+    FLOAT_SIZES,
+    Call,
+    Literal,
+    Op,
+    Ref,
+    Swizzle,
+    Term,
+    Type,
+    Var,
+    unswizzled,
+)
 from rewrite.match import checks, code, formula_code, plan
 from rewrite.match.checks import ROOT, Computed, Computes, Formula, Kind, Place, Size, Test
 from rewrite.match.code import Binary, Expression, Items, Let, Name, Number, Statement, Symbol
 from rewrite.match.plan import Check, Entry, Folding, Load, Pick, needed_steps
+from rewrite.match.swaps import term_key
 from rewrite.spec.equivalence import are_interchangeable
 
 # Python allows 20 nested loops. A deeper block becomes a function.
@@ -66,6 +79,7 @@ class MatchEmitter(ABC):
         self.formulas: dict[Formula, str] = {}
         self.facts: dict[str, Op] = {}  # by the names that `fact_name` has given them
         self._fact_names: dict[Op, str] = {}
+        self._built: list[Statement] = []
         self._guards: dict[tuple[Formula, tuple[str, ...]], str] = {}
 
     def host(self, method: str, *args: Expression) -> Expression:
@@ -314,7 +328,10 @@ class Emitter(MatchEmitter):
 
     def replacement(self, entry: Entry) -> Iterator[Statement]:
         for folding in entry.foldings:
-            condition = code.all_of(self.can_fold(folding), self.test(folding.test))
+            # An enumerated operand has one value for all lanes.
+            fields = (k for call, k in folding.constants.items() if call.op.result.enumeration)
+            tests = self.can_fold(folding), self.test(folding.test), *map(self.is_uniform, fields)
+            condition = code.all_of(*tests)
             if condition == code.TRUE:
                 yield from self.offer(entry, folding)
                 return
@@ -325,16 +342,28 @@ class Emitter(MatchEmitter):
         """Whether the host can take these constants."""
         return code.TRUE
 
+    def first_word(self, part: Computes) -> Expression:
+        """The formula's word for the first lane."""
+        sizes, words = map(self.size, part.sizes), map(self.word, part.constants)
+        return self.evaluate(part.formula, [*sizes], [*words])
+
+    def is_uniform(self, constant: Computed) -> Expression:
+        """True only if all its lanes are equal."""
+        first, *others = constant.parts
+        vectors = [] if others else [p for p in first.constants if p.step != "field"]
+        return code.all_of(
+            *(self.host("uniform", value(place)) for place in vectors),
+            *(Binary("==", self.first_word(first), self.first_word(part)) for part in others),
+        )
+
     def offer(self, entry: Entry, folding: Folding) -> list[Statement]:
         """Builds the replacement from the inside out, and returns whether the host accepts it."""
-        block: list[Statement] = []
-
-        def bind(new: Expression) -> Expression:
-            block.append(Let(f"new{len(block)}", "value", new))
-            return Name(f"new{len(block) - 1}")
+        self._built, bind = [], self.bind
+        several: dict[Hashable, Expression] = {}  # new instructions with more than one result
 
         def operand(term: Term, wanted: Type, all_lanes: bool = False) -> Expression:
             bits = entry.sizes[term.size]
+            term = unswizzled(term) if wanted.enumeration else term
             if isinstance(term, Var | Ref):
                 place, width = entry.source(term)
                 if wanted.enumeration:
@@ -343,10 +372,10 @@ class Emitter(MatchEmitter):
                     return bind(self.literal(value(place), term, wanted, bits))
                 if all_lanes or term.lanes == width:
                     return value(place)
-                return bind(self.host("swizzle", value(place), indices(range(term.lanes))))
+                return bind(self.swizzle(value(place), range(term.lanes)))
             if isinstance(term, Swizzle):
                 source = operand(term.value, wanted, all_lanes=True)
-                return bind(self.host("swizzle", source, indices(term.indices)))
+                return bind(self.swizzle(source, term.indices))
             if not isinstance(term, Call):
                 if isinstance(term, Literal):
                     word = self.bits_of(term.value, bits)
@@ -354,17 +383,24 @@ class Emitter(MatchEmitter):
                     word = self._size_as_word(entry.sizes[term.of], bits)
                 return word if wanted.enumeration else bind(self.literal(word, term, wanted, bits))
             if constant := folding.constants.get(term):
-                if not wanted.enumeration:
-                    return bind(self.constant(constant, term, wanted))
-                part = constant.parts[0]
-                sizes, words = map(self.size, part.sizes), map(self.word, part.constants)
-                return self.evaluate(part.formula, [*sizes], [*words])
+                if wanted.enumeration:
+                    return self.first_word(constant.parts[0])
+                return bind(self.constant(constant, term, wanted))
+            key = None if term.op.result_index is None else _instruction_key(term)
+            if key in several:
+                return bind(self.result(entry, term, several[key]))
             operands = list(map(operand, term.args, term.op.sources))
-            return bind(self.build(entry, term, operands))
+            new = bind(self.build(entry, term, operands))
+            return several.setdefault(key, new) if key else new
 
         new = operand(entry.form.replacement, entry.form.pattern.op.result)
         matched = Items(tuple(map(value, entry.matched)))
-        return [*block, code.Return(self.host("replace", value(ROOT), new, matched))]
+        return [*self._built, code.Return(self.host("replace", value(ROOT), new, matched))]
+
+    def bind(self, new: Expression) -> Expression:
+        """Within `offer`: a variable for a new value."""
+        self._built.append(Let(name := f"new{len(self._built)}", "value", new))
+        return Name(name)
 
     def _size_as_word(self, size: Size, bits: Size) -> Expression:
         if isinstance(size, int):
@@ -372,17 +408,30 @@ class Emitter(MatchEmitter):
         n = self.size(bits)
         return code.Primitive("u2u", (code.Cast("word", self.size(size)),), n, n)
 
-    def flags(self, entry: Entry, call: Call, names: Sequence[str]) -> Expression:
-        """The named flags, and the one that `Entry.need_nnan` may add."""
-        flags = Items(tuple(Symbol("Flag", name) for name in names))
-        if not (places := entry.need_nnan(call)):
-            return self.flag_set(flags)
-        more = Items((*flags.items, Symbol("Flag", "preserve_inf")))
-        inherits = code.all_of(*(self.has_licence(place, "nnan") for place in places))
-        return code.Select(inherits, self.flag_set(flags), self.flag_set(more))
-
-    def flag_set(self, flags: Items) -> Expression:
+    def flags(self, entry: Entry, call: Call) -> dict[str, Expression]:
+        """The flags of a new instruction, each with the condition under which it is set."""
+        flags: dict[str, Expression] = dict.fromkeys(sorted(entry.flags(call)), code.TRUE)
+        for modifier in call.op.modifiers:
+            if modifier.keep in flags and not self.host_keeps_modifiers(entry):
+                del flags[modifier.keep]
+                for name in modifier.flags:
+                    flags.setdefault(name, self.host("flag", value(ROOT), Symbol("Flag", name)))
+        if places := entry.need_nnan(call):
+            inherits = code.all_of(*(self.has_licence(place, "nnan") for place in places))
+            flags.setdefault("preserve_inf", code.negate(inherits))
         return flags
+
+    def host_keeps_modifiers(self, entry: Entry) -> bool:
+        """It takes `Modifier.keep` as a flag, and copies the root's setting itself."""
+        return False
+
+    def swizzle(self, source: Expression, lanes: Sequence[int]) -> Expression:
+        """Lanes of an old or a new value, for the replacement."""
+        return self.host("swizzle", source, indices(lanes))
+
+    def result(self, entry: Entry, call: Call, sibling: Expression) -> Expression:
+        """Another result of the new instruction that gives `sibling`."""
+        return self.host("result", sibling, self.kind(call.op), self.size(entry.sizes[call.size]))
 
     def has_licence(self, place: Place, name: str) -> Expression:
         return self.host("flag", value(place), Symbol("Flag", name))
@@ -398,6 +447,11 @@ class Emitter(MatchEmitter):
     @abstractmethod
     def build(self, entry: Entry, call: Call, operands: Sequence[Expression]) -> Expression:
         """A new instruction. Its enumerated operands are words."""
+
+
+def _instruction_key(call: Call) -> Hashable:
+    """Equal for the results of one instruction."""
+    return call.op.instruction, call.flags, call.lanes, *(term_key(arg, {}) for arg in call.args)
 
 
 def _order(entry: Entry) -> Expression:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import count
 
-from rewrite.core.dialect import known_generations
+from rewrite.core.dialect import Withheld, dialect_of, known_generations
 from rewrite.core.licences import implied_by
 from rewrite.lang import guards
 from rewrite.lang.constraints import COMPARE
@@ -13,7 +13,7 @@ from rewrite.lang.guards import Guard
 from rewrite.lang.rules import Rule
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var, instructions, unswizzled
-from rewrite.match import checks, folding, inheritance
+from rewrite.match import checks, folding
 from rewrite.match.checks import CONSTANT, UNKNOWN_GFX, And, IsKind, Or, Place, Test
 from rewrite.match.formulas import Compiled, Formulas, reads_generation
 from rewrite.match.layout import Layout
@@ -31,7 +31,7 @@ def make_entries(
     form = layout.form
     if not form.sizings:
         return
-    withheld = inheritance.Withheld() if like_mesa else inheritance.withheld(form)
+    withheld = Withheld() if like_mesa else dialect_of(form.layer).withheld(form)
     for choice in size_choices(form, layout.where):
         guard = _Guard(layout, choice, formulas, like_mesa)
         steps = guard.steps()
@@ -57,12 +57,19 @@ def make_entries(
 
 def _size_checks(layout: Layout, choice: SizeChoice) -> Iterator[Check]:
     names = {place: term for term, place in layout.where.items()}
+    declared = {
+        term
+        for call in layout.calls
+        for term, type_ in zip((call, *call.args), (call.op.result, *call.op.sources), strict=True)
+        if type_.bits
+    }
     for place, allowed in choice.allowed.items():
         term = names[place]
         name = term.op.name if isinstance(term, Call) else term_text(term)
         text = f"`{name}` has {' or '.join(map(str, allowed))} bits"
-        # A test that allows three sizes almost never fails, so it waits until the rest fits.
-        yield Check(checks.BitsIn(place, allowed), text, in_tree=len(allowed) < 3)
+        # A test that almost never fails waits until the rest fits.
+        in_tree = len(allowed) < 3 and term not in declared
+        yield Check(checks.BitsIn(place, allowed), text, in_tree)
     if choice.rows:
         yield Check(checks.SizesIn(tuple(choice.allowed), choice.rows), "the sizes fit", False)
 
@@ -102,7 +109,8 @@ class _Guard:
             parts = {call: self._computed(call, UNKNOWN_GFX, None) for call in calls}
             test = _join(And, [defined for defined, _ in parts.values()])
             if test != _FALSE:
-                ways.append(Folding(test, {call: value for call, (_, value) in parts.items()}))
+                values = {call: value for call, (_, value) in parts.items()}
+                ways.append(Folding(test, values, is_optional=calls != least))
         return tuple(ways)
 
     def _test(self, guard: Guard, in_setting: bool = False) -> Test:
@@ -125,6 +133,8 @@ class _Guard:
                 return checks.SingleUse(where[guard.call], guard.negated)
             case guards.IsConst():
                 return _is_constant(self._layout.variables[guard.var.name], guard.negated)
+            case guards.ModeIs() if not self._layout.form.ir.has_modes:
+                return _TRUE if guard.negated else _FALSE
             case guards.ModeIs():
                 return checks.InMode(guard.name, self._choice.sizes[guard.size], guard.negated)
             case guards.SizeIn():
@@ -137,8 +147,7 @@ class _Guard:
         def on(gfx: int) -> Test:
             if isinstance(guard, guards.Asks):
                 return self._fact(guard, gfx)
-            widths = self._layout.widths
-            return self._holds(self._formulas.truth(guard.term, self._choice, widths, gfx))
+            return self._holds(self._formulas.truth(guard.term, self._choice, self._layout, gfx))
 
         if not any(map(reads_generation, guards.terms(guard))):
             return on(UNKNOWN_GFX)
@@ -147,12 +156,16 @@ class _Guard:
 
     def _flag(self, guard: guards.Flag) -> Test:
         place = self._layout.where[guard.call]
-        names = [guard.name] if self._like_mesa else implied_by(guard.call.op, guard.name)
+        is_builtin = self._layout.form.ir.is_builtin
+        implies = is_builtin and not self._like_mesa
+        names = implied_by(guard.call.op, guard.name) if implies else [guard.name]
         valued = {
             modifier.name: modifier for modifier in guard.call.op.modifiers if modifier.values
         }
         modifier = valued.get(guard.name.partition("=")[0])
-        tests: list[Test] = [checks.HasFlag(place, n, guard.negated, modifier) for n in names]
+        tests: list[Test] = [
+            checks.HasFlag(place, n, guard.negated, modifier, is_builtin) for n in names
+        ]
         return _join(Or if guard.negated else And, tests)
 
     def _size_in(self, guard: guards.SizeIn) -> Test:
@@ -196,7 +209,7 @@ class _Guard:
 
     def _computed(self, term: Term, gfx: int, like: Place | None) -> tuple[Test, checks.Computed]:
         """Whether a term over constants is defined, and its value."""
-        defined, lanes = self._formulas.value(term, self._choice, self._layout.widths, gfx)
+        defined, lanes = self._formulas.value(term, self._choice, self._layout, gfx)
         parts = tuple(map(self._computes, lanes))
         value = checks.Computed(parts, self._choice.sizes[term.size], like)
         return self._holds(defined) if defined else _TRUE, value
@@ -214,7 +227,7 @@ class _Guard:
         )
 
     def _select(self, place: Place, width: int, lanes: tuple[int, ...]) -> Place:
-        if lanes == tuple(range(width)):
+        if lanes == tuple(range(width)) or place.step == "field":
             return place
         place = place.select(lanes)
         if place not in self._loaded:

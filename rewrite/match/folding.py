@@ -1,7 +1,8 @@
 """Which terms of a replacement the matcher computes, so that the host gets a constant.
 
 A term is folded from the definitions that were proved, so only where hardware is sure to agree
-with them. Where its value turns out to be undefined, the instructions are built after all.
+with them. Where its value turns out to be undefined, poison or a trap, the instructions are built
+after all. If the layer lacks one of them, the rule does not fire.
 """
 
 from __future__ import annotations
@@ -38,7 +39,7 @@ def choices(form: Form, is_optional: bool) -> tuple[list[Call], list[Call]]:
 
 def is_instruction(op: Op, form: Form) -> bool:
     """Whether a host can be asked to build it."""
-    return True
+    return op.is_instruction and (form.ir.is_builtin or op.layer == form.layer)
 
 
 def _outermost(term: Term, is_wanted: Callable[[Call], bool]) -> Iterator[Call]:
@@ -54,7 +55,8 @@ def _outermost(term: Term, is_wanted: Callable[[Call], bool]) -> Iterator[Call]:
 def _constants(form: Form) -> set[str]:
     """The variables without `#` that the guard requires to be constants."""
     terms: list[Term] = []
-    for part in guards.conjuncts(form.guard):
+    # On a layer with poison, a proof rules it out only for the variables with `#`.
+    for part in () if form.ir.has_poison else guards.conjuncts(form.guard):
         if isinstance(part, guards.IsConst) and not part.negated:
             terms.append(part.var)
         elif isinstance(part, guards.Holds):
@@ -69,7 +71,7 @@ def _obstacle(call: Call, constants: set[str]) -> str:
             return "it reads a value that is no constant"
         if not isinstance(term, Call):
             continue
-        if not _is_exact(term.op):
+        if not _is_exact(term.op) or "freeze" in term.op.attributes:
             return f"`{term.op.name}` has no exact value"
         # A proof may count on two instructions that break one promise giving the same result.
         promises = term.flags & term.op.attributes.keys() - {m.name for m in term.op.modifiers}
@@ -83,4 +85,5 @@ def _is_exact(op: Op) -> bool:
     if op.body is None:
         is_computed = not op.attributes.keys().isdisjoint({"primitive", "reading"})
         return is_computed and op.name not in (*APPROXIMATE, "generation")
-    return all(_is_exact(term.op) for term in walk(op.body.term) if isinstance(term, Call))
+    roots = [op.body.term, *(clause.term for clause in op.clauses if clause.term)]
+    return all(_is_exact(t.op) for root in roots for t in walk(root) if isinstance(t, Call))

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
 from rewrite.core.folding import primitives_of
 from rewrite.core.graph import Graph, Node, ordered
-from rewrite.core.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
+from rewrite.core.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value, Variables
 from rewrite.core.modes import IEEE, Mode
 from rewrite.errors import error
+from rewrite.lang import guards
+from rewrite.lang.layers import ENUMERATION_BITS
+from rewrite.lang.rules import Form
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Literal, SizeOf, Sizing, Swizzle, Term, Var, walk
 from rewrite.match.checks import Formula, Place
+from rewrite.match.layout import Layout
 from rewrite.match.sizes import SizeChoice
+from rewrite.spec.effects import Effects
+from rewrite.spec.instances import Case, Instance
 from rewrite.spec.modes import every
 
 _Switch = tuple[str, int]
+_SWITCHES = tuple(product(("ftz", "rtz"), (16, 32, 64)))
 # What a formula says of a term: one of these, or the bits of the lane with that index.
 _TRUE, _DEFINED = "true", "defined"
 _Wanted = str | int
@@ -40,25 +48,23 @@ class Formulas:
         self._graph = Graph()
         self._cases: dict[Hashable, Node] = {}
 
-    def truth(
-        self, term: Term, choice: SizeChoice, widths: Mapping[str, int], gfx: int
-    ) -> Compiled:
+    def truth(self, term: Term, choice: SizeChoice, layout: Layout, gfx: int) -> Compiled:
         """Whether a 1-bit term is defined and true in every lane."""
-        return self._compile(term, choice, widths, gfx, _TRUE)
+        return self._compile(term, choice, layout, gfx, _TRUE)
 
     def value(
-        self, term: Term, choice: SizeChoice, widths: Mapping[str, int], gfx: int
+        self, term: Term, choice: SizeChoice, layout: Layout, gfx: int
     ) -> tuple[Compiled | None, list[Compiled]]:
         """Whether a term is defined, or None if it always is; and the bits of each lane."""
-        defined = self._compile(term, choice, widths, gfx, _DEFINED)
-        lanes = [self._compile(term, choice, widths, gfx, lane) for lane in range(term.lanes or 1)]
+        defined = self._compile(term, choice, layout, gfx, _DEFINED)
+        lanes = [self._compile(term, choice, layout, gfx, lane) for lane in range(term.lanes or 1)]
         always = tuple((row, self._graph.true) for row, _ in lanes[0].formula.cases)
         return None if defined.formula.cases == always else defined, lanes
 
     def _compile(
-        self, term: Term, choice: SizeChoice, widths: Mapping[str, int], gfx: int, wanted: _Wanted
+        self, term: Term, choice: SizeChoice, layout: Layout, gfx: int, wanted: _Wanted
     ) -> Compiled:
-        terms = list(walk(term))
+        terms, widths = list(walk(term)), layout.widths
         variables = {t.name: t for t in terms if isinstance(t, Var)}
         constants: list[tuple[Var, tuple[int, ...]]] = []
         for name, var in variables.items():
@@ -73,20 +79,26 @@ class Formulas:
             sizing = tuple(known.get(s, 0) if isinstance(s, Place) else s for s in choice.sizes)
             names = list(variables)
             described = (_describe(t, sizing, names) for t in terms)
-            key = (wanted, gfx, *described, *(widths[n] for n in names))
+            key = (wanted, gfx, layout.form.layer, *described, *(widths[n] for n in names))
             if key not in self._cases:
                 self._cases[key] = self._case(
-                    term, sizing, [var for var, _ in constants], gfx, wanted
+                    layout.form, term, sizing, [var for var, _ in constants], gfx, wanted
                 )
             if self._cases[key] is not self._graph.false or isinstance(wanted, int):
                 cases.append((row, self._cases[key]))
         inputs = {n.detail for n in ordered(node for _, node in cases) if n.op == "input"}
-        modes = tuple(s for s in product(("ftz", "rtz"), (16, 32, 64)) if _input(s) in inputs)
+        modes = tuple(s for s in _SWITCHES if _input(s) in inputs)
         formula = Formula(len(constants), modes, tuple(cases), term_text(term))
         return Compiled(formula, constants, sizes)
 
     def _case(
-        self, term: Term, sizing: Sizing, constants: list[Var], gfx: int, wanted: _Wanted
+        self,
+        form: Form,
+        term: Term,
+        sizing: Sizing,
+        constants: list[Var],
+        gfx: int,
+        wanted: _Wanted,
     ) -> Node:
         graph = self._graph
         variables: dict[str, list[Value]] = {}
@@ -95,7 +107,10 @@ class Formulas:
             variables.setdefault(var.name, []).append(value)
 
         def in_mode(mode: Mode) -> Node:
-            node = self._read(Lowering(graph, mode).term(term, sizing, variables), wanted)
+            lowering = Lowering(graph, mode)
+            node = self._read(lowering.term(term, sizing, variables), wanted)
+            if wanted == _DEFINED and not form.ir.is_builtin:
+                node = graph.all(node, _is_plain_value(form, term, sizing, variables, lowering))
             return self._substitute(node, graph.input(GENERATION, 8), gfx) if gfx else node
 
         def selected(switches: list[_Switch], left: list[Mode]) -> Node:
@@ -112,10 +127,14 @@ class Formulas:
         plain = Lowering(graph, IEEE)
         try:
             plain.term(term, sizing, variables)
+            if not form.ir.has_modes:
+                return self._in_every_reading(in_mode(IEEE))
+            if wanted == _DEFINED and any(t.op.clauses for t in walk(term) if isinstance(t, Call)):
+                plain.consulted.update(_SWITCHES)  # A clause may read any of them.
+            switches = sorted(plain.consulted)
+            return self._in_every_reading(selected(switches, [*every(switches)]))
         except NoMeaning as problem:
-            raise error(f"the guard cannot be compiled: {problem}", term.span) from None
-        switches = sorted(plain.consulted)
-        return self._in_every_reading(selected(switches, [*every(switches)]))
+            raise error(f"this cannot be compiled: {problem}", term.span) from None
 
     def _read(self, lanes: Lanes, wanted: _Wanted) -> Node:
         graph = self._graph
@@ -142,6 +161,29 @@ class Formulas:
 
     def _substitute(self, root: Node, unknown: Node, value: int) -> Node:
         return self._graph.rebuilt([root], {unknown: self._graph.const(value, unknown.bits)})[root]
+
+
+def _is_plain_value(
+    form: Form, term: Term, sizing: Sizing, variables: Variables, lowering: Lowering
+) -> Node:
+    """On a user's layer: no part of the term is poison, traps, or breaks a promise."""
+    graph = lowering.graph
+    case = Case({}, frozenset(), frozenset(), (), guards.ALWAYS)
+    effects = Effects(graph, Instance(form, sizing, lowering.mode, case))
+    faults: list[Node] = []
+    for call in reversed([each for each in walk(term) if isinstance(each, Call)]):
+        *operands, results = (lowering.term(t, sizing, variables) for t in (*call.args, call))
+        has = partial(_has_flag, graph, call)
+        faults += [lane.undefined for lane in effects.add(call, operands, results, has)]
+        faults += effects.poison(call)
+        if enumeration := call.op.result.enumeration:
+            last = graph.const(len(enumeration.values) - 1, ENUMERATION_BITS)
+            faults += [graph.apply("ult", 1, last, lane.node) for lane in results]
+    return graph.negate(graph.any(effects.traps, effects.invalid, *faults))
+
+
+def _has_flag(graph: Graph, call: Call, name: str) -> Node:
+    return graph.true if name in call.flags else graph.false
 
 
 def _input(switch: _Switch) -> str:

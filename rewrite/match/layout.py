@@ -138,6 +138,11 @@ class Layout:
         for name, uses in self._uses.items():
             uses.sort(key=lambda use: (len(use[0].name), use[0].name))
             width = needs[name]
+            if uses[0][0].step == "field":  # It is one value for all lanes.
+                self.variables[name], self.widths[name] = uses[0][0], width
+                for place, _, _ in uses[1:]:
+                    self._test(Same(place, uses[0][0]), f"each `{name}` is the same value")
+                continue
             full = [place for place, var, lanes in uses if lanes is None and var.lanes == width]
             home = full[0] if full else uses[0][0]
             if not full:

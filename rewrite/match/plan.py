@@ -18,11 +18,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from rewrite.core.dialect import Withheld
 from rewrite.core.licences import can_refuse
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Op, Ref, SizeOf, Var, instructions, walk
 from rewrite.match.checks import Computed, Formula, Kind, Place, Setting, Size, Test, inputs, places
-from rewrite.match.inheritance import Withheld
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +69,7 @@ class Folding:
 
     test: Test
     constants: Mapping[Call, Computed]
+    is_optional: bool  # Some of them are instructions, which could be built instead.
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -47,7 +47,7 @@ def size_choices(form: Form, where: Mapping[Term, Place]) -> list[SizeChoice]:
     """Choices that together admit exactly the form's sizings. Usually there is one."""
     limits = [part for part in conjuncts(form.guard) if isinstance(part, SizeIn)]
     sizings = [s for s in form.sizings if all(s[it.size] in it.allowed for it in limits)]
-    probes = _probes(form.pattern)
+    probes = _probes(form)
 
     # The pattern may not show a size that only the replacement has. Any proved one will do.
     rows: dict[Sizing, Sizing] = {}
@@ -99,10 +99,11 @@ def describe(rows: Sequence[Sizing]) -> list[Region]:
     return [region for group in groups for region in describe(group)]
 
 
-def _probes(pattern: Call) -> list[Term]:
+def _probes(form: Form) -> list[Term]:
     """The terms whose size has to be tested: valid code gives all the others their size.
 
     Two terms of one size class may both be here, if only the replacement ties their sizes.
+    A user's IR may have sizes that its layer leaves out, so there a sole size is tested too.
     """
     leader: dict[object, object] = {}
 
@@ -116,7 +117,7 @@ def _probes(pattern: Call) -> list[Term]:
             leader[a] = b
 
     fixed = object()
-    terms = list(walk(pattern))
+    terms = list(walk(form.pattern))
     for term in terms:
         if isinstance(term, Var):
             join(term, term.name)
@@ -127,7 +128,10 @@ def _probes(pattern: Call) -> list[Term]:
         elif isinstance(term, Call):
             types = (term.op.result, *term.op.sources)
             for value, kind in zip((term, *term.args), types, strict=True):
-                join(value, fixed if kind.bits else (term, kind.group))
+                if not kind.bits:
+                    join(value, (term, kind.group))
+                elif form.ir.is_builtin or kind.enumeration:
+                    join(value, fixed)
     first: dict[object, Term] = {}
     for term in terms:
         first.setdefault(find(term), term)

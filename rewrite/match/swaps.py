@@ -55,7 +55,7 @@ def _is_symmetric(call: Call, form: Form, live: set[Call], may_decline: bool) ->
             return False
     if _guard_key(form.guard, mirror) != _guard_key(form.guard, {}):
         return False
-    return not may_decline or _key(form.replacement, mirror) == _key(form.replacement, {})
+    return not may_decline or term_key(form.replacement, mirror) == term_key(form.replacement, {})
 
 
 def _uses(term: Term) -> Counter[str]:
@@ -80,7 +80,7 @@ def _align(a: Term, b: Term, mirror: _Mirror) -> bool:
     return isinstance(a, Literal) and isinstance(b, Literal) and repr(a.value) == repr(b.value)
 
 
-def _key(term: Term, mirror: _Mirror) -> Hashable:
+def term_key(term: Term, mirror: _Mirror) -> Hashable:
     """Equal for terms that differ only in the order of commutative operands."""
     detail: Hashable
     match term:
@@ -93,9 +93,9 @@ def _key(term: Term, mirror: _Mirror) -> Hashable:
         case SizeOf():
             detail = term.of
         case Swizzle():
-            detail = term.indices, _key(term.value, mirror)
+            detail = term.indices, term_key(term.value, mirror)
         case Call():
-            args = [_key(arg, mirror) for arg in term.args]
+            args = [term_key(arg, mirror) for arg in term.args]
             operands = (frozenset(args[:2]), *args[2:]) if term.op.commutative else tuple(args)
             detail = term.op, term.flags, operands
     return detail, term.size, term.lanes
@@ -110,9 +110,9 @@ def _guard_key(guard: Guard, mirror: _Mirror) -> Hashable:
         if field.name == "call":
             key.append(mirror.get(value, value))
         elif field.name in ("term", "var"):
-            key.append(_key(value, mirror))
+            key.append(term_key(value, mirror))
         elif field.name == "args":
-            key.extend(_key(arg, mirror) for arg in value)
+            key.extend(term_key(arg, mirror) for arg in value)
         else:
             key.append(value)
     return tuple(key)

@@ -14,9 +14,10 @@ from mesa_build import assembler
 from rewrite import sources
 from rewrite.apply import Optimiser, read_dump
 from rewrite.core import licences
+from rewrite.dialects.float_flags import inheritance
 from rewrite.dialects.nir.engine import flags as flag_text
 from rewrite.dialects.nir.engine.code import Kind
-from rewrite.match import entries, inheritance
+from rewrite.match import entries
 from rewrite.optimise.shader import Target
 from tests.chains import outcomes
 from tests.chains.outcomes import Shader, Step, is_among

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from rewrite.core.dialect import Dialect
+from rewrite.core.dialect import Dialect, Withheld
 from rewrite.core.licences import PRESERVE
 from rewrite.dialects.amd.encoding import encodings
 from rewrite.dialects.amd.generations import GENERATIONS
@@ -21,6 +21,11 @@ class Vop3(Dialect):
 
     def generations(self) -> Sequence[int]:
         return tuple(GENERATIONS)
+
+    def withheld(self, form: Form) -> Withheld:
+        from rewrite.dialects.float_flags import inheritance  # It is slow to load.
+
+        return inheritance.withheld(form)
 
     def malformed(self, form: Form) -> str:
         return "instructions there have no vectors or swizzles" if form.pattern.lanes else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from types import MappingProxyType
 
-from rewrite.core.dialect import Dialect
+from rewrite.core.dialect import Dialect, Withheld
 from rewrite.core.licences import (
     EXACT,
     FLOAT_FLAGS,
@@ -15,7 +15,7 @@ from rewrite.core.licences import (
     PRESERVE_SZ,
 )
 from rewrite.dialects.nir.mesa.matching import mesa_forms
-from rewrite.lang.rules import RuleSet, is_table
+from rewrite.lang.rules import Form, RuleSet, is_table
 
 
 class Nir(Dialect):
@@ -34,6 +34,11 @@ class Nir(Dialect):
     matchings = MappingProxyType({"mesa": mesa_forms})
     library = (Path(__file__).with_name("mesa"),)
     pass_aliases = MappingProxyType({"main": "nir_opt_algebraic", "late": "nir_opt_algebraic_late"})
+
+    def withheld(self, form: Form) -> Withheld:
+        from rewrite.dialects.float_flags import inheritance  # It is slow to load.
+
+        return inheritance.withheld(form)
 
     # The importer loads on first use, so that a command on `.rw` files starts quickly.
     def read_rules(self, path: Path) -> RuleSet | None:

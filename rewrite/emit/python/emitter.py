@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from rewrite.emit.protocol import Backend
+from rewrite.errors import error
 from rewrite.lang.layers import ENUMERATION_BITS
 from rewrite.lang.terms import Call, Term, Type
 from rewrite.match import checks, code
@@ -24,12 +25,11 @@ class PythonEmitter(Emitter):
 
     def positive(self, test: Test) -> Expression:
         """A built-in modifier with values has a method of its own."""
-        if isinstance(test, checks.HasFlag) and test.modifier and _is_method(test.modifier.name):
+        if isinstance(test, checks.HasFlag) and test.is_builtin and test.modifier:
             name, _, setting = test.name.partition("=")
-            actual = self.host(name, value(test.place))
-            return Binary(
-                "==" if setting else "!=", actual, Name(setting or test.modifier.values[0])
-            )
+            if _is_method(name):
+                actual, unset = self.host(name, value(test.place)), test.modifier.values[0]
+                return Binary("==" if setting else "!=", actual, Name(setting or unset))
         return super().positive(test)
 
     def fact(self, test: checks.Fact) -> Expression:
@@ -48,7 +48,7 @@ class PythonEmitter(Emitter):
 
     def _lanes(self, constant: Computed) -> Expression:
         """A list of its words."""
-        return reduce(lambda a, b: Binary("+", a, b), map(self._list, constant.parts))
+        return _joined([*map(self._list, constant.parts)])
 
     def _list(self, part: Computes) -> Expression:
         key = part.formula, tuple(map(type_of, part.constants))
@@ -62,18 +62,17 @@ class PythonEmitter(Emitter):
 
     def can_fold(self, folding: Folding) -> Expression:
         """A backend needs only the methods that the rules call for as they are written."""
-        if not folding.constants:
-            return code.TRUE
+        values = [k for call, k in folding.constants.items() if not call.op.result.enumeration]
+        fits = code.any_of(_has("vector"), code.all_of(*map(self.is_uniform, values)))
+        if not folding.is_optional:
+            return fits
         parts = [part for constant in folding.constants.values() for part in constant.parts]
-        places = dict.fromkeys(p for part in parts for p in part.constants if p.step != "field")
-        uniform = code.all_of(*(code.Call("_is_uniform", (HOST, value(p))) for p in places))
-        is_lanewise = len(parts) == len(folding.constants)
         formulas = [*parts, *(t for t in checks.leaves(folding.test) if isinstance(t, Computes))]
         return code.all_of(
             _has("literal"),
-            _has("constant") if places else code.TRUE,
+            _has("constant") if any(part.constants for part in parts) else code.TRUE,
             _has("mode") if any(each.formula.modes for each in formulas) else code.TRUE,
-            code.any_of(_has("vector"), uniform if is_lanewise else code.FALSE),
+            fits,
         )
 
     def literal(self, word: Expression, term: Term, wanted: Type, bits: Size) -> Expression:
@@ -90,20 +89,36 @@ class PythonEmitter(Emitter):
             for arg, source in zip(operands, call.op.sources, strict=True)
         ]
         keywords: dict[str, Expression] = {"lanes": Number(call.lanes)} if call.lanes else {}
-        names = []
-        for flag in sorted(entry.flags(call)):
+        always: list[Expression] = []
+        sometimes: list[Expression] = []
+        for flag, condition in self.flags(entry, call).items():
             name, _, setting = flag.partition("=")
-            if setting and _is_method(name):
+            if setting and entry.form.ir.is_builtin and _is_method(name):
                 keywords[name] = Name(setting)
+            elif condition == code.TRUE:
+                always.append(Symbol("Flag", flag))
             else:
-                names.append(flag)
-        if names or entry.need_nnan(call):
-            keywords["flags"] = self.flags(entry, call, names)
+                sometimes.append(code.Select(condition, Items((Symbol("Flag", flag),)), Items(())))
+        if always or sometimes:
+            keywords["flags"] = _joined([Items(tuple(always)), *sometimes])
         args += [self.host("keyword", Name(name), each) for name, each in keywords.items()]
         return self.host("build", self.kind(call.op), self.size(entry.sizes[call.size]), *args)
 
+    def host_keeps_modifiers(self, entry: Entry) -> bool:
+        return entry.form.ir.is_builtin
+
+    def kind(self, kind: checks.Kind) -> Symbol:
+        if kind and kind.name == "const":
+            message = "a Python backend cannot tell the opcode `const` from a constant"
+            raise error(message, kind.span, "give the opcode another name")
+        return super().kind(kind)
+
     def has_licence(self, place: Place, name: str) -> Expression:
         return code.Call("_has_licence", (HOST, value(place), Symbol("Flag", name)))
+
+
+def _joined(lists: Sequence[Expression]) -> Expression:
+    return reduce(lambda a, b: Binary("+", a, b), lists)
 
 
 def _has(method: str) -> Expression:

@@ -93,7 +93,9 @@ class Module:
 
     def _tables(self, title: str, key: str, plan: Plan, rule: Callable[[Entry], str]) -> Tables:
         name = identifier(title).lower()
-        while name in self._names or hasattr(softfloat, name) or name == "near_miss":
+        while (
+            name in self._names or any(hasattr(m, name) for m in _EMBEDDED) or name == "near_miss"
+        ):
             name += "_"
         self._names.add(name)
         trees = self.emitter.trees(plan.tree, lambda op: f"find_{identifier(op.name)}")

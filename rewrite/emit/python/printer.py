@@ -96,6 +96,7 @@ class PythonPrinter(Printer):
         "lane_count": "len({0})",
         "lane": "{0}[{1}]",
         "equals": "_equals(ir, {0}, {1})",
+        "uniform": "_is_uniform(ir, {0})",
         "found": "found.append(({0}, {1}))",
         "keyword": "{0}={1}",
     }

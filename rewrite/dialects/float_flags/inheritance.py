@@ -16,17 +16,17 @@ No licence is inherited unless a matched instruction could have refused it. Beyo
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator, Sequence
 
+from rewrite.core.dialect import Withheld
 from rewrite.core.licences import BY_NAME, FORBIDDEN_BY, can_refuse
+from rewrite.dialects.float_flags import special_values
+from rewrite.dialects.float_flags.roundings import relies_on_rounding
+from rewrite.dialects.float_flags.special_values import IS_SPECIAL, Effect, Signature
 from rewrite.lang import guards as g
 from rewrite.lang.literals import as_float, encode
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Ref, Swizzle, Term, Var, walk
-from rewrite.match import special_values
-from rewrite.match.roundings import relies_on_rounding
-from rewrite.match.special_values import IS_SPECIAL, Effect, Signature
 from rewrite.spec.floats import holds_floats
 
 _Lane = tuple[Term, int]
@@ -39,12 +39,6 @@ _FLAG_AGAINST = {
     for flag in BY_NAME
     if BY_NAME[flag] == bits
 }
-
-
-class Withheld(NamedTuple):
-    flags: Mapping[Call, frozenset[str]] = {}  # for new instructions, besides those written on them
-    # These keep `ninf` only if they inherit `nnan` too: an infinity may turn into a NaN on its way.
-    need_nnan: frozenset[Call] = frozenset()
 
 
 def withheld(form: Form) -> Withheld:
