@@ -72,6 +72,7 @@ class Rule:
     source_line: str = ""
     problem: str = ""  # why an imported rule has no forms; its verdict is `unknown`
     marks: frozenset[str] = frozenset()  # from a table: `XFAIL`, `UNSUPPORTED`
+    has_test: bool = False  # from a table that generates a test for each rule
     wrap_literals: bool = False  # `literals wrap`
     matching: Matching | None = None  # None for `matching plain`
     gone: frozenset[int] = frozenset()  # `without sizes`

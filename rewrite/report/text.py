@@ -146,7 +146,7 @@ def _notes(result: Result) -> list[str]:
         notes.append("= another `--timeout`, or `--bitwuzla`, may decide it")
     if rule.marks:
         notes.append(f"= Mesa marks this rule {' and '.join(sorted(rule.marks))}")
-    elif from_table:
+    elif rule.has_test:
         notes.append("= Mesa expects this rule to pass")
     if result.repair:
         notes.append(f"= proved if you {result.repair.advice}")

@@ -139,6 +139,13 @@ def _product(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node) -
         inverse = fold_exactly(g, op, bits, (_number(g, 1.0, bits), b))
         if inverse and 0 < as_float(b.value, bits) < float("inf"):
             return g.apply("ieee_mul", bits, a, inverse, detail=way)
+    is_root = (b.op, b.detail) == ("ieee_sqrt", EXACT) and b.args[0] not in g.unrounded
+    if op == "ieee_div" and bits == 16 and way != EXACT and _is(a, 1.0) and is_root:
+        # Computed in 32 bits, as `frsq` is, the inverse root of every half is correctly rounded.
+        wide = g.apply("ieee_convert", 32, b.args[0], detail="rne")
+        root = g.apply("ieee_sqrt", 32, wide, detail="rne")
+        inverse = g.apply(op, 32, _number(g, 1.0, 32), root, detail="rne")
+        return g.apply("ieee_convert", bits, inverse, detail=way)
     return None
 
 

@@ -315,6 +315,7 @@ def roundings_left_out():
     constants = const(16, 3.0, 0.1, -0.0, math.inf)
     yield op("ieee_add ieee_mul ieee_div", EXACT)(constants, constants)
     yield op("ieee_sqrt", EXACT)(const(16, 4.0, 2.0, -1.0))
+    yield op("ieee_div", ALL_WAYS)(numbers(1.0, 3.0), op("ieee_sqrt", EXACT)(x | exactly))
     yield op("ieee_add ieee_mul ieee_div", EXACT)(x | sign(x), x | neg(y) | FLOATS)
     yield op("ieee_fma", EXACT)(x | neg(x), y | numbers(1.0), z | numbers(-0.0))
     products = unrounded | sign(exactly) | neg(fabs(exactly)) | flush(exactly)

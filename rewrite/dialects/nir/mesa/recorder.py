@@ -132,10 +132,11 @@ def _plain(value: Any) -> Any:
 
 
 def _answer_arguments(folder: str) -> None:
-    """Tables ask where `nir_algebraic` is, and where to write their C."""
+    """Tables ask where `nir_algebraic` is, and where to write their C and their tests."""
 
     def parse(parser: argparse.ArgumentParser, *_: object, **__: object) -> argparse.Namespace:
         values = {a.dest: os.devnull if a.required else a.default for a in parser._actions}
+        values |= dict.fromkeys(values.keys() & {"out_tests"}, os.devnull)
         return argparse.Namespace(**{**values, "import_path": folder})
 
     argparse.ArgumentParser.parse_args = parse  # type: ignore[method-assign,assignment]
@@ -168,7 +169,13 @@ def _opcodes(folder: str) -> dict[str, tuple[Any, ...]]:
 def _stand_in(table: str, folder: str, places: Origins, passes: list[Any]) -> types.ModuleType:
     class AlgebraicPass:
         def __init__(
-            self, pass_name: str, transforms: Any, params: Any = (), *_: Any, **__: Any
+            self,
+            pass_name: str,
+            transforms: Any,
+            params: Any = (),
+            build_tests: bool = False,
+            *_: Any,
+            **__: Any,
         ) -> None:
             line = _line_in(table, reversed(list(traceback.walk_stack(sys._getframe()))))
             rules = []
@@ -176,7 +183,8 @@ def _stand_in(table: str, folder: str, places: Origins, passes: list[Any]) -> ty
                 listed = isinstance(rule, tuple | list)
                 place = (listed and places.find(rule)) or (line, 0, line, 0)
                 rules.append((place, _plain(tuple(rule)) if listed else ()))
-            passes.append((str(pass_name), tuple((str(t), str(n)) for t, n in params), rules))
+            params = tuple((str(t), str(n)) for t, n in params)
+            passes.append((str(pass_name), params, rules, bool(build_tests)))
 
         def render(self) -> str:
             return ""

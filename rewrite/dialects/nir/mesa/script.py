@@ -41,6 +41,7 @@ class Pass(NamedTuple):
     name: str
     params: tuple[tuple[str, str], ...]
     rows: list[Row]
+    has_tests: bool  # Mesa generates a test from each of its rules
 
 
 class Recording(NamedTuple):
@@ -94,8 +95,8 @@ def run_table(path: Path) -> Recording:
         hint = "a Mesa table calls nir_algebraic.AlgebraicPass(name, rules)"
         raise error("the file builds no pass", Span(str(path)), hint)
     passes = [
-        Pass(name, params, [Row(parts, *locate(*place)) for place, parts in rules])
-        for name, params, rules in result["passes"]
+        Pass(name, params, [Row(parts, *locate(*place)) for place, parts in rules], has_tests)
+        for name, params, rules, has_tests in result["passes"]
     ]
     return Recording(passes, folder, {n: Opcode(*op) for n, op in result["opcodes"].items()})
 

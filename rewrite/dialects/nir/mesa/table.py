@@ -44,7 +44,7 @@ def read_table(path: Path) -> Table:
     conditions = Conditions(str(path))
     result = RuleSet(scopes={str(path): vocabulary.scope})
     problems: list[Diagnostic] = []
-    for name, params, rows in recording.passes:
+    for name, params, rows, has_tests in recording.passes:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise error(f"the pass {name!r:.80} has a name that is not a C name", Span(str(path)))
         if params:
@@ -54,7 +54,7 @@ def read_table(path: Path) -> Table:
         for row in rows:
             try:
                 if rule := _rule(row, context, vocabulary, conditions, own.options):
-                    result.rules.append(rule)
+                    result.rules.append(replace(rule, has_test=has_tests))
             except InputError as problem:
                 span, line = row.span, row.source_line
                 problems += [replace(p, span=span, source_line=line) for p in problem.diagnostics]

@@ -175,6 +175,12 @@ def _overflow_of_one_bit(case):
     return (case.size == 1) & (a == first) & (b == 1) & (case.ours == first)
 
 
+def _large_product(case):
+    a, b = (case.operand(i).astype(object) for i in (0, 1))
+    top = 1 << case.size - 1
+    return case.undefined & (abs(((a ^ top) - top) * ((b ^ top) - top)) >= top)
+
+
 def _overflow_in_c(case):
     name = case.op.name
     if name == "f2i32_rtne":
@@ -219,9 +225,9 @@ class Difference(NamedTuple):
         return re.fullmatch(self.names, name) is not None
 
 
-_COMPOUND = r"frsq|flrp|fmod|frem|fsum\d|fdot\d+(_replicated)?|fdph(_replicated)?"
+_COMPOUND = r"flrp|fmod|frem|fsum\d|fdot\d+(_replicated)?|fdph(_replicated)?"
 _ROUNDING = (
-    rf"{_COMPOUND}|fadd|fsub|fdiv|frcp|fsqrt|ffract|[iu]2f(32|64)|cube_amd|\w+_fadd|bfdot2_bfadd"
+    rf"{_COMPOUND}|fadd|fsub|fdiv|frcp|fsqrt|frsq|ffract|[iu]2f(32|64)|cube_amd|\w+_fadd|bfdot2_bfadd"
     r"|(un)?pack_[su]norm_\w+|pack_half_2x16(_split)?|f2[su]norm_16_v3d|pack_2x16_to_\w+"
 )
 
@@ -276,6 +282,7 @@ DIFFERENCES = [
     Difference("Sizes other than 32 bits", "ufind_msb_rev", _reversed_search),
     Difference("Sizes other than 32 bits", "[iu]bitfield_extract|bitfield_insert", _wide_field),
     Difference("Overflow at 1 bit", "[iu]add_sat|isub_sat|uadd_carry", _overflow_of_one_bit),
+    Difference("An address that overflows", "amul", _large_product),
     Difference(
         "Undefined in C",
         r"f2i32_rtne|cube_amd|bitfield_insert|[iu]bitfield_extract|(extract|insert)_[iu]\d+"

@@ -123,6 +123,30 @@ def test_frexp_and_ldexp_undo_each_other(bits):
     assert np.array_equal(run("ldexp", significand, run("frexp_exp", values)), values)
 
 
+@pytest.mark.parametrize("mode", ["ieee", "rtz"])
+def test_the_inverse_root_of_every_half_is_correctly_rounded(mode):
+    halves = np.arange(1, 0x7C00, dtype=np.uint64)
+    results = run_op(named("frsq"), [[halves]], [16], 16, Mode.parse(mode))[0][0]
+    below, here, above = (as_floats(results + step - 1, 16).astype(float) for step in range(3))
+    low, high = (here, above) if mode == "rtz" else ((below + here) / 2, (here + above) / 2)
+    a = as_floats(halves, 16).astype(float)  # These products are exact in 64 bits.
+    assert np.all((low * low * a <= 1) & (high * high * a > 1))
+
+
+def test_rounding_toward_zero_never_raises_an_inverse_root():
+    for bits in (16, 32, 64):
+        operands = operands_for(named("frsq"), bits, 2000)
+        nearest, toward_zero = (
+            as_floats(run_op(named("frsq"), operands, [bits], bits, Mode.parse(mode))[0][0], bits)
+            for mode in ("ieee", "rtz")
+        )
+        assert not np.any(toward_zero > nearest)
+
+
+def test_an_address_may_be_negative_but_does_not_overflow():
+    assert fold("amul", (3, -1, 1 << 27, -1 << 27), (16,) * 4) == [48, (1 << 32) - 16, None, None]
+
+
 def test_the_docs_give_a_reason_for_each_difference_from_mesa():
     page = (DOCS / "nir.md").read_text(encoding="utf-8")
     assert [d.title for d in DIFFERENCES if f"| {d.title} |" not in page] == []

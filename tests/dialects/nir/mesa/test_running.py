@@ -68,6 +68,20 @@ def test_marks(table):
     assert [rule.marks for rule in load(path).rules] == [set(), {"XFAIL"}, {"UNSUPPORTED"}]
 
 
+def test_mesa_expects_a_rule_to_pass_only_where_it_tests_it(table, cli):
+    path = table("""
+        import argparse
+        parser = argparse.ArgumentParser()
+        parser.add_argument('--out-tests')
+        wanted = parser.parse_args().out_tests is not None
+        AlgebraicPass('untested', [(('iadd', a, 1), a)])
+        AlgebraicPass('tested', [(('iadd', a, 2), a)], build_tests=wanted)
+    """)
+    untested, tested, _ = cli("check", path).output.split("\n\n")
+    assert "Mesa expects" not in untested
+    assert "Mesa expects this rule to pass" in tested
+
+
 def test_nothing_is_written_beside_the_table(table, tmp_path, monkeypatch):
     (tmp_path / "units.py").write_text("ZERO = 0\n")
     path = table("import units\nopen('out.c', 'w').close()\nrules = [(('iadd', a, units.ZERO), a)]")
