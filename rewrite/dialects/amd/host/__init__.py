@@ -1,6 +1,6 @@
 """The ACO target: one C++ file with passes over `aco::Program`.
 
-The runtime in `runtime/` is the twin of `engine`. The two must accept and refuse
+The runtime in `runtime/` does in C++ what `engine` does in Python. The two must accept and refuse
 the same rewrites, which `tests/dialects/amd/host` checks.
 """
 
@@ -8,15 +8,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from rewrite.check.reach import malformed
+from rewrite.dialects.amd.encoding import encoding
 from rewrite.dialects.amd.host import opcodes
-from rewrite.dialects.amd.host.passes import PassCode
-from rewrite.dialects.amd.host.spelling import Speller
+from rewrite.dialects.amd.host.emitter import AcoEmitter
+from rewrite.dialects.amd.host.printer import AcoPrinter
 from rewrite.dialects.amd.obstacles import only_folded
 from rewrite.dialects.templates import render_file
 from rewrite.emit.text import identifier, is_c_name
 from rewrite.errors import error
 from rewrite.lang.rules import Rule
+from rewrite.lang.terms import Call, Op, Swizzle, walk
+from rewrite.match.plan import Entry, Plan
 from rewrite.match.planner import deep_recursion, make_plans
 
 _USUAL_PASSES = ("main", "late")
@@ -24,12 +29,21 @@ _USUAL_PASSES = ("main", "late")
 _OWN_NAMES = ("rw", "std", "Program", "Instruction")
 
 
+class _Pass(NamedTuple):
+    namespace: str
+    rules: list[tuple[str, str]]  # each entry's label and function
+    trees: dict[Op, str]
+
+
 def render(rules: Sequence[Rule], name: str) -> str:
     """`aco::NAME` runs the passes `main` and `late`, and `aco::NAME_PASS` runs one pass."""
-    speller = Speller()
+    emitter, printer = AcoEmitter(), AcoPrinter()
     with deep_recursion():
-        passes = [PassCode(plan, n, speller) for n, plan in enumerate(make_plans(rules, "vop3"))]
-    by_name = {code.plan.pass_name: code for code in passes}
+        plans = enumerate(make_plans(rules, "vop3"))
+        by_name = {plan.pass_name: _pass(plan, number, emitter) for number, plan in plans}
+        definitions = [*map(printer.function, emitter.functions)]
+    nodes = [node for formula in emitter.formulas for _, node in formula.cases]
+    nodes += [node for each in emitter.folders.names for node in each]
     functions = {name: [by_name[each] for each in _USUAL_PASSES if each in by_name]}
     for pass_name, code in by_name.items():
         function = f"{name}_{identifier(pass_name)}"
@@ -44,10 +58,34 @@ def render(rules: Sequence[Rule], name: str) -> str:
         Path(__file__).parent,
         name=name,
         opcodes=opcodes,
-        speller=speller,
-        passes=passes,
+        emitter=emitter,
+        prelude=printer.prelude(nodes),
+        definitions=definitions,
+        passes=by_name.values(),
         functions=functions,
     )
+
+
+def _pass(plan: Plan, number: int, emitter: AcoEmitter) -> _Pass:
+    rules = []
+    for entry in plan.entries:
+        _require_instructions(entry)
+        rules.append((entry.label, emitter.entry(entry)))
+    trees = emitter.trees(plan.tree, lambda op: f"find_{op.name}")
+    return _Pass(f"pass_{number}_{identifier(plan.pass_name)}", rules, trees)
+
+
+def _require_instructions(entry: Entry) -> None:
+    form = entry.form
+    for term in (*walk(form.pattern), *walk(form.replacement)):
+        if term.lanes or isinstance(term, Swizzle):
+            raise error("ACO's instructions have no vectors or swizzles", term.span)
+    if reason := malformed(form):
+        raise error(f"`{entry.label}` cannot be built: {reason}", entry.rule.span)
+    for term in walk(form.pattern):
+        if isinstance(term, Call) and not (encoding(term.op) or opcodes.is_modifier(term.op)):
+            hint = "on layer vop3, only instructions that `rewrite ops` lists can be matched"
+            raise error(f"ACO has no instruction `{term.op.name}`", term.span, hint)
 
 
 def warnings(rules: Sequence[Rule]) -> Iterator[str]:

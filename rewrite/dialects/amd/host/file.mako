@@ -15,7 +15,7 @@ def listed(names):
 % for function in functions:
  *    bool ${function}(Program* program);
 % endfor
-% if speller.options:
+% if emitter.options:
  * Each also takes the names of the options that are set, as a std::vector<std::string>.
 % endif
  *
@@ -43,7 +43,7 @@ namespace aco {
 namespace {
 namespace rw {
 
-${speller.prelude()}
+${prelude}
 enum class Op : uint16_t {
    none,
 ${listed(opcodes.MODIFIERS)}
@@ -109,14 +109,15 @@ ${listed(["{}"] * 33)}
 % for part in "model sources lift legal editor facts replace lower matcher".split():
 ${header(part)}
 % endfor
-% for function in speller.functions():
-${function}
+% for definition in definitions:
+${definition}
+
 % endfor
 Folder
 folder_of(Op op)
 {
    switch (op) {
-% for opcode, folder in speller.folders.of_instructions.items():
+% for opcode, folder in emitter.folders.of_instructions.items():
    case Op::${opcode}: return ${folder};
 % endfor
    default: return nullptr;
@@ -126,43 +127,20 @@ folder_of(Op op)
 % for code in passes:
 namespace ${code.namespace} {
 
-% for rule in code.rules:
-% for line in rule.comment:
-// ${line}
-% endfor
-bool
-${rule.name}(Matcher& m, const Value& x, UNUSED uint64_t order)
-{
-% for line in rule.lines:
-   ${line}
-% endfor
-}
-
-% endfor
-% for tree in code.trees:
-void
-${tree.name}(Matcher& m, UNUSED const Value& x)
-{
-% for line in tree.lines:
-   ${line}
-% endfor
-}
-
-% endfor
 constexpr Trees
 make_trees()
 {
    Trees trees = {};
-% for tree in code.trees:
-   trees[unsigned(${tree.key})] = ${tree.name};
+% for op, function in code.trees.items():
+   trees[unsigned(Op::${op.name})] = ${function};
 % endfor
    return trees;
 }
 
 constexpr Trees trees = make_trees();
 constexpr Rule rules[] = {
-% for rule in code.rules:
-   {${rule.key}, ${rule.name}},
+% for label, function in code.rules:
+   {${c_string(label)}, ${function}},
 % endfor
    {},
 };
@@ -176,7 +154,7 @@ run(Program* program, std::initializer_list<Pass> passes,
     UNUSED const std::vector<std::string>& set)
 {
    const bool options[] = {
-% for option in speller.options:
+% for option in emitter.options:
       std::count(set.begin(), set.end(), ${c_string(option)}) > 0,
 % endfor
       false,
@@ -197,7 +175,7 @@ ${function}(Program* program)
    return rw::run(program, {${chosen}}, {});
 }
 
-% if speller.options:
+% if emitter.options:
 bool ${function}(Program* program, const std::vector<std::string>& options);
 
 bool

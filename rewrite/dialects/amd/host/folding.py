@@ -10,9 +10,11 @@ from rewrite.core.lower import Lowering, NoMeaning, Value
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE
 from rewrite.dialects.amd.encoding import encodings
-from rewrite.emit import c_formulas
+from rewrite.emit.text import identifier
 from rewrite.lang.terms import Op
-from rewrite.match.checks import Formula
+from rewrite.match import code, formula_code
+from rewrite.match.code import Binary, Name, Number
+from rewrite.match.emitter import Emitter
 
 _WIDE, _OTHERS = frozenset({32}), frozenset({16, 64})
 
@@ -23,14 +25,16 @@ def _sizes(wide: int, others: int) -> frozenset[int]:
 
 # Indexed by the runtime's `Site::mode`.
 _MODES = [Mode(_sizes(n & 1, n & 4), _sizes(n & 2, n & 8)) for n in range(16)]
+_PARAMETERS = (("c", "words"), ("mode", "index"))
 
 
 class Folders:
     """Each function has the runtime's type `Folder`."""
 
-    def __init__(self) -> None:
+    def __init__(self, emitter: Emitter) -> None:
+        self._emitter = emitter
         self._graph = HardwareGraph()
-        self._names: dict[tuple[Node, ...], str] = {}
+        self.names: dict[tuple[Node, ...], str] = {}
         self.of_instructions: dict[str, str] = {}
         for form in encodings().values():
             op = form.op
@@ -44,9 +48,9 @@ class Folders:
             self.of_instructions[op.name] = name
 
     def name(self, op: Op, sizes: tuple[int, ...], bits: int) -> str | None:
-        """None if the opcode has no value, or one that rests on something left open.
+        """None if the opcode has no value, or one that depends on something uninterpreted.
 
-        A fact may not rest on the bits of a NaN either.
+        A fact may not depend on the bits of a NaN either.
         """
         values = self._lowered(op, sizes, bits)
         if values is None:
@@ -57,7 +61,9 @@ class Folders:
             is_open = node.op == "input" and not str(node.detail).startswith("c[")
             if is_open or node.op in APPROXIMATE or (node.op == "to_bits" and op.kind == "fact"):
                 return None
-        return self._names.setdefault(nodes, f"fold_{len(self._names)}_{op.name}")
+        if nodes not in self.names:
+            self.names[nodes] = self._define(identifier(op.name), nodes)
+        return self.names[nodes]
 
     def _lowered(self, op: Op, sizes: tuple[int, ...], bits: int) -> list[Value] | None:
         """The result in each mode."""
@@ -75,25 +81,19 @@ class Folders:
                 return values * len(_MODES)
         return values
 
-    def formulas(self) -> list[Formula]:
-        """Every node, in the form that `c_formulas.prelude` takes."""
-        return [Formula(0, (), tuple(((), node) for node in nodes), "") for nodes in self._names]
-
-    def functions(self) -> list[str]:
-        return [self._function(name, nodes) for nodes, name in self._names.items()]
-
-    def _function(self, name: str, nodes: tuple[Node, ...]) -> str:
+    def _define(self, hint: str, nodes: tuple[Node, ...]) -> str:
+        """`nodes` are the value and whether it is undefined, for each mode in turn."""
         modes: dict[tuple[Node, Node], int] = defaultdict(int)
         for mode, case in enumerate(zip(nodes[::2], nodes[1::2], strict=True)):
             modes[case] |= 1 << mode
-        lines = []
+        body: list[code.Statement] = []
         for number, ((value, undefined), mask) in enumerate(modes.items(), 1):
-            body = c_formulas.statements(value)
+            block = formula_code.statements(value)
             if undefined is not self._graph.false:
-                test = " ".join(c_formulas.statements(undefined))
-                body = [f"if ([&] {{ {test} }}())", "   return std::nullopt;", *body]
-            if number < len(modes):
-                body = [f"if ({mask:#06x} >> mode & 1) {{", *(f"   {line}" for line in body), "}"]
-            lines += body
-        header = f"std::optional<uint64_t>\n{name}(UNUSED const uint64_t* c, UNUSED unsigned mode)"
-        return "\n".join([header, "{", *(f"   {line}" for line in lines), "}\n"])
+                test = formula_code.statements(undefined)
+                name = self._emitter.define(f"undefined_{hint}", _PARAMETERS[:1], "word", test)
+                failure = [code.Return(Name("std::nullopt"))]
+                block.insert(0, code.If(code.Call(name, (Name("c"),)), failure))
+            applies = Binary("&", Binary(">>", Number(mask, "word"), Name("mode")), Number(1))
+            body += [code.If(applies, block)] if number < len(modes) else block
+        return self._emitter.define(f"fold_{hint}", _PARAMETERS, "optional", body)

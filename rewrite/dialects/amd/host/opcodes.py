@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from rewrite.core.licences import can_refuse
-from rewrite.dialects.amd.encoding import NEVER, Encoding, encoding, encodings
+from rewrite.dialects.amd.encoding import NEVER, Encoding, encodings
 from rewrite.dialects.amd.generations import GENERATIONS, gfx_name
-from rewrite.errors import Span, error
 from rewrite.lang.terms import Op
 
 # The runtime counts on this order, and keeps a modifier in five bits.
@@ -38,14 +37,6 @@ def instructions() -> list[str]:
 
 def is_modifier(op: Op) -> bool:
     return op.is_builtin and op.name in MODIFIERS
-
-
-def enumerator(op: Op, span: Span) -> str:
-    """How C++ names an instruction or an input modifier."""
-    if not (encoding(op) or is_modifier(op)):
-        hint = "on layer vop3, only instructions that `rewrite ops` lists can be matched or built"
-        raise error(f"ACO has no instruction `{op.name}`", span, hint)
-    return f"Op::{op.name}"
 
 
 def rows() -> list[str]:

@@ -1,12 +1,15 @@
-"""Reads an option's condition, which goes into the generated C as it is."""
+"""Checks an option's condition, which goes into the generated C as it is."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Collection
 from functools import cache
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from rewrite.errors import error
+from rewrite.dialects.nir.host import names
+from rewrite.errors import did_you_mean, error
 from rewrite.lang.guards import Option
 
 # C's expressions, less those with side effects. Precedence is left to the compiler. A cast before
@@ -32,6 +35,22 @@ _CHARACTER: /'[A-Za-z0-9]'/
 """
 # Each would pass as two operators.
 _FORBIDDEN = ("++", "--")
+# Mesa's own functions and constants have known prefixes.
+_MESA_NAME = re.compile(r"nir_\w+|[A-Z][A-Z0-9_]+|true|false|info|shader")
+
+
+def c_condition(option: Option, parameters: Collection[str]) -> str:
+    """A C operand that tests the option. Raises `InputError` if it reads an unknown name."""
+    for name, member in _names_read(option) if option.condition else [("options", option.name)]:
+        if name == "options" and member not in names.mesa("options"):
+            hint = did_you_mean(member, names.mesa("options")) or (
+                f'give it a condition: `option {option.name} = "options->has_fsub"`'
+            )
+            raise error(f"nir_shader_compiler_options has no `{member}`", hint=hint)
+        if name not in ("options", *parameters) and not _MESA_NAME.fullmatch(name):
+            hint = "a condition can read `options`, `info` and `shader`"
+            raise error(f"the option `{option.name}` reads the unknown name `{name}`", hint=hint)
+    return f"({option.condition})" if option.condition else f"options->{option.name}"
 
 
 @cache
@@ -39,7 +58,8 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", lexer="basic")
 
 
-def names_read(option: Option) -> list[tuple[str, str]]:
+@cache
+def _names_read(option: Option) -> list[tuple[str, str]]:
     """Each variable or function in the condition, with the member after its `->`, if any.
 
     Raises `InputError` if the condition is not a C expression, or has a side effect.
@@ -55,11 +75,11 @@ def names_read(option: Option) -> list[tuple[str, str]]:
         rest = "" if found == "" else text[problem.pos_in_stream :]
         hint = f"it goes wrong at `{rest}`" if rest else "it ends too early"
         raise error(message, hint=hint) from None
-    names = []
+    read = []
     for reference in tree.find_data("reference"):
         match reference.children:
             case [Token() as name, Tree(children=["->", member]), *_]:
-                names.append((str(name), str(member)))
+                read.append((str(name), str(member)))
             case [Token() as name, *_]:
-                names.append((str(name), ""))
-    return names
+                read.append((str(name), ""))
+    return read

@@ -68,8 +68,9 @@ ${header("promises")}
 ${header("dispatch")}
 ${header("replace")}
 ${header("run")}
-% for text in pool.functions:
+% for text in functions:
 ${text}
+
 % endfor
 % for p in passes:
 <% d, prefix = p.dispatch, f"rw_pass{loop.index}" %>\

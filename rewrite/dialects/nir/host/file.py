@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rewrite.dialects.nir.host import dispatch, names
-from rewrite.dialects.nir.host.pool import Pool, wrap_words
+from rewrite.dialects.nir.host.emitter import NirEmitter
+from rewrite.dialects.nir.host.printer import wrap_words
 from rewrite.dialects.nir.host.rule import CompiledRule, compile_rule
-from rewrite.dialects.nir.host.settings import Settings
 from rewrite.dialects.templates import render_file
-from rewrite.emit import c_formulas
 from rewrite.emit.text import identifier, is_c_name
 from rewrite.errors import Diagnostic, InputError, error
 from rewrite.lang.rules import Rule
@@ -49,12 +48,16 @@ def render(
     if not plans:
         raise error("no rule has a pattern that Mesa 26.1's opcodes can match")
     functions = _function_names([r.pass_name for r in rules if "nir" in r.layers], name)
-    pool = Pool()
+    emitter = NirEmitter()
     problems: dict[str, Diagnostic] = {}
     parameters = parameters or {}
     passes = [
         _pass(
-            plan, functions.pop(plan.pass_name), parameters.get(plan.pass_name, ()), pool, problems
+            plan,
+            functions.pop(plan.pass_name),
+            parameters.get(plan.pass_name, ()),
+            emitter,
+            problems,
         )
         for plan in plans
     ]
@@ -64,8 +67,11 @@ def render(
         Path(__file__).parent,
         passes=passes,
         idle=functions.values(),
-        pool=pool,
-        prelude=c_formulas.prelude(formula for plan in plans for formula in plan.formulas),
+        pool=emitter.pool,
+        functions=emitter.definitions(),
+        prelude=emitter.printer.prelude(
+            node for each in emitter.formulas for _, node in each.cases
+        ),
         conversions=names.conversions(),
         hash_factor=dispatch.HASH_FACTOR,
         hash_bits=dispatch.HASH_BITS,
@@ -100,14 +106,18 @@ def _function_names(passes: Sequence[str], name: str) -> dict[str, str]:
 
 
 def _pass(
-    plan: Plan, function: str, parameters: Parameters, pool: Pool, problems: dict[str, Diagnostic]
+    plan: Plan,
+    function: str,
+    parameters: Parameters,
+    emitter: NirEmitter,
+    problems: dict[str, Diagnostic],
 ) -> _Pass | None:
     """Adds to `problems`, so that one run reports those of every rule."""
-    settings = Settings([name for _, name in parameters])
+    emitter.start_pass([name for _, name in parameters])
     rules = []
     for entry in plan.entries:
         try:
-            rules.append(compile_rule(entry, pool, settings))
+            rules.append(compile_rule(entry, emitter))
         except InputError as refusal:
             for problem in refusal.diagnostics:
                 placed = replace(problem, span=entry.rule.span, source_line=entry.rule.source_line)
@@ -119,4 +129,4 @@ def _pass(
     if problems:
         return None
     tables = dispatch.make_tables(plan, [rule.setting for rule in rules])
-    return _Pass(function, declared, rules, settings.conditions, tables)
+    return _Pass(function, declared, rules, list(emitter.settings), tables)

@@ -101,7 +101,7 @@ def opcode(op: Op, sizes: Iterable[int]) -> str:
     if missing := [name for name in options if name not in mesa("opcodes")]:
         hint = "nir-c can match and build only Mesa's own opcodes; leave this rule out"
         raise error(f"Mesa 26.1 has no opcode `{missing[0]}`", hint=hint)
-    if not _is_mesas(op):
+    if not is_mesas(op):
         hint = (
             "a proof about this definition says nothing about Mesa's opcode; use the built-in one"
         )
@@ -110,9 +110,9 @@ def opcode(op: Op, sizes: Iterable[int]) -> str:
 
 
 @cache
-def _is_mesas(op: Op) -> bool:
-    """A declaration with the name of a built-in opcode has to say the same, or nothing."""
+def is_mesas(op: Op) -> bool:
+    """Whether Mesa has the opcode. A user's must mean the same, or have no definition."""
     known = find(op.name)
-    if op is known or known is None:
-        return op is known
-    return means(op, known) if op.body else fits(op, known)
+    if known is None or not members(family(op)):
+        return False
+    return op is known or (means(op, known) if op.body else fits(op, known))

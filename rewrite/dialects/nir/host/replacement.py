@@ -1,4 +1,4 @@
-"""Spells a replacement as the steps that `runtime/replace.h` runs."""
+"""Lowers a replacement to the steps that `runtime/replace.h` runs."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from rewrite.core.folding import primitives_of
 from rewrite.core.licences import BY_NAME, can_refuse
 from rewrite.core.primitives import APPROXIMATE
 from rewrite.dialects.nir.host import facts, names
-from rewrite.dialects.nir.host.pool import Pool, wrap_words
-from rewrite.dialects.nir.host.questions import operand_of, packed
+from rewrite.dialects.nir.host.emitter import NirEmitter, operand_of, packed
+from rewrite.dialects.nir.host.printer import wrap_words
 from rewrite.errors import error
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Term, Var, instructions, reused
-from rewrite.match.checks import Fact, Place, leaves
-from rewrite.match.plan import Check, Entry
+from rewrite.match.checks import Fact, Or, Place, leaves
+from rewrite.match.plan import Check, Entry, Folding
 
 
 def opcode(entry: Entry, call: Call) -> str:
@@ -24,7 +24,23 @@ def opcode(entry: Entry, call: Call) -> str:
     return names.opcode(call.op, possible)
 
 
-def replacement_lines(entry: Entry, slots: Mapping[Place, int], pool: Pool) -> list[str]:
+def choose_folding(entry: Entry) -> Folding:
+    """The one that computes least and leaves only Mesa's opcodes, which Mesa folds itself."""
+
+    def can_build(term: Term, folding: Folding) -> bool:
+        if isinstance(term, Swizzle):
+            return can_build(term.value, folding)
+        if not isinstance(term, Call) or term in folding.constants:
+            return True
+        return names.is_mesas(term.op) and all(can_build(arg, folding) for arg in term.args)
+
+    ways = entry.foldings or (Folding(Or(()), {}),)
+    return next((way for way in reversed(ways) if can_build(entry.form.replacement, way)), ways[0])
+
+
+def replacement_lines(entry: Entry, slots: Mapping[Place, int], emitter: NirEmitter) -> list[str]:
+    pool, (folding,) = emitter.pool, entry.foldings
+
     def size(size_class: int) -> str:
         known = entry.sizes[size_class]
         return f"RW_SIZE_OF({slots[known]})" if isinstance(known, Place) else str(known)
@@ -41,6 +57,9 @@ def replacement_lines(entry: Entry, slots: Mapping[Place, int], pool: Pool) -> l
         elif isinstance(term, Swizzle):
             yield from steps(term.value, depth)
             yield f"RW_SWIZZLE({pool.literal(packed(term.indices))},{len(term.indices)})"
+        elif isinstance(term, Call) and term in folding.constants:
+            number = emitter.folded(folding.constants[term], not term.lanes, slots)
+            yield f"RW_COMPUTED({number},{size(term.size)},{term.lanes})"
         elif isinstance(term, Call):
             for position, arg in enumerate(term.args):
                 yield from steps(arg, depth + position)
@@ -57,11 +76,11 @@ def replacement_lines(entry: Entry, slots: Mapping[Place, int], pool: Pool) -> l
         for place, call in matched
         if call.op.is_float and not can_refuse(call.op, "inexact") and not entry.like_mesa
     ]
-    relied = [f"RW_RELIED_ON({slots[place]})" for place in _analysed(entry, pool)]
+    relied = [f"RW_RELIED_ON({slots[place]})" for place in _analysed(entry, emitter)]
     return wrap_words([*unmarked, *relied, *steps(entry.form.replacement, 1), "RW_END"])
 
 
-def _analysed(entry: Entry, pool: Pool) -> dict[Place, None]:
+def _analysed(entry: Entry, emitter: NirEmitter) -> dict[Place, None]:
     """The operands that Mesa's analysis of float classes vouches for."""
     new = entry.form.replacement
     if entry.like_mesa or isinstance(new, Literal) or (isinstance(new, Var) and new.const):
@@ -71,7 +90,7 @@ def _analysed(entry: Entry, pool: Pool) -> dict[Place, None]:
         operand_of(arg)
         for test in tests
         if isinstance(test, Fact) and not test.negated
-        if isinstance(pool.answer(test.op), facts.Classes)
+        if isinstance(emitter.answer(test.op), facts.Classes)
         for arg in test.args
         if isinstance(arg, Place)
     )

@@ -10,8 +10,8 @@ import pytest
 from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Graph
 from rewrite.core.primitives import TRANSCENDENTAL
-from rewrite.emit import c_formulas
-from rewrite.match.checks import Formula
+from rewrite.emit.c_family import CPrinter
+from rewrite.match.formula_code import statements
 from tests.match.primitives import primitive_nodes, samples
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in ("math", "stdbool", "stdint", "string"))
@@ -29,11 +29,10 @@ def source(cases, tmp_path_factory):
     path = tmp_path_factory.mktemp("primitives") / "primitives.c"
     functions = [
         f"uint64_t f{number}(uint64_t c0, uint64_t c1, uint64_t c2)"
-        f" {{ {' '.join(c_formulas.statements(node))} }}\n"
+        f" {{ {' '.join(CPrinter().block(statements(node)))} }}\n"
         for number, (_, node, _) in enumerate(cases)
     ]
-    everything = Formula(3, (), tuple(((), node) for _, node, _ in cases), "")
-    path.write_text(HEADERS + c_formulas.prelude([everything]) + "".join(functions))
+    path.write_text(HEADERS + CPrinter().prelude(node for _, node, _ in cases) + "".join(functions))
     return path
 
 

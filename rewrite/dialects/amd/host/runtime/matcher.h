@@ -7,6 +7,7 @@ struct Value {
    Instr* instr;  /* the node that defines it, if rules may look into it */
    Op kind;
 
+   operator Source() const { return source; }
    unsigned bits() const { return source.bits; }
    bool has(NodeFlag flag) const { return instr->node.flags & flag; }
    unsigned omod() const { return instr->node.omod; }
@@ -17,7 +18,6 @@ struct Value {
       return instr->node.info().has(uses_floats) && !has(flags);
    }
 
-   bool is(Op op) const { return kind == op; }
    bool equals(uint64_t value, unsigned n) const { return seen.value == value && bits() == n; }
 
    bool is(const Value& other) const
@@ -116,12 +116,6 @@ public:
    bool computes(Folder folder, std::initializer_list<uint64_t> constants) const
    {
       return folder(constants.begin(), site.mode) == 1u;
-   }
-
-   Rewrite& start(std::initializer_list<Instr*> matched)
-   {
-      rewrite.start(matched);
-      return rewrite;
    }
 
    ATTRIBUTE_NOINLINE void found(unsigned entry, uint64_t order)

@@ -31,6 +31,10 @@ fold(const Node& node, Site site)
    return fold(folder_of(node.op), node.begin(), node.end(), site);
 }
 
+/* A value that is written to one field of a register. */
+using Field = std::pair<Op, Source>;
+inline Field into(Op field, Source value) { return {field, value}; }
+
 class Rewrite {
 public:
    std::vector<Instr*> made; /* these go in front of the root */
@@ -58,8 +62,8 @@ public:
       }
    }
 
-   ATTRIBUTE_NOINLINE Node node(Op op, std::initializer_list<Source> sources, unsigned set = 0,
-                                unsigned omod = 0)
+   ATTRIBUTE_NOINLINE Node node(Op op, std::initializer_list<Source> sources, unsigned set,
+                                unsigned omod)
    {
       Node result;
       result.op = op;
@@ -74,16 +78,15 @@ public:
       return result;
    }
 
-   /* The result of a matched instruction, which the replacement reads, and which so stays. */
-   Source named(Source source)
+   /* Notes that the replacement reads a matched instruction, so that it and its operands stay. */
+   void retain(Source source)
    {
       const Reg* reg = resolved(source, root->site.region).reg();
       if (reg && has(matched, reg->producer) && !has(still_read, reg->producer)) {
          still_read.push_back(reg->producer);
          for (const Source& below : reg->producer->node)
-            named(below);
+            retain(below);
       }
-      return source;
    }
 
    /* An opcode that is no instruction, so that its operands have to be constants. */
@@ -154,8 +157,9 @@ public:
    }
 
    /* The value's own instruction takes the root's place, and writes one field of its register. */
-   bool replace_into(Op field, Source value)
+   bool replace(Field result)
    {
+      auto [field, value] = result;
       Instr* producer = node_of(value.reg());
       if (!producer || value.modifiers || !made.empty() ||
           producer->site.region != root->site.region)

@@ -6,6 +6,7 @@ enum rw_action {
    RW_PUSH_MATCHED,
    RW_PUSH_LITERAL,
    RW_PUSH_SIZE,
+   RW_PUSH_COMPUTED,
    RW_APPLY,
    RW_PICK,
    RW_STOP,
@@ -31,6 +32,7 @@ typedef struct rw_step {
 #define RW_MATCHED(value)              { RW_PUSH_MATCHED, 0, 0, 0, value }
 #define RW_LITERAL(literal, size)      { RW_PUSH_LITERAL, 0, size, 0, literal }
 #define RW_BITS(of, size)              { RW_PUSH_SIZE, 0, size, 0, of }
+#define RW_COMPUTED(what, size, lanes) { RW_PUSH_COMPUTED, lanes, size, 0, what }
 #define RW_ALU(op, size, lanes, flags) { RW_APPLY, lanes, size, flags, nir_op_##op }
 #define RW_SWIZZLE(literal, lanes)     { RW_PICK, lanes, 0, 0, literal }
 #define RW_END                         { RW_STOP, 0, 0, 0, 0 }
@@ -99,6 +101,20 @@ rw_build_alu(rw_matcher *m, nir_op op, unsigned size, unsigned lanes, unsigned f
    return rw_new_alu(m, &alu->def);
 }
 
+/* Generated: the lanes of a constant term that has an opcode which Mesa lacks. */
+RW_SHARED void rw_compute(const rw_matcher *m, unsigned number, uint64_t *lanes);
+
+RW_SHARED rw_value
+rw_build_computed(rw_matcher *m, unsigned number, unsigned size, unsigned count)
+{
+   uint64_t lanes[NIR_MAX_VEC_COMPONENTS] = { 0 };
+   nir_const_value values[NIR_MAX_VEC_COMPONENTS];
+   rw_compute(m, number, lanes);
+   for (unsigned i = 0; i < NIR_MAX_VEC_COMPONENTS; i++)
+      values[i] = nir_const_value_for_raw_uint(lanes[i], size);
+   return rw_new_constant(m, nir_build_imm(&m->builder, count, size, values), RW_IN_ORDER);
+}
+
 static unsigned
 rw_size(const rw_matcher *m, unsigned size)
 {
@@ -131,6 +147,9 @@ rw_build(rw_matcher *m, const rw_step *step)
          *top++ = rw_new_constant(m, nir_imm_intN_t(&m->builder, bits, size), 0);
          break;
       }
+      case RW_PUSH_COMPUTED:
+         *top++ = rw_build_computed(m, step->what, size, lanes);
+         break;
       case RW_APPLY: {
          nir_op op = step->what < RW_ANY_SIZE ? step->what : rw_sized_op(step->what, size);
          top -= nir_op_infos[op].num_inputs;
