@@ -107,7 +107,7 @@ def _kept(program, names):
         return source.temp is None, str(origin), source.bits, source.modifiers
 
     for instruction in program.listing.instructions:
-        region = instruction.place.region
+        region = instruction.site.region
         if node := instruction.node:
             op, form = node.encoding.op.name, node.encoding
             operands = [operand(source, region) for source in node.sources]

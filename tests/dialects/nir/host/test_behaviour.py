@@ -27,6 +27,8 @@ fact small(a, #b) = ult(a, b)
 fact aligned(a) = ieq(iand(a, 3), 0)
 use low_nibble(r) = iand(r, 15)
 use is_only_used_as_float(r: float) = flush(r)
+op low_mask(k) = isub(ishl(1, k), 1)
+op quotient(a, b) = undefined_if(ieq(b, 0), udiv(a, b))
 
 pass order
 first: isub(a, 0) => a
@@ -79,6 +81,11 @@ pass arguments
 iand(a, 0xff) => a if small(a, 200)
 ushr(a, #b) => 0 if small(a, ishl(1, b))
 fdot2(a, #b) => a.x if small(a, b.yx) and small(a, iadd(b, 1))
+
+pass own
+ushr(a, #k) => iand(a, low_mask(k))
+imul(a, #k) => iadd(a, quotient(100, k))
+ball_iequal2(a, #b) => bany_inequal2(a, low_mask(b.yx))
 
 pass shared
 fmul(fadd(a, b) as m, m) => fmax(a, m)
@@ -436,6 +443,20 @@ def test_a_fact_is_asked_about_a_computed_constant_in_each_lane(becomes):
     becomes("arguments", shift(4, 2))
     becomes("arguments", dot(16, 15), lambda s: s.alu("mov", small(s).pick(0)))
     becomes("arguments", dot(16, 14))
+
+
+def test_an_opcode_that_mesa_lacks_is_computed_on_constants(becomes):
+    def with_constant(name, size, *values, **options):
+        return lambda s: s.alu(name, s.input(size, len(values)), s.const(size, *values), **options)
+
+    becomes("own", with_constant("ushr", 32, 4, 1, 31), with_constant("iand", 32, 15, 1, 2**31 - 1))
+    becomes("own", with_constant("imul", 16, 7, 50), with_constant("iadd", 16, 14, 2))
+    becomes("own", with_constant("imul", 16, 7, 0))  # One lane is undefined.
+    becomes(
+        "own",
+        with_constant("ball_iequal2", 32, 2, 3, bits=1, lanes=1),
+        with_constant("bany_inequal2", 32, 7, 3, bits=1, lanes=1),
+    )
 
 
 def test_a_named_instruction_is_used_again(becomes):
