@@ -60,11 +60,7 @@ class AcoEmitter(Emitter):
         return super().positive(test)
 
     def guard(self, test: Computes) -> Expression:
-        return Binary("!=", self._word(test), Number(0))
-
-    def _word(self, part: Computes) -> Expression:
-        sizes, words = map(self.size, part.sizes), map(self.word, part.constants)
-        return self.evaluate(part.formula, [*sizes], [*words])
+        return Binary("!=", self.first_word(test), Number(0))
 
     def fact(self, test: checks.Fact) -> Expression:
         if test.op not in self._facts:
@@ -72,7 +68,7 @@ class AcoEmitter(Emitter):
         args = (
             value(arg)
             if isinstance(arg, Place)
-            else self.host("immediate", self._word(arg.parts[0]), self.size(arg.bits))
+            else self.host("immediate", self.first_word(arg.parts[0]), self.size(arg.bits))
             for arg in test.args
         )
         return code.Call(self._facts[test.op], (HOST, *args))
@@ -104,7 +100,7 @@ class AcoEmitter(Emitter):
         return code.Call("constant", (word, self.size(bits)))
 
     def constant(self, constant: Computed, term: Call, wanted: Type) -> Expression:
-        return self.literal(self._word(constant.parts[0]), term, wanted, constant.bits)
+        return self.literal(self.first_word(constant.parts[0]), term, wanted, constant.bits)
 
     def build(self, entry: Entry, call: Call, operands: Sequence[Expression]) -> Expression:
         op, is_root = call.op, call is entry.form.replacement

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
+from rewrite.emit.c_family import CPrinter
 from rewrite.emit.cpp import CppPrinter
 from rewrite.match import code
 
@@ -12,8 +13,8 @@ from rewrite.match import code
 class AcoPrinter(CppPrinter):
     indent = "   "
     host = "m"
-    types: ClassVar[Mapping[str, str]] = {
-        **CppPrinter.types,
+    types: Mapping[str, str] = {
+        **CPrinter.types,
         "host": "Matcher&",
         "value": "const Value&",
         "words": "const uint64_t*",

@@ -17,7 +17,7 @@ _WIDTH = 72
 class NirPrinter(CPrinter):
     indent = "   "
     host = "m"
-    types: ClassVar[Mapping[str, str]] = {
+    types: Mapping[str, str] = {
         **CPrinter.types,
         "host": "const rw_matcher *",
         "value": "unsigned",

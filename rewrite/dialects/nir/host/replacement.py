@@ -34,7 +34,7 @@ def choose_folding(entry: Entry) -> Folding:
             return True
         return names.is_mesas(term.op) and all(can_build(arg, folding) for arg in term.args)
 
-    ways = entry.foldings or (Folding(Or(()), {}),)
+    ways = entry.foldings or (Folding(Or(()), {}, is_optional=False),)
     return next((way for way in reversed(ways) if can_build(entry.form.replacement, way)), ways[0])
 
 
