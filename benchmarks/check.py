@@ -120,6 +120,25 @@ def copy_with_one_rule_edited(table: Path, folder: Path) -> Path:
     return folder / table.name
 
 
+def checkout_with_ten_new_rules(table: Path, folder: Path) -> Path:
+    """The last commit lacks ten of the table's own rules, evenly spread over it."""
+    source = table.parents[2]
+    for part in ("compiler", "util"):
+        shutil.copytree(source / part, folder / "src" / part)
+    copy = folder / "src" / table.relative_to(source)
+    lines = table.read_text().split("\n")
+    counts = Counter(rule.span.line for rule in load(table).rules)
+    whole = [n for n, c in counts.items() if c == 1 and re.fullmatch(r" +\(.*\),", lines[n - 1])]
+    whole = [n for n in whole if lines[n - 1].count("(") == lines[n - 1].count(")")]
+    new = whole[len(whole) // 20 :: len(whole) // 10][:10]
+    copy.write_text("\n".join(line for n, line in enumerate(lines, 1) if n not in new))
+    git = ["git", "-C", str(folder), "-c", "user.name=bench", "-c", "user.email=bench@invalid"]
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Before"]):
+        subprocess.run([*git, *arguments], check=True)
+    shutil.copy(table, copy)
+    return copy
+
+
 def distinct_copies(table: Path, folder: Path, count: int) -> Path:
     """The table `count` times over, each copy with a constant of its own in every rule."""
     folder.mkdir()
@@ -162,6 +181,12 @@ def main() -> None:
             f"one rule edited: {warm.seconds:.2f} s, {warm.seconds / cold.seconds:.1%}", flush=True
         )
 
+        checkout = checkout_with_ten_new_rules(table, scratch / "checkout")
+        since = check(checkout, scratch / "empty", "--since", "HEAD")
+        assert since.verdicts.total() == 10, since.verdicts
+        share = since.seconds / cold.seconds
+        print(f"ten rules, --since: {since.seconds:.2f} s, {share:.1%}", flush=True)
+
         with ProcessPoolExecutor() as pool:
             results = list(pool.map(plain_z3, load(table).rules, chunksize=8))
         decided, queries, seconds = map(sum, zip(*results, strict=True))
@@ -184,6 +209,7 @@ def main() -> None:
         "decided": cold.decided,
         "peer_decided": decided,
         "recheck_share": round(warm.seconds / cold.seconds, 3),
+        "since_share": round(share, 3),
         "peak_mb": round(cold.peak_mb),
         "ms_per_rule": per_rule,
     }
