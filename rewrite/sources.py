@@ -14,7 +14,7 @@ from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import os_errors, read_text
 from rewrite.lang import limits
 from rewrite.lang.load import Loader
-from rewrite.lang.rules import RuleSet, is_table
+from rewrite.lang.rules import Rule, RuleSet, is_table
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds the library inside the package; a checkout has it beside the package.
@@ -38,6 +38,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
         if table := next(filter(None, (d.read_rules(path) for d in dialects().values())), None):
             result.rules += table.rules
             result.scopes.update(table.scopes)
+            result.origins.update(table.origins)
             result.notes += table.notes
             result.pass_params.update(table.pass_params)
         else:
@@ -55,6 +56,12 @@ def load_text(text: str, file: str = "<text>") -> RuleSet:
     rules = loader.read_text(text.removeprefix("\ufeff").replace("\r\n", "\n"), file)
     loader.raise_problems()
     return RuleSet(rules, loader.scopes)
+
+
+def load_edited(path: Path, text: str) -> list[Rule]:
+    """The rules that a file of either kind would have, with this text."""
+    tables = (each.read_rules(path, text) for each in dialects().values())
+    return (next(filter(None, tables), None) or load_text(text, str(path))).rules
 
 
 def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:

@@ -10,7 +10,7 @@ import click
 from rewrite.check.config import FORMATS
 from rewrite.check.runner import need_bitwuzla
 from rewrite.check.selection import select
-from rewrite.cli import outputs
+from rewrite.cli import outputs, repairing
 from rewrite.cli.change_options import change_options, note_gone, open_baseline, rules_at
 from rewrite.cli.options import Proving, echo, proving_options
 from rewrite.cli.warnings import print_notes
@@ -19,7 +19,7 @@ from rewrite.lang.rules import Rule, RuleSet
 from rewrite.repair.repair import DEFAULT_SEARCHES
 from rewrite.report.baseline import mark_known, updated, write_baseline
 from rewrite.report.results import Result
-from rewrite.report.text import text_report
+from rewrite.report.text import summary, text_report
 from rewrite.sources import files_read, load
 from rewrite.spec.commutative import swap_rules
 
@@ -47,6 +47,8 @@ from rewrite.spec.commutative import swap_rules
     default=None,
     help=f"Suggest repairs. [default: the first {DEFAULT_SEARCHES} in .rw files]",
 )
+@click.option("--fix", is_flag=True, help="Make the proved repairs, in .rw files and in tables.")
+@click.option("--diff", is_flag=True, help="Print them as a patch, and change no file.")
 @click.option("--audit", is_flag=True, help="Decide each proof again, plainly, with Bitwuzla.")
 @click.option(
     "--emit-smt",
@@ -65,6 +67,8 @@ def command(
     baseline: str | None,
     update_baseline: bool,
     repairs: bool | None,
+    fix: bool,
+    diff: bool,
     audit: bool,
     smt_folder: str | None,
     proving: Proving,
@@ -78,6 +82,9 @@ def command(
     accepted = open_baseline(baseline, update_baseline, "-k" if names else "--since" * bool(since))
     if smt_folder == "-":
         raise click.UsageError("--emit-smt needs a folder, not `-`")
+    if (fix or diff) and (repairs is False or update_baseline):
+        other = "--update-baseline" if update_baseline else "--no-repairs"
+        raise click.UsageError(f"--{'diff' if diff else 'fix'} does not go with {other}")
     if audit:
         need_bitwuzla()
     output = outputs.file_or_stdout(destination)
@@ -88,23 +95,21 @@ def command(
     outputs.check_results([output], inputs + baselines, config)
     if update_baseline:
         outputs.check_outputs(baselines, inputs)
-    rules = select(rule_set.rules, names)
-    # A declaration is no rule, so the report has it only if it fails.
-    claims = [*rules, *(() if names else swap_rules(rule_set))]
-    if since is not None:
-        from rewrite.check.since import changed
-
-        claims = changed(claims, rules_at(proving.paths(paths), since))
-        rules = [rule for rule in claims if not rule.is_declaration]
-    verdicts = zip(claims, proving.check(claims), strict=True)
-    results = [Result(rule, verdict, is_changed=bool(since)) for rule, verdict in verdicts]
-    results = [result for result in results if result.finding or not result.rule.is_declaration]
+    before = None if since is None else rules_at(proving.paths(paths), since)
+    results = _results(rule_set, names, before, proving)
+    if fix or diff:
+        mark_known(results, accepted.findings)
+        repairing.add_repairs(results, rule_set, True, proving)
+        if repairing.fix(results, rule_set, proving, write=not diff) and not diff:
+            rule_set = load(proving.paths(paths))
+            results = _results(rule_set, names, before, proving)
+    rules = [result.rule for result in results if not result.rule.is_declaration]
 
     if baseline and update_baseline:
-        before = len(accepted.findings)
+        count = len(accepted.findings)
         accepted = accepted._replace(findings=updated(results, accepted.findings))
         write_baseline(Path(baseline), accepted)
-        echo(f"wrote {baseline}; findings: {len(accepted.findings)}, and {before} before", err=True)
+        echo(f"wrote {baseline}; findings: {len(accepted.findings)}, and {count} before", err=True)
     checked = {PurePath(file).name for file in {rule.span.file for rule in rules}}
     gone = [entry for entry in mark_known(results, accepted.findings) if entry.file in checked]
     note_gone(0 if names or since else len(gone))
@@ -114,13 +119,31 @@ def command(
         _add_audits(results, proving)
     if smt_folder:
         _emit_smt(rules, Path(smt_folder), inputs + baselines, proving)
-    _add_repairs(results, rule_set, config.repairs if repairs is None else repairs, proving)
+    wanted = fix or diff or (config.repairs if repairs is None else repairs)
+    repairing.add_repairs(results, rule_set, wanted, proving)
     report = _render(form or config.format, results)
     if output:
         write_text(output, click.unstyle(report) + "\n")
-    echo(text_report(results) if output else report)
+    if diff:  # Standard output is the patch alone.
+        echo(summary(results), err=True)
+    else:
+        echo(text_report(results) if output else report)
     if any(result.fails for result in results):
         raise click.exceptions.Exit(1)
+
+
+def _results(
+    rule_set: RuleSet, names: Sequence[str], before: RuleSet | None, proving: Proving
+) -> list[Result]:
+    claims = [*select(rule_set.rules, names), *(() if names else swap_rules(rule_set))]
+    if before:
+        from rewrite.check.since import changed
+
+        claims = changed(claims, before)
+    verdicts = zip(claims, proving.check(claims), strict=True)
+    results = (Result(rule, verdict, is_changed=bool(before)) for rule, verdict in verdicts)
+    # A declaration is no rule, so the report has it only if it fails.
+    return [result for result in results if result.finding or not result.rule.is_declaration]
 
 
 def _add_audits(results: list[Result], proving: Proving) -> None:
@@ -141,24 +164,6 @@ def _emit_smt(rules: Sequence[Rule], folder: Path, inputs: list[Path], proving: 
     outputs.check_results(files, inputs, proving.config)
     write_files(files)
     echo(f"wrote {len(files)} queries to {folder}", err=True)
-
-
-def _add_repairs(
-    results: list[Result], rule_set: RuleSet, wanted: bool | None, proving: Proving
-) -> None:
-    refuted = [result for result in results if result.fails and result.verdict.counterexample]
-    refuted = [result for result in refuted if not result.rule.is_declaration]
-    if wanted is None:  # A search costs far more than a verdict, and tables have many findings.
-        refuted = [r for r in refuted if not r.rule.from_table][:DEFAULT_SEARCHES]
-    if wanted is False or not refuted:
-        return
-    from rewrite.repair.suggest import suggest_repairs
-
-    with proving.progress("repairing") as resources:
-        findings = [(result.rule, result.verdict) for result in refuted]
-        repairs = suggest_repairs(findings, rule_set.scopes, proving.settings, resources)
-    for result in refuted:
-        result.repair = repairs.get(result.rule)
 
 
 def _render(form: str, results: Sequence[Result]) -> str:

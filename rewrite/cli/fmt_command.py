@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import sys
-from difflib import unified_diff
-from io import StringIO
 from pathlib import Path
 
 import click
 
 from rewrite.check.config import find_config
+from rewrite.cli.diffs import print_diff
 from rewrite.cli.options import rule_paths
 from rewrite.errors import Diagnostic, InputError, error
 from rewrite.files import read_stream, read_text, write_files
@@ -45,11 +44,7 @@ def command(paths: tuple[str, ...], check: bool, diff: bool) -> None:
         write_files({path: new for path, (_, new) in changes.items()})
     for path, (old, new) in changes.items():
         if diff:
-            before, after = (StringIO(text).readlines() for text in (old, new))
-            for line in unified_diff(before, after, str(path), str(path)):
-                click.echo(line.removesuffix("\n"))
-                if not line.endswith("\n"):
-                    click.echo("\\ No newline at end of file")
+            print_diff(path, old, new)
         if check or diff:
             click.echo(f"would reformat {path}", err=diff)
         else:

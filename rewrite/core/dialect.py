@@ -55,8 +55,8 @@ class Dialect:
         """Why no dump can hold the pattern."""
         return ""
 
-    def read_rules(self, path: Path) -> RuleSet | None:
-        """The rules of a file in the IR's own format. None for any other file."""
+    def read_rules(self, path: Path, text: str | None = None) -> RuleSet | None:
+        """The rules of a file in the IR's own format, or of `text` in its place. Else None."""
         return None
 
     def files_read(self, path: Path) -> list[Path]:

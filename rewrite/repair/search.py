@@ -13,16 +13,13 @@ from heapq import heappop, heappush
 from itertools import count
 
 from rewrite.errors import InputError
-from rewrite.lang import syntax as s
-from rewrite.lang.elaborate import revise
-from rewrite.lang.printer import statement_text
-from rewrite.lang.rules import Rule, Scope
+from rewrite.lang.rules import Rule
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Counterexample, Settings, Verdict
-from rewrite.repair.candidates import changes_against
-from rewrite.repair.changes import Change, apply_changes
+from rewrite.repair.changes import Change
 from rewrite.repair.pointless import is_pointless
 from rewrite.repair.repair import Repair
+from rewrite.repair.reviser import Reviser
 
 _MOST_TRIES = 120
 _MOST_CHANGES = 4
@@ -39,30 +36,28 @@ class _OutOfTime(BaseException):
 
 
 def find_repair(
-    rule: Rule, example: Counterexample, scope: Scope, settings: Settings, tick: Callable[[], None]
+    reviser: Reviser, example: Counterexample, settings: Settings, tick: Callable[[], None]
 ) -> Repair | None:
     """The cheapest change that is proved within `settings.timeout` CPU seconds in all."""
-    search = _Search(rule, scope, settings, tick)
-    search.extend(rule, {}, example)
+    search = _Search(reviser, settings, tick)
+    search.extend(reviser.rule, {}, example)
     found = search.first_round()
     for made in search.undecided[:_SECOND_TRIES]:  # These are cheaper than what was found.
-        if repair := search.accept(made, *search.attempt(search.changed(made), _SECOND_TRY)):
+        if repair := search.accept(made, *search.attempt(made, _SECOND_TRY)):
             return repair
     return found
 
 
 class _Search:
-    def __init__(
-        self, rule: Rule, scope: Scope, settings: Settings, tick: Callable[[], None]
-    ) -> None:
-        self.rule, self.scope, self.settings, self.tick = rule, scope, settings, tick
+    def __init__(self, reviser: Reviser, settings: Settings, tick: Callable[[], None]) -> None:
+        self.reviser, self.settings, self.tick = reviser, settings, tick
         self.undecided: list[_Changes] = []
         self._queue: list[tuple[int, int, _Changes, Counterexample]] = []
         self._seen: set[frozenset[Change]] = set()
         self._order = count()
 
     def extend(self, tried: Rule, made: _Changes, example: Counterexample) -> None:
-        for change in changes_against(example, self.rule, tried, made, self.scope):
+        for change in self.reviser.changes(example, tried, made):
             more = {**made, change.topic: change}
             if len(more) <= _MOST_CHANGES and frozenset(more.values()) not in self._seen:
                 self._seen.add(frozenset(more.values()))
@@ -75,7 +70,7 @@ class _Search:
             if not self._queue or time.process_time() > end:
                 break
             _, _, made, before = heappop(self._queue)
-            tried, verdict = self.attempt(self.changed(made), _FIRST_TRY)
+            tried, verdict = self.attempt(made, _FIRST_TRY)
             after = verdict.counterexample
             if repair := self.accept(made, tried, verdict):
                 return repair
@@ -88,10 +83,7 @@ class _Search:
                 self.extend(tried, made, after)
         return None
 
-    def changed(self, made: _Changes) -> s.RuleDecl:
-        return apply_changes(self.rule.decl, made.values())[0]
-
-    def attempt(self, decl: s.RuleDecl, share: float) -> tuple[Rule, Verdict]:
+    def attempt(self, made: _Changes, share: float) -> tuple[Rule, Verdict]:
         seconds = self.settings.timeout * share
         deadline = time.process_time() + seconds
 
@@ -101,20 +93,19 @@ class _Search:
                 raise _OutOfTime
 
         try:
-            tried = revise(self.rule, decl, self.scope)
+            tried = self.reviser.changed(made.values())[0]
             return tried, prove(
                 tried, replace(self.settings, timeout=seconds, explain=False), watch
             )
         except InputError:  # The change does not fit this rule.
-            return self.rule, Verdict("unknown")
+            return self.reviser.rule, Verdict("unknown")
         except _OutOfTime:
-            return self.rule, Verdict("unknown", gave_up=True)
+            return self.reviser.rule, Verdict("unknown", gave_up=True)
 
     def accept(self, made: _Changes, tried: Rule, verdict: Verdict) -> Repair | None:
         if verdict.status != "proved" or is_pointless(tried, made.values()):
             return None
-        decl, advice = apply_changes(self.rule.decl, made.values())
-        return Repair(advice, statement_text(decl))
+        return self.reviser.changed(made.values())[1]
 
 
 def _situation(example: Counterexample) -> object:

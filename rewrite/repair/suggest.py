@@ -13,16 +13,13 @@ from rewrite.check.dispatch import run_task
 from rewrite.check.jobs import Failure, Resources, Task
 from rewrite.check.runner import Prove, check_rules
 from rewrite.errors import InputError
-from rewrite.lang import syntax as s
-from rewrite.lang.elaborate import revise
-from rewrite.lang.parser import parse
-from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule, Scope
 from rewrite.prove.verdict import Counterexample, Settings, Verdict
 from rewrite.repair.repair import Repair
+from rewrite.repair.reviser import LanguageReviser, Reviser
 
 _NO_REPAIR = Repair("", "")
-_Job = tuple[Rule, Counterexample, Scope]
+_Job = tuple[Reviser, Counterexample]
 
 
 def suggest_repairs(
@@ -31,30 +28,34 @@ def suggest_repairs(
     settings: Settings,
     resources: Resources,
 ) -> dict[Rule, Repair]:
-    """A repair for each refuted rule that has one."""
-    jobs = [(r, v.counterexample, scopes[r.span.file]) for r, v in findings if v.counterexample]
+    """A repair for each refuted rule that has one, in the rule language."""
+    revisable = [(LanguageReviser(rule, scopes[rule.span.file]), v) for rule, v in findings]
+    return search_repairs(revisable, settings, resources)
+
+
+def search_repairs(
+    findings: Sequence[tuple[Reviser, Verdict]], settings: Settings, resources: Resources
+) -> dict[Rule, Repair]:
+    jobs = [(reviser, v.counterexample) for reviser, v in findings if v.counterexample]
     repairs = run_task(_Search(settings), jobs, resources)
 
-    # The text that the user will paste is checked like any other rule. A cached repair may be
-    # older than an opcode that it uses.
+    # What the user will write is checked like any other rule. A cached repair may be older than
+    # an opcode that it uses.
     found = {
-        rule: (repair, repaired)
-        for (rule, _, scope), repair in zip(jobs, repairs, strict=True)
-        if (repaired := _read(repair, rule, scope))
+        reviser.rule: (repair, repaired)
+        for (reviser, _), repair in zip(jobs, repairs, strict=True)
+        if (repaired := _read(repair, reviser))
     }
     verdicts = check_rules([repaired for _, repaired in found.values()], settings, resources)
     pairs = zip(found, verdicts, strict=True)
     return {rule: found[rule][0] for rule, verdict in pairs if verdict.status == "proved"}
 
 
-def _read(repair: Repair, rule: Rule, scope: Scope) -> Rule | None:
-    match parse(repair.rule, rule.span.file) if repair.rule else None:
-        case ([s.RuleDecl() as decl], []):
-            try:
-                return revise(rule, decl, scope)
-            except InputError:
-                pass
-    return None
+def _read(repair: Repair, reviser: Reviser) -> Rule | None:
+    try:
+        return reviser.read(repair) if repair.rule else None
+    except InputError:
+        return None
 
 
 class _Search(Task[_Job, Repair]):
@@ -73,12 +74,8 @@ class _Search(Task[_Job, Repair]):
         return find_repair(*item, self.proving.settings, tick) or _NO_REPAIR
 
     def key(self, item: _Job) -> str:
-        from rewrite.prove.fingerprint import op_fingerprint
-        from rewrite.repair.candidates import helpers
-
-        rule, _, scope = item
-        usable = [op_fingerprint(op) for form in rule.forms for op in helpers(scope, form.ir)]
-        return f"{_version()} {self.proving.key(rule)} {statement_text(rule.decl)} {usable}"
+        reviser = item[0]
+        return f"{_version()} {self.proving.key(reviser.rule)} {reviser.key()}"
 
     def decode(self, stored: dict[str, Any]) -> Repair:
         return Repair(**stored)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, get_args
 
 from rewrite.prove.verdict import AuditStatus, Counterexample, Status
+from rewrite.repair.repair import Repair
 from rewrite.report.results import Result
 
 
@@ -31,7 +32,7 @@ def _entry(result: Result) -> dict[str, Any]:
         "kind": verdict.kind,
         "counterexample": verdict.counterexample and _counterexample(verdict.counterexample),
         "reason": verdict.reason or None,
-        "repair": result.repair and vars(result.repair),
+        "repair": result.repair and _repair(result.repair),
         "warnings": result.warnings,
         "rule": result.text,
         "pass": rule.pass_name,
@@ -43,6 +44,11 @@ def _entry(result: Result) -> dict[str, Any]:
         "audit": result.audit and result.audit.status,
         "audit_reason": (result.audit and result.audit.reason) or None,
     }
+
+
+def _repair(repair: Repair) -> dict[str, str]:
+    in_table = {"tuple": repair.written} if repair.written else {}
+    return {"advice": repair.advice, "rule": repair.rule, **in_table}
 
 
 def _counterexample(example: Counterexample) -> dict[str, Any]:

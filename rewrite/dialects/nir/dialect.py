@@ -41,12 +41,12 @@ class Nir(Dialect):
         return inheritance.withheld(form)
 
     # The importer loads on first use, so that a command on `.rw` files starts quickly.
-    def read_rules(self, path: Path) -> RuleSet | None:
+    def read_rules(self, path: Path, text: str | None = None) -> RuleSet | None:
         if not is_table(path):
             return None
         from rewrite.dialects.nir.mesa.table import load_table
 
-        return load_table(path)
+        return load_table(path, text)
 
     def files_read(self, path: Path) -> list[Path]:
         if not is_table(path):

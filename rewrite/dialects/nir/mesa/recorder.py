@@ -1,8 +1,9 @@
 """Runs a Mesa table, and records the passes that it builds and where each rule was written.
 
-This is the child process of `script.py`: `python recorder.py TABLE NIR_FOLDER RESULT`. It imports
-nothing of this package, so that it starts fast. It stands in for `nir_algebraic`, whose automaton
-takes many seconds to build, and it answers the table's command line itself.
+This is the child process of `script.py`: `python recorder.py TABLE SOURCE NIR_FOLDER RESULT`.
+SOURCE is run as if it were at TABLE. The recorder imports nothing of this package, so that it
+starts fast. It stands in for `nir_algebraic`, whose automaton takes many seconds to build, and it
+answers the table's command line itself.
 """
 
 from __future__ import annotations
@@ -214,7 +215,7 @@ def _line_in(table: str, frames: Iterable[tuple[types.FrameType, int]]) -> int:
     return [0, *(line for frame, line in frames if frame.f_code.co_filename == table)][-1]
 
 
-def record(table: str, folder: str) -> dict[str, Any]:
+def record(table: str, source_file: str, folder: str) -> dict[str, Any]:
     places = Origins()
     passes: list[Any] = []
     sys.path[:0] = filter(None, [os.path.dirname(table), folder])
@@ -223,7 +224,7 @@ def record(table: str, folder: str) -> dict[str, Any]:
     _answer_arguments(folder)
     try:
         opcodes = _opcodes(folder)
-        with open(table, "rb") as source:
+        with open(source_file, "rb") as source:
             code = compile(_instrument(ast.parse(source.read(), table)), table, "exec")
         exec(code, {"__name__": "__main__", "__file__": table, _HOOK: places.note})
     except (Exception, SystemExit) as problem:
@@ -238,8 +239,8 @@ def record(table: str, folder: str) -> dict[str, Any]:
 
 if __name__ == "__main__":
     gc.disable()  # A table builds many small objects and frees none.
-    _table, _folder, _result = sys.argv[1:]
-    _recorded = record(_table, _folder)
+    _table, _source, _folder, _result = sys.argv[1:]
+    _recorded = record(_table, _source, _folder)
     with open(_result, "wb") as _file:
         marshal.dump(_recorded, _file)
     os._exit(0)

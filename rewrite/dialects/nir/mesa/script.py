@@ -76,10 +76,11 @@ def source_folders(table: Path) -> list[Path]:
     return [table.resolve().parent, *([nir, nir.parent.parent / "util"] if nir else [])]
 
 
-def run_table(path: Path) -> Recording:
-    lines = ["", *read_text(path, SIZE_LIMIT).split("\n")]
+def run_table(path: Path, edited: str | None = None) -> Recording:
+    """`edited` is run in place of the file's own text."""
+    lines = ["", *(edited or read_text(path, SIZE_LIMIT)).split("\n")]
     folder = find_nir_folder(path)
-    result = _record(path, folder)
+    result = _record(path, folder, edited)
 
     def locate(line: int, start: int, end_line: int, end: int) -> tuple[Span, str]:
         first, last = (lines[n] if n < len(lines) else "" for n in (line, end_line))
@@ -106,12 +107,14 @@ def _column(line: str, offset: int) -> int:
     return len(line.encode()[:offset].decode(errors="ignore")) + 1
 
 
-def _record(path: Path, folder: Path | None) -> Any:
+def _record(path: Path, folder: Path | None, edited: str | None) -> Any:
     recorder = Path(__file__).with_name("recorder.py")
     with TemporaryDirectory(prefix="rewrite-") as scratch:
-        result = Path(scratch, "result")
+        result, source = Path(scratch, "result"), path.resolve()
+        if edited:
+            (source := Path(scratch, "edited")).write_text(edited, encoding="utf-8")
         # -B writes no __pycache__, and -P keeps this package's modules from hiding the table's.
-        command = [sys.executable, "-BP", recorder, path.resolve(), folder or "", result]
+        command = [sys.executable, "-BP", recorder, path.resolve(), source, folder or "", result]
         try:
             done = subprocess.run(
                 list(map(str, command)),

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rewrite.dialects.nir.mesa.conditions import Conditions
 from rewrite.dialects.nir.mesa.context import FILE_NAME, read_context, with_options
@@ -32,13 +33,62 @@ class Table(NamedTuple):
     stated: list[Definition]  # and what `rewrite.rw` declares, in its order
 
 
-def load_table(path: Path) -> RuleSet:
+@dataclass
+class _Pass:
+    """All that reading one of its rules takes."""
+
+    path: Path
+    folder: Path | None
+    context: Context
+    vocabulary: Vocabulary
+    conditions: Conditions
+    fixed: Mapping[str, bool]  # options
+
+
+@dataclass(slots=True)
+class TableRow:
+    """A rule as its table holds it."""
+
+    _pass: _Pass
+    _row: Row
+    _index: int  # among the table's rules
+
+    @property
+    def parts(self) -> tuple[Any, ...]:
+        return self._row.parts
+
+    @property
+    def folder(self) -> Path | None:
+        return self._pass.folder
+
+    @property
+    def scope(self) -> Scope:
+        return self._pass.vocabulary.scope
+
+    def read(self, parts: tuple[Any, ...]) -> Rule | None:
+        """Another tuple in its place."""
+        return _rule(self._row._replace(parts=parts), self._pass)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _row_of, (self._pass.path, self._index)  # A spawned worker reads the table itself.
+
+
+def _row_of(path: Path, index: int) -> object:
+    rules = _cached_table(path)
+    return rules.origins[rules.rules[index]]
+
+
+def load_table(path: Path, text: str | None = None) -> RuleSet:
     """Runs the table, which is a program. Raises `InputError` if it fails or is malformed."""
-    return read_table(path).rules
+    return read_table(path, text).rules
 
 
-def read_table(path: Path) -> Table:
-    recording = run_table(path)
+_cached_table = cache(load_table)
+
+
+def read_table(path: Path, text: str | None = None) -> Table:
+    """`text` is run in place of the file's own."""
+    recording = run_table(path, text)
     stated = read_context(path, [each.name for each in recording.passes])
     vocabulary = Vocabulary(recording, str(path), stated)
     conditions = Conditions(str(path))
@@ -49,12 +99,14 @@ def read_table(path: Path) -> Table:
             raise error(f"the pass {name!r:.80} has a name that is not a C name", Span(str(path)))
         if params:
             result.pass_params[name] = params
-        vocabulary.pass_name, own = name, stated.passes[name]
+        own = stated.passes[name]
         context = CONTEXT._replace(pass_name=name, gone=own.gone)
+        reader = _Pass(path, recording.folder, context, vocabulary, conditions, own.options)
         for row in rows:
             try:
-                if rule := _rule(row, context, vocabulary, conditions, own.options):
-                    result.rules.append(replace(rule, has_test=has_tests))
+                if rule := _rule(row, reader):
+                    result.rules.append(rule := replace(rule, has_test=has_tests))
+                    result.origins[rule] = TableRow(reader, row, len(result.origins))
             except InputError as problem:
                 span, line = row.span, row.source_line
                 problems += [replace(p, span=span, source_line=line) for p in problem.diagnostics]
@@ -67,14 +119,10 @@ def read_table(path: Path) -> Table:
     return Table(result, [*options, *vocabulary.declared.values()], stated.definitions)
 
 
-def _rule(
-    row: Row,
-    context: Context,
-    vocabulary: Vocabulary,
-    conditions: Conditions,
-    fixed: Mapping[str, bool],
-) -> Rule | None:
+def _rule(row: Row, reader: _Pass) -> Rule | None:
     """None if the pass's fixed options or its sizes rule it out."""
+    context, vocabulary, conditions = reader.context, reader.vocabulary, reader.conditions
+    vocabulary.pass_name = context.pass_name
     if not 2 <= len(row.parts) <= 4:
         raise error("a rule is (search, replace), then perhaps a condition and a test status")
     search, replacement, *rest = row.parts
@@ -83,7 +131,7 @@ def _rule(
     if not isinstance(condition, str):
         raise error("a rule's condition must be a string of C")
     scope = vocabulary.scope
-    guard = with_options(conditions.guard(condition), fixed)
+    guard = with_options(conditions.guard(condition), reader.fixed)
     if isinstance(guard, bool):
         if not guard:
             return None

@@ -25,7 +25,7 @@ _KEPT = {
     "preserve_nan_inf": ("preserve_inf", "preserve_nan"),
     "preserve_nan_inf_sz": ("preserve_sz", "preserve_inf", "preserve_nan"),
 }
-_NOT_PREDICATES = {*_VALUE_LICENCES, *_KEPT, "contract", "many-comm-expr"}
+NOT_PREDICATES = {*_VALUE_LICENCES, *_KEPT, "contract", "many-comm-expr"}
 # Words of the rule language that Mesa would take as variables.
 _RESERVED = re.compile(
     "and|as|contract|false|ftz|gfx|if|in|inexact|inf|nan|ninf|nnan|not|nsz|or"
@@ -56,7 +56,7 @@ class Variable(NamedTuple):
 
 
 @cache
-def _head(text: str) -> Head | None:
+def read_head(text: str) -> Head | None:
     if not (found := _HEAD.fullmatch(text)):
         return None
     inexact, exact, opcode, bits, listed, swizzle = found.groups("")
@@ -66,7 +66,7 @@ def _head(text: str) -> Head | None:
 
 
 @cache
-def _variable(text: str) -> Variable | None:
+def read_variable(text: str) -> Variable | None:
     if not (found := _VARIABLE.fullmatch(text)):
         return None
     const, name, base, bits, predicate, swizzle = found.groups("")
@@ -104,7 +104,7 @@ class Translation:
     def _open(self, term: Any, depth: int) -> tuple[Head, Known]:
         if depth >= limits.NESTING:
             raise error(f"this is nested more than {limits.NESTING} deep, which is the limit")
-        head = _head(term[0]) if term and isinstance(term[0], str) else None
+        head = read_head(term[0]) if term and isinstance(term[0], str) else None
         if head is None:
             raise error(f"cannot read the opcode of {term!r:.80}")
         known = self._vocabulary.opcode(head.opcode, len(term) - 1)
@@ -142,7 +142,7 @@ class Translation:
             else:
                 args.append(self._literal(source, kind.base == "float", size))
         for condition in head.conditions:
-            if condition not in _NOT_PREDICATES:
+            if condition not in NOT_PREDICATES:
                 self._guards.append(instruction_guard(self._vocabulary, condition, this()))
         attributes = tuple(Attribute(flag, "", span) for flag in flags)
         size = head.bits or sizes[-1] or bits
@@ -208,7 +208,7 @@ class Translation:
         return Member(expr, swizzle, span) if swizzle else expr
 
     def _read_variable(self, text: str) -> Variable:
-        if variable := _variable(text):
+        if variable := read_variable(text):
             return variable
         raise error(f"cannot read the variable {text!r:.80}")
 
