@@ -33,11 +33,13 @@ def bitcode(build: Build, source: Path, like: str, folder: Path) -> Path:
 
 
 def folder_as_bitcode(build: Build, under: str, generated: bool = False) -> list[Path]:
-    """The C files that `build` compiles below Mesa's folder `under`. The results are kept."""
+    """The C files of `build.libraries` below Mesa's folder `under`. The results are kept."""
     folder = build.dir / f"bitcode-{run([_LLVM_CONFIG, '--version']).strip()}"
     commands = {}
     for entry in json.loads((build.dir / "compile_commands.json").read_text()):
         source = (build.dir / entry["file"]).resolve()
+        if str(build.dir / entry["output"]).partition(".p/")[0] not in build.libraries:
+            continue
         for root in (build.src, build.dir) if generated else (build.src,):
             if source.suffix == ".c" and source.is_relative_to(root / under):
                 target = (folder / source.relative_to(root)).with_suffix(".bc")
