@@ -22,7 +22,7 @@ from rewrite.optimise import dumps
 from rewrite.optimise.driver import Driver, Outcome, chosen_passes, labels_named
 from rewrite.optimise.problems import Caveat
 from rewrite.optimise.shader import PRESERVABLE, Release, Shader, Target
-from rewrite.spec.commutative import swap_rules
+from rewrite.spec.declarations import declaration_rules
 
 READERS = (NirShader, AcoProgram)
 _GEN = "`rewrite gen` makes a matcher to run in your own compiler"
@@ -98,7 +98,7 @@ class Optimiser:
         for name in why:  # A slip should not wait for the proofs.
             labels_named(name, chosen)
         if check:
-            swaps = [rule for rule in swap_rules(rule_set) if rule.forms[0].ir.is_builtin]
+            swaps = [rule for rule in declaration_rules(rule_set) if rule.forms[0].ir.is_builtin]
             require = check if callable(check) else require_proved
             chosen = require([*chosen, *swaps])[: len(chosen)]
         self.driver = Driver(chosen, target, passes, why)

@@ -12,7 +12,7 @@ from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule, RuleSet
 from rewrite.prove.fingerprint import fingerprint
 from rewrite.prove.verdict import Settings
-from rewrite.spec.commutative import swap_rules
+from rewrite.spec.declarations import declaration_rules
 
 _ANY = Settings()  # They are the same on both sides.
 
@@ -29,7 +29,7 @@ def load_at(paths: Sequence[str], revision: str) -> RuleSet:
 
 def changed(rules: Sequence[Rule], before: RuleSet) -> list[Rule]:
     """A rule that only moved is the same. A second copy of one is new."""
-    known = Counter(map(_key, [*before.rules, *swap_rules(before)]))
+    known = Counter(map(_key, [*before.rules, *declaration_rules(before)]))
     found = []
     for rule in rules:
         known[key := _key(rule)] -= 1

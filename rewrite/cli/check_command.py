@@ -21,7 +21,7 @@ from rewrite.report.baseline import mark_known, updated, write_baseline
 from rewrite.report.results import Result
 from rewrite.report.text import summary, text_report
 from rewrite.sources import files_read, load
-from rewrite.spec.commutative import swap_rules
+from rewrite.spec.declarations import declaration_rules
 
 
 @click.command()
@@ -135,7 +135,7 @@ def command(
 def _results(
     rule_set: RuleSet, names: Sequence[str], before: RuleSet | None, proving: Proving
 ) -> list[Result]:
-    claims = [*select(rule_set.rules, names), *(() if names else swap_rules(rule_set))]
+    claims = [*select(rule_set.rules, names), *(() if names else declaration_rules(rule_set))]
     if before:
         from rewrite.check.since import changed
 

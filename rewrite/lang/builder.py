@@ -52,6 +52,7 @@ class TermBuilder(ABC):
         self.enumerated: dict[str, Enumeration] = {}  # by variable
         self.named: dict[str, Call] = {}
         self.lane_by_lane = True
+        self.in_arithmetic = False  # Under an infix operator, `-a` and `|a|` are no modifiers.
 
     @abstractmethod
     def term(self, expr: s.Expr, reads_float: bool = False) -> Term: ...

@@ -74,6 +74,8 @@ def users_ops(decl: s.Definition, scope: Scope, layer: Layer) -> list[Op]:
 def _users_op(decl: s.Definition, scope: Scope, layer: Layer) -> Op:
     op = _typed_from_body(decl, scope, layer, _declared_types(decl, scope, layer))
     op.signatures = constraints.signatures(decl, (*op.sources, op.result))
+    if not layer.is_builtin:
+        constraints.check_fit(op)
     if op.commutative:
         _check_commutative(op, decl)
     if "reading" in op.attributes and (op.sources or op.body or op.result.bits != 1):
@@ -214,8 +216,7 @@ class _Typed:
         for modifier in _modifiers(decl, scope, layer):
             typer.variables[modifier.name] = typer.classes.new(frozenset({modifier.bits}))
             if modifier.values and not layer.is_builtin:
-                names = Enumeration(modifier.name, modifier.values)
-                typer.enumerated |= {modifier.name: names} if names.values[0].isidentifier() else {}
+                typer.enumerated[modifier.name] = Enumeration(modifier.name, modifier.values)
         self.term: Term | None = None
         self.clauses: list[Clause] = []
         if decl.body:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from rewrite.errors import Span, did_you_mean
 from rewrite.lang import syntax as s
 from rewrite.lang.builder import Part, TermBuilder
@@ -36,12 +38,42 @@ def operand(builder: TermBuilder, expr: s.Expr, wanted: Enumeration) -> Term:
     term = builder.term(expr._replace(const=True) if is_new and isinstance(expr, s.Name) else expr)
     if is_new and isinstance(term, Var):
         builder.enumerated[term.name] = wanted
-    found = type_of(builder, term)
+    found = type_of(builder, term) or _written_type(builder, expr)
     is_computed = not builder.in_rule and not found  # It may be a select between values.
     if found != wanted and not is_computed and not builder.problems:
         hint = f"its values are {', '.join(wanted.values)}"
-        builder.complain(f"a `{wanted.name}` is needed here", expr.span, hint)
+        builder.complain(f"a value of `{wanted.name}` is needed here", expr.span, hint)
     return term
+
+
+def compared(builder: TermBuilder, operands: Sequence[s.Expr], symbol: str) -> list[Term]:
+    """In `cc == eq` and `eq == f(cc)`, the other side says whose `eq` it is. Else empty."""
+    owner = next(filter(None, (_written_type(builder, each) for each in operands)), None)
+    if not owner or not is_numeric(owner):
+        return [operand(builder, each, owner) for each in operands] if owner else []
+    numbers = [each for each in operands if isinstance(each, s.Number)]
+    if symbol not in ("==", "!=") or not numbers:
+        return []
+    text = numbers[0].text
+    text = next((value for value in owner.values if value.removesuffix(".0") == text), text)
+    variable = Var(owner.name, False, builder.variables[owner.name], 0, numbers[0].span)
+    return [builder.keep(variable), _value(builder, owner, text, numbers[0].span)]
+
+
+def is_numeric(modifier: Enumeration) -> bool:
+    """Its values look like numbers, which their indices could be taken for."""
+    return not all(value.isidentifier() for value in modifier.values)
+
+
+def _written_type(builder: TermBuilder, expr: s.Expr) -> Enumeration | None:
+    if isinstance(expr, s.Apply):
+        op = builder.find(expr.name)
+        return op.result.enumeration if op else None
+    if isinstance(expr, s.Member) and isinstance(expr.value, s.Name):
+        owner = builder.scope.choices.get(builder.layer.key(expr.value.text))
+        is_hidden = expr.value.text in builder.variables
+        return owner if isinstance(owner, Enumeration) and not is_hidden else None
+    return builder.enumerated.get(expr.text) if isinstance(expr, s.Name) else None
 
 
 def by_name(builder: TermBuilder, expr: s.Name, preferred: Enumeration | None) -> Term | None:
@@ -58,11 +90,8 @@ def by_name(builder: TermBuilder, expr: s.Name, preferred: Enumeration | None) -
 
 def qualified(builder: TermBuilder, expr: s.Member) -> Term | None:
     """`cond.eq`."""
-    name = getattr(expr.value, "text", "")
-    owner = builder.scope.choices.get(builder.layer.key(name))
-    if not isinstance(owner, Enumeration) or name in builder.variables:
-        return None
-    return _value(builder, owner, expr.name, expr.span)
+    owner = _written_type(builder, expr)
+    return _value(builder, owner, expr.name, expr.span) if owner else None
 
 
 def _value(builder: TermBuilder, owner: Enumeration, name: str, span: Span) -> Term:

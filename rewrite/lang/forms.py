@@ -58,7 +58,10 @@ def type_rule(decl: s.RuleDecl, typer: Typer) -> TypedRule:
     if decl.guard:
         parts.append(conditions.guard(decl.guard))
     if pattern.op.modifiers:
-        parts += _carry_modifiers(pattern, replacement, g.all_of(parts))
+        new = decl.replacement.value if isinstance(decl.replacement, s.Member) else decl.replacement
+        written = () if typer.layer.is_builtin else getattr(new, "attributes", ())
+        named = {attribute.name for attribute in written if attribute.value}
+        parts += _carry_modifiers(pattern, replacement, g.all_of(parts), named)
     if typer.layer.is_builtin:
         parts += _contain_licences(pattern, replacement, g.all_of(parts))
     guard = g.all_of(parts)
@@ -84,8 +87,13 @@ def finish_form(decl: s.RuleDecl, typed: TypedRule, lanes: Lanes, wrap: bool) ->
     return Form(typer.layer, pattern, replacement, guard, sizings, decl.approximate, misfit=misfit)
 
 
-def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Guard]:
-    """Move the root's modifiers to the new root. Where they cannot go, require them to be off."""
+def _carry_modifiers(
+    root: Call, replacement: Term, guard: g.Guard, set_: set[str]
+) -> list[g.Guard]:
+    """Move the root's modifiers to the new root. Where they cannot go, require them to be off.
+
+    `set_` names those that the new root is given a value for, even the one that means "not set".
+    """
     new = replacement if isinstance(replacement, Call) else None
     tests = [p for p in g.conjuncts(guard) if isinstance(p, g.Flag) and p.call is root]
     spelled_out = {test.name.partition("=")[0] for test in tests if not test.negated}
@@ -100,7 +108,8 @@ def _carry_modifiers(root: Call, replacement: Term, guard: g.Guard) -> list[g.Gu
             *[modifier] * bool(modifier.values),
             *root.op.modifiers[index + 1 :] * (not pinned),
         ]
-        if new and modifier in new.op.modifiers and not any(m.code(new.flags) for m in rivals):
+        has_room = new and modifier in new.op.modifiers and modifier.name not in set_
+        if new and has_room and not any(m.code(new.flags) for m in rivals):
             new.flags |= {modifier.keep}
         elif modifier not in pinned:  # A rule that spells the modifier out also accounts for it.
             needed.append(off)

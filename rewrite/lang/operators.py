@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from rewrite.errors import Span
 from rewrite.lang import enumerators, literals
 from rewrite.lang import syntax as s
 from rewrite.lang.builder import ONE_BIT, Part, TermBuilder
 from rewrite.lang.printer import expr_text
-from rewrite.lang.terms import Call, Literal, Op, Term
+from rewrite.lang.terms import Literal, Op, SizeOf, Term
 
 _LOGIC = {"and": "iand", "or": "ior", "not": "inot"}
 _INPUT_MODIFIERS = {"-": "neg", "|": "abs"}
@@ -30,6 +32,7 @@ _INFIX = {
     ">=": ("uge", "fge"),
 }
 _MIRRORED = {">": "<", "<=": ">="}
+_MOVES = re.compile(r"bcsel|mov|undefined_if|vec\d+")  # They give what they are given.
 _COUNT = frozenset({32})
 
 
@@ -59,7 +62,7 @@ def term(builder: TermBuilder, expr: s.Operator, reads_float: bool) -> Term:
 def _input_modifier(builder: TermBuilder, expr: s.Operator) -> Op | None:
     layer = builder.layer
     op = builder.find(_INPUT_MODIFIERS.get(expr.symbol, "")) if len(expr.args) == 1 else None
-    if not op or "modifier" not in op.attributes:
+    if not op or "modifier" not in op.attributes or builder.in_arithmetic:
         return None
     if layer.is_builtin:
         return op if op.layer == layer.name or builder.part is Part.BODY else None
@@ -98,9 +101,16 @@ def _arithmetic(builder: TermBuilder, expr: s.Operator, reads_float: bool) -> Te
     on_floats = bool(names[1]) and (
         (reads_float and not is_test) or any(_is_float(builder, each) for each in operands)
     )
-    args = _operands(builder, operands, on_floats)
-    if symbol in ("<<", ">>") and not isinstance(args[1], Literal):
-        args[1] = _count(builder, args[1], span)
+    outer, builder.in_arithmetic = (
+        builder.in_arithmetic,
+        builder.in_arithmetic or bool(operands[1:]),
+    )
+    args = enumerators.compared(builder, operands, symbol) or [
+        builder.term(each, on_floats) for each in operands
+    ]
+    builder.in_arithmetic = outer
+    if symbol in ("<<", ">>"):
+        args[1] = _count(builder, args[0], args[1], span)
     elif symbol in ("<", ">=", "/", "%") and not on_floats:
         _check_unsigned(builder, expr, args, symbol in ("<", ">="))
     call = builder.call(builder.scope.builtin(names[on_floats]), args, span)
@@ -108,20 +118,21 @@ def _arithmetic(builder: TermBuilder, expr: s.Operator, reads_float: bool) -> Te
     return call
 
 
-def _operands(builder: TermBuilder, operands: tuple[s.Expr, ...], on_floats: bool) -> list[Term]:
-    """In `cc == eq` and `eq == cc`, the variable says whose `eq` it is."""
-    names = (each.text for each in operands if isinstance(each, s.Name))
-    if owner := next(filter(None, map(builder.enumerated.get, names)), None):
-        return [enumerators.operand(builder, each, owner) for each in operands]
-    return [builder.term(each, on_floats) for each in operands]
+def _count(builder: TermBuilder, value: Term, count: Term, span: Span) -> Term:
+    """The built-in shifts take 32 bits of a count, and at 1 bit they take it modulo 8."""
+    classes, layer = builder.classes, builder.layer
+    sizes = frozenset() if layer.is_builtin else classes.possible(value.size) & layer.sizes
 
+    def reduced(term: Term) -> Term:
+        size = builder.keep(SizeOf(value.size, classes.new(), 0, span, "bits"))
+        return builder.call(builder.scope.builtin("umod"), [term, size], span)
 
-def _count(builder: TermBuilder, count: Term, span: Span) -> Term:
-    if builder.classes.possible(count.size) == _COUNT:
-        return count
-    converted: Call = builder.call(builder.scope.builtin("u2u"), [count], span)
-    builder.require(converted, _COUNT, "a shift")
-    return converted
+    if any(n.bit_count() > 1 for n in sizes) and not isinstance(count, Literal):
+        count = reduced(count) if max(classes.possible(count.size)) > 32 else count
+    if not isinstance(count, Literal) and classes.possible(count.size) != _COUNT:
+        count = builder.call(builder.scope.builtin("u2u"), [count], span)
+    builder.require(count, _COUNT, "a shift")
+    return reduced(count) if 1 in sizes else count
 
 
 def _check_unsigned(builder: TermBuilder, expr: s.Operator, args: list[Term], tests: bool) -> None:
@@ -139,9 +150,14 @@ def _is_float(builder: TermBuilder, expr: s.Expr) -> bool:
         return expr.text in builder.floats
     if isinstance(expr, s.Apply):
         op = builder.find(expr.name)
+        if op and op.is_builtin and _MOVES.fullmatch(op.name):
+            return any(_is_float(builder, arg) for arg in expr.args)
         return op is not None and op.result.base == "float"
     if isinstance(expr, s.Operator):
         is_absolute = expr.symbol == "|" and len(expr.args) == 1
         keeps_type = expr.symbol in ("+", "-", "*", "/") or is_absolute
         return keeps_type and any(_is_float(builder, arg) for arg in expr.args)
+    call = expr.value if isinstance(expr.value, s.Apply) else None
+    if call and isinstance(expr, s.Member) and (op := builder.find(f"{call.name}.{expr.name}")):
+        return op.result.base == "float"
     return getattr(expr, "name", "") != "poison" and _is_float(builder, expr.value)

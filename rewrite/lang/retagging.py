@@ -12,6 +12,8 @@ _OPERAND_ENDS = frozenset({"NAME", "NUMBER", "BITS", "RPAR"})
 _LOGIC = frozenset({"AND", "OR", "NOT"})
 _BRACKETS = re.compile(r"//.*|[()\[\],]")
 _POSTFIX = re.compile(r"\s*(as\s|\.)")
+_GOES_ON = re.compile(r"\s*(as\s|[-.+*%&|^<>]|[=!]=|/(?!/))")
+_SIZE_TEST = re.compile(r"\(\s*(bits\s*\(|gfx\b)")  # `not(bits(a)) < 32` has always been logic.
 
 
 class Retagger(PostLex):
@@ -31,7 +33,7 @@ class Retagger(PostLex):
 
 
 def _names_opcode(word: Token, text: str) -> bool:
-    """`and(a, b)`, `or[disjoint](a, b)` and `not(a) as n` cannot be logic."""
+    """`and(a, b)`, `or[disjoint](a, b)`, `not(a) as n` and `not(a) + 1` cannot be logic."""
     start = word.end_pos or 0
     if not text.startswith("(", start):
         return text.startswith(("[", "@"), start)
@@ -41,7 +43,9 @@ def _names_opcode(word: Token, text: str) -> bool:
         if found[0] == "," and depth == 1:
             return True
         if not depth:
-            return bool(_POSTFIX.match(text, found.end()))
+            if word != "not":
+                return bool(_POSTFIX.match(text, found.end()))
+            return bool(_GOES_ON.match(text, found.end())) and not _SIZE_TEST.match(text, start)
     return False
 
 

@@ -51,6 +51,7 @@ class Form:
     fires: bool = True  # False where only the IR's own matcher would fire, so it is only proved
     defect: str = ""  # why the code that it would build is invalid; the replacement is undefined
     misfit: Misfit | None = None  # the literal that leaves it no sizing
+    scrambles_poison: bool = False  # The replacement sees other bits in each poison variable.
 
     @property
     def layer(self) -> str:
@@ -76,7 +77,7 @@ class Rule:
     wrap_literals: bool = False  # `literals wrap`
     matching: Matching | None = None  # None for `matching plain`
     gone: frozenset[int] = frozenset()  # `without sizes`
-    is_declaration: bool = False  # It states a `[commutative]`, which must hold in every mode.
+    is_declaration: bool = False  # It is about one opcode, and must hold in every mode.
 
     @property
     def from_table(self) -> bool:

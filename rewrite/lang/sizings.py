@@ -69,6 +69,9 @@ def list_sizings(
     if count > limits.SIZINGS:
         message = f"this rule has more than {limits.SIZINGS} combinations of sizes, the limit"
         raise error(message, decl.span, "fix some sizes, as in `a@32`")
+    if not typer.layer.is_builtin:  # As with a literal, a size that `bits(a)` does not fit is out.
+        for term in (term for term in typer.terms if isinstance(term, SizeOf)):
+            sizings = tuple(each for each in sizings if not each[term.of] >> each[term.size])
     if any(isinstance(atom, g.SizeIn) for atom in g.atoms(guard)):
         sizings = tuple(sizing for sizing in sizings if g.at_sizing(guard, sizing) != g.NEVER)
     return guard, sizings, misfit

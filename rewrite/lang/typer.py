@@ -99,6 +99,9 @@ class Typer(TermBuilder):
             hint = hint or f"the variables are {', '.join(self.variables) or 'none'}"
             self.complain(f"`{name}` is not {where}", span, hint)
             return self.stand_in(span)
+        elif name in self.enumerated and enumerators.is_numeric(self.enumerated[name]):
+            hint = f"compare it with a value, as in `{name} == {self.enumerated[name].values[1]}`"
+            self.complain(f"the modifier `{name}` is not a number", span, hint)
         elif name not in self.constants and self.part is Part.GUARD:
             self._run_time(name, span)
         elif name not in self.constants and expr.const and self.part is Part.REPLACEMENT:

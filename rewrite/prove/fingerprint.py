@@ -20,7 +20,7 @@ _PACKAGE = Path(__file__).parent.parent
 
 def fingerprint(rule: Rule, settings: Settings) -> str:
     """It holds no place, so a rule that moves keeps its verdict."""
-    modes = repr((rule.modes, rule.is_declaration))
+    modes = repr((rule.modes, rule.is_declaration and rule.name))
     parts = [_prover(), repr(settings), modes, rule.problem, *map(_form, rule.forms)]
     return _digest("\n".join(parts).encode())
 

@@ -18,7 +18,7 @@ from rewrite.prove.verdict import Kind, Settings, Verdict
 from rewrite.solve.samples import Point
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
-from rewrite.spec import commutative, modes
+from rewrite.spec import declarations, modes
 from rewrite.spec.claim import Claim
 from rewrite.spec.instances import Instance, TooManyCases, cases
 from rewrite.spec.relaxations import Relaxation
@@ -44,11 +44,10 @@ def prove(
         return Verdict("unknown", reason=rule.problem)
     try:
         verdict = _Proof(rule, settings, tick, keep).run()
-        relied_on = verdict.status == "proved" and not rule.is_declaration
-        for op in commutative.declared_in(rule) if relied_on else ():
-            swap = _Proof(commutative.swap_rule(op), replace(settings, explain=False), tick, keep)
-            if swap.run().status != "proved":
-                reason = f"`{op.name}` is declared commutative, but that could not be proved"
+        is_finished = verdict.status != "proved" or rule.is_declaration
+        for each in () if is_finished else declarations.relied_on(rule):
+            if _Proof(each, replace(settings, explain=False), tick, keep).run().status != "proved":
+                reason = f"`{each.bindings[0]}` {declarations.DOUBTS[each.name]}"
                 return Verdict("unknown", reason=reason)
     except (NoMeaning, TooManyCases) as obstacle:
         return Verdict("unknown", reason=str(obstacle))

@@ -9,7 +9,7 @@ from rewrite.core.conditions import same_value
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import Lanes, Value
 from rewrite.errors import Span
-from rewrite.lang.terms import Op, Var, walk
+from rewrite.lang.terms import Op, Var, poison_of, walk
 from rewrite.spec import floats, guard
 from rewrite.spec import relaxations as relax
 from rewrite.spec.effects import Bits
@@ -29,13 +29,23 @@ class Claim:
                 names = [f"{term.name}.{lane}" for lane in range(term.lanes or 1)]
                 nodes = [graph.input(name, instance.sizing[term.size]) for name in names]
                 self.variables[term.name] = [Value(node, graph.false) for node in nodes]
-        self.new = Side(graph, instance, self.variables)
+        self.new = Side(graph, instance, self._scrambled() or self.variables)
         self.replacement = self.new.lanes(self.form.replacement)
         self.old = Side(graph, instance, self.variables, USUAL)
         self.old.arbitrary = self.new.arbitrary
         self.pattern = self.old.lanes(self.form.pattern)
         self.readings = Readings(self.old, self.new)
         self.precondition = guard.admitted(instance.case.rest, self._strictly())
+
+    def _scrambled(self) -> dict[str, Lanes]:
+        def lane(name: str, index: int, node: Node) -> Value:
+            poison = graph.input(f"{poison_of(name)}.{index}", 1)
+            other = graph.input(f"other bits:{name}.{index}", node.bits)
+            return Value(graph.apply("bcsel", node.bits, poison, other, node), graph.false)
+
+        graph = self.graph
+        variables = self.variables.items() if self.form.scrambles_poison else ()
+        return {name: [lane(name, i, v.node) for i, v in enumerate(ls)] for name, ls in variables}
 
     @property
     def opaque(self) -> list[Op]:
@@ -96,7 +106,7 @@ class Claim:
         pairs = zip(poison, new.poison(form.replacement), strict=True)
         same = graph.all(*(graph.any(was, graph.negate(now)) for was, now in pairs), agrees(poison))
         kept = graph.all(
-            graph.any(old.invalid, graph.negate(new.invalid)),
+            graph.negate(new.newly_invalid),
             graph.apply("ieq", 1, old.traps, new.traps),
             graph.any(old.traps, same),
         )

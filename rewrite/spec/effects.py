@@ -1,7 +1,10 @@
 """What the instructions of a user's layer do besides giving bits: poison, traps and invalidity.
 
-A poison value still has the bits that its definition computes. They mean nothing, since whatever
-reads them is poison or invalid, unless its own clause says otherwise.
+A poison value still has the bits that its definition computes. They mean nothing: whatever reads
+them is poison or invalid, or has been proved not to depend on them (`declarations.py`).
+
+An instruction runs after its operands, and in any order with the others. So it counts as a trap or
+as invalid only where nothing below it has stopped the program first.
 """
 
 from __future__ import annotations
@@ -12,9 +15,21 @@ from typing import TypeVar
 from rewrite.core.conditions import is_infinite, is_nan
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import Lanes, NoMeaning, Value
-from rewrite.lang.terms import Call, Clause, Op, Ref, Swizzle, Term, Var, poison_of, variables_in
+from rewrite.lang.terms import (
+    Call,
+    Clause,
+    Op,
+    Ref,
+    Swizzle,
+    Term,
+    Var,
+    poison_of,
+    variables_in,
+    walk,
+)
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import Instructions
+from rewrite.spec.relaxations import below
 
 _Item = TypeVar("_Item")
 Bits = Sequence[Node]  # one for each lane
@@ -28,9 +43,15 @@ class Effects:
     def __init__(self, graph: Graph, instance: Instance) -> None:
         self.graph, self.instance, self.layer = graph, instance, instance.form.ir
         self.traps = self.invalid = graph.false
+        self.newly_invalid = graph.false  # without the matched instructions that are reused
+        self._stops: dict[Call, Node] = {}  # it, or something below it, traps or is invalid
         self._poison: dict[Call, Bits] = {}
         self.frozen: dict[Call, list[Node]] = {}  # the lanes in which each freeze is an input
         self._lowering = Instructions(graph, instance.mode)
+        swizzled = (t.value for t in walk(instance.form.pattern) if isinstance(t, Swizzle))
+        for op in (call.op for call in below(*swizzled) if not call.op.result.lanes):
+            if any(clause.kind == "trap" for clause in op.clauses):
+                raise NoMeaning(op, "may trap in a lane that the pattern does not read")
 
     def poison(self, term: Term) -> Bits:
         graph, count = self.graph, term.lanes or 1
@@ -51,6 +72,7 @@ class Effects:
         graph, op, count = self.graph, call.op, len(results)
         poison = [self.poison(arg) for arg in call.args]
         spoilt: list[Bits] = [[graph.false] * count]
+        traps, invalid = graph.false, graph.any(*self._out_of_range(op, operands))
         if "nonstrict" not in op.attributes:
             for bits, type_ in zip(poison, op.sources, strict=True):
                 spoilt.append([graph.any(*bits)] * count if type_.lanes else bits)
@@ -63,9 +85,9 @@ class Effects:
                 continue
             assert clause.term
             blind = graph.any(*_unasked(op, clause.term, poison))
-            self.invalid = graph.any(self.invalid, blind, *bits * (clause.kind == "invalid"))
-            self.traps = graph.any(self.traps, *bits * (clause.kind == "trap"))
-        self.invalid = graph.any(self.invalid, *self._out_of_range(op, operands))
+            invalid = graph.any(invalid, blind, *bits * (clause.kind == "invalid"))
+            traps = graph.any(traps, *bits * (clause.kind == "trap"))
+        self._stop(call, traps, invalid)
         where = [graph.any(*lane) for lane in zip(*spoilt, strict=True)]
         stays_poison = self.layer.has_poison and "freeze" not in op.attributes
         self._poison[call] = where if stays_poison else [graph.false] * count
@@ -73,6 +95,16 @@ class Effects:
             return results
         pairs = enumerate(zip(results, where, strict=True))
         return [self._arbitrary(call, lane, value, bit) for lane, (value, bit) in pairs]
+
+    def _stop(self, call: Call, traps: Node, invalid: Node) -> None:
+        graph = self.graph
+        stopped = graph.any(*(self._stops[each] for each in below(*call.args)))
+        self._stops[call] = graph.any(stopped, traps, invalid)
+        invalid = graph.all(invalid, graph.negate(stopped))
+        self.traps = graph.any(self.traps, graph.all(traps, *map(graph.negate, (stopped, invalid))))
+        self.invalid = graph.any(self.invalid, invalid)
+        if call not in self.instance.retained:
+            self.newly_invalid = graph.any(self.newly_invalid, invalid)
 
     def _arbitrary(self, call: Call, lane: int, value: Value, where: Node) -> Value:
         """Each freeze has one value for all its readers, so only a sole reader may pick it."""
@@ -93,9 +125,8 @@ class Effects:
         poison: Sequence[Bits],
     ) -> list[Node]:
         graph, op = self.graph, call.op
-        values = [
-            [Value(each.node, graph.false) for each in lanes] for lanes in (*operands, results)
-        ]
+        values = [[Value(each.node, graph.false) for each in lanes] for lanes in operands]
+        values.append([self._as_given(call, lane, each) for lane, each in enumerate(results)])
         if clause.term is None:
             return [*self._licence_kept(op, clause.name, values)]
         modifiers, bits = self.instance.modifiers(call), results[0].node.bits
@@ -108,6 +139,14 @@ class Effects:
                     raise NoMeaning(op, "has a clause that may be undefined")
                 found.append(each.node)
         return found
+
+    def _as_given(self, call: Call, lane: int, result: Value) -> Value:
+        """Where a result is undefined, a clause that reads it may see any value."""
+        graph = self.graph
+        if result.undefined is not graph.false:
+            name = f"undefined result:{[*self.instance.calls, call].index(call)}.{lane}"
+            result = self._lowering.instead(result, graph.input(name, result.node.bits))
+        return Value(result.node, graph.false)
 
     def _as_variables(self, op: Op, poison: Sequence[Bits]) -> Mapping[str, Lanes]:
         pairs = zip(op.params, poison, strict=True)

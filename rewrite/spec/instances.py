@@ -13,7 +13,7 @@ from rewrite.core.modes import Mode
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Op, Ref, Sizing, instructions, reused, walk
+from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, instructions, reused, walk
 from rewrite.spec.relaxations import below
 
 MOST_CASES = 256
@@ -72,8 +72,26 @@ class Instance:
         once = {part.call for part in parts if isinstance(part, g.UsedOnce) and not part.negated}
         found = [self.form.pattern]
         for call in found:
-            found += [each for arg in call.args for each in instructions(arg)[:1] if each in once]
-        return frozenset(found) - self.retained
+            if call.op.instruction == call.op.name:  # Else another result may keep it alive.
+                found += [c for arg in call.args for c in instructions(arg)[:1] if c in once]
+        whole = (call for call in found if call.op.instruction == call.op.name)
+        return frozenset(whole) - self.retained
+
+    @cached_property
+    def frozen(self) -> frozenset[Call]:
+        """A freeze that others read has one value for all, so nothing up to it can be picked."""
+        if not self.tells_values_apart:
+            return frozenset()
+        freezes = (c for c in instructions(self.form.pattern) if "freeze" in c.op.attributes)
+        return frozenset(below(*(call for call in freezes if call not in self.private)))
+
+    @cached_property
+    def vouched_for(self) -> frozenset[Call]:
+        """What a fact is about, or is computed from. The backend saw all the flags of these."""
+        atoms = (a for a in g.atoms(self.case.rest) if isinstance(a, g.Asks) and not a.negated)
+        facts = (a for a in atoms if a.op.kind == "fact" and a.op.body)
+        telling = (a for a in facts if a.op.body and not isinstance(a.op.body.term, Literal))
+        return frozenset(below(*(call for a in telling for x in a.args for call in reused(x))))
 
     @cached_property
     def retained(self) -> frozenset[Call]:

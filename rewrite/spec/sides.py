@@ -185,7 +185,7 @@ class Side(Roundings):
         if self.inherits:
             return value
         arbitrary = self._unknown("undefined", call, slot, operands, value.node.bits)
-        if self.choice is None:
+        if self.choice is None or slot.call in self.instance.frozen:
             self.arbitrary[arbitrary] = slot
             return self.instead(value, self._typed(call, arbitrary))._replace(
                 undefined=self.graph.false
@@ -215,7 +215,9 @@ class Side(Roundings):
     def _flags(self, call: Call) -> Flags:
         graph, choice, granted = self.graph, self.choice, self.instance.case.granted
         modifiers = self.instance.modifiers(call)
-        is_open = call in self.instance.retained
+        is_open = call in self.instance.retained or call in self.instance.frozen
+        if call in self.instance.vouched_for:  # A fact is about the zero that it really gave.
+            is_open |= self.inherits or (call, "nsz") not in granted
         if not (granted or call.flags or is_open or self.real):
             return Flags({}, None, modifiers)
 
@@ -240,9 +242,8 @@ class Side(Roundings):
         instance = self.instance
         if (call, name) in instance.case.granted or name in call.flags:
             return self.graph.true
-        is_open = call in instance.retained or (
-            instance.tells_values_apart and call in instructions(instance.form.pattern)
-        )
+        is_open = call in instance.retained or call in instance.vouched_for
+        is_open |= instance.tells_values_apart and call in instructions(instance.form.pattern)
         is_possible = not self.effects or name in call.op.flags
         if not (is_open and is_possible) or (call, name) in instance.case.denied:
             return self.graph.false

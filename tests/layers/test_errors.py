@@ -31,6 +31,11 @@ layer x sizes 8 op f(a: float): int = a          | add 16, 32 or 64
 layer x sizes 8 op f(a) [cost=x] = a             | a whole number
 layer x sizes 8 op f(a): (x: int, y: int) = a    | has 2 results
 layer x sizes 8 modifier s = one                 | two values or more
+layer x sizes 16 op f(a: int, n: uint4): int = a trap if n >= bits(a) | does not fit in 4 bits
+layer x sizes 4, 8 op f(a: int): int = a trap if a >= 16 | `16` does not fit in 4 bits
+layer x sizes 8 modifier s = 1, 2 op f(a: int): int [s] = a * s | `s` is not a number
+layer x sizes 8 modifier s = 1, 2 op f(a: int): int [s] = bcsel(s == 3, a, 0) | not a value of `s`
+layer x sizes 8 enum c = p, q enum d = q, p pred f(x: c) = x == d.q | a value of `c` is needed
 layer x sizes 8 enum c = a, a                    | lists a value twice
 """
 RULES = """
@@ -43,7 +48,7 @@ add[nws](a, b) => a                 | not a flag
 sub[nuw](a, b) => a                 | `sub` has no `nuw`
 fadd(a, b) => fadd[contract](a, b)  | cannot be set
 cmp(lt, a, b) => true               | a variable is written `#lt`
-cmp(0, a, b) => true                | a `cond` is needed
+cmp(0, a, b) => true                | a value of `cond` is needed
 cmp(#cc, a, b) => cmp(eq, cc, 0)    | a value is read
 addc(a, b) => a                     | pick one
 addc(a, b).cary => a                | `addc(...).carry`

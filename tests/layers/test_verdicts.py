@@ -6,7 +6,7 @@ import pytest
 
 from rewrite import Settings, sources
 from rewrite.prove.prover import prove
-from rewrite.spec.commutative import swap_rules
+from rewrite.spec.declarations import declaration_rules
 
 HERE = Path(__file__).parent
 
@@ -115,7 +115,7 @@ def test_a_commutative_opcode_must_promise_the_same_either_way_round():
         ("trap if a == 0", "refuted"),
         ("poison if a == 0", "refuted"),
     ]:
-        (swap,) = swap_rules(sources.load_text(layer + clause))
+        (swap,) = declaration_rules(sources.load_text(layer + clause))
         assert prove(swap).status == status
 
 
