@@ -63,6 +63,6 @@ def replayed(rule, counterexample):
         return True
     flags = {flag for i in every for lane in i.pattern for t in lane.walk() for flag in t.flags}
     generous = flags & {"contract", "inexact"}
-    # It gives equal terms equal flags, and takes a fact about a vector to hold in its defined lanes.
+    # It gives equal terms equal flags, and reads a fact about a vector lane by lane.
     rests_on_open_flags = any(" has `" in note for note in counterexample.notes)
     return None if generous or rests_on_open_flags or None in answers else False
