@@ -13,6 +13,7 @@ from rewrite.lang.constraints import COMPARE
 from rewrite.lang.terms import (
     FLOAT_SIZES,
     Call,
+    Literal,
     Op,
     Ref,
     Term,
@@ -192,7 +193,8 @@ class Conditions:
             return g.ALWAYS
         call = typer.call(op, args, expr.span)
         names = {arg.name for arg in walk(call) if isinstance(arg, Var)}
-        if all(map(_is_name, expr.args)) or reused(call) or not names <= typer.constants:
+        is_plain = all(map(_is_name, expr.args)) and not any(isinstance(a, Literal) for a in args)
+        if is_plain or reused(call) or not names <= typer.constants:
             return g.Asks(op, call.args, negated)
         # With a computed constant and no run-time value, there is nothing to ask a backend.
         return self._holds(call, negated, expr.span)

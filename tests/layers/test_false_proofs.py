@@ -85,3 +85,10 @@ def test_an_opcode_that_shows_the_bits_of_poison_is_reported():
 def test_a_minus_under_an_infix_operator_negates_in_a_definition_too():
     text = "pred opposite(#c, #d) = c == -d\niadd(#c, #d) => 0 if opposite(c, d)"
     assert prove(sources.load_text(text).rules[0]).status == "proved"
+
+
+def test_a_fact_about_an_enumerator_alone_is_computed(cli, tmp_path):
+    rule = "fact known(cc: icond) = cc == eq\ncmp(eq, a@8, b) => cmp(eq, b, a) if known(eq)"
+    (tmp_path / "r.rw").write_text(LAYER.replace("op copy(a: int): int [nonstrict] = a", "") + rule)
+    result = cli("gen", tmp_path / "r.rw", "--target", "python")
+    assert (result.exit_code, "ir.fact(" in result.stdout) == (0, False)
