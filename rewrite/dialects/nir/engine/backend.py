@@ -136,18 +136,20 @@ class _Maker:
             constant.make_constant([plan.pattern], is_float)
             return constant, (0,) * lanes
         if isinstance(plan, _Call):
-            value, swizzle = self.call(plan).whole
+            value, swizzle = self.call(plan, is_float).whole
         elif isinstance(plan, _Swizzled):
             value, swizzle = pick(self.source(plan.value, 0, is_float), plan.indices)
         else:
             value, swizzle = plan
         return value, swizzle[:lanes] if lanes else swizzle
 
-    def call(self, plan: _Call) -> Instr:
+    def call(self, plan: _Call, is_float: bool) -> Instr:
         op = self.ops[plan.opcode]
         lanes = op.result.lanes or plan.lanes or self.root.lanes
+        # A select has no type, so its constants are shown as its reader takes them.
+        floats = ("float", "uint") if is_float and op.name == "bcsel" else ("float",)
         sources = [
-            self.source(operand, wanted.lanes or lanes, wanted.base == "float")
+            self.source(operand, wanted.lanes or lanes, wanted.base in floats)
             for operand, wanted in zip(plan.operands, op.sources, strict=True)
         ]
         flags = self.inherited

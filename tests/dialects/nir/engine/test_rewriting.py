@@ -19,6 +19,14 @@ def test_a_swizzled_replacement_becomes_a_move_only_where_one_is_needed():
     assert code(run(RULES, text))[:2] == ["32 %5 = mov %3.z", "32 %6 = inot %3.z"]
 
 
+def test_constants_folded_into_a_select_of_floats_are_shown_as_floats():
+    rules = "fmul(b2f(c), #k) => bcsel(c, fadd(k, k), fneg(k))"
+    body = """1 %4 = ieq %0, %1; 32 %5 = b2f32 %4; 32 %6 = load_const (0x3f800000)
+              32 %7 = fmul %5, %6"""
+    text = optimiser(rules).apply(shader(body)).text
+    assert "(0x40000000 = 2.000000)" in text and "(0xbf800000 = -1.000000)" in text
+
+
 def test_opcodes_with_sizes_and_lanes_of_their_own():
     rules = """
         dot: fdot2(a, b) => fadd(fmul(a.y, b.y), fmul(a.x, b.x))
