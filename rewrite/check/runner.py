@@ -84,9 +84,9 @@ class Prove(Task[Rule, Verdict]):
         return fingerprint(item, self.settings)
 
     def decode(self, stored: dict[str, Any]) -> Verdict:
-        fields = _with_tuples(stored)
+        fields = with_tuples(stored)
         if fields["counterexample"]:
-            example = _with_tuples(fields["counterexample"])
+            example = with_tuples(fields["counterexample"])
             for name in ("inputs", "steps"):
                 example[name] = tuple(Shown(**shown) for shown in example[name])
             for name in ("pattern", "replacement"):
@@ -98,7 +98,7 @@ class Prove(Task[Rule, Verdict]):
         return Verdict("unknown", reason=failure.reason, gave_up=True)
 
 
-def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
     def frozen(value: Any) -> Any:
         return tuple(map(frozen, value)) if isinstance(value, list) else value
 

@@ -114,6 +114,7 @@ def command(
     gone = [entry for entry in mark_known(results, accepted.findings) if entry.file in checked]
     note_gone(0 if names or since else len(gone))
 
+    _add_reach(results, rule_set, proving)  # After the baseline, which is blind to rule order.
     # After the baseline, which must not excuse a contradiction.
     if audit:
         _add_audits(results, proving)
@@ -144,6 +145,19 @@ def _results(
     results = (Result(rule, verdict, is_changed=bool(before)) for rule, verdict in verdicts)
     # A declaration is no rule, so the report has it only if it fails.
     return [result for result in results if result.finding or not result.rule.is_declaration]
+
+
+def _add_reach(results: list[Result], rule_set: RuleSet, proving: Proving) -> None:
+    refuted = [r for r in results if r.verdict.counterexample and not r.rule.is_declaration]
+    if not refuted:
+        return
+    from rewrite.lint.precedence import reaches
+
+    with proving.progress("trying earlier rules") as resources:
+        findings = [(result.rule, result.verdict) for result in refuted]
+        found = reaches(findings, rule_set.rules, proving.settings, resources)
+    for result, reach in zip(refuted, found, strict=True):
+        result.reach, result.verdict = reach, reach.verdict or result.verdict
 
 
 def _add_audits(results: list[Result], proving: Proving) -> None:

@@ -33,6 +33,7 @@ class Dialect:
     library: Sequence[Path] = ()  # more folders for `import` to look in
     pass_aliases: ClassVar[Mapping[str, str]] = {}  # what its own rule files call `main` and `late`
     matchings: ClassVar[Mapping[str, Matching]] = {}  # what `matching NAME` can select
+    has_vectors = True
     may_decline = False  # Its engines may be unable to encode a replacement.
 
     def generations(self) -> Sequence[int]:

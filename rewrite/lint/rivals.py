@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
+from rewrite.core.dialect import dialect_of
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.show import guard_text
-from rewrite.lang.terms import Call, Literal, Ref, Sizing, Swizzle, Term, Var, walk
+from rewrite.lang.terms import Call, Literal, Ref, Sizing, Swizzle, Term, Var, instructions, walk
 
 # Of more rivals than twice this, only this many of the first and of the last are compared.
 NEAREST = 32
@@ -88,6 +89,24 @@ class Rivals:
                 stack.append((node.literals[key], rest))
             elif key in node.next:
                 stack += [(node.next[key], (*below, *rest)) for below in _operand_orders(term)]
+
+
+def comes_first(rival: Rule, form: Form) -> list[Form]:
+    """The forms of an earlier rule that its matcher tries on an instruction of this form."""
+    return [
+        each
+        for each in rival.forms
+        if each.layer == form.layer and each.pattern.op is form.pattern.op and each.sizings
+        if (each.fires or rival.from_table) and not is_fallback(form, each)
+    ]
+
+
+def is_fallback(form: Form, rival: Form) -> bool:
+    """A backend may be unable to encode an opcode, and then a later rule gets its turn."""
+    if not dialect_of(form.layer).may_decline:
+        return False
+    known = {call.op for term in (form.pattern, form.replacement) for call in instructions(term)}
+    return any(call.op not in known for call in instructions(rival.replacement))
 
 
 def _nearest(rivals: list[Rival]) -> list[Rival]:

@@ -7,14 +7,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from rewrite.core.dialect import dialect_of
 from rewrite.core.lower import Lowering, NoMeaning
 from rewrite.core.modes import Mode
 from rewrite.lang.rules import MODES, Form, Rule
-from rewrite.lang.terms import instructions
 from rewrite.lint.conditions import Situation
 from rewrite.lint.findings import Finding, names
-from rewrite.lint.rivals import Rival, Rivals
+from rewrite.lint.rivals import Rival, Rivals, is_fallback
 from rewrite.lint.subsume import Embedding, embeddings, shape
 from rewrite.solve import tactics
 from rewrite.solve.search import Budget, Search
@@ -55,16 +53,8 @@ def _covers(form: Form, rivals: Sequence[Rival]) -> list[_Cover]:
         _Cover(rule, rival, embedding)
         for _, rule, rival in rivals
         for embedding in islice(embeddings(rival.pattern, form.pattern), _MOST_EMBEDDINGS)
-        if not _is_fallback(form, rival)
+        if not is_fallback(form, rival)
     ]
-
-
-def _is_fallback(form: Form, rival: Form) -> bool:
-    """A backend may be unable to encode an opcode, and then a later rule gets its turn."""
-    if not dialect_of(form.layer).may_decline:
-        return False
-    known = {call.op for term in (form.pattern, form.replacement) for call in instructions(term)}
-    return any(call.op not in known for call in instructions(rival.replacement))
 
 
 def _always_covered(covers: _Covers) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from rewrite.core.graph import Node, OpenNans
+from rewrite.core.graph import Graph, Node, OpenNans
 from rewrite.core.lower import NoMeaning
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Rule
@@ -43,10 +43,10 @@ def prove(
     if rule.problem:
         return Verdict("unknown", reason=rule.problem)
     try:
-        verdict = _Proof(rule, settings, tick, keep).run()
+        verdict = Proof(rule, settings, tick, keep).run()
         is_finished = verdict.status != "proved" or rule.is_declaration
         for each in () if is_finished else declarations.relied_on(rule):
-            if _Proof(each, replace(settings, explain=False), tick, keep).run().status != "proved":
+            if Proof(each, replace(settings, explain=False), tick, keep).run().status != "proved":
                 reason = f"`{each.bindings[0]}` {declarations.DOUBTS[each.name]}"
                 return Verdict("unknown", reason=reason)
     except (NoMeaning, TooManyCases) as obstacle:
@@ -54,13 +54,13 @@ def prove(
     return verdict
 
 
-class _Proof:
+class Proof:
     def __init__(
         self,
         rule: Rule,
         settings: Settings,
         tick: Callable[[], None],
-        keep: KeepGoal | None,
+        keep: KeepGoal | None = None,
     ) -> None:
         self.rule = rule
         self.settings = settings
@@ -70,11 +70,15 @@ class _Proof:
         self.vacuity = Vacuity()
         self.readings: dict[int, Relaxation] = {}  # the latest that proved each form
         self.over_reals: Judge | None = None  # the first instance that needed `inexact`
+        self.refutation: tuple[Claim, Point] | None = None
+
+    def claim(self, graph: Graph, instance: Instance) -> Claim:
+        return Claim(graph, instance)
 
     def run(self) -> Verdict:
         """Sample every instance before any goes to a solver: a wrong rule then needs none."""
         waiting: list[Judge] = []
-        for judge in self._judges():
+        for judge in self.judges():
             finding = self._noted(judge, self._first_try(judge))
             if finding.point is not None:
                 return self._refuted(judge, finding.point)
@@ -130,7 +134,7 @@ class _Proof:
     def _budget(self, share: float = 1.0) -> Budget:
         return Budget(self.settings.timeout * share, self.settings.bitwuzla, self.settings.llvm)
 
-    def _judges(self) -> Iterator[Judge]:
+    def judges(self) -> Iterator[Judge]:
         """One for each instance that is not the same question as an earlier one."""
         states = modes.checked_states(self.rule, self.settings.modes)
         sized = [(form, sizing) for form in self.rule.forms for sizing in form.sizings]
@@ -144,7 +148,7 @@ class _Proof:
                 for case in cases(form, modes.in_mode(form.guard, sizing, mode)):
                     self.tick()
                     self.count += 1
-                    judge = Judge(graph, Claim(plain, Instance(form, sizing, mode, case)))
+                    judge = Judge(graph, self.claim(plain, Instance(form, sizing, mode, case)))
                     self.vacuity.add(graph, judge.claim)
                     if judge.has_freedom:
                         yield judge
@@ -171,6 +175,7 @@ class _Proof:
         example = replay(judge.exact, point, self.rule.forms.index(claim.instance.form))
         if example is None:
             return Verdict("unknown", reason="a counterexample did not replay; please report this")
+        self.refutation = claim, point
         return Verdict("refuted", kind=kind, counterexample=example, instances=self.count)
 
     def _undecided(self, judge: Judge, finding: Finding) -> Verdict:

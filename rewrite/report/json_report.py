@@ -6,6 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, get_args
 
+from rewrite.check.site import Reach
 from rewrite.prove.verdict import AuditStatus, Counterexample, Status
 from rewrite.repair.repair import Repair
 from rewrite.report.results import Result
@@ -31,6 +32,7 @@ def _entry(result: Result) -> dict[str, Any]:
         "basis": verdict.basis,
         "kind": verdict.kind,
         "counterexample": verdict.counterexample and _counterexample(verdict.counterexample),
+        "reach": result.reach and _reach(result.reach),
         "reason": verdict.reason or None,
         "repair": result.repair and _repair(result.repair),
         "warnings": result.warnings,
@@ -49,6 +51,14 @@ def _entry(result: Result) -> dict[str, Any]:
 def _repair(repair: Repair) -> dict[str, str]:
     in_table = {"tuple": repair.written} if repair.written else {}
     return {"advice": repair.advice, "rule": repair.rule, **in_table}
+
+
+def _reach(reach: Reach) -> dict[str, Any]:
+    rule = reach.taken_by
+    return {
+        "status": reach.status,
+        "earlier": rule and {"name": rule.label, "file": rule.span.file, "line": rule.span.line},
+    }
 
 
 def _counterexample(example: Counterexample) -> dict[str, Any]:

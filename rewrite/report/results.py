@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rewrite.check.mistakes import mistakes
+from rewrite.check.site import Reach
 from rewrite.errors import Span
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule
@@ -36,6 +37,7 @@ class Result:
     repair: Repair | None = None
     known: bool = False  # the baseline lists it
     audit: Audit | None = None
+    reach: Reach | None = None  # if it is refuted
     known_reason: str = ""  # why the baseline accepts it
     is_changed: bool = False  # `--since` chose it, so a report lists it even if it is proved
 
@@ -53,6 +55,11 @@ class Result:
     @property
     def fails(self) -> bool:
         return bool(self.finding) and not self.known
+
+    @property
+    def is_shadowed(self) -> bool:
+        """It is refuted, but earlier rules take every counterexample."""
+        return bool(self.reach and self.reach.status == "shadowed")
 
     @property
     def headline(self) -> str:
@@ -95,9 +102,13 @@ def rank(finding: str) -> int:
     return _RANKS[finding]
 
 
+def _severity(result: Result) -> tuple[bool, int]:
+    return result.is_shadowed, rank(result.finding)
+
+
 def by_line(results: Iterable[Result]) -> list[list[Result]]:
     """Findings grouped by source line. Within and between groups, the worst comes first."""
     groups: dict[tuple[str, int], list[Result]] = {}
-    for result in sorted((r for r in results if r.finding), key=lambda r: rank(r.finding)):
+    for result in sorted((r for r in results if r.finding), key=_severity):
         groups.setdefault((result.rule.span.file, result.rule.span.line), []).append(result)
     return list(groups.values())

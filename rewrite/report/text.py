@@ -13,6 +13,7 @@ from click import style
 from rewrite.errors import InputError, Span, excerpt
 from rewrite.files import read_text
 from rewrite.prove.verdict import AuditStatus, Counterexample, Shown
+from rewrite.report.reach import reach_notes
 from rewrite.report.results import FINDINGS, Result, by_line
 
 _WIDTH = 96
@@ -61,6 +62,8 @@ def summary(results: Sequence[Result]) -> str:
                 counts[-1] += f" ({', '.join(f'{kinds[k]} {k}' for k in FINDINGS if kinds[k])})"
     line = f"{len(results)} rule{'' if len(results) == 1 else 's'}"
     line += f": {', '.join(counts)}" if counts else ""
+    if shadowed := sum(result.is_shadowed for result in results):
+        line += f"; earlier rules hide {shadowed} of the findings"
     if marked := sum("XFAIL" in r.rule.marks for r in results if r.finding):
         line += f"; Mesa marks {marked} of the findings XFAIL"
     if known := sum(result.known for result in results):
@@ -125,6 +128,7 @@ def _lines_of(file: str) -> list[str]:
 
 def _brief(result: Result) -> str:
     marks = "".join(f" [{mark}]" for mark in sorted(result.rule.marks))
+    marks += " [hidden]" * result.is_shadowed
     name = f"{result.rule.label}: " if result.rule.name else ""
     return f"{result.finding}{marks}: {name}{result.text}"
 
@@ -138,6 +142,7 @@ def _notes(result: Result) -> list[str]:
         notes += _counterexample(verdict.counterexample, form.ir.has_modes)
         if form.defect:
             notes.append(f"= {form.defect}")
+        notes += [f"= {note}" for note in reach_notes(result)]
     if verdict.reason:
         notes.append(f"= {verdict.reason}")
     if result.audit and result.finding:

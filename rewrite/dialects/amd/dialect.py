@@ -15,6 +15,7 @@ from rewrite.lang.terms import instructions
 
 class Vop3(Dialect):
     layer = "vop3"
+    has_vectors = False
     may_decline = True
     # ACO takes its flags from NIR, which never marks a minimum or a maximum exact.
     float_flags = ((r"v_(pk_)?(min|max|med|cmp_class)\w*_f\d+", PRESERVE),)
