@@ -41,6 +41,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
             result.origins.update(table.origins)
             result.notes += table.notes
             result.pass_params.update(table.pass_params)
+            result.pass_options.update(table.pass_options)
         else:
             result.rules += loader.read_file(path)
     loader.raise_problems()

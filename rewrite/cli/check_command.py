@@ -10,7 +10,7 @@ import click
 from rewrite.check.config import FORMATS
 from rewrite.check.runner import need_bitwuzla
 from rewrite.check.selection import select
-from rewrite.cli import outputs, repairing
+from rewrite.cli import outputs, repairing, reproduce
 from rewrite.cli.change_options import change_options, note_gone, open_baseline, rules_at
 from rewrite.cli.options import Proving, echo, proving_options
 from rewrite.cli.warnings import print_notes
@@ -57,6 +57,13 @@ from rewrite.spec.declarations import declaration_rules
     metavar="DIR",
     help="Write the plain queries to this folder, as SMT-LIB.",
 )
+@click.option(
+    "--reproduce",
+    "test_folder",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Write a test for Mesa's NIR test suite for each finding in a table.",
+)
 @proving_options
 def command(
     paths: tuple[str, ...],
@@ -71,6 +78,7 @@ def command(
     diff: bool,
     audit: bool,
     smt_folder: str | None,
+    test_folder: str | None,
     proving: Proving,
 ) -> None:
     """Prove rules, or show why they are wrong.
@@ -95,6 +103,8 @@ def command(
     outputs.check_results([output], inputs + baselines, config)
     if update_baseline:
         outputs.check_outputs(baselines, inputs)
+    if test_folder is not None:
+        reproduce.check_folder(test_folder, rule_set, inputs + baselines, config)
     before = None if since is None else rules_at(proving.paths(paths), since)
     results = _results(rule_set, names, before, proving)
     if fix or diff:
@@ -114,7 +124,10 @@ def command(
     gone = [entry for entry in mark_known(results, accepted.findings) if entry.file in checked]
     note_gone(0 if names or since else len(gone))
 
-    _add_reach(results, rule_set, proving)  # After the baseline, which is blind to rule order.
+    # After the baseline, which is blind to the order of rules.
+    _add_reach(results, rule_set, proving, need_sites=test_folder is not None)
+    if test_folder is not None:
+        reproduce.write_tests(test_folder, rule_set, results)
     # After the baseline, which must not excuse a contradiction.
     if audit:
         _add_audits(results, proving)
@@ -147,7 +160,9 @@ def _results(
     return [result for result in results if result.finding or not result.rule.is_declaration]
 
 
-def _add_reach(results: list[Result], rule_set: RuleSet, proving: Proving) -> None:
+def _add_reach(
+    results: list[Result], rule_set: RuleSet, proving: Proving, need_sites: bool
+) -> None:
     refuted = [r for r in results if r.verdict.counterexample and not r.rule.is_declaration]
     if not refuted:
         return
@@ -155,7 +170,7 @@ def _add_reach(results: list[Result], rule_set: RuleSet, proving: Proving) -> No
 
     with proving.progress("trying earlier rules") as resources:
         findings = [(result.rule, result.verdict) for result in refuted]
-        found = reaches(findings, rule_set.rules, proving.settings, resources)
+        found = reaches(findings, rule_set.rules, proving.settings, resources, need_sites)
     for result, reach in zip(refuted, found, strict=True):
         result.reach, result.verdict = reach, reach.verdict or result.verdict
 

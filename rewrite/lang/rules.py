@@ -153,5 +153,7 @@ class RuleSet:
     scopes: dict[str, Scope] = field(default_factory=dict)  # for every file read, imports too
     # From a table: the C type and name of each extra parameter of a pass.
     pass_params: dict[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)
+    # And the options that a pass's context fixes, by name.
+    pass_options: dict[str, dict[str, bool]] = field(default_factory=dict)
     origins: dict[Rule, object] = field(default_factory=dict)  # how a dialect's own file has each
     notes: list[str] = field(default_factory=list)  # what a command says once about the input

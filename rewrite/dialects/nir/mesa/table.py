@@ -100,6 +100,7 @@ def read_table(path: Path, text: str | None = None) -> Table:
         if params:
             result.pass_params[name] = params
         own = stated.passes[name]
+        result.pass_options[name] = own.options
         context = CONTEXT._replace(pass_name=name, gone=own.gone)
         reader = _Pass(path, recording.folder, context, vocabulary, conditions, own.options)
         for row in rows:

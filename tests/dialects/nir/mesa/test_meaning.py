@@ -215,4 +215,4 @@ def test_import_replaces_an_edited_file_only_when_told(table, cli, tmp_path):
 
 def test_the_manual(tmp_path, monkeypatch):
     monkeypatch.delenv("MESA_SRC", raising=False)
-    assert run_examples(ROOT / "docs/mesa.md", tmp_path) == 4
+    assert run_examples(ROOT / "docs/mesa.md", tmp_path) == 6

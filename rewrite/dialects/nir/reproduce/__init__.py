@@ -1,0 +1,1 @@
+"""Findings in a Mesa table, as tests for Mesa's own suite that run the real pass."""
