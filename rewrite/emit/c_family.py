@@ -11,7 +11,7 @@ from rewrite.emit.printer import Printer, digits
 from rewrite.emit.text import runtime
 from rewrite.match import code
 
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(r"(?<![\w.:])\w+")  # but for a member's name
 
 
 class CPrinter(Printer):

@@ -57,7 +57,9 @@ def _certain(node: object) -> Iterator[HostCall]:
             yield from _certain(first)
         case code.Binary(_, left, right):
             yield from (*_certain(left), *_certain(right))
-        case code.Call(_, args) | code.Primitive(_, args):
+        case code.Let(value=first):
+            yield from _certain(first)
+        case HostCall(_, args) | code.Call(_, args) | code.Primitive(_, args):
             yield from (call for arg in args for call in _certain(arg))
 
 

@@ -106,7 +106,7 @@ class _Guard:
         most, least = folding.choices(self._layout.form, is_optional=not self._like_mesa)
         ways = []
         for calls in [most] if most == least else [most, least]:
-            parts = {call: self._computed(call, UNKNOWN_GFX, None) for call in calls}
+            parts = {call: self._computed(call, UNKNOWN_GFX, is_folded=True) for call in calls}
             test = _join(And, [defined for defined, _ in parts.values()])
             if test != _FALSE:
                 values = {call: value for call, (_, value) in parts.items()}
@@ -207,9 +207,11 @@ class _Guard:
             args.append(value)
         return _join(And, [*tests, checks.Fact(asks.op, tuple(args), asks.negated)])
 
-    def _computed(self, term: Term, gfx: int, like: Place | None) -> tuple[Test, checks.Computed]:
+    def _computed(
+        self, term: Term, gfx: int, like: Place | None = None, is_folded: bool = False
+    ) -> tuple[Test, checks.Computed]:
         """Whether a term over constants is defined, and its value."""
-        defined, lanes = self._formulas.value(term, self._choice, self._layout, gfx)
+        defined, lanes = self._formulas.value(term, self._choice, self._layout, gfx, is_folded)
         parts = tuple(map(self._computes, lanes))
         value = checks.Computed(parts, self._choice.sizes[term.size], like)
         return self._holds(defined) if defined else _TRUE, value

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
+from rewrite.core.conditions import is_nan
 from rewrite.core.folding import primitives_of
 from rewrite.core.graph import Graph, Node, ordered
 from rewrite.core.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value, Variables
@@ -27,7 +28,7 @@ from rewrite.spec.modes import every
 _Switch = tuple[str, int]
 _SWITCHES = tuple(product(("ftz", "rtz"), (16, 32, 64)))
 # What a formula says of a term: one of these, or the bits of the lane with that index.
-_TRUE, _DEFINED = "true", "defined"
+_TRUE, _DEFINED, _FOLDS = "true", "defined", "folds"
 _Wanted = str | int
 
 
@@ -53,10 +54,14 @@ class Formulas:
         return self._compile(term, choice, layout, gfx, _TRUE)
 
     def value(
-        self, term: Term, choice: SizeChoice, layout: Layout, gfx: int
+        self, term: Term, choice: SizeChoice, layout: Layout, gfx: int, is_folded: bool
     ) -> tuple[Compiled | None, list[Compiled]]:
-        """Whether a term is defined, or None if it always is; and the bits of each lane."""
-        defined = self._compile(term, choice, layout, gfx, _DEFINED)
+        """Whether a term is defined, or None if it always is; and the bits of each lane.
+
+        A proof lets a replacement make the same NaN as the pattern, whose bits no matcher knows.
+        So a term that `is_folded` is not defined where it makes one.
+        """
+        defined = self._compile(term, choice, layout, gfx, _FOLDS if is_folded else _DEFINED)
         lanes = [self._compile(term, choice, layout, gfx, lane) for lane in range(term.lanes or 1)]
         always = tuple((row, self._graph.true) for row, _ in lanes[0].formula.cases)
         return None if defined.formula.cases == always else defined, lanes
@@ -79,7 +84,7 @@ class Formulas:
             sizing = tuple(known.get(s, 0) if isinstance(s, Place) else s for s in choice.sizes)
             names = list(variables)
             described = (_describe(t, sizing, names) for t in terms)
-            key = (wanted, gfx, layout.form.layer, *described, *(widths[n] for n in names))
+            key = (wanted, gfx, layout.form.ir, *described, *(widths[n] for n in names))
             if key not in self._cases:
                 self._cases[key] = self._case(
                     layout.form, term, sizing, [var for var, _ in constants], gfx, wanted
@@ -109,7 +114,7 @@ class Formulas:
         def in_mode(mode: Mode) -> Node:
             lowering = Lowering(graph, mode)
             node = self._read(lowering.term(term, sizing, variables), wanted)
-            if wanted == _DEFINED and not form.ir.is_builtin:
+            if wanted in (_DEFINED, _FOLDS) and not form.ir.is_builtin:
                 node = graph.all(node, _is_plain_value(form, term, sizing, variables, lowering))
             return self._substitute(node, graph.input(GENERATION, 8), gfx) if gfx else node
 
@@ -129,7 +134,7 @@ class Formulas:
             plain.term(term, sizing, variables)
             if not form.ir.has_modes:
                 return self._in_every_reading(in_mode(IEEE))
-            if wanted == _DEFINED and any(t.op.clauses for t in walk(term) if isinstance(t, Call)):
+            if wanted == _FOLDS and any(t.op.clauses for t in walk(term) if isinstance(t, Call)):
                 plain.consulted.update(_SWITCHES)  # A clause may read any of them.
             switches = sorted(plain.consulted)
             return self._in_every_reading(selected(switches, [*every(switches)]))
@@ -142,8 +147,11 @@ class Formulas:
             return self._in_first_reading(graph.to_bits(lanes[wanted].node))
         tests = []
         for node, undefined in (lane.nodes for lane in lanes):
-            if wanted == _DEFINED:  # A value that depends on a reading is not known.
-                bits = graph.to_bits(node)
+            bits = graph.to_bits(node)
+            if wanted == _FOLDS:
+                floats = (each.args[0] for each in ordered([bits]) if each.op == "to_bits")
+                tests += [graph.negate(is_nan(graph, x)) for x in floats if x.op != "const"]
+            if wanted != _TRUE:  # A value that depends on a reading is not known.
                 first = self._in_first_reading(bits)
                 node = graph.true if first is bits else graph.apply("ieq", 1, bits, first)
             tests.append(graph.all(node, graph.negate(undefined)))

@@ -15,6 +15,7 @@ from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Op, walk
 from rewrite.match import checks
 from rewrite.match.entries import make_entries
+from rewrite.match.folding import is_instruction
 from rewrite.match.formulas import Formulas
 from rewrite.match.layout import MAX_INSTRUCTIONS, Layout
 from rewrite.match.plan import Check, Entry, Plan, Switch
@@ -111,12 +112,17 @@ def _conflicts(forms: Iterable[Form]) -> Iterator[Diagnostic]:
 
     At least one of two meanings is not the backend's, so its proofs would say nothing.
     """
-    terms = (t for form in forms for side in (form.pattern, form.replacement) for t in walk(side))
+    ops = (
+        term.op
+        for form in forms
+        for term in (*walk(form.pattern), *walk(form.replacement))
+        if isinstance(term, Call) and is_instruction(term.op, form)
+    )
     first: dict[str, Op] = {}
-    for op in dict.fromkeys(term.op for term in terms if isinstance(term, Call)):
+    for op in dict.fromkeys(ops):
         other = first.setdefault(op.name, op)
         if not are_interchangeable(op, other):
-            own, rival = (other, op) if op.finder else (op, other)
-            where = "built in" if rival.finder else f"at {rival.span}"
+            own, rival = (other, op) if op.is_builtin else (op, other)
+            where = "built in" if rival.is_builtin else f"at {rival.span}"
             message = f"these rules use two meanings of `{op.name}`; the other is {where}"
             yield Diagnostic(message, own.span, "rename one, or import one declaration everywhere")

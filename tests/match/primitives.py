@@ -5,11 +5,12 @@ from itertools import product
 from rewrite.core.primitives import DIRECTED, FORMATS
 from rewrite.core.table import builtins
 from rewrite.lang.literals import encode
+from rewrite.lang.terms import ALL_SIZES
 
 NEVER_IN_A_GRAPH = ("flushing", "undefined_if", "generation")
 
 
-def primitive_nodes(graph):
+def primitive_nodes(graph, integers=ALL_SIZES):
     """Pairs of a node and its inputs, which are named c0, c1, ..."""
     for name, op in builtins().ops.items():
         if "primitive" not in op.attributes or name != op.name:
@@ -17,7 +18,11 @@ def primitive_nodes(graph):
         if name in NEVER_IN_A_GRAPH or op.result.lanes:
             continue
         types = (*op.sources, op.result)
-        groups = {kind.group: sorted(kind.sizes) for kind in types if not kind.bits}
+        groups = {
+            k.group: sorted(integers if k.sizes == ALL_SIZES else k.sizes)
+            for k in types
+            if not k.bits
+        }
         for choice in product(*groups.values()):
             *sizes, bits = [
                 k.bits or dict(zip(groups, choice, strict=True))[k.group] for k in types

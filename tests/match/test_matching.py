@@ -1,19 +1,10 @@
-import random
-
 import pytest
 
-from rewrite.core.evaluate import run_scalar
-from rewrite.core.graph import Graph
 from rewrite.core.modes import Mode
-from rewrite.core.primitives import TRANSCENDENTAL
 from rewrite.emit import python
-from rewrite.emit.python.module import printed
 from rewrite.errors import InputError
-from rewrite.match import formula_code
-from rewrite.match.checks import Formula
 from rewrite.match.planner import make_plans
 from rewrite.sources import load, load_text
-from tests.match.primitives import primitive_nodes, samples
 from tests.match.toy import Toy, alu, const, matcher, show, var
 
 a, b, c = var("a"), var("b"), var("c")
@@ -215,27 +206,6 @@ def test_near_misses_name_the_test_that_failed():
     assert why(const(1), once=False) == "`used_once(m)`"
     assert why(const(5)) == "`ult(b, 4)`"
     assert why(const(1)) == ""
-
-
-def test_guards_compute_every_primitive_as_the_evaluator_does():
-    graph, rng = Graph(), random.Random(1)
-    cases = []
-    for node, inputs in primitive_nodes(graph):
-        result = graph.to_bits(node)
-        source = formula_code.function(
-            Formula(len(inputs), (), (((), result),), ""), f"f{len(cases)}"
-        )
-        cases.append((node, result, inputs, source))
-    sources = [case[-1] for case in cases]
-    imports, definitions = printed(sources)
-    names = {"__name__": "guards"}
-    exec("\n".join(imports + definitions), names)
-    for index, (node, result, inputs, _) in enumerate(cases):
-        for row in zip(*(samples(rng, each.bits, 40) for each in inputs), strict=True):
-            expected = run_scalar([result], {f"c{i}": value for i, value in enumerate(row)})[result]
-            # Two maths libraries may differ in the last place.
-            slack = node.op in TRANSCENDENTAL and node.bits == 64
-            assert abs(names[f"f{index}"](*row) - expected) <= slack, (node, row)
 
 
 @pytest.mark.mesa

@@ -100,7 +100,8 @@ class Module:
         self._names.add(name)
         trees = self.emitter.trees(plan.tree, lambda op: f"find_{identifier(op.name)}")
         entries = [(string(entry.label), rule(entry)) for entry in plan.entries]
-        return Tables(name, key, {string(op.name): tree for op, tree in trees.items()}, entries)
+        by_opcode = {string(self.emitter.kind(op).name): tree for op, tree in trees.items()}
+        return Tables(name, key, by_opcode, entries)
 
 
 def _opcodes_only(entry: Entry, number: int) -> Entry:

@@ -1,0 +1,142 @@
+"""On a user's layer, a matcher fires only as far as the proof goes."""
+
+import random
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from rewrite.emit import python
+from rewrite.errors import InputError
+from rewrite.sources import load_text
+from tests.emit.programs import Host, Node, Program
+
+MACHINE = (Path(__file__).parents[1] / "layers/machine.rw").read_text()
+
+
+def offers(text, layer=MACHINE):
+    """A function from a tree `(opcode, bits, operand, ...)` to what is offered for it.
+
+    A leaf is `(None, bits)`, or `(words, bits)` for a constant. Flags follow the opcode's name.
+    """
+    loaded = load_text(layer + text)
+    (run,) = python.load(loaded.rules).passes.values()
+    form, (scope,) = loaded.rules[0].forms[0], loaded.scopes.values()
+
+    def offered(tree, width=1):
+        @cache
+        def build(head, bits, *operands):
+            if not isinstance(head, str):
+                return Node(0, bits, width, words=head or ()).whole
+            name, *flags = head.split()
+            args = tuple(build(*operand) for operand in operands)
+            return Node(1, bits, width, scope.find(name, form.ir), args, (), {*flags}).whole
+
+        host = Host(Program(form, "main", random.Random(0), False))
+        host.mode = None  # A layer without modes is never asked for one.
+        run(host, build(*tree))
+        return host.offers[0][0] if host.offers else None
+
+    return offered
+
+
+def test_a_sole_size_is_tested_too():
+    offered = offers("add(a, 1) => a", "layer m sizes 32\nop add(a: int, b: int): int = a + b\n")
+    assert [n for n in (8, 32, 64) if offered(("add", n, (None, n), ((1,), n)))] == [32]
+
+
+def test_only_the_sizes_that_where_allows_match():
+    offered = offers("trunc(widen(a)) => a")
+    sizes = range(1, 34)
+    rows = ((a, b) for a in sizes for b in sizes)
+    fired = [(a, b) for a, b in rows if offered(("trunc", a, ("widen", b, (None, a))))]
+    assert fired == [(8, 16), (16, 32)]
+
+
+def test_one_formula_serves_all_128_sizes():
+    layer = "layer m sizes 1..128\nop and(a: int, b: int): int = a & b\n"
+    text = "and(a, #c) => and(a, ~c >> 1 ^ bits(a)) if c >> (bits(a) - 1) == 1"
+    offered = offers(text, layer)
+    for n in range(1, 130):
+        new = offered(("and", n, (None, n), ((1 << n - 1,), n)))
+        expected = (2 ** (n - 1) - 1 >> 1 ^ n,) if n <= 128 else None
+        assert (new and new.operands[1].operands) == expected
+        assert not offered(("and", n, (None, n), (((1 << n - 1) - 1,), n)))
+    assert len(python.render(load_text(layer + text).rules).splitlines()) < 400
+
+
+@pytest.mark.parametrize(
+    ("term", "c", "d", "folded"),
+    [
+        ("ishl(c, d)", 3, 7, 128),
+        ("ishl(c, d)", 3, 8, None),
+        ("udiv(c, d)", 9, 2, 4),
+        ("udiv(c, d)", 9, 0, None),
+        ("checked_div(c, d)", 9, 0, None),
+        ("add[nsw](c, d)", 100, 27, 127),
+        ("add[nsw](c, d)", 100, 28, None),
+        ("select(true, c, checked_div(c, d))", 9, 0, None),
+    ],
+)
+def test_a_term_that_is_more_than_a_value_is_not_folded(term, c, d, folded):
+    program = ("sub", 8, ((c,), 8), ((d,), 8))
+    built = offers(f"sub(#c, #d) => {term}")(program)
+    needed = offers(f"sub(#c, #d) => {term} + 0")(program)
+    if folded is None:
+        assert needed is None and term.startswith(built.op)
+    else:
+        assert built.operands == needed.operands == (folded,)
+
+
+def test_a_computed_condition_is_one_valid_value():
+    helper = "op pick(c: int): cond [internal] = u2u(c)\n"
+    offered = offers(helper + "cmp(eq, a@8, #c) => cmp(pick(c), a, c)")
+
+    def condition(*words):
+        new = offered(("cmp", 1, ((0, 0), 8), (None, 8), (words, 8)), width=2)
+        return new and new.operands[0].operands
+
+    assert [condition(3, 3), condition(4, 4), condition(1, 2)] == [(3,), None, None]
+
+
+def test_floats_fold_in_the_one_mode_of_the_layer():
+    offered = offers("fsub(#c, #d) => c * d if not ftz")
+    assert offered(("fsub", 32, ((3,), 32), ((0x3F000000,), 32))).operands == (2,)
+
+
+def test_a_nan_is_left_for_the_hardware_to_make():
+    offered = offers("sub(fsub(#c, #d) as m, m) => sub(m, fsub(c, d))")
+
+    def subtrahend(word):
+        difference = ("fsub", 32, ((word,), 32), ((word,), 32))
+        return offered(("sub", 32, difference, difference)).operands[1].op
+
+    assert (subtrahend(0x3F800000), subtrahend(0x7F800000)) == ("#", "fsub")
+
+
+def test_a_new_instruction_has_the_written_flags_and_the_roots_modifiers():
+    new = offers("lea(a, b) => lea(b, add[nuw](a, 0))")(
+        ("lea scale=x4 invert", 8, (None, 8), (None, 8))
+    )
+    assert (sorted(new.flags), new.operands[1].flags) == (["invert", "scale=x4"], ("nuw",))
+    floats = (None, 32), (None, 32)
+    assert offers("fadd(a, b) => fsub(a, b)")(("fadd nnan nsz", 32, *floats)).flags == ()
+
+
+def test_both_results_come_from_one_instruction():
+    offered = offers("sub(a, b) => or(addc(a, b).sum, zext(addc(a, b).carry))")
+    total, extended = offered(("sub", 8, (None, 8), (None, 8))).operands
+    assert (extended.operands[0].op, extended.operands[0].operands) == ("addc.carry", (total,))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("fadd(a, #c) => fadd(a, fsin(c))", "`fsin` has no exact value"),
+        ("add(a, #c) => add(a, freeze(c) + 1)", "`freeze` has no exact value"),
+        ("op const(a: int): int = a\nconst(a) => a", "cannot tell the opcode `const`"),
+    ],
+)
+def test_what_cannot_be_generated_is_refused(text, message):
+    with pytest.raises(InputError, match=message):
+        offers(text)
