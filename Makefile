@@ -7,13 +7,16 @@ SHARED ?= ../shared
 CORPUS ?= $(SHARED)/corpus
 export SHARED CORPUS MESA_SRC
 
-.PHONY: check test test-shared test-mesa lint lock
+.PHONY: check test test-library test-shared test-mesa lint lock
 
 check: $(VENV)/.ready
 	$(BIN)/rewrite check rules/
 
 test: $(VENV)/.ready
-	$(BIN)/pytest -q -n auto -m "not (shared or mesa or llvm or rust)"
+	$(BIN)/pytest -q -n auto -m "not (shared or mesa or llvm or rust or library)"
+
+test-library: $(VENV)/.ready
+	$(BIN)/pytest -q -n auto -m library
 
 test-shared: $(VENV)/.ready
 	$(BIN)/pytest -q -n auto -m "shared and not mesa"

@@ -16,7 +16,7 @@ from rewrite.match.planner import deep_recursion
 _QUOTE_WIDTH = 96
 # Where two characters would open or close a C comment, or start a trigraph.
 _JOINTS = re.compile(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)")
-# Of C and of C++ together, since Mesa declares its passes in headers that both languages read.
+# Of C and of C++ together, since a header may be read by both.
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
     char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr

@@ -13,12 +13,12 @@ from dataclasses import dataclass, field
 from rewrite.core.graph import Node
 from rewrite.lang.guards import GfxIs, OptionIs
 from rewrite.lang.layers import Modifier
-from rewrite.lang.terms import LANE_NAMES, Op, Sizing
+from rewrite.lang.terms import Op, Sizing, swizzle_text
 
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """A value, known by the way to it from the root. `name` is an identifier in C and Python.
+    """A value, known by the way to it from the root. `name` is an identifier in every target.
 
     | `step`    | The value                                                                      |
     |-----------|--------------------------------------------------------------------------------|
@@ -42,22 +42,26 @@ class Place:
         return f"swap_{self.name}"
 
     def operand(self, index: int, swapped: bool = False) -> Place:
-        suffix = "lr"[index] if swapped else f"{index:x}"
+        suffix = "lr"[index] if swapped else _digit(index)
         return Place(self.name + suffix, "operand", self, index, swapped)
 
     def enumerated(self, index: int) -> Place:
-        return Place(f"{self.name}{index:x}_e", "field", self, index)
+        return Place(f"{self.name}{_digit(index)}_e", "field", self, index)
 
     def select(self, indices: tuple[int, ...]) -> Place:
-        lanes = "".join(LANE_NAMES[i] for i in indices)
-        return Place(f"{self.name}_{lanes}_", "select", self, indices=indices)
+        return Place(f"{self.name}_{swizzle_text(indices)}_", "select", self, indices=indices)
 
     def whole(self, lanes: int) -> Place:
         return Place(f"{self.name}_all{lanes}_", "whole", self, indices=tuple(range(lanes)))
 
 
+def _digit(index: int) -> str:
+    """Places are told apart by name, so operand 16 must not look like operand 0 of operand 1."""
+    return f"{index:x}" if index < 16 else f"_at{index}_"
+
+
 ROOT = Place("x")
-UNKNOWN_GFX = 0  # No test of the generation passes if that is the backend's answer.
+UNKNOWN_GENERATION = 0  # No test of the generation passes if that is the backend's answer.
 
 # A number of bits, or the place that has it.
 Size = int | Place

@@ -14,7 +14,7 @@ from rewrite.lang.rules import Rule
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var, instructions, unswizzled
 from rewrite.match import checks, folding
-from rewrite.match.checks import CONSTANT, UNKNOWN_GFX, And, IsKind, Or, Place, Test
+from rewrite.match.checks import CONSTANT, UNKNOWN_GENERATION, And, IsKind, Or, Place, Test
 from rewrite.match.formulas import Compiled, Formulas, reads_generation
 from rewrite.match.layout import Layout
 from rewrite.match.plan import Check, Entry, Folding, Load, Pick
@@ -26,14 +26,19 @@ _COSTS: dict[type, int] = {checks.Computes: 1, checks.Fact: 2}
 
 
 def make_entries(
-    rule: Rule, layout: Layout, label: str, numbers: count[int], formulas: Formulas, like_mesa: bool
+    rule: Rule,
+    layout: Layout,
+    label: str,
+    numbers: count[int],
+    formulas: Formulas,
+    is_drop_in: bool,
 ) -> Iterator[Entry]:
     form = layout.form
     if not form.sizings:
         return
-    withheld = Withheld() if like_mesa else dialect_of(form.layer).withheld(form)
+    withheld = Withheld() if is_drop_in else dialect_of(form.layer).withheld(form)
     for choice in size_choices(form, layout.where):
-        guard = _Guard(layout, choice, formulas, like_mesa)
+        guard = _Guard(layout, choice, formulas, is_drop_in)
         steps = guard.steps()
         if steps is not None:
             foldings = guard.foldings()
@@ -51,7 +56,7 @@ def make_entries(
                 matched=tuple(layout.where[call] for call in instructions(form.pattern)),
                 foldings=foldings,
                 withheld=withheld,
-                like_mesa=like_mesa,
+                is_drop_in=is_drop_in,
             )
 
 
@@ -78,9 +83,9 @@ class _Guard:
     """Translates a guard from the rule's names to places."""
 
     def __init__(
-        self, layout: Layout, choice: SizeChoice, formulas: Formulas, like_mesa: bool
+        self, layout: Layout, choice: SizeChoice, formulas: Formulas, is_drop_in: bool
     ) -> None:
-        self._like_mesa = like_mesa
+        self._is_drop_in = is_drop_in
         self._layout = layout
         self._choice = choice
         self._formulas = formulas
@@ -103,10 +108,12 @@ class _Guard:
 
     def foldings(self) -> tuple[Folding, ...]:
         """With all constant terms folded; and then with only those that cannot be built."""
-        most, least = folding.choices(self._layout.form, is_optional=not self._like_mesa)
+        most, least = folding.choices(self._layout.form, is_optional=not self._is_drop_in)
         ways = []
         for calls in [most] if most == least else [most, least]:
-            parts = {call: self._computed(call, UNKNOWN_GFX, is_folded=True) for call in calls}
+            parts = {
+                call: self._computed(call, UNKNOWN_GENERATION, is_folded=True) for call in calls
+            }
             test = _join(And, [defined for defined, _ in parts.values()])
             if test != _FALSE:
                 values = {call: value for call, (_, value) in parts.items()}
@@ -127,8 +134,8 @@ class _Guard:
                 return self._on_values(guard)
             case guards.Flag():
                 return self._flag(guard)
-            case guards.GfxIs() if COMPARE[guard.comparison](UNKNOWN_GFX, guard.version):
-                return And((guards.GfxIs("!=", UNKNOWN_GFX), guard))
+            case guards.GfxIs() if COMPARE[guard.comparison](UNKNOWN_GENERATION, guard.version):
+                return And((guards.GfxIs("!=", UNKNOWN_GENERATION), guard))
             case guards.UsedOnce():
                 return checks.SingleUse(where[guard.call], guard.negated)
             case guards.IsConst():
@@ -144,20 +151,25 @@ class _Guard:
     def _on_values(self, guard: guards.Holds | guards.Asks) -> Test:
         """A term that reads the generation is compiled for each one, and holds on no other."""
 
-        def on(gfx: int) -> Test:
+        def on(generation: int) -> Test:
             if isinstance(guard, guards.Asks):
-                return self._fact(guard, gfx)
-            return self._holds(self._formulas.truth(guard.term, self._choice, self._layout, gfx))
+                return self._fact(guard, generation)
+            return self._holds(
+                self._formulas.truth(guard.term, self._choice, self._layout, generation)
+            )
 
         if not any(map(reads_generation, guards.terms(guard))):
-            return on(UNKNOWN_GFX)
-        ways = ([checks.Setting(guards.GfxIs("==", gfx)), on(gfx)] for gfx in known_generations())
+            return on(UNKNOWN_GENERATION)
+        ways = (
+            [checks.Setting(guards.GfxIs("==", generation)), on(generation)]
+            for generation in known_generations()
+        )
         return _join(Or, [_join(And, [*way]) for way in ways])
 
     def _flag(self, guard: guards.Flag) -> Test:
         place = self._layout.where[guard.call]
         is_builtin = self._layout.form.ir.is_builtin
-        implies = is_builtin and not self._like_mesa
+        implies = is_builtin and not self._is_drop_in
         names = implied_by(guard.call.op, guard.name) if implies else [guard.name]
         valued = {
             modifier.name: modifier for modifier in guard.call.op.modifiers if modifier.values
@@ -191,7 +203,7 @@ class _Guard:
         )
         return checks.Computes(formula, constants, sizes)
 
-    def _fact(self, asks: guards.Asks, gfx: int) -> Test:
+    def _fact(self, asks: guards.Asks, generation: int) -> Test:
         """A computed argument must be defined, as the terms of any guard must."""
         matched = [arg for arg in asks.args if isinstance(unswizzled(arg), Var | Ref)]
         args: list[Place | checks.Computed] = []
@@ -201,17 +213,19 @@ class _Guard:
                 args.append(self._value(arg))
                 continue
             defined, value = self._computed(
-                arg, gfx, None if arg.lanes else self._value(matched[0])
+                arg, generation, None if arg.lanes else self._value(matched[0])
             )
             tests.append(defined)
             args.append(value)
         return _join(And, [*tests, checks.Fact(asks.op, tuple(args), asks.negated)])
 
     def _computed(
-        self, term: Term, gfx: int, like: Place | None = None, is_folded: bool = False
+        self, term: Term, generation: int, like: Place | None = None, is_folded: bool = False
     ) -> tuple[Test, checks.Computed]:
         """Whether a term over constants is defined, and its value."""
-        defined, lanes = self._formulas.value(term, self._choice, self._layout, gfx, is_folded)
+        defined, lanes = self._formulas.value(
+            term, self._choice, self._layout, generation, is_folded
+        )
         parts = tuple(map(self._computes, lanes))
         value = checks.Computed(parts, self._choice.sizes[term.size], like)
         return self._holds(defined) if defined else _TRUE, value

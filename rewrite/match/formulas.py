@@ -49,25 +49,27 @@ class Formulas:
         self._graph = Graph()
         self._cases: dict[Hashable, Node] = {}
 
-    def truth(self, term: Term, choice: SizeChoice, layout: Layout, gfx: int) -> Compiled:
+    def truth(self, term: Term, choice: SizeChoice, layout: Layout, generation: int) -> Compiled:
         """Whether a 1-bit term is defined and true in every lane."""
-        return self._compile(term, choice, layout, gfx, _TRUE)
+        return self._compile(term, choice, layout, generation, _TRUE)
 
     def value(
-        self, term: Term, choice: SizeChoice, layout: Layout, gfx: int, is_folded: bool
+        self, term: Term, choice: SizeChoice, layout: Layout, generation: int, is_folded: bool
     ) -> tuple[Compiled | None, list[Compiled]]:
         """Whether a term is defined, or None if it always is; and the bits of each lane.
 
         A proof lets a replacement make the same NaN as the pattern, whose bits no matcher knows.
         So a term that `is_folded` is not defined where it makes one.
         """
-        defined = self._compile(term, choice, layout, gfx, _FOLDS if is_folded else _DEFINED)
-        lanes = [self._compile(term, choice, layout, gfx, lane) for lane in range(term.lanes or 1)]
+        defined = self._compile(term, choice, layout, generation, _FOLDS if is_folded else _DEFINED)
+        lanes = [
+            self._compile(term, choice, layout, generation, lane) for lane in range(term.lanes or 1)
+        ]
         always = tuple((row, self._graph.true) for row, _ in lanes[0].formula.cases)
         return None if defined.formula.cases == always else defined, lanes
 
     def _compile(
-        self, term: Term, choice: SizeChoice, layout: Layout, gfx: int, wanted: _Wanted
+        self, term: Term, choice: SizeChoice, layout: Layout, generation: int, wanted: _Wanted
     ) -> Compiled:
         terms, widths = list(walk(term)), layout.widths
         variables = {t.name: t for t in terms if isinstance(t, Var)}
@@ -84,10 +86,10 @@ class Formulas:
             sizing = tuple(known.get(s, 0) if isinstance(s, Place) else s for s in choice.sizes)
             names = list(variables)
             described = (_describe(t, sizing, names) for t in terms)
-            key = (wanted, gfx, layout.form.ir, *described, *(widths[n] for n in names))
+            key = (wanted, generation, layout.form.ir, *described, *(widths[n] for n in names))
             if key not in self._cases:
                 self._cases[key] = self._case(
-                    layout.form, term, sizing, [var for var, _ in constants], gfx, wanted
+                    layout.form, term, sizing, [var for var, _ in constants], generation, wanted
                 )
             if self._cases[key] is not self._graph.false or isinstance(wanted, int):
                 cases.append((row, self._cases[key]))
@@ -102,7 +104,7 @@ class Formulas:
         term: Term,
         sizing: Sizing,
         constants: list[Var],
-        gfx: int,
+        generation: int,
         wanted: _Wanted,
     ) -> Node:
         graph = self._graph
@@ -116,7 +118,11 @@ class Formulas:
             node = self._read(lowering.term(term, sizing, variables), wanted)
             if wanted in (_DEFINED, _FOLDS) and not form.ir.is_builtin:
                 node = graph.all(node, _is_plain_value(form, term, sizing, variables, lowering))
-            return self._substitute(node, graph.input(GENERATION, 8), gfx) if gfx else node
+            return (
+                self._substitute(node, graph.input(GENERATION, 8), generation)
+                if generation
+                else node
+            )
 
         def selected(switches: list[_Switch], left: list[Mode]) -> Node:
             if not switches:

@@ -9,13 +9,13 @@ from rewrite.lang import guards, literals
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import (
     ALL_SIZES,
-    LANE_NAMES,
     Call,
     Literal,
     Ref,
     Swizzle,
     Term,
     Var,
+    swizzle_text,
     unswizzled,
     walk,
 )
@@ -37,8 +37,8 @@ from rewrite.match.plan import Check, Load, OrderBit, Pick
 MAX_OPEN_SWAPS = 20
 MAX_ORDER_BITS = 64
 MAX_INSTRUCTIONS = 1024
-# Mesa orders matches by a pattern's first eight swaps, and tries no others.
-_MESA_SWAPS = 8
+# A pattern's first swaps count towards the order of its matches, even if opcodes settle them.
+_ORDERED_SWAPS = 8
 
 
 class Layout:
@@ -108,7 +108,7 @@ class Layout:
                 self.opcodes.append(Check(lanes, f"the root has {call.lanes} lanes", True))
         elif indices is not None or op.result.lanes:
             wanted = tuple(range(call.lanes)) if indices is None else indices
-            self._test(Reads(place, wanted), f"`{op.name}` is read as `.{_spell(wanted)}`")
+            self._test(Reads(place, wanted), f"`{op.name}` is read as `.{swizzle_text(wanted)}`")
             if indices is not None and op.result.lanes:
                 self.calls[call] = self.derive(place.whole(call.lanes), self.shape)
             elif indices is not None:
@@ -154,7 +154,7 @@ class Layout:
                 if place != home:
                     self._repeats(place, bound, width, lanes, name)
                 elif not full:
-                    self._test(Reads(place, lanes), f"`{name}` is read as `.{_spell(lanes)}`")
+                    self._test(Reads(place, lanes), f"`{name}` is read as `.{swizzle_text(lanes)}`")
 
     def _repeats(
         self, place: Place, first: Place, width: int, lanes: tuple[int, ...], name: str
@@ -177,7 +177,7 @@ class Layout:
 
 def _counted_swaps(pattern: Call, live: list[Call]) -> set[Call]:
     """The swaps that get a bit in `order`. For the others, an operand's opcode shows the way."""
-    counted = set(live[:_MESA_SWAPS])
+    counted = set(live[:_ORDERED_SWAPS])
     counted.update(call for call in live if not swaps.kinds_differ(*call.args[:2]))
     hint = "split the rule, or make the operands differ in an opcode or a literal"
     if len(counted) > MAX_ORDER_BITS:
@@ -212,7 +212,3 @@ def _lanes_needed(form: Form) -> dict[str, int]:
             elif isinstance(term, Var):
                 needs[term.name] = max(needs[term.name], read.get(term, term.lanes))
     return needs
-
-
-def _spell(indices: tuple[int, ...]) -> str:
-    return "".join(LANE_NAMES[i] for i in indices)

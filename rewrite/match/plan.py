@@ -9,7 +9,7 @@ A matcher works in two stages.
    Each makes its remaining tests and offers its replacement. The first to be accepted wins.
 
 Sorting is what lets the tree share tests between any two rules and still keep "first rule wins".
-`order` counts operand swaps as Mesa's `nir_search` does, so both pick the same match.
+Bit i of `order` says whether the pattern's i-th commutative instruction is matched swapped.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from rewrite.core.dialect import Withheld
 from rewrite.core.licences import can_refuse
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Op, Ref, SizeOf, Var, instructions, walk
-from rewrite.match.checks import Computed, Formula, Kind, Place, Setting, Size, Test, inputs, places
+from rewrite.match.checks import Computed, Kind, Place, Size, Test, inputs, places
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +93,9 @@ class Entry:
     matched: tuple[Place, ...]  # the instructions, root first; new ones inherit their float flags
     foldings: tuple[Folding, ...]  # Take the first that holds. If none does, the entry fails.
     withheld: Withheld
-    like_mesa: bool  # It treats flags and constants as `nir_search` does, beyond any proof.
+    is_drop_in: (
+        bool  # It replaces an IR's own matcher, and treats flags and constants as that does.
+    )
 
     def source(self, term: Var | Ref) -> tuple[Place, int]:
         """Where a name of the rule is, and how many lanes it has there."""
@@ -151,8 +153,6 @@ class Plan:
     layer: str
     pass_name: str
     entries: tuple[Entry, ...]
-    formulas: tuple[Formula, ...]  # each that the entries use, once
-    settings: tuple[Setting, ...]  # likewise
     make_tree: Callable[[Sequence[Entry]], Switch] = field(repr=False)
 
     @cached_property

@@ -13,12 +13,11 @@ from pathlib import PurePath
 from rewrite.errors import Diagnostic, InputError
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Op, walk
-from rewrite.match import checks
 from rewrite.match.entries import make_entries
 from rewrite.match.folding import is_instruction
 from rewrite.match.formulas import Formulas
 from rewrite.match.layout import MAX_INSTRUCTIONS, Layout
-from rewrite.match.plan import Check, Entry, Plan, Switch
+from rewrite.match.plan import Entry, Plan, Switch
 from rewrite.match.tree import make_tree
 from rewrite.spec.equivalence import are_interchangeable
 
@@ -29,7 +28,7 @@ def make_plans(
     """A plan for each pass that has rules on the layer, in the order in which they first appear.
 
     A target whose backend accepts every replacement gets fewer swaps with `may_decline` false.
-    With `drop_in`, the rules of Mesa's tables are `Entry.like_mesa`.
+    With `drop_in`, the rules that were read from an IR's own tables are `Entry.is_drop_in`.
     """
     formulas = Formulas()
     passes: dict[str, list[Entry]] = defaultdict(list)
@@ -41,9 +40,9 @@ def make_plans(
             entries = passes[rule.pass_name]
             try:
                 numbers = count(len(entries))
-                like_mesa = drop_in and rule.from_table
+                is_drop_in = drop_in and rule.from_table
                 layout = Layout(form, may_decline)
-                entries += make_entries(rule, layout, label, numbers, formulas, like_mesa)
+                entries += make_entries(rule, layout, label, numbers, formulas, is_drop_in)
             except InputError as refusal:
                 for problem in refusal.diagnostics:
                     problems[replace(problem, span=rule.span, source_line=rule.source_line)] = None
@@ -57,22 +56,7 @@ def layers_of(rules: Iterable[Rule]) -> list[str]:
 
 
 def plan_of(layer: str, pass_name: str, entries: Sequence[Entry]) -> Plan:
-    formulas: dict[checks.Formula, None] = {}
-    settings: dict[checks.Setting, None] = {}
-    tests = [s.test for entry in entries for s in entry.steps if isinstance(s, Check)][::-1]
-    for folding in (folding for entry in entries for folding in entry.foldings):
-        tests += [folding.test, *(p for value in folding.constants.values() for p in value.parts)]
-    while tests:
-        match tests.pop():
-            case checks.And(parts) | checks.Or(parts):
-                tests += reversed(parts)
-            case checks.Setting() as setting:
-                settings[setting] = None
-            case checks.Computes(formula):
-                formulas[formula] = None
-            case checks.Fact(args=args):
-                tests += [p for arg in args if isinstance(arg, checks.Computed) for p in arg.parts]
-    return Plan(layer, pass_name, tuple(entries), tuple(formulas), tuple(settings), _deep_tree)
+    return Plan(layer, pass_name, tuple(entries), _deep_tree)
 
 
 def _deep_tree(entries: Sequence[Entry]) -> Switch:

@@ -112,7 +112,7 @@ def test_tracing_and_counting(target, gen, tmp_path):
     ("target", "missing", "message"),
     [
         ("cpp", "unsigned bits", "the host needs `unsigned bits(Value value)`"),
-        ("cpp", "Value build", "the host needs `Value build(Value root, Op op, Type of, "),
+        ("cpp", "Value literal", "the host needs `Value literal(Value root, Type of, Word bits)`"),
         pytest.param("rust", "fn bits", "missing: `bits`", marks=compilers.NO_RUSTC),
     ],
 )

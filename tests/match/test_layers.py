@@ -123,6 +123,21 @@ def test_a_new_instruction_has_the_written_flags_and_the_roots_modifiers():
     assert offers("fadd(a, b) => fsub(a, b)")(("fadd nnan nsz", 32, *floats)).flags == ()
 
 
+def test_operands_and_lanes_past_the_sixteenth_are_their_own():
+    params = [f"p{index}" for index in range(17)]
+    layer = f"""layer m sizes 8
+        op not(a: int): int = ~a
+        op last({", ".join(f"{name}: int" for name in params)}): int = p16
+        op top(v: intx32): intx1 = v.s31
+    """
+    offered = offers(f"last(?, not(0), {'?, ' * 14}0) => 0", layer)
+    zero, one = ((0,), 8), ((1,), 8)
+    trees = [("last", 8, one, ("not", 8, zero), *[one] * 14, last) for last in (zero, one)]
+    assert [bool(offered(tree)) for tree in trees] == [True, False]
+    offered = offers("top(#v) => v.s31 + 0", layer)
+    assert offered(("top", 8, (tuple(range(32)), 8)), width=32).operands == (31,)
+
+
 def test_both_results_come_from_one_instruction():
     offered = offers("sub(a, b) => or(addc(a, b).sum, zext(addc(a, b).carry))")
     total, extended = offered(("sub", 8, (None, 8), (None, 8))).operands

@@ -13,7 +13,7 @@ from rewrite.dialects.nir.engine.describe import Rewrite
 from rewrite.dialects.nir.engine.facts import Facts
 from rewrite.dialects.nir.engine.operands import Operands, pick
 from rewrite.lang.terms import Op
-from rewrite.match.checks import UNKNOWN_GFX
+from rewrite.match.checks import UNKNOWN_GENERATION
 from rewrite.optimise.shader import Run, Target
 from rewrite.spec.equivalence import is_hint
 
@@ -71,7 +71,7 @@ class NirBackend(Operands):
         return name in self._target.options
 
     def gfx(self) -> int:
-        return self._target.gfx or UNKNOWN_GFX
+        return self._target.gfx or UNKNOWN_GENERATION
 
     def swizzle(self, value: _Planned, indices: tuple[int, ...]) -> _Planned:
         if isinstance(value, tuple):

@@ -42,7 +42,7 @@ class NirEmitter(MatchEmitter):
         super().__init__()
         self.pool = Pool()
         self.printer = NirPrinter()
-        self.like_mesa = False  # of the entry being compiled
+        self.is_drop_in = False  # of the entry being compiled
         self.start_pass(())
         self.answer = cache(facts.find_answer)
         self._fillers: dict[Formula, str] = {}
@@ -133,7 +133,7 @@ class NirEmitter(MatchEmitter):
         (place,) = test.args
         assert isinstance(place, Place)
         holds = self._analysis(answer, place)
-        if self.like_mesa or test.op.kind != "use" or test.op.body is None:
+        if self.is_drop_in or test.op.kind != "use" or test.op.body is None:
             return holds
         definition = self.host("def", value(place))
         if test.op.sources[0].base == "float" and not isinstance(answer, facts.BitsUnused):

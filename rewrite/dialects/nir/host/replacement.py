@@ -74,7 +74,7 @@ def replacement_lines(entry: Entry, slots: Mapping[Place, int], emitter: NirEmit
     unmarked = [
         f"RW_UNMARKED({slots[place]})"
         for place, call in matched
-        if call.op.is_float and not can_refuse(call.op, "inexact") and not entry.like_mesa
+        if call.op.is_float and not can_refuse(call.op, "inexact") and not entry.is_drop_in
     ]
     relied = [f"RW_RELIED_ON({slots[place]})" for place in _analysed(entry, emitter)]
     return wrap_words([*unmarked, *relied, *steps(entry.form.replacement, 1), "RW_END"])
@@ -83,7 +83,7 @@ def replacement_lines(entry: Entry, slots: Mapping[Place, int], emitter: NirEmit
 def _analysed(entry: Entry, emitter: NirEmitter) -> dict[Place, None]:
     """The operands that Mesa's analysis of float classes vouches for."""
     new = entry.form.replacement
-    if entry.like_mesa or isinstance(new, Literal) or (isinstance(new, Var) and new.const):
+    if entry.is_drop_in or isinstance(new, Literal) or (isinstance(new, Var) and new.const):
         return {}  # A constant is a value that the pattern could have had.
     tests = (leaf for step in entry.steps if isinstance(step, Check) for leaf in leaves(step.test))
     return dict.fromkeys(
@@ -100,7 +100,7 @@ def _flags(entry: Entry, call: Call) -> Iterator[str]:
     yield from (names.FLAGS[bits] for flag, bits in BY_NAME.items() if flag in entry.flags(call))
     if entry.need_nnan(call):
         yield "RW_INF_UNLESS_NNAN"
-    if not (entry.like_mesa or _may_fold(entry.form, call)):
+    if not (entry.is_drop_in or _may_fold(entry.form, call)):
         yield "RW_UNFOLDED"
 
 

@@ -37,7 +37,7 @@ class CompiledRule:
 def compile_rule(entry: Entry, emitter: NirEmitter) -> CompiledRule:
     folding = choose_folding(entry)
     entry = replace(entry, foldings=(folding,))
-    pool, emitter.like_mesa = emitter.pool, entry.like_mesa
+    pool, emitter.is_drop_in = emitter.pool, entry.is_drop_in
     steps: list[_Step] = []
     conditions = []
     for step in needed_steps(entry, repeat=lambda test: True):
