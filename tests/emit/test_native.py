@@ -175,6 +175,12 @@ def test_a_new_constant_has_the_type_that_its_reader_declares(gen):
     ]
 
 
+def test_a_replacement_cannot_read_its_root(cli, tmp_path):
+    (tmp_path / "r.rw").write_text(LAYER + "add(a, b) as root => add(root, 0)")
+    result = cli("gen", tmp_path / "r.rw", "--target=cpp", "--no-check")
+    assert result.exit_code == 2 and "reads the instruction that it replaces" in result.stderr
+
+
 def test_a_shared_question_is_asked_once(gen):
     text = gen("cpp", LAYER + "add(a, 0) => a\nadd(a, 1) => a\nadd(a, 2) => a", "--no-check")
     assert text.count("host.constant(") == 1

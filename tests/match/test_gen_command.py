@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from rewrite.dialects.nir.host.condition import names_read
+from rewrite.dialects.nir.host.condition import _names_read
 from rewrite.emit import python
 from rewrite.emit.text import c_string, comment
 from rewrite.errors import InputError, Span
@@ -245,14 +245,14 @@ def test_other_targets_know_an_option_by_its_name_alone(cli, tmp_path, target):
     ],
 )
 def test_a_condition_is_read_as_c(condition, names):
-    found = names_read(Option("o", condition, Span("t.py")))
+    found = _names_read(Option("o", condition, Span("t.py")))
     assert {".".join(filter(None, pair)) for pair in found} == set(names.split())
 
 
 @pytest.mark.parametrize("condition", ["N = 1", "N--", "1 ++ 2", "1; f()", "1) || (1", "1 // x"])
 def test_a_tables_condition_has_no_statement_or_side_effect(condition):
     with pytest.raises(InputError, match="not a plain C expression"):
-        names_read(Option("o", condition, Span("t.py")))
+        _names_read(Option("o", condition, Span("t.py")))
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,15 @@ from rewrite.core.graph import ordered
 from rewrite.emit.native.emitter import CONSTANT, NativeEmitter
 from rewrite.emit.native.methods import type_name
 from rewrite.emit.text import identifier, quote
+from rewrite.errors import Diagnostic, InputError
 from rewrite.lang.layers import Enumeration
 from rewrite.lang.rules import Rule, Scope
+from rewrite.lang.terms import named_in
 from rewrite.match import code, common_calls
 from rewrite.match.checks import ROOT
 from rewrite.match.code import FOUND, HOST, Name, Number, Symbol
 from rewrite.match.emitter import RULE_PARAMETERS, value
-from rewrite.match.plan import Plan
+from rewrite.match.plan import Entry, Plan
 from rewrite.match.planner import deep_recursion, layers_of, make_plans
 
 NO_OPCODE = Symbol("Op", " ")  # No opcode has this name.
@@ -58,6 +60,14 @@ class Names(NamedTuple):
             used.add(spelled)
             result[name] = spelled
         return result
+
+
+def _check_root_goes(entry: Entry) -> None:
+    """A host gives the root's uses to the replacement, which would then read itself."""
+    if entry.form.pattern in named_in(entry.form.replacement):
+        message, rule = "the replacement reads the instruction that it replaces", entry.rule
+        hint = "the root would stay, and the rule would fire on it for ever"
+        raise InputError(Diagnostic(message, rule.span, hint, rule.source_line))
 
 
 class Module:
@@ -126,6 +136,7 @@ class Module:
         find = emitter.define("find", (*emitter.tree_context, (ROOT.name, "value")), "", body)
         by_entry = []
         for entry in plan.entries:
+            _check_root_goes(entry)
             rule = emitter.rule(entry, f"rule_{identifier(entry.label)}", quote(entry.rule))
             call = code.Call(rule, (HOST, root, Name("order")))
             by_entry.append((Number(entry.number), [code.Return(call)]))
