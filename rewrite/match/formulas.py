@@ -187,8 +187,8 @@ def _is_plain_value(
     faults: list[Node] = []
     for call in reversed([each for each in walk(term) if isinstance(each, Call)]):
         *operands, results = (lowering.term(t, sizing, variables) for t in (*call.args, call))
-        has = partial(_has_flag, graph, call)
-        faults += [lane.undefined for lane in effects.add(call, operands, results, has)]
+        has, bits = partial(_has_flag, graph, call), [lowering.defined(v.node) for v in results]
+        faults += [lane.undefined for lane in (*results, *effects.add(call, operands, bits, has))]
         faults += effects.poison(call)
         if enumeration := call.op.result.enumeration:
             last = graph.const(len(enumeration.values) - 1, ENUMERATION_BITS)

@@ -75,13 +75,17 @@ def test_one_formula_serves_all_128_sizes():
         ("checked_div(c, d)", 9, 0, None),
         ("add[nsw](c, d)", 100, 27, 127),
         ("add[nsw](c, d)", 100, 28, None),
+        ("shaky[even](c, d)", 8, 1, 8),
+        ("shaky[even](c, d)", 8, 0, None),
         ("select(true, c, checked_div(c, d))", 9, 0, None),
     ],
 )
 def test_a_term_that_is_more_than_a_value_is_not_folded(term, c, d, folded):
     program = ("sub", 8, ((c,), 8), ((d,), 8))
-    built = offers(f"sub(#c, #d) => {term}")(program)
-    needed = offers(f"sub(#c, #d) => {term} + 0")(program)
+    shaky = "op shaky(a: int, b: int): int = undefined_if(b == 0, a)\n"
+    shaky += "    flag even promises (result & 1) == 0\n"
+    built = offers(f"{shaky}sub(#c, #d) => {term}")(program)
+    needed = offers(f"{shaky}sub(#c, #d) => {term} + 0")(program)
     if folded is None:
         assert needed is None and term.startswith(built.op)
     else:
