@@ -56,7 +56,7 @@ def op_fingerprint(op: Op) -> str:
         sorted(op.signatures or ()),
         [(kind, name, term and _term(term)) for kind, name, term in op.clauses],
         _layer(op.ir),
-        not op.finder,
+        not op.is_builtin,
     )
     return _digest(repr(meaning).encode())
 

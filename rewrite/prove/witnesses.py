@@ -232,7 +232,7 @@ def _slots(call: Call, operands: Sequence[int]) -> Iterator[Slot]:
 @cache
 def _tells_zeros_apart(op: Op, sizes: tuple[int, ...]) -> bool:
     """Whether the sign of a zero operand can change more than the sign of a zero result."""
-    if not op.is_float or (op.finder and "packed" in op.attributes):
+    if not op.is_float or (op.is_builtin and "packed" in op.attributes):
         return False
     graph = Graph()
     lowering = Lowering(graph, IEEE)

@@ -161,7 +161,7 @@ class Instructions(TypedLowering):
 
     def function_of(self, op: Op) -> str:
         """The name of the unknown function that an approximate opcode computes."""
-        return op.name if op.finder else f"{op.name} at {op.span}"
+        return op.name if op.is_builtin else f"{op.name} at {op.span}"
 
     def _as_read(self, type_: Type, value: Value) -> Node:
         if type_.base != "float":

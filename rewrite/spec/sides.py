@@ -92,7 +92,7 @@ class Side(Roundings):
             operands = [*map(self._float_operand, call.args, operands)]
         # Equal operations may round differently, so then none is taken for another.
         self.inside, self.remembers = call, not self.is_relaxed(call)
-        shared, self.applied = self.applied, self.applied if op.finder else {}
+        shared, self.applied = self.applied, self.applied if op.is_builtin else {}
         try:
             inherits = self.inherits or must_be_real
             lanes = self.instruction(op, operands, bits, flags, call.lanes, inherits)
@@ -120,7 +120,7 @@ class Side(Roundings):
     def write_out(
         self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
-        outer, self._declared = self._declared, not op.finder
+        outer, self._declared = self._declared, not op.is_builtin
         try:
             return super().write_out(op, operands, bits, modifiers)
         finally:

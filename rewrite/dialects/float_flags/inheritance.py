@@ -69,7 +69,7 @@ def withheld(form: Form) -> Withheld:
 
 
 def _rounds(form: Form, call: Call) -> bool:
-    is_product = call.op.finder and call.op.attributes.get("nir", call.op.name) == "fmul"
+    is_product = call.op.is_builtin and call.op.attributes.get("nir", call.op.name) == "fmul"
     by_one = any(isinstance(arg, Literal) and repr(abs(arg.value)) == "1.0" for arg in call.args)
     if is_product and by_one and not _scales(call.flags):
         return False
@@ -264,7 +264,7 @@ def _signatures(form: Form, call: Call) -> set[Signature]:
 
 
 def _is_builtin(call: Call, *names: str) -> bool:
-    return call.op.finder is not None and call.op.name in names
+    return call.op.is_builtin and call.op.name in names
 
 
 def _unswizzled(term: Term, lane: int) -> _Lane:

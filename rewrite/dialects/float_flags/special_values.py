@@ -118,9 +118,9 @@ def _results(
 ) -> list[_Answer]:
     """An answer for each lane of the result, without and with flushing."""
     op, sizes = signature
-    if op.finder and op.attributes.get("packed") == "float":  # Each half is on its own.
+    if op.is_builtin and op.attributes.get("packed") == "float":  # Each half is on its own.
         op, sizes = named(op.name.replace("_pk_", "_")), (16,) * len(sizes)
-    elif op.finder and op.name in ("pk_neg", "neg_lo", "neg_hi"):
+    elif op.is_builtin and op.name in ("pk_neg", "neg_lo", "neg_hi"):
         op, sizes = named("neg"), (16, 16)
     graph, results = Graph(), []
     for mode in (IEEE, Mode.parse("ftz")):
