@@ -52,7 +52,9 @@ def tests_missing_generation(form: Form) -> bool:
 
 def _obstacles(form: Form, generations: Sequence[int]) -> Iterator[str]:
     if not form.sizings:
-        yield "no size fits its literals and its guard"
+        calls = [*instructions(form.pattern), *instructions(form.replacement)]
+        where = "the `where` of its opcodes, " * any(call.op.signatures for call in calls)
+        yield f"no size fits {where}its literals and its guard"
     if form.guard == g.NEVER:
         yield "its guard is never true there"
     if reason := malformed(form):

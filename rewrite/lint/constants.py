@@ -10,6 +10,7 @@ from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import Lanes, Lowering, NoMeaning
 from rewrite.core.modes import IEEE
+from rewrite.lang.layers import ENUMERATION_BITS
 from rewrite.lang.literals import encode
 from rewrite.lint.program import Definition, Value, definitions
 from rewrite.lint.unify import SOME_CONSTANT
@@ -30,26 +31,36 @@ def choices(program: Value, conditions: Sequence[Value]) -> Iterator[dict[Defini
     )
     unknowns = {each.name: each for each in everything if each.name.startswith(SOME_CONSTANT)}
     unknowns = dict(sorted(unknowns.items()))
+    types = [
+        (operand.definition, source)
+        for each in everything
+        if each.op
+        for operand, source in zip(each.operands, each.op.sources, strict=True)
+    ]
+    floats = {operand for operand, source in types if source.base == "float"}
+    counts = {
+        operand.name: len(source.enumeration.values)
+        for operand, source in types
+        if source.enumeration and operand.name in unknowns
+    }
     graph = NormalGraph()
+    in_range = (
+        graph.apply("ult", 1, graph.input(name, ENUMERATION_BITS), graph.const(n, ENUMERATION_BITS))
+        for name, n in counts.items()
+    )
     try:
-        goal = _all_hold(graph, conditions)
+        goal = graph.all(_all_hold(graph, conditions), *in_range)
     except NoMeaning:
         return
     if goal is graph.false:
         return
-    floats = {
-        operand.definition
-        for each in everything
-        if each.op
-        for operand, source in zip(each.operands, each.op.sources, strict=True)
-        if source.base == "float"
-    }
     written = [n for root in conditions for each in definitions(root) for n in each.constant]
     options = {
         name: [encode(n, each.bits) for n in (_FLOATS if each in floats else _INTEGERS)]
         + [encode(n + step, each.bits) for n in written for step in (0, 1, -1)]
         for name, each in unknowns.items()
     }
+    options |= {name: list(range(count)) for name, count in counts.items()}
     rng, seen = random.Random(0), []
     for attempt in range(_TRIES if unknowns else 1):
         choice = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form, Rule, Scope
@@ -52,8 +52,12 @@ def _built(form: Form) -> list[Call]:
 
 def _distinct(calls: Iterable[Call]) -> list[Call]:
     """Equal terms are one instruction, and so are the results of one."""
-    found = {(c.op.instruction, c.size, c.flags, *map(term_text, c.args)): c for c in calls}
-    return list(found.values())
+
+    def key(call: Call) -> Hashable:
+        size = call.size if call.op.result_index is None else None
+        return call.op.instruction, size, call.flags, *map(term_text, call.args)
+
+    return list({key(call): call for call in calls}.values())
 
 
 def _total(calls: Sequence[Call]) -> int:

@@ -16,7 +16,7 @@ from itertools import islice, permutations
 from rewrite.emit import python
 from rewrite.lang.guards import OptionIs, atoms
 from rewrite.lang.rules import Form, Rule
-from rewrite.lang.terms import Call, Ref, walk
+from rewrite.lang.terms import Call, Ref, instructions, walk
 from rewrite.lint.chains import Chains
 from rewrite.lint.findings import Finding, names
 from rewrite.lint.program import Pool, Switch, TrialProgram, Value, definitions
@@ -65,7 +65,7 @@ def looping_rules(rules: Sequence[Rule], starts: Sequence[Rule]) -> set[Rule]:
 
 def _search(rules: Sequence[Rule], starts: Sequence[Rule]) -> dict[tuple[Rule, ...], _Loop]:
     passes, first = {rule.pass_name for rule in starts}, {f for r in starts for f in r.forms}
-    rules = [rule for rule in rules if rule.pass_name in passes]
+    rules = [rule for rule in rules if rule.pass_name in passes and _can_run(rule)]
     matcher = python.load(rules)
     order = {label: index for index, label in enumerate(matcher.rules)}
     found: dict[tuple[Rule, ...], _Loop] = {}
@@ -80,6 +80,12 @@ def _search(rules: Sequence[Rule], starts: Sequence[Rule]) -> dict[tuple[Rule, .
                 if shorter and not _has_linked_options(members):
                     found[members] = loop
     return found
+
+
+def _can_run(rule: Rule) -> bool:
+    """The Python matcher takes the opcode `const` for a constant. Other targets do not."""
+    sides = (side for form in rule.forms for side in (form.pattern, form.replacement))
+    return all(call.op.name != "const" for side in sides for call in instructions(side))
 
 
 def _has_linked_options(rules: Sequence[Rule]) -> bool:
@@ -101,7 +107,8 @@ class _Pass:
             term.op.name: term.op
             for form in forms
             for term in walk(form.replacement)
-            if isinstance(term, Call)
+            # On a user's layer the built-in opcodes are folded, and may share its names.
+            if isinstance(term, Call) and term.op.ir.is_builtin == form.ir.is_builtin
         }
         self._chains = Chains(self._forms, self._seeds)
         self._tried: set[Seed] = set()

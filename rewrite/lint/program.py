@@ -19,7 +19,6 @@ _DENIES = {
     "preserve_inf": {"ninf"},
     "preserve_nan": {"nnan"},
 }
-_OWN_FLAGS = frozenset({"nuw", "nsw", "clamp"})
 
 
 @dataclass(eq=False, slots=True)
@@ -32,8 +31,8 @@ class Definition:
     operands: tuple[Value, ...] = ()
     constant: tuple[int, ...] = ()
     name: str = ""
-    flags: frozenset[str] = frozenset()  # its own flags, and the licences that it lacks
-    omod: float = 1.0
+    # Its flags and modifiers. On a built-in layer, a licence here is one that it lacks.
+    flags: frozenset[str] = frozenset()
 
 
 class Value(NamedTuple):
@@ -65,28 +64,27 @@ class Pool:
         width: int,
         operands: tuple[Value, ...],
         flags: frozenset[str] = frozenset(),
-        omod: float = 1.0,
     ) -> Value:
         if operands and all(operand.definition.constant for operand in operands):
             lanes = [[v.definition.constant[lane] for lane in v.lanes] for v in operands]
             sizes = [operand.definition.bits for operand in operands]
             try:
-                folded = fold_op(op, lanes, sizes, bits, modifiers=flags | {f"omod={omod}"})
+                folded = fold_op(op, lanes, sizes, bits, modifiers=flags)
                 return self.constant(bits, [folded[i % len(folded)] or 0 for i in range(width)])
             except NoMeaning:
                 pass
-        if op.name in ("neg", "abs") and (inner := operands[0].definition).op:
+        if op.is_builtin and op.name in ("neg", "abs") and (inner := operands[0].definition).op:
             if op.name == "neg" and inner.op is op:
                 return inner.operands[0]
             if op.name == "abs" and inner.op.name in ("neg", "abs"):
                 return self.instruction(op, bits, width, inner.operands)
-        return self._value(op, bits, width, operands, (), "", flags, omod)
+        return self._value(op, bits, width, operands, (), "", flags)
 
     def with_operands(self, old: Definition, operands: tuple[Value, ...]) -> Value:
         assert old.op
         if operands == old.operands:
             return whole(old)
-        return self.instruction(old.op, old.bits, old.width, operands, old.flags, old.omod)
+        return self.instruction(old.op, old.bits, old.width, operands, old.flags)
 
     def swizzle(self, value: Value, indices: Sequence[int]) -> Value:
         definition, lanes = value
@@ -108,6 +106,11 @@ def whole(definition: Definition) -> Value:
     return Value(definition, tuple(range(definition.width)))
 
 
+def is_implicit(op: Op | None, flag: str) -> bool:
+    """A built-in layer's instruction has a licence unless it is marked as lacking it."""
+    return flag in LICENCES and (op is None or op.ir.is_builtin)
+
+
 def definitions(root: Value) -> Iterator[Definition]:
     seen, stack = set(), [root.definition]
     while stack:
@@ -121,6 +124,7 @@ class _New(NamedTuple):
     """A replacement, to be made once the matched instructions are known."""
 
     make: Callable[[int], Value]  # given the lanes that its user wants
+    result: Callable[[str, int], _New] | None = None  # given another result's opcode and size
 
 
 @dataclass
@@ -187,12 +191,13 @@ class TrialProgram:
         return a == b
 
     def flag(self, value: Value, name: str) -> bool:
-        if name in LICENCES:
+        if is_implicit(value.definition.op, name):
             return name not in value.definition.flags and self._on("flag", name)
         return name in value.definition.flags
 
     def omod(self, value: Value) -> float:
-        return value.definition.omod
+        settings = (flag.partition("=") for flag in value.definition.flags)
+        return next((float(factor) for name, _, factor in settings if name == "omod"), 1.0)
 
     def used_once(self, value: Value) -> bool:
         return (
@@ -238,18 +243,32 @@ class TrialProgram:
         omod: float = 1.0,
     ) -> _New:
         def make(wanted: int) -> Value:
-            op, root, width = self.ops(opcode), self._matched[0].definition, lanes or wanted
-            own = {"clamp"} & root.flags if "keep_clamp" in flags else set()
-            own.update(_OWN_FLAGS.intersection(flags))
-            if op.is_float and "modifier" not in op.attributes:
-                own.update(*(_DENIES.get(flag, ()) for flag in flags))
-                own.update(*(value.definition.flags - _OWN_FLAGS for value in self._matched))
+            op, width = self.ops(opcode), lanes or wanted
+            own = {*flags, *[f"omod={omod}"] * (omod != 1.0)}
+            if op.ir.is_builtin:
+                own = self._inherited(op, own)
             pairs = zip(operands, op.sources, strict=True)
             args = tuple(_made(operand, source.lanes or width) for operand, source in pairs)
-            factor = root.omod if "keep_omod" in flags else omod
-            return self.pool.instruction(op, bits, width, args, frozenset(own), factor)
+            return self.pool.instruction(op, bits, width, args, frozenset(own))
 
-        return _New(make)
+        def result(other: str, other_bits: int) -> _New:
+            return self.build(other, other_bits, *operands, lanes=lanes, flags=flags)
+
+        return _New(make, result)
+
+    def _inherited(self, op: Op, flags: set[str]) -> set[str]:
+        """With the root's modifiers that it keeps, and the licences that it then lacks."""
+        own = {flag for flag in flags if flag not in _DENIES and not flag.startswith("keep_")}
+        for modifier in (each for each in op.modifiers if each.keep in flags):
+            own.update(self._matched[0].definition.flags.intersection(modifier.flags))
+        if op.is_float and "modifier" not in op.attributes:
+            own.update(*(_DENIES.get(flag, ()) for flag in flags))
+            own.update(*(value.definition.flags.intersection(LICENCES) for value in self._matched))
+        return own
+
+    def result(self, value: _New, opcode: str, bits: int) -> _New:
+        assert value.result
+        return value.result(opcode, bits)
 
     def replace(self, root: Value, new: Value | _New, matched: tuple[Value, ...]) -> bool:
         self._matched = matched

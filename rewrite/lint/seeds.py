@@ -20,7 +20,7 @@ from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import Call, Literal, Op, Ref, SizeOf, Sizing, Swizzle, Term, Var, walk
 from rewrite.lint import constants
-from rewrite.lint.program import Definition, Pool, Switch, Value, whole
+from rewrite.lint.program import Definition, Pool, Switch, Value, is_implicit, whole
 from rewrite.lint.unify import SOME_CONSTANT, Unifier, unifiers
 
 _WAYS_THROUGH_A_GUARD = 2
@@ -166,17 +166,8 @@ class Seeds:
             case Swizzle():
                 return pool.swizzle(build(term.value), term.indices)
         assert isinstance(term, Call)
-        flags, omod = set(), 1.0
-        for atom in atoms:
-            if isinstance(atom, g.Flag) and atom.call is term and atom.name.startswith("omod="):
-                omod = float(atom.name[5:])
-            elif isinstance(atom, g.Flag) and atom.call is term:
-                if atom.name == "omod":
-                    omod = omod if atom.negated else 2.0
-                elif atom.negated == (atom.name in g.LICENCES):
-                    flags.add(atom.name)
         args = tuple(map(build, term.args))
-        return pool.instruction(term.op, bits, width, args, frozenset(flags), omod)
+        return pool.instruction(term.op, bits, width, args, _flags(term, atoms))
 
     def _switch(
         self, atom: g.Atom, sizing: Sizing, build: Callable[[Term], Value]
@@ -184,7 +175,7 @@ class Seeds:
         match atom:
             case g.OptionIs(option, negated=False):
                 return "option", option.name
-            case g.Flag(_, name, negated=False) if name in g.LICENCES:
+            case g.Flag(call, name, negated=False) if is_implicit(call.op, name):
                 return "flag", name
             case g.ModeIs(name, size, negated=False):
                 return name, sizing[size]
@@ -193,6 +184,20 @@ class Seeds:
             case g.Asks(op, args, negated=False):
                 return "fact", self._facts.get(op.text), *map(build, args)
         return None
+
+
+def _flags(call: Call, atoms: list[g.Atom]) -> frozenset[str]:
+    """What the guard asks of a matched instruction, or what a user's layer sets on a new one."""
+    op = call.op
+    tests = (atom for atom in atoms if isinstance(atom, g.Flag) and atom.call is call)
+    flags = {test.name for test in tests if test.negated == is_implicit(op, test.name)}
+    if not op.ir.is_builtin:
+        flags |= call.flags - {modifier.keep for modifier in op.modifiers}
+    for modifier in op.modifiers:
+        if modifier.values and modifier.name in flags:  # Any value will do.
+            flags.remove(modifier.name)
+            flags.add(modifier.flags[max(modifier.code(flags) - 1, 0)])
+    return frozenset(flags)
 
 
 def _usual(sizings: Sequence[Sizing]) -> Sizing:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from rewrite.core import display
-from rewrite.lang.guards import LICENCES
-from rewrite.lang.terms import swizzle_text
-from rewrite.lint.program import Switch, Value, whole
+from rewrite.lang.terms import Type, swizzle_text
+from rewrite.lint.program import Switch, Value, is_implicit, whole
 
 _LONGEST = 160
 
@@ -16,29 +15,31 @@ def value_text(value: Value) -> str:
     """Cut short if it is long: as a tree, a program can be exponentially large."""
     room = _LONGEST
 
-    def text(value: Value, is_float: bool) -> str:
+    def text(value: Value, type_: Type | None) -> str:
         nonlocal room
         definition = value.definition
         if definition.constant:
             lanes = definition.constant[: 1 if len(set(definition.constant)) == 1 else None]
-            return display.value_text(lanes, definition.bits, "float" if is_float else "int")
+            base = "float" if type_ and type_.base == "float" else "int"
+            names = type_.enumeration if type_ else None
+            return display.value_text(lanes, definition.bits, base, enumeration=names)
         result = definition.name
         if op := definition.op:
             room -= len(op.name) + 4
             if room < 0:
                 return "..."
-            pairs = zip(definition.operands, op.sources, strict=True)
-            args = ", ".join(text(operand, source.base == "float") for operand, source in pairs)
-            flags = sorted(definition.flags - set(LICENCES))
-            flags += [f"omod={definition.omod}"] * (definition.omod != 1.0)
+            args = ", ".join(map(text, definition.operands, op.sources))
+            flags = sorted(flag for flag in definition.flags if not is_implicit(op, flag))
             size = f"@{definition.bits}" if definition.bits != 32 and not op.result.bits else ""
-            head = op.name + size + (f"[{', '.join(flags)}]" if flags else "")
-            result = {"neg": f"-{args}", "abs": f"|{args}|"}.get(head, f"{head}({args})")
+            name, dot, picked = op.name.partition(".")
+            head = name + size + (f"[{', '.join(flags)}]" if flags else "")
+            signs = {"neg": f"-{args}", "abs": f"|{args}|"} if "modifier" in op.attributes else {}
+            result = signs.get(head, f"{head}({args}){dot}{picked}")
         if value != whole(definition):
             result += "." + swizzle_text(value.lanes)
         return result
 
-    return text(value, False)
+    return text(value, None)
 
 
 def switches_text(switches: Iterable[Switch]) -> str:
