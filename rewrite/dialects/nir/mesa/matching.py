@@ -17,8 +17,10 @@ from rewrite.lang.forms import TypedRule, finish_form, type_rule
 from rewrite.lang.lanes import Lanes
 from rewrite.lang.rules import Form, Scope
 from rewrite.lang.sharing import share_instructions
-from rewrite.lang.terms import FLOAT_SIZES, Call
+from rewrite.lang.terms import FLOAT_SIZES, Call, instructions
 from rewrite.lang.typer import Typer
+
+_FROM_32_BITS = ("ufind_msb", "ufind_msb_rev")
 
 
 def mesa_forms(decl: s.RuleDecl, scope: Scope, wrap: bool, gone: frozenset[int]) -> list[Form]:
@@ -27,13 +29,13 @@ def mesa_forms(decl: s.RuleDecl, scope: Scope, wrap: bool, gone: frozenset[int])
     if 8 not in gone:
         _check_new_floats(decl, typed)
     if typed.typer.lane_by_lane:
-        return split_at_one_bit(finish_form(decl, typed, Lanes(), wrap))
+        return split_at_one_bit(_at_valid_sizes(finish_form(decl, typed, Lanes(), wrap)))
     forms: list[Form] = []
     for width in root_widths(typed.pattern, typed.replacement):
         if forms:  # Finishing a form changes its terms.
             typed = type_rule(decl, Typer(scope, every_size=True))
         lanes = MesaLanes(width)
-        form = finish_form(decl, typed, lanes, wrap)
+        form = _at_valid_sizes(finish_form(decl, typed, lanes, wrap))
         if not lanes.matches:
             form = replace(form, sizings=(), fires=False)
         elif lanes.defect:
@@ -44,6 +46,14 @@ def mesa_forms(decl: s.RuleDecl, scope: Scope, wrap: bool, gone: frozenset[int])
             form = replace(form, fires=False)
         forms += split_at_one_bit(form)
     return forms
+
+
+def _at_valid_sizes(form: Form) -> Form:
+    """Mesa's validator rejects these two opcodes below 32 bits, so no shader has them there."""
+    searches = (c for c in instructions(form.pattern) if c.op.name in _FROM_32_BITS)
+    if not (sizes := [call.args[0].size for call in searches]):
+        return form
+    return replace(form, sizings=tuple(s for s in form.sizings if all(s[i] >= 32 for i in sizes)))
 
 
 def _check_new_floats(decl: s.RuleDecl, typed: TypedRule) -> None:

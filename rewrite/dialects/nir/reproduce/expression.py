@@ -99,8 +99,9 @@ class Expression:
         elif names & _PRODUCTS:
             ones = _leaf("input", bits, [encode(1.0, bits)] * len(lanes))
             value = self._alu("fmul", bits, len(lanes), [_leaf("input", bits, lanes), ones], [])
-        elif any(fact.body and not isinstance(fact.body.term, Literal) for fact in facts):
-            value = _leaf("analysed", bits, lanes)
+        elif real := [f for f in facts if f.body and not isinstance(f.body.term, Literal)]:
+            is_float = real[0].sources[0].base == "float"
+            value = _leaf("known_float" if is_float else "known_integer", bits, lanes)
         else:
             value = _leaf("ubo" if "is_ubo_or_input" in names else "input", bits, lanes)
         self.lines.append(f"nir_def *{name} = {value};")

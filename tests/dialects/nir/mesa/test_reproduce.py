@@ -19,6 +19,8 @@ RULES = [
     ("('fadd', a, 0.0), a", "('fadd(nsz)', a, 0.0), a"),
     ("('~fmul', a, 3.0), ('fadd', a, a)", "('~fmul', a, 3.0), ('fadd', ('fadd', a, a), a)"),
     ("('fabs', 'a(is_not_negative)'), a", "('fabs(nsz)', 'a(is_not_negative)'), a"),
+    ("('ixor', 'a(is_unsigned_multiple_of_4)', 1), a", "('mov', a), a"),
+    ("('ufind_msb_rev', a), ('isub', 31, ('ufind_msb', a))", "('mov', a), a"),
     ("('fneg(is_only_used_as_float)', a), a", "('fneg', a), ('fmul', a, -1.0)"),
     ("('ineg(only_lower_8_bits_used)', 'a@32'), a", "('ineg', a), ('isub', 0, a)"),
     ("('inot(is_only_used_by_if)', 'a@1'), a", "('inot', 'a@1'), ('ixor', a, True)"),

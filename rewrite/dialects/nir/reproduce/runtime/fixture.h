@@ -53,10 +53,16 @@ protected:
       return given(nir_load_ubo_vec4(b, value.size(), bits, zero, zero), value);
    }
 
-   /* Range analysis sees this value, but patterns see no constant. */
-   nir_def *analysed(unsigned bits, const lanes &value)
+   /* Mesa's analyses of floats see this value, but patterns see no constant. */
+   nir_def *known_float(unsigned bits, const lanes &value)
    {
       return alu(nir_op_mov, bits, value.size(), {constant(bits, value)});
+   }
+
+   /* Those of integers do not look through a move. */
+   nir_def *known_integer(unsigned bits, const lanes &value)
+   {
+      return alu(nir_op_ior, bits, value.size(), {constant(bits, value), constant(bits, value)});
    }
 
    nir_def *alu(nir_op op, unsigned bits, unsigned width, const std::vector<operand> &operands,
