@@ -41,7 +41,10 @@ class Expression:
         self._vouched = [asks for i in site.vouched if isinstance(asks := atoms[i], g.Asks)]
 
         root = form.pattern
-        is_float, nsz = root.op.result.base == "float", (0, "nsz") in site.flags
+        # A select keeps the bits of a NaN, but they are compared only if the finding is about them.
+        is_about_nans = example.pattern.text == example.replacement.text
+        is_float = root.op.result.base == "float" or (_selects_floats(root) and not is_about_nans)
+        nsz = (0, "nsz") in site.flags
         value, bits, width = self._operand(root), site.sizing[root.size], root.lanes or self._width
         asked = {a.op.name for a in self._vouched if getattr(a.args[0], "call", None) is root}
         if name := min(asked & _READERS.keys(), default=None):
@@ -108,6 +111,13 @@ class Expression:
         if "has_multiple_uses" in names:
             self.lines.append(f"output({name});")
         return name
+
+
+def _selects_floats(term: Term) -> bool:
+    if not isinstance(term, Call):
+        return False
+    arms = term.args[1:] if term.op.name == "bcsel" else ()
+    return term.op.result.base == "float" or any(map(_selects_floats, arms))
 
 
 def _is(var: Var, term: Term) -> bool:

@@ -20,6 +20,10 @@ RULES = [
     ("('~fmul', a, 3.0), ('fadd', a, a)", "('~fmul', a, 3.0), ('fadd', ('fadd', a, a), a)"),
     ("('fabs', 'a(is_not_negative)'), a", "('fabs(nsz)', 'a(is_not_negative)'), a"),
     ("('ixor', 'a(is_unsigned_multiple_of_4)', 1), a", "('mov', a), a"),
+    (
+        "('bcsel', a, 1.0, ('fsqrt', 'b@32')), 1.0",
+        "('bcsel', a, 1.0, ('fsqrt', 'b@32')), ('fsqrt', ('bcsel', a, 1.0, b))",
+    ),
     ("('ufind_msb_rev', a), ('isub', 31, ('ufind_msb', a))", "('mov', a), a"),
     ("('fneg(is_only_used_as_float)', a), a", "('fneg', a), ('fmul', a, -1.0)"),
     ("('ineg(only_lower_8_bits_used)', 'a@32'), a", "('ineg', a), ('isub', 0, a)"),
