@@ -1,7 +1,7 @@
 """Asks a host each question once: a call that is repeated gets a variable.
 
 A compiler cannot do this itself unless it sees that the host's method is pure. A call is moved only
-to the statement that would have made it anyway, so the host is asked nothing new.
+to the statement that would have made it anyway. Sizes are the exception: every value has one.
 """
 
 from __future__ import annotations
@@ -47,11 +47,14 @@ def _calls(statement: code.Statement) -> Iterator[object]:
 
 
 def _certain(node: object) -> Iterator[HostCall]:
-    """The pure calls that a statement makes, whatever it finds."""
+    """The pure calls that a statement makes whatever it finds, and the sizes that it tests."""
     match node:
         case HostCall() if _is_pure(node):
             yield node
-        case code.If(first) | code.Switch(first) | code.Select(first) | code.OneOf(first):
+        case code.If(condition):
+            sizes = (part.index for part in code.walk(condition) if isinstance(part, code.OneOf))
+            yield from (call for each in (condition, *sizes) for call in _certain(each))
+        case code.Switch(first) | code.Select(first) | code.OneOf(first):
             yield from _certain(first)
         case code.Not(first) | code.And((first, *_)) | code.Or((first, *_)):
             yield from _certain(first)

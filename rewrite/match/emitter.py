@@ -72,6 +72,7 @@ class MatchEmitter(ABC):
     """The half that tests. A host that builds replacements from tables needs no more."""
 
     prefix = ""  # of each function's name
+    most_specialised = 8  # see `formula_code.function`
     tree_context: code.Parameters = (("host", "host"), ("found", "found"))
 
     def __init__(self) -> None:
@@ -266,7 +267,7 @@ class MatchEmitter(ABC):
         """The name of its function for one lane: see `formula_code.function`."""
         if formula not in self.formulas:
             self.formulas[formula] = name = f"{self.prefix}formula_{len(self.functions)}"
-            self.functions.append(formula_code.function(formula, name))
+            self.functions.append(formula_code.function(formula, name, self.most_specialised))
         return self.formulas[formula]
 
     def evaluate(

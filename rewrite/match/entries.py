@@ -74,7 +74,8 @@ def _size_checks(layout: Layout, choice: SizeChoice) -> Iterator[Check]:
         text = f"`{name}` has {' or '.join(map(str, allowed))} bits"
         # A test that almost never fails waits until the rest fits.
         in_tree = len(allowed) < 3 and term not in declared
-        yield Check(checks.BitsIn(place, allowed), text, in_tree)
+        if in_tree or not choice.rows:
+            yield Check(checks.BitsIn(place, allowed), text, in_tree)
     if choice.rows:
         yield Check(checks.SizesIn(tuple(choice.allowed), choice.rows), "the sizes fit", False)
 

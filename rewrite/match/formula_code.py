@@ -20,17 +20,18 @@ from rewrite.match.sizes import describe
 
 _UNCHANGED = ("to_float", "roughly")  # A float is held as its bits.
 _DEEPEST_INLINE = 3
-# Up to this many cases each get their own code, which is faster, since its sizes are constants.
-_MOST_SPECIALISED = 8
 
 
-def function(formula: Formula, name: str) -> code.Function:
-    """`name(size0, ..., ftz32, ..., c0, ...)` gives a word: 0 at sizes that have no case."""
+def function(formula: Formula, name: str, most_specialised: int = 1) -> code.Function:
+    """`name(size0, ..., ftz32, ..., c0, ...)` gives a word: 0 at sizes that have no case.
+
+    If there are at most `most_specialised` cases, each has its own code, with constant sizes.
+    """
     sizes = [f"size{i}" for i in range(len(formula.cases[0][0]))]
     inputs = [*(f"{m}{n}" for m, n in formula.modes), *(f"c{i}" for i in range(formula.constants))]
     parameters = [*((size, "index") for size in sizes), *((each, "word") for each in inputs)]
     body: list[code.Statement] = []
-    for rows, block in _merged(formula.cases):
+    for rows, block in _merged(formula.cases, len(formula.cases) > most_specialised):
         body += [code.If(sizes_test([*map(Name, sizes)], rows), block)] if sizes else block
     body += [code.Return(Number(0, "word"))] if sizes else []
     return code.Function(name, parameters, "word", body, [formula.text] if formula.text else [])
@@ -100,10 +101,12 @@ def _block(nodes: list[Node], root: Node, numbers: Sequence[Expression]) -> list
     return [*block, code.Return(read(root))]
 
 
-def _merged(cases: Sequence[tuple[Sizing, Node]]) -> Iterator[tuple[list[Sizing], code.Block]]:
+def _merged(
+    cases: Sequence[tuple[Sizing, Node]], by_shape: bool
+) -> Iterator[tuple[list[Sizing], code.Block]]:
     alike: dict[Hashable, dict[Sizing, Node]] = defaultdict(dict)
     for row, root in cases:
-        alike[_shape(root) if len(cases) > _MOST_SPECIALISED else root][row] = root
+        alike[_shape(root) if by_shape else root][row] = root
     for roots in alike.values():
         numbers = {row: list(_numbers(_operations(root), root)) for row, root in roots.items()}
         while numbers:

@@ -15,7 +15,8 @@ from rewrite.lang.rules import Form
 from rewrite.lang.terms import Call, Ref, Sizing, Swizzle, Term, Var, walk
 from rewrite.match.checks import Place, Size
 
-# Each choice is an entry of its own. Past both limits, one entry tests several sizes together.
+# Each choice is an entry of its own. Past both limits, or on a user's layer, where every widening
+# would be split, one entry tests several sizes together.
 _MOST_CHOICES, _MOST_SPLIT_SIZINGS = 8, 64
 _TIGHTEST_FIRST = ("==", "<", ">", "<=", ">=", "!=")
 
@@ -56,7 +57,8 @@ def size_choices(form: Form, where: Mapping[Term, Place]) -> list[SizeChoice]:
 
     shown = {term.size for term in probes}
     parts = list(_products(sorted(rows), rows, shown))
-    is_split = len(parts) <= _MOST_CHOICES or len(form.sizings) <= _MOST_SPLIT_SIZINGS
+    is_small = len(parts) <= _MOST_CHOICES or len(form.sizings) <= _MOST_SPLIT_SIZINGS
+    is_split = len(parts) <= 1 or (is_small and form.ir.is_builtin)
     if not is_split:
         by_hidden: dict[Sizing, list[Sizing]] = defaultdict(list)
         for row in sorted(rows):

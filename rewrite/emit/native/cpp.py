@@ -9,6 +9,7 @@ from types import MappingProxyType
 from rewrite.emit.cpp import CppPrinter
 from rewrite.emit.native.methods import Method
 from rewrite.emit.native.module import Module, Names
+from rewrite.emit.printer import ranges
 from rewrite.emit.text import identifier, is_c_name, render_template
 from rewrite.errors import error
 from rewrite.lang.rules import Rule, Scope
@@ -29,7 +30,8 @@ class _Printer(CppPrinter):
             "immediate": "make_immediate({args})",
             "no_flags": "Flags()",
             "with_flag": "{0}.with({1}, {2})",
-            "found": "found.note({args})",
+            "found": "found.note({0})",
+            "found_far": "found.note_far({0})",
         }
     )
 
@@ -51,12 +53,21 @@ class _Printer(CppPrinter):
         }
 
     def specifiers(self, function: code.Function) -> str:
-        is_template = any(kind == "host" for _, kind in function.parameters)
-        return f"{'template <class Host> ' * is_template}inline "
+        kinds = {kind for _, kind in function.parameters}
+        inline = "RW_ALWAYS_INLINE " if "found" in kinds else "inline "
+        return f"template <class Host> {inline}" if "host" in kinds else inline
 
     def symbol(self, symbol: code.Symbol) -> str:
         member = self.enums[symbol.enumeration].members[symbol.name]
         return f"{self.types[symbol.enumeration]}::{member}"
+
+    def one_of(self, test: code.OneOf) -> str:
+        """A bit test has no branch to mispredict."""
+        if test.values[0] < 1 or test.values[-1] > 64:
+            return super().one_of(test)
+        mask = sum(1 << size - 1 for size in test.values)
+        sizes = ", ".join(f"{a}..{b}" if a < b else str(a) for a, b in ranges(test.values))
+        return f"is_among({self.expression(test.index)}, {mask:#x}u /* {sizes} */)"
 
     def cast(self, cast: code.Cast) -> str:
         return f"static_cast<{self.types[cast.type]}>({self.expression(cast.operand)})"

@@ -1,7 +1,7 @@
 """Lowers a plan to calls of a host that is a C++ class or a Rust trait.
 
 Each host call that it makes is in `methods`, or else makes a value of a generated type:
-`values`, `indices`, `type`, `immediate`, `no_flags`, `with_flag` and `found`.
+`values`, `indices`, `type`, `immediate`, `no_flags`, `with_flag`, `found` and `found_far`.
 """
 
 from __future__ import annotations
@@ -25,16 +25,28 @@ _LANE = Name("i")
 
 
 class NativeEmitter(Emitter):
+    most_specialised = 1  # A branch on a size is mispredicted, and costs more than it saves.
+
     def __init__(self, vector_constants: bool) -> None:
         super().__init__()
         self.methods = dict(FIXED)
         self.enumerations: dict[str, Enumeration] = {}  # by `type_name`
+        # For each entry of the current pass: the number of its first candidate among those of its
+        # root, and whether the root has too many for one mask.
+        self.slots: dict[int, tuple[int, bool]] = {}
         self._vector_constants = vector_constants
         self._helpers: dict[Hashable, str] = {}
         self._names: dict[Hashable, str] = {}
 
     def host(self, method: str, *args: Expression) -> Expression:
         """A constant's `lanes` are its one word, or with vector constants the value itself."""
+        if method == "found":
+            entry, order = args
+            assert isinstance(entry, Number)
+            first, is_far = self.slots[entry.value]
+            slot = Number(first, "order")
+            note = slot if isinstance(order, Number) else Binary("+", slot, order)
+            return HostCall("found_far" if is_far else "found", (note,))
         match method, self._vector_constants:
             case ("constant", True) | ("lane", False):
                 return args[0]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 from rewrite.core.graph import ordered
@@ -16,21 +18,37 @@ from rewrite.lang.rules import Rule, Scope
 from rewrite.lang.terms import named_in
 from rewrite.match import code, common_calls
 from rewrite.match.checks import ROOT
-from rewrite.match.code import FOUND, HOST, Name, Number, Symbol
+from rewrite.match.code import HOST, Name, Number, Symbol
 from rewrite.match.emitter import RULE_PARAMETERS, value
 from rewrite.match.plan import Entry, Plan
 from rewrite.match.planner import deep_recursion, layers_of, make_plans
 
 NO_OPCODE = Symbol("Op", " ")  # No opcode has this name.
+_MASK_BITS = 64
+_NO_ENTRY = 0xFFFFFFFF
 _KINDS = {NO_OPCODE.name: "none", CONSTANT.name: "constant"}
+
+
+class Slot(NamedTuple):
+    """A candidate is an entry and an order. Those of one root are numbered in the order to try."""
+
+    first: int  # the number of the entry's first candidate
+    entry: int
+    rule: int  # an index into `Pass.labels`
+
+
+class Root(NamedTuple):
+    op: Symbol
+    find: str  # a function `(host, found, root)`
+    is_far: bool  # It has more candidates than a mask has bits.
+    slots: list[Slot]  # one for each candidate; if it is far, one for each entry and an end
 
 
 class Pass(NamedTuple):
     name: str  # an identifier
-    find: str  # a function `(host, found, root)`
+    roots: list[Root]
     attempt: str  # a function `(host, root, order, entry)`
     labels: list[str]  # of its rules
-    rules: list[int]  # for each entry, an index into `labels`
 
 
 class Enum(NamedTuple):
@@ -87,6 +105,7 @@ class Module:
             ]
         parts = list(code.walk([function.body for function in self.functions]))
         called = {part.method for part in parts if isinstance(part, code.HostCall)}
+        called.add("opcode")
         self.methods = [method for name, method in emitter.methods.items() if name in called]
 
         self.nodes = [node for formula in emitter.formulas for _, node in formula.cases]
@@ -112,6 +131,7 @@ class Module:
                 for enumeration in scope.declared(Enumeration, layer).values():
                     self._enumerations[type_name(enumeration)] = enumeration
         symbols = {part for part in parts if isinstance(part, Symbol)}
+        symbols.update(root.op for each in self.passes for root in each.roots)
         for symbol in sorted(symbols, key=lambda symbol: symbol.name):
             self._members.get(symbol.enumeration, {})[symbol.name] = None
 
@@ -127,21 +147,34 @@ class Module:
         emitter, root = self._emitter, value(ROOT)
         while any(name == other.name for other in self.passes):
             name += "_"
+        labels = {label: n for n, label in enumerate({e.label: None for e in plan.entries})}
+        by_root: dict[str, list[Entry]] = defaultdict(list)
+        for entry in plan.entries:
+            by_root[entry.form.pattern.op.name].append(entry)
+        slots = {op: _slots(entries, labels) for op, entries in by_root.items()}
+        emitter.slots = {s.entry: (s.first, far) for far, each in slots.values() for s in each}
         trees = emitter.trees(plan.tree, lambda op: f"find_{identifier(op.name)}")
-        by_opcode = [
-            (emitter.kind(op), [code.Do(code.Call(tree, (HOST, FOUND, root)))])
-            for op, tree in trees.items()
-        ]
-        body: code.Block = [code.Switch(emitter.host("opcode", root), by_opcode)]
-        find = emitter.define("find", (*emitter.tree_context, (ROOT.name, "value")), "", body)
+        roots = [Root(emitter.kind(op), find, *slots[op.name]) for op, find in trees.items()]
         by_entry = []
         for entry in plan.entries:
             _check_root_goes(entry)
             rule = emitter.rule(entry, f"rule_{identifier(entry.label)}", quote(entry.rule))
             call = code.Call(rule, (HOST, root, Name("order")))
             by_entry.append((Number(entry.number), [code.Return(call)]))
-        body = [code.Switch(Name("entry"), by_entry), code.Return(code.FALSE)]
+        body: code.Block = [code.Switch(Name("entry"), by_entry), code.Return(code.FALSE)]
         attempt = emitter.define("attempt", (*RULE_PARAMETERS, ("entry", "index")), "bool", body)
-        numbers: dict[str, int] = {}
-        rules = [numbers.setdefault(entry.label, len(numbers)) for entry in plan.entries]
-        return Pass(name, find, attempt, list(numbers), rules)
+        return Pass(name, roots, attempt, list(labels))
+
+
+def _slots(entries: Sequence[Entry], labels: Mapping[str, int]) -> tuple[bool, list[Slot]]:
+    """`Root.is_far` and `Root.slots`."""
+    counts = [1 << len(entry.order) for entry in entries]
+    *firsts, total = accumulate(counts, initial=0)
+    if total >> _MASK_BITS:
+        rule = max(entries, key=lambda entry: len(entry.order)).rule
+        message = f"the patterns with this root have 2^{_MASK_BITS} or more orders of operands"
+        raise InputError(Diagnostic(message, rule.span, "split the rule", rule.source_line))
+    slots = [Slot(n, e.number, labels[e.label]) for n, e in zip(firsts, entries, strict=True)]
+    if total > _MASK_BITS:
+        return True, [*slots, Slot(total, _NO_ENTRY, 0)]
+    return False, [slot for slot, count in zip(slots, counts, strict=True) for _ in range(count)]

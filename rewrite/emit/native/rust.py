@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
 from rewrite.emit.native.methods import Method
@@ -40,7 +40,8 @@ class _Printer(RustPrinter):
             "immediate": "Immediate {{ bits: {0}, word: {1} }}",
             "no_flags": "Flags::default()",
             "with_flag": "{0}.with({1}, {2})",
-            "found": "found.note({args})",
+            "found": "found.note({0})",
+            "found_far": "found.note_far({0})",
         }
     )
 
@@ -63,6 +64,11 @@ class _Printer(RustPrinter):
 
     def generics(self, function: code.Function) -> str:
         return "<H: Host>" if any(kind == "host" for _, kind in function.parameters) else ""
+
+    def definition(self, function: code.Function, body: list[str]) -> Iterator[str]:
+        if any(kind == "found" for _, kind in function.parameters):
+            yield "#[inline(always)]"
+        yield from super().definition(function, body)
 
     def symbol(self, symbol: code.Symbol) -> str:
         member = self.enums[symbol.enumeration].members[symbol.name]

@@ -92,47 +92,43 @@ using namespace primitives;
 using primitives::rw_word;
 
 constexpr Type make_type(unsigned bits, unsigned lanes, bool is_float) { return {bits, lanes, is_float}; }
+constexpr bool is_among(unsigned size, uint64_t mask) { return size - 1 < 64 && mask >> (size - 1) & 1; }
 constexpr Immediate make_immediate(unsigned bits, Word word) { return {bits, word}; }
 
-// The first few (entry, operand order) pairs that pass the cheap tests, sorted. If there are more,
-// and all of these fail, the tree runs again for those that follow.
+#if defined(__GNUC__)
+#define RW_ALWAYS_INLINE __attribute__((always_inline)) inline
+#define RW_NEVER_INLINE __attribute__((noinline))
+inline unsigned lowest_bit(uint64_t mask) { return unsigned(__builtin_ctzll(mask)); }
+#else
+#define RW_ALWAYS_INLINE inline
+#define RW_NEVER_INLINE
+inline unsigned lowest_bit(uint64_t mask) { return unsigned(rw_find_lsb(mask)); }
+#endif
+
+// A candidate is an entry with one order of its commutative operands. Those of one root opcode are
+// numbered in the order in which they are tried. If there are more than 64, the tree runs again for
+// each 64 that hold any.
 struct Candidates {
-    struct Item {
-        unsigned entry;
-        uint64_t order;
-        bool operator<(Item other) const { return entry != other.entry ? entry < other.entry : order < other.order; }
-    };
-    static constexpr unsigned capacity = 8;
-    Item items[capacity], tried;
-    unsigned count = 0;
-    bool has_more = false, has_tried = false;
+    uint64_t mask = 0, base = 0, next = ~uint64_t(0);
 
-    void note(unsigned entry, uint64_t order)
+    void note(uint64_t number) { mask |= uint64_t(1) << number; }
+    void note_far(uint64_t number)
     {
-        const Item item = {entry, order};
-        if (has_tried && !(tried < item))
-            return;
-        if (count == capacity) {
-            has_more = true;
-            if (!(item < items[capacity - 1]))
-                return;
-            count--;
-        }
-        unsigned i = count++;
-        for (; i > 0 && item < items[i - 1]; i--)
-            items[i] = items[i - 1];
-        items[i] = item;
+        if (number >= base && number - base < 64)
+            note(number - base);
+        else if (number >= base && number < next)
+            next = number;
     }
+    bool advance()
+    {
+        *this = {0, next, ~uint64_t(0)};
+        return base != next;
+    }
+};
 
-    bool make_room()
-    {
-        if (!has_more)
-            return false;
-        tried = items[capacity - 1];
-        count = 0;
-        has_more = false;
-        return has_tried = true;
-    }
+struct Slot {
+    uint64_t first; // the number of the entry's first candidate
+    unsigned entry, rule;
 };
 
 template <class Host, class = void> constexpr bool has_value_type = false;
@@ -162,8 +158,8 @@ template <class Host> struct Root<Host, true> {
     using type = typename Host::Value;
 };
 
-// `find` makes the cheap tests for all rules at once, and notes candidates. Then each candidate's
-// own function, in rule order, makes the remaining tests and offers a replacement.
+// `find_OPCODE` makes the cheap tests for all rules at once, and notes candidates. Then each
+// candidate's own function, in rule order, makes the remaining tests and offers a replacement.
 //
 // `x` is the root, `x1` its operand 1, `x10` operand 0 of that, and so on. Commutative operands
 // are `xl` and `xr`, and `swap_x` says which is which.
@@ -179,35 +175,67 @@ inline constexpr const char *names_${each.name}[] = {
 % endfor
     nullptr,
 };
-inline constexpr unsigned rules_${each.name}[] = {${", ".join(map(str, each.rules or [0]))}};
 #ifdef REWRITE_COUNT
 inline std::atomic<unsigned long long> counts_${each.name}[${len(each.labels) + 1}];
 #endif
+
+template <class Host>
+RW_NEVER_INLINE const char *try_${each.name}(Host &host, typename Host::Value x, uint64_t mask, uint64_t base, const Slot *slots, bool is_far)
+{
+    for (; mask; mask &= mask - 1) {
+        const uint64_t number = base + lowest_bit(mask);
+        const Slot *slot = is_far ? slots : slots + number;
+        while (is_far && slot[1].first <= number)
+            slot++;
+        if (${each.attempt}(host, x, number - slot->first, slot->entry)) {
+#ifdef REWRITE_TRACE
+            std::fprintf(stderr, "%s\n", names_${each.name}[slot->rule]);
+#endif
+#ifdef REWRITE_COUNT
+            counts_${each.name}[slot->rule].fetch_add(1, std::memory_order_relaxed);
+#endif
+            return names_${each.name}[slot->rule];
+        }
+    }
+    return nullptr;
+}
+% for root in each.roots:
+
+template <class Host> RW_NEVER_INLINE const char *${root.find}_and_try(Host &host, typename Host::Value x)
+{
+    static constexpr Slot slots[] = {${", ".join("{%du, %du, %du}" % slot for slot in root.slots)}};
+    Candidates found;
+% if root.is_far:
+    do {
+        ${root.find}(host, found, x);
+        if (const char *name = try_${each.name}(host, x, found.mask, found.base, slots, true))
+            return name;
+    } while (found.advance());
+    return nullptr;
+% else:
+    ${root.find}(host, found, x);
+    return found.mask ? try_${each.name}(host, x, found.mask, 0, slots, false) : nullptr;
+% endif
+}
 % endfor
+% endfor
+
+#undef RW_ALWAYS_INLINE
+#undef RW_NEVER_INLINE
 
 } // namespace detail
 % for each in module.passes:
 
 template <class Host>
-const char *run_${each.name}([[maybe_unused]] Host &host, [[maybe_unused]] typename detail::Root<Host>::type root)
+inline const char *run_${each.name}([[maybe_unused]] Host &host, [[maybe_unused]] typename detail::Root<Host>::type root)
 {
     if constexpr (detail::is_complete<Host>()) {
-        detail::Candidates found;
-        do {
-            detail::${each.find}(host, found, root);
-            for (unsigned i = 0; i < found.count; i++) {
-                if (!detail::${each.attempt}(host, root, found.items[i].order, found.items[i].entry))
-                    continue;
-                const unsigned rule = detail::rules_${each.name}[found.items[i].entry];
-#ifdef REWRITE_TRACE
-                std::fprintf(stderr, "%s\n", detail::names_${each.name}[rule]);
-#endif
-#ifdef REWRITE_COUNT
-                detail::counts_${each.name}[rule].fetch_add(1, std::memory_order_relaxed);
-#endif
-                return detail::names_${each.name}[rule];
-            }
-        } while (found.make_room());
+        switch (host.opcode(root)) {
+% for root in each.roots:
+        case ${printer.symbol(root.op)}: return detail::${root.find}_and_try(host, root);
+% endfor
+        default: break;
+        }
     }
     return nullptr;
 }

@@ -100,46 +100,37 @@ mod detail {
     use std::sync::atomic::{AtomicU64, Ordering};
 
 ${textwrap.indent(printer.prelude(any(node.is_float for node in ordered(module.nodes))), "    ")}
-    const CAPACITY: usize = 8;
-
-    /// The first few (entry, operand order) pairs that pass the cheap tests, sorted. If there are
-    /// more, and all of these fail, the tree runs again for those that follow.
-    #[derive(Default)]
+    /// A candidate is an entry with one order of its commutative operands. Those of one root opcode
+    /// are numbered in the order in which they are tried. If there are more than 64, the tree runs
+    /// again for each 64 that hold any.
     struct Candidates {
-        items: [(u32, u64); CAPACITY],
-        count: usize,
-        has_more: bool,
-        tried: Option<(u32, u64)>,
+        mask: u64,
+        base: u64,
+        next: u64,
     }
 
     impl Candidates {
-        fn note(&mut self, entry: u32, order: u64) {
-            let item = (entry, order);
-            if Some(item) <= self.tried {
-                return;
-            }
-            if self.count == CAPACITY {
-                self.has_more = true;
-                if item >= self.items[CAPACITY - 1] {
-                    return;
-                }
-                self.count -= 1;
-            }
-            let mut i = self.count;
-            while i > 0 && item < self.items[i - 1] {
-                self.items[i] = self.items[i - 1];
-                i -= 1;
-            }
-            self.items[i] = item;
-            self.count += 1;
+        #[inline]
+        fn starting_at(base: u64) -> Self {
+            Candidates { mask: 0, base, next: u64::MAX }
         }
 
-        fn make_room(&mut self) -> bool {
-            self.tried = Some(self.items[CAPACITY - 1]);
-            self.count = 0;
-            std::mem::take(&mut self.has_more)
+        #[inline]
+        fn note(&mut self, number: u64) {
+            self.mask |= 1 << number;
+        }
+
+        fn note_far(&mut self, number: u64) {
+            match number.checked_sub(self.base) {
+                Some(bit @ 0..=63) => self.note(bit),
+                Some(_) => self.next = self.next.min(number),
+                None => {}
+            }
         }
     }
+
+    /// The number of an entry's first candidate, the entry, and its rule.
+    type Slot = (u64, u32, usize);
 
     fn fired(name: &'static str, count: &AtomicU64) -> Option<&'static str> {
         if option_env!("REWRITE_TRACE").is_some() {
@@ -153,7 +144,7 @@ ${textwrap.indent(printer.prelude(any(node.is_float for node in ordered(module.n
 
     const NO_FIRINGS: AtomicU64 = AtomicU64::new(0);
 
-    // `find` makes the cheap tests for all rules at once, and notes candidates. Then each
+    // `find_OPCODE` makes the cheap tests for all rules at once, and notes candidates. Then each
     // candidate's own function, in rule order, makes the remaining tests and offers a replacement.
     //
     // `x` is the root, `x1` its operand 1, `x10` operand 0 of that, and so on. Commutative operands
@@ -169,23 +160,51 @@ ${textwrap.indent(printer.function(function), "    ")}
         ${string(label)},
 % endfor
     ];
-    static RULES_${each.name}: [usize; ${len(each.rules)}] = [${", ".join(map(str, each.rules))}];
     static COUNTS_${each.name}: [AtomicU64; ${len(each.labels)}] = [NO_FIRINGS; ${len(each.labels)}];
 
+    #[inline(never)]
+    fn try_${each.name}<H: Host>(host: &mut H, x: H::Value, mut mask: u64, base: u64, slots: &[Slot], is_far: bool) -> Option<&'static str> {
+        while mask != 0 {
+            let number = base + u64::from(mask.trailing_zeros());
+            let index = if is_far { slots.partition_point(|slot| slot.0 <= number) - 1 } else { number as usize };
+            let (first, entry, rule) = slots[index];
+            if ${each.attempt}(host, x, number - first, entry) {
+                return fired(NAMES_${each.name}[rule], &COUNTS_${each.name}[rule]);
+            }
+            mask &= mask - 1;
+        }
+        None
+    }
+% for root in each.roots:
+
+    #[inline(never)]
+    fn ${root.find}_and_try<H: Host>(host: &mut H, x: H::Value) -> Option<&'static str> {
+        const SLOTS: &[Slot] = &[${", ".join(str(tuple(slot)) for slot in root.slots)}];
+        let mut found = Candidates::starting_at(0);
+% if root.is_far:
+        while found.base != u64::MAX {
+            ${root.find}(host, &mut found, x);
+            if let Some(name) = try_${each.name}(host, x, found.mask, found.base, SLOTS, true) {
+                return Some(name);
+            }
+            found = Candidates::starting_at(found.next);
+        }
+        None
+% else:
+        ${root.find}(host, &mut found, x);
+        if found.mask == 0 { None } else { try_${each.name}(host, x, found.mask, 0, SLOTS, false) }
+% endif
+    }
+% endfor
+
     /// Tries the pass on one instruction. Returns the name of the rule that fired.
+    #[inline]
     pub fn run_${each.name}<H: Host>(host: &mut H, root: H::Value) -> Option<&'static str> {
-        let mut found = Candidates::default();
-        loop {
-            ${each.find}(host, &mut found, root);
-            for &(entry, order) in &found.items[..found.count] {
-                if ${each.attempt}(host, root, order, entry) {
-                    let rule = RULES_${each.name}[entry as usize];
-                    return fired(NAMES_${each.name}[rule], &COUNTS_${each.name}[rule]);
-                }
-            }
-            if !found.make_room() {
-                return None;
-            }
+        match host.opcode(root) {
+% for root in each.roots:
+            ${printer.symbol(root.op)} => ${root.find}_and_try(host, root),
+% endfor
+            _ => None,
         }
     }
 
