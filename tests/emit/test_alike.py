@@ -18,10 +18,11 @@ from tests.emit.programs import Host, New, Program
 
 HERE = Path(__file__).parent
 WIDE = "1, 3, 7..9, 16, 31..33, 63..65, 100, 127, 128"
-# Every order of its operands is a candidate, and most fail the guard.
+# More candidates than a mask has bits, most of which fail their guard; and swizzles.
 CROWDED = """
-    iadd(iadd(iadd(#a, #b), iadd(#c, #d)), iadd(#e, #f)) => isub(isub(isub(a, c), e), iadd(a, f))
-        if a < b and d < c and e < f and a < c
+    iadd(imul(a, #b), a) => imul(a, b + 1)
+    iadd(iadd(iadd(#a, #b), iadd(#c, #d)), iadd(iadd(#e, #f), iadd(#g, h)))
+        => isub(isub(isub(a, c), e), isub(h, g)) if a < b and d < c and f < e and a < c
     fdot2(vec2(#a, #b), v) => fdot2(vec2(fadd(a, b), a), v.yx)
     vec2(iadd(v.x, #c), iadd(v.y, #d)) => iadd(v.xy, vec2(c, d))
     fmul(fadd(a, b).yx, fadd(a, b).xy) => fmul(fsub(a, b).yy, a.xy)

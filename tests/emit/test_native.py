@@ -138,7 +138,7 @@ def test_two_headers_stand_side_by_side(gen, tmp_path):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_odd_rule_sets_compile(target, gen, tmp_path):
-    flags = "".join(f" flag f{n} promises a != {n}\n" for n in range(70))
+    flags = "".join(f" flag f{n} promises a != 0\n" for n in range(70))
     text = f"""iadd(a, 0) => a
         pass late
         iadd(a, #c) => a if c != c
