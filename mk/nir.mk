@@ -5,3 +5,7 @@ bench-nir: $(VENV)/.dev need-mesa
 # Builds RADV on first use. docs/aco-cpp.md lists what that needs.
 bench-nir-radv: $(VENV)/.dev need-mesa
 	$(BIN)/python -m benchmarks.nir_radv
+
+.PHONY: measure-meanings
+measure-meanings: $(VENV)/.ready need-mesa
+	$(BIN)/python -m benchmarks.meanings

@@ -62,7 +62,7 @@ def _copy(root: Path, commit: str, paths: Sequence[Path], copy: Path) -> None:
         for entry in listing
         if (name := entry.partition("\t")[2])
         if name in named
-        or name.startswith(folders)
+        or f"{name}/".startswith(folders)
         or name.lower().endswith(".rw")
         or entry.startswith(_LINK)
     }

@@ -65,7 +65,7 @@ class Dialect:
         return []
 
     def folders_read(self, path: Path) -> list[Path]:
-        """Folders that hold all that it may read, in any revision."""
+        """Folders and files that hold all that it may read, in any revision."""
         return []
 
 

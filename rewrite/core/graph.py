@@ -14,7 +14,7 @@ Primitives that round hold the direction in `detail`: `rne`, `rtz`, `ru` or `rd`
 which does not round, so that the result is a real number. Its bits are unknown, but it can be moved
 and negated as bits. An approximate primitive holds the name of its unknown function, and `roughly`
 has that function's further operands after its first. A `flush` node always flushes. `bcsel` selects
-between floats too. Lowering resolves `flushing`, `undefined_if` and `generation`.
+between floats too. Lowering resolves the tests of the mode, `undefined_if` and `generation`.
 """
 
 from __future__ import annotations

@@ -16,6 +16,7 @@ from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Swizzle, Term, Va
 GENERATION = "generation:"  # the input that `generation()` reads
 READING = "reading:"  # what the inputs for `[reading]` opcodes start with
 _DIRECTIONS = frozenset({"rne", "rtz", "ru", "rd"})
+_MODE_TESTS = {"flushing": "ftz", "rounding_to_zero": "rtz"}
 
 
 class Value(NamedTuple):
@@ -193,8 +194,8 @@ class Lowering:
         if name == "flush":
             if "always" not in flags and not self.in_mode("ftz", bits):
                 return Value(graph.to_float(first.node), undefined)
-        elif name == "flushing":
-            return self.defined(graph.const(self.in_mode("ftz", first.node.bits), 1))
+        elif name in _MODE_TESTS:
+            return self.defined(graph.const(self.in_mode(_MODE_TESTS[name], first.node.bits), 1))
         elif name == "undefined_if":
             return Value(args[1].node, graph.any(undefined, first.node))
         elif name == "ieee_convert" and first.node.bits == bits:

@@ -21,12 +21,12 @@ _PACKAGE = Path(__file__).parent.parent
 def fingerprint(rule: Rule, settings: Settings) -> str:
     """It holds no place, so a rule that moves keeps its verdict."""
     modes = repr((rule.modes, rule.is_declaration and rule.name))
-    parts = [_prover(), repr(settings), modes, rule.problem, *map(_form, rule.forms)]
+    parts = [prover_version(), repr(settings), modes, rule.problem, *map(_form, rule.forms)]
     return _digest("\n".join(parts).encode())
 
 
 @cache
-def _prover() -> str:
+def prover_version() -> str:
     """The prover's version is its source, so that no one has to remember to raise a number."""
     folders = [_PACKAGE / name for name in ("prove", "spec", "solve", "core", "lang", "jit")]
     files = sorted(

@@ -21,7 +21,7 @@ from rewrite.solve.simplify import NormalGraph
 from rewrite.solve.smt_float import same_floats
 
 OPS = sorted({*builtins().ops.values()}, key=lambda op: op.name)
-NOT_NODES = ("flushing", "undefined_if", "generation")
+NOT_NODES = ("flushing", "rounding_to_zero", "undefined_if", "generation")
 PRIMITIVES = [
     op
     for op in OPS

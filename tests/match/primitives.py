@@ -7,7 +7,7 @@ from rewrite.core.table import builtins
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import ALL_SIZES
 
-NEVER_IN_A_GRAPH = ("flushing", "undefined_if", "generation")
+NEVER_IN_A_GRAPH = ("flushing", "rounding_to_zero", "undefined_if", "generation")
 
 
 def primitive_nodes(graph, integers=ALL_SIZES):

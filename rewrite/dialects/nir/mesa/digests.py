@@ -1,24 +1,23 @@
-"""Tells which release's meaning an opcode or a predicate has in the user's tree.
+"""Digests that tell whether a tree defines an opcode or a helper as one of the releases does.
 
-A name alone proves nothing: Mesa changes what its opcodes compute. `defs/digests.json` holds a
-hash of each definition in the releases that `defs/` describes. To write it anew, in its order:
-
-    python -m rewrite.dialects.nir.mesa.digests MESA_SRC...
+A name alone proves nothing: Mesa changes what its opcodes compute. `derive/record.py` writes them.
 """
 
 from __future__ import annotations
 
 import json
+import os
 import re
-import sys
+from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
-from rewrite.dialects.nir.mesa.script import SIZE_LIMIT, Opcode, run_table
-from rewrite.files import read_text, write_text
+from rewrite.dialects.nir.mesa.script import Opcode
 
 DEFS = Path(__file__).with_name("defs")
+HELPERS = "nir_search_helpers.h"
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _TOKEN = re.compile(r"\w+|[^\s\\]")
@@ -27,9 +26,25 @@ _MACRO = re.compile(r"^#define (\w+)((?:.*\\\n)*.*)", re.M)
 _EXPANSION = re.compile(r"^([A-Z_]+\((\w+).*)", re.M)
 
 
+class Dependencies(NamedTuple):
+    # For `opcodes` and `helpers`, and each release: the digest of each file that is read for them.
+    files: dict[str, dict[str, dict[str, str]]]
+    releases: dict[str, str]  # by the digest of a name's C with all that it uses
+    summaries: frozenset[str]  # the same digests, of functions that are read as one IEEE operation
+    instances: frozenset[str]  # of what the newest release's C computes, at one size in one mode
+
+
+@cache
+def dependencies() -> Dependencies:
+    found = json.loads((DEFS / "dependencies.json").read_bytes())
+    releases = {each: name for name, listed in found["releases"].items() for each in listed}
+    sets = (frozenset(found[name]) for name in ("summaries", "instances"))
+    return Dependencies(found["files"], releases, *sets)
+
+
 @cache
 def known() -> dict[str, dict[str, str]]:
-    """For each release, the digest of each name."""
+    """For each release, the digest of each name's own text."""
     releases: dict[str, dict[str, str]] = {}
     digests: dict[str, str] = {}
     for release, changes in json.loads((DEFS / "digests.json").read_bytes()).items():
@@ -41,8 +56,47 @@ def release_of(name: str, digest: str) -> str | None:
     return next((r for r, digests in known().items() if digests.get(name) == digest), None)
 
 
+def short(text: str | bytes) -> str:
+    return sha256(text.encode() if isinstance(text, str) else text).hexdigest()[:12]
+
+
 def _digest(tokens: list[str]) -> str:
-    return sha256(" ".join(tokens).encode()).hexdigest()[:12]
+    return short(" ".join(tokens))
+
+
+def _contents(path: Path | None) -> bytes:
+    """Empty for what cannot be read. A checkout may end its lines as Windows does."""
+    try:
+        return path.read_bytes().replace(b"\r\n", b"\n") if path and path.is_file() else b""
+    except OSError:
+        return b""
+
+
+class Files:
+    """A tree's files, by their paths from one folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._digests: dict[str, str] = {}
+
+    def exists(self, name: str) -> bool:
+        return os.path.exists(self._folder / name)
+
+    def digest(self, name: str) -> str:
+        if name not in self._digests:
+            self._digests[name] = short(_contents(self._folder / name))
+        return self._digests[name]
+
+    def digests(self, paths: Iterable[Path]) -> dict[str, str]:
+        names = (Path(os.path.relpath(path, self._folder)).as_posix() for path in paths)
+        return {name: self.digest(name) for name in sorted(names)}
+
+
+def file_with(helper: str, folder: Path) -> Path | None:
+    """A driver defines its own helpers beside its table."""
+    defines = re.compile(rf"\bbool\s+{re.escape(helper)}\s*\([^;{{]*\{{".encode())
+    paths = (*sorted(folder.glob("*.h")), *sorted(folder.glob("*.c")))
+    return next((path for path in paths if defines.search(_contents(path))), None)
 
 
 def opcode_digest(opcode: Opcode) -> str:
@@ -51,12 +105,10 @@ def opcode_digest(opcode: Opcode) -> str:
 
 
 class Helpers:
-    """The predicates in a tree's `nir_search_helpers.h`."""
+    """The functions of one header."""
 
-    def __init__(self, folder: Path | None) -> None:
-        header = folder and folder / "nir_search_helpers.h"
-        text = read_text(header, SIZE_LIMIT) if header and header.is_file() else ""
-        text = _COMMENT.sub("", text)
+    def __init__(self, header: Path | None) -> None:
+        text = _COMMENT.sub("", _contents(header).decode(errors="replace"))
         self._bodies = dict(_FUNCTION.findall(text) + _MACRO.findall(text))
         self._expansions: list[tuple[str, str]] = _EXPANSION.findall(text)
 
@@ -77,27 +129,3 @@ class Helpers:
         prefixes = ("is_", "is_a_number_", "is_unsigned_multiple_of_")
         pasted = [p + s for _, s in self._expansions for p in prefixes[2 * s.isdigit() :][:2]]
         return [*filter(str.islower, self._bodies), *pasted]
-
-
-def digests_of(tree: Path) -> dict[str, str]:
-    recording = run_table(tree / "src/compiler/nir/nir_opt_algebraic.py")
-    helpers = Helpers(recording.folder)
-    return {
-        **{name: opcode_digest(opcode) for name, opcode in recording.opcodes.items()},
-        **{name: helpers.digest(name) or "" for name in helpers.names()},
-    }
-
-
-def _write(trees: list[Path]) -> None:
-    """Each release lists only what differs from the releases above it."""
-    seen: dict[str, str] = {}
-    releases = {}
-    for tree in trees:
-        changes = dict(sorted(digests_of(tree).items() - seen.items()))
-        releases[(tree / "VERSION").read_text().strip()] = changes
-        seen |= changes
-    write_text(DEFS / "digests.json", json.dumps(releases, indent=0) + "\n")
-
-
-if __name__ == "__main__":
-    _write([Path(argument) for argument in sys.argv[1:]])

@@ -56,7 +56,10 @@ def _printable(text: str) -> str:
 
 
 def _rank(declaration: Definition | OptionDecl) -> int:
-    return 0 if isinstance(declaration, OptionDecl) else 1 + (declaration.kind == "op")
+    if isinstance(declaration, OptionDecl):
+        return 0
+    is_internal = any(attribute.name == "internal" for attribute in declaration.attributes)
+    return 1 + (declaration.kind == "op" and not is_internal)
 
 
 def _declaration_lines(declaration: Definition | OptionDecl) -> Iterator[str]:

@@ -5,22 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from rewrite.dialects.nir.mesa import releases
 from rewrite.dialects.nir.mesa.conditions import join, negate
-from rewrite.dialects.nir.mesa.vocabulary import NEWEST, Vocabulary
+from rewrite.dialects.nir.mesa.releases import Meaning
+from rewrite.dialects.nir.mesa.vocabulary import Vocabulary
 from rewrite.lang.syntax import Apply, Expr, Member, Name, Number, Operator
-from rewrite.lang.terms import LANE_NAMES, Type
+from rewrite.lang.terms import LANE_NAMES, Op, Type
 
-_WRAPS = {"no_signed_wrap": "nsw", "no_unsigned_wrap": "nuw"}
-_NUMBER = "is_a_number"
-_PARTS = {
-    _NUMBER: (_NUMBER,),
-    "is_finite": (_NUMBER, "is_not_inf"),
-    "is_finite_not_zero": (_NUMBER, "is_not_inf", "is_not_zero"),
-}
-# Mesa 26 does not ask its analysis about a value that the reading instruction need not handle.
-_WAIVED_BY = {_NUMBER: "nnan", "is_not_inf": "ninf"}
-# Mesa 26 counts a value's low zero bits, and never finds more than it has.
-_NOT_ONE_BIT = {f"is_unsigned_multiple_of_{1 << n}" for n in range(2, 7)}
 _LANE_TESTS = {f"{lane}_is_zero": lane for lane in "xyzw"}
 
 
@@ -37,9 +28,17 @@ def instruction_guard(vocabulary: Vocabulary, name: str, instruction: Name) -> E
         return Apply(name, (instruction,), instruction.span)
     if name == "is_used_once":
         return Apply("used_once", (instruction,), instruction.span)
-    if name in _WRAPS and vocabulary.helper_release(name):
-        return Member(instruction, _WRAPS[name], instruction.span)
-    return Apply(vocabulary.predicate(name).name, (instruction,), instruction.span)
+    meaning = vocabulary.meanings.helper(name)
+    if name in releases.WRAPS and meaning.release:
+        return Member(instruction, releases.WRAPS[name], instruction.span)
+    parts = releases.parts(meaning.release, name, "", False) if meaning.release else []
+    is_one = len(parts) == 1 and name not in releases.ANY_LANE
+    op = (
+        vocabulary.declare(parts[0].definition)
+        if is_one
+        else vocabulary.unknown_helper(name, meaning)
+    )
+    return Apply(op.name, (instruction,), instruction.span)
 
 
 def variable_guard(
@@ -53,37 +52,34 @@ def variable_guard(
         return Apply(name, (read,), span), stated.kind == "pred"
     if name == "is_not_const":
         return negate(Apply("is_const", (value,), span)), False
-    release = vocabulary.helper_release(name)
-    lanes = LANE_NAMES[: operand.type.lanes]
-    # These two look across lanes, which means nothing where an instruction works lane by lane.
-    if name == "is_any_comp_nan" and release and lanes:
-        test = vocabulary.predicate("is_nan", name).name
-        return join("or", [Apply(test, (Member(value, x, span),), span) for x in lanes], span), True
-    if name in _LANE_TESTS and _LANE_TESTS[name] in lanes:
-        lane = Member(value, _LANE_TESTS[name], span)
-        return Apply(vocabulary.predicate(name).name, (lane,), span), False
-    if name in _LANE_TESTS:
-        name += "_across_lanes"
+    base, lanes = operand.type.base, LANE_NAMES[: operand.type.lanes]
+    meaning = vocabulary.meanings.helper(name, base, const)
+    release = meaning.release
+    # These look across lanes, which means nothing where an instruction works lane by lane.
+    picked = _LANE_TESTS.get(name, "")
+    if meaning.any_lane or (release and name in releases.ANY_LANE):
+        picked = lanes or "x"
+    reads: list[Expr] = [Member(value, lane, span) for lane in picked] or [read]
+    if not {*picked} <= {*lanes}:
+        name, meaning = f"{name}_across_lanes", Meaning()
 
-    parts = ("is_nonzero_constant",) if const and name == "is_not_const_zero" else _parts(name)
-    if not all(vocabulary.declares(part, name) for part in parts):
-        parts = (name,)
+    def licensed(licence: str) -> Expr:
+        return Member(operand.reader(), licence, span)
+
+    def holds(op: Op) -> Expr:
+        return join("or", [Apply(op.name, (each,), span) for each in reads], span)
+
+    if meaning.text:
+        ops = vocabulary.derived(name, meaning)
+        ways = [[*map(licensed, needed), holds(ops[test])] for test, needed in meaning.tests]
+        guard = join("or", [join("and", way, span) for way in ways], span)
+        return guard, ops[meaning.tests[0][0]].kind == "pred"
+    if not meaning.release or not (parts := releases.parts(release, name, base, const)):
+        return Apply(vocabulary.unknown_helper(name, meaning).name, (read,), span), False
     guards: list[Expr] = []
-    if name in _NOT_ONE_BIT and release == NEWEST:
+    if releases.least_bits(release, name) > 1:
         guards.append(Operator(">", (Apply("bits", (value,), span), Number("1", span)), span))
-    on_constant = False
-    for part in parts:
-        typed = f"{part}_{operand.type.base}"
-        op = vocabulary.predicate(typed if vocabulary.declares(typed, name) else part, name)
-        on_constant |= op.kind == "pred"
-        guard: Expr = Apply(op.name, (read,), span)
-        if part in _WAIVED_BY and release == NEWEST and operand.type.base == "float":
-            guard = join("or", [Member(operand.reader(), _WAIVED_BY[part], span), guard], span)
-        guards.append(guard)
-    return join("and", guards, span), on_constant
-
-
-def _parts(name: str) -> tuple[str, ...]:
-    if name.startswith(f"{_NUMBER}_"):
-        return _NUMBER, name.replace(_NUMBER, "is")
-    return _PARTS.get(name, (name,))
+    for definition, waiver in parts:
+        guard = holds(vocabulary.declare(definition))
+        guards.append(join("or", [licensed(waiver), guard], span) if waiver else guard)
+    return join("and", guards, span), any(part.definition.kind == "pred" for part in parts)

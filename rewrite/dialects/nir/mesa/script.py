@@ -71,9 +71,16 @@ def imported_modules(table: Path) -> list[Path]:
 
 
 def source_folders(table: Path) -> list[Path]:
-    """Where a table's modules and the C of its opcodes and helpers are."""
-    nir = find_nir_folder(table)
-    return [table.resolve().parent, *([nir, nir.parent.parent / "util"] if nir else [])]
+    """Where a table's modules and the C of its opcodes and helpers are. Some are single files."""
+    if not (nir := find_nir_folder(table)):
+        return [table.resolve().parent]
+    folders = [
+        nir / name for name in (".", "../../util", "../../c11", "../../gallium/include/pipe")
+    ]
+    headers = [
+        h for name in ("..", "../glsl", "../../../include") for h in (nir / name).glob("*.h")
+    ]
+    return [table.resolve().parent, *(path.resolve() for path in (*folders, *headers))]
 
 
 def run_table(path: Path, edited: str | None = None) -> Recording:

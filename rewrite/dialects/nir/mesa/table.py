@@ -116,6 +116,8 @@ def read_table(path: Path, text: str | None = None) -> Table:
     if left_out := sum(len(each.rows) for each in recording.passes) - len(result.rules):
         which = "1 rule that cannot fire" if left_out == 1 else f"{left_out} rules that cannot fire"
         result.notes.append(f"{path}: left out {which} in the context that {FILE_NAME} states")
+    for name, note in vocabulary.notes.items():
+        result.notes.append(f"`{name}` {note}, so its meaning is read from this tree's C")
     options = conditions.options.values()
     return Table(result, [*options, *vocabulary.declared.values()], stated.definitions)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from rewrite.dialects.nir.mesa.conditions import join
 from rewrite.dialects.nir.mesa.predicates import Operand, instruction_guard, variable_guard
+from rewrite.dialects.nir.mesa.releases import NEWEST, definitions
 from rewrite.dialects.nir.mesa.vocabulary import Known, Vocabulary
 from rewrite.errors import Span, error
 from rewrite.lang import limits
@@ -182,8 +183,8 @@ class Translation:
 
     def _either_zero(self, bits: int) -> Expr:
         zero = Name(self._fresh_name("zero"), self._span)
-        self._vocabulary.predicate("is_either_zero")
-        self._guards.append(Apply("is_either_zero", (zero,), self._span))
+        test = self._vocabulary.declare(definitions(NEWEST)["is_either_zero"])
+        self._guards.append(Apply(test.name, (zero,), self._span))
         return zero._replace(const=True, bits=bits)
 
     def _replacement(self, term: Any, as_float: bool, bits: int, depth: int) -> Expr:

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from rewrite.core.table import builtins
-from rewrite.dialects.nir.mesa import digests
+from rewrite.dialects.nir.mesa import releases
 from rewrite.dialects.nir.mesa.context import TableContext
+from rewrite.dialects.nir.mesa.meanings import Meanings
+from rewrite.dialects.nir.mesa.releases import NEWEST, Meaning
 from rewrite.dialects.nir.mesa.script import Opcode, Recording
 from rewrite.dialects.nir.mesa.search import search_of
-from rewrite.errors import InputError, Span, did_you_mean, error
+from rewrite.errors import Span, did_you_mean, error
 from rewrite.lang.definitions import users_ops
-from rewrite.lang.parser import parse
-from rewrite.lang.syntax import Definition, Number, Param
+from rewrite.lang.rules import Scope
+from rewrite.lang.syntax import Definition, Param
 from rewrite.lang.terms import Op
 
-NEWEST = "26.1.6"
 _BEFORE_FLAGS = "25.0.7"
+_DERIVED = "<derived>"
 _CONVERSION = re.compile(r"[ifub]2[ifub]")  # In a table, these stand for every size.
 
 
@@ -28,19 +30,6 @@ class Known(NamedTuple):
     name: str  # in the rule language
     op: Op
     sizes: tuple[int, ...]  # for each operand and the result: bits that only the tree fixes, or 0
-
-
-@cache
-def _definitions(release: str) -> dict[str, Definition]:
-    """A release's declarations, with those that it shares with the newer ones."""
-    releases = list(digests.known())
-    index = releases.index(release)
-    path = digests.DEFS / f"{release if index else 'predicates'}.rw"
-    statements, problems = parse(path.read_text(encoding="utf-8"), str(path))
-    if problems:
-        raise InputError(*problems)
-    own = {s.name: s for s in statements if isinstance(s, Definition)}
-    return {**(_definitions(releases[index - 1]) if index else {}), **own}
 
 
 class Vocabulary:
@@ -57,13 +46,14 @@ class Vocabulary:
             self.scope.declare(name, op)
         self.declared: dict[str, Definition] = {}
         self.problems: list[str] = []
+        self.notes: dict[str, str] = {}  # by name: why its meaning is read from the tree's C
         folder = recording.folder
         self.search = search_of(folder)
-        self._release = NEWEST if self.search.inexact_is_local else _BEFORE_FLAGS
+        release = NEWEST if self.search.inexact_is_local else _BEFORE_FLAGS
         self._span = Span(file)
         self._tree = recording.opcodes
-        self._helpers = digests.Helpers(folder)
-        self._helper_releases: dict[str, str | None] = {}
+        self.meanings = Meanings(folder, self._tree, Path(file), release)
+        self._derived: dict[str, dict[str, Op]] = {}  # by the text that declares them
         self._opcodes: dict[str, Known] = {}
         self._reasons: dict[Op, str] = {}
 
@@ -90,51 +80,40 @@ class Vocabulary:
         sized = [name] if signature else []
         if _CONVERSION.fullmatch(name):
             sized = [n for bits in (1, 8, 16, 32, 64) if (n := f"{name}{bits}") in self._tree]
-        releases = [digests.release_of(n, digests.opcode_digest(self._tree[n])) for n in sized]
-        own = _definitions(releases[0]).get(name) if releases and releases[0] else None
-        op = builtins().ops.get(name)
+        meaning = self.meanings.opcode(name, sized)
+        op = releases.builtin_opcode(name)
         if self._tree and not sized:
             hint = did_you_mean(name, self._tree)
             reason = f"this Mesa has no opcode `{name}`" + (hint and f"; {hint}")
-        elif op is None or op.layer != "nir" or "internal" in op.attributes:
-            reason = f"the opcode `{name}` has no meaning"
-        elif None in releases:
-            reason = f"this Mesa defines the opcode `{name}` in a way that has no known meaning"
+        elif meaning.text:
+            *_, op = self.derived(name, meaning).values()
+            return Known(op.name, op, (0,) * (len(op.sources) + 1))
+        elif meaning.release and op:
+            own = releases.definitions(meaning.release).get(name)
+            op = self.declare(own) if own else op
+            return Known(op.name if own else name, op, _fixed_sizes(op, signature))
         else:
-            op = self._declare(own) if own else op
-            return Known(name, op, _fixed_sizes(op, signature))
+            reason = _reason("opcode", name, meaning)
         types = list(map(_type_text, *signature[:2])) if signature else [""] * (arity + 1)
         op = self._meaningless("op", name, types, reason)
         return Known(op.name, op, (0,) * len(types))
 
-    def helper_release(self, name: str) -> str | None:
-        """The release that defines a predicate as this tree does, if any."""
-        if name not in self._helper_releases:
-            digest = self._helpers.digest(name)
-            release = digests.release_of(name, digest) if digest else self._release
-            self._helper_releases[name] = release
-        return self._helper_releases[name]
+    def derived(self, name: str, meaning: Meaning) -> dict[str, Op]:
+        """Declares what the tree's C gives. The keys are the names in the meaning's text."""
+        self.notes.setdefault(name, meaning.note)
+        if meaning.text not in self._derived:
+            scope = builtins().copy()  # `rewrite.rw` may declare a name that the text has.
+            ops = self._derived[meaning.text] = {}
+            for each in releases.parsed(meaning.text, _DERIVED):
+                ops[each.name] = scope.ops[each.name] = self.declare(each, scope)
+        return self._derived[meaning.text]
 
-    def declares(self, name: str, helper: str) -> bool:
-        release = self.helper_release(helper)
-        return release is not None and name in _definitions(release)
-
-    def predicate(self, name: str, helper: str = "") -> Op:
-        """`helper` is Mesa's function, where `name` is only a part of what that tests."""
-        helper = helper or name
-        release = self.helper_release(helper)
-        found = _definitions(release or self._release).get(name)
-        if found and found.kind != "op" and (release or isinstance(found.body, Number)):
-            return self._declare(found)  # A hint promises nothing, however Mesa computes it.
-        reason = f"the predicate `{helper}` has no meaning"
-        if not release and helper in digests.known()[NEWEST]:
-            reason = (
-                f"this Mesa defines the predicate `{helper}` in a way that has no known meaning"
-            )
+    def unknown_helper(self, name: str, meaning: Meaning) -> Op:
+        reason = _reason("predicate", name, meaning)
         self.problems.append(reason)
-        return self._meaningless("fact", helper, ["", ""], reason)
+        return self._meaningless("fact", name, ["", ""], reason)
 
-    def _declare(self, definition: Definition) -> Op:
+    def declare(self, definition: Definition, scope: Scope | None = None) -> Op:
         """In a tree between two releases, two meanings of one name may both be needed."""
         while (
             definition.name in self._context.ops
@@ -143,21 +122,27 @@ class Vocabulary:
             definition = definition._replace(name=f"{definition.name}_")
         op = self.scope.ops.get(definition.name)
         if op is None or op.is_builtin:
-            (op,) = users_ops(definition, builtins(), builtins().layer("nir"))
+            (op,) = users_ops(definition, scope or builtins(), builtins().layer("nir"))
             self.scope.declare(definition.name, op)
         return op
 
     def _meaningless(self, kind: str, name: str, types: list[str], reason: str) -> Op:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise error(f"cannot read the predicate {name!r:.80}")
-        if name in builtins().ops or name in _definitions(NEWEST):
+        if name in builtins().ops or name in releases.definitions(NEWEST):
             name += "_unknown"
         span = self._span
         params = tuple(Param(f"src{i}", False, t, span) for i, t in enumerate(types[:-1]))
         doc = reason[0].upper() + reason[1:]
-        op = self._declare(Definition(kind, name, params, types[-1], (), None, span, doc))
+        op = self.declare(Definition(kind, name, params, types[-1], (), None, span, doc))
         self._reasons[op] = reason
         return op
+
+
+def _reason(kind: str, name: str, meaning: Meaning) -> str:
+    if meaning.release or not meaning.problem:
+        return f"the {kind} `{name}` has no meaning"
+    return f"the C of the {kind} `{name}` is not a release's, and cannot be read: {meaning.problem}"
 
 
 def _type_text(base: str, lanes: int) -> str:

@@ -50,11 +50,23 @@ def answers(guard, values, bits):
     return run_op(op, [[values]], [bits], 1, Mode.parse("ftz"))[0][0].astype(bool)
 
 
-def test_predicates_agree_with_mesa(mesa_src, table):
+def mesas_helpers(mesa_src):
+    """A function that asks one, as the operand of an opcode, about each of some constants."""
     names = FLOAT + INTEGER
     flags = ("-shared", "-fPIC", "-fvisibility=default", f"-DHELPERS={','.join(names)}")
     source = Path(__file__).with_name("helpers.c")
     ask = ctypes.CDLL(str(mesa_build.checked(mesa_src).link("helpers.so", [source], *flags))).ask
+
+    def answers_of(name, reader, bits, values):
+        theirs = np.zeros(len(values), bool)
+        ask(names.index(name), reader.encode(), bits, len(values), values.ctypes, theirs.ctypes)
+        return theirs
+
+    return answers_of
+
+
+def test_predicates_agree_with_mesa(mesa_src, table):
+    ask = mesas_helpers(mesa_src)
     rules = load(table(f"rules = [((op, f'a({{n}})', b), b) for n, op in {CASES}]")).rules
     differences = []
     for (name, reader), rule in zip(CASES, rules, strict=True):
@@ -62,8 +74,7 @@ def test_predicates_agree_with_mesa(mesa_src, table):
         for sizing in form.sizings:
             bits = sizing[form.pattern.size]
             values = constants(bits, reader == "fadd")
-            theirs = np.zeros(len(values), bool)
-            ask(names.index(name), reader.encode(), bits, len(values), values.ctypes, theirs.ctypes)
+            theirs = ask(name, reader, bits, values)
             wrong = values[theirs != answers(g.at_sizing(form.guard, sizing), values, bits)]
             differences += [(name, reader, bits, hex(value)) for value in wrong[:1]]
     assert not differences, str(differences)

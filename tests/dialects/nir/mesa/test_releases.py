@@ -6,6 +6,8 @@ import re
 import pytest
 
 from rewrite.dialects.nir.mesa import digests
+from rewrite.dialects.nir.mesa.derive.record import Release
+from rewrite.dialects.nir.mesa.releases import NEWEST
 from rewrite.lang.printer import expr_text
 from rewrite.lang.show import form_text
 from rewrite.sources import load
@@ -52,7 +54,18 @@ def test_every_rule_has_a_meaning_and_a_line(release, version):
 
 @pytest.mark.parametrize("version", COUNTS)
 def test_the_digests_are_the_releases(release, version):
-    assert digests.digests_of(release(version)).items() <= digests.known()[version].items()
+    tree, recorded = Release(release(version)), digests.dependencies()
+    own = tree.own()
+    assert own.items() <= digests.known()[version].items()
+    for name, digest in tree.deep().items():
+        assert recorded.releases[digest] == digests.release_of(name, own[name])
+    for kind, files in recorded.files.items():
+        assert tree.files(kind) == files[version]
+    assert {*tree.summaries()} <= recorded.summaries
+    if version == NEWEST:
+        assert {
+            each for name in tree.opcodes for each in tree.instances(name)
+        } <= recorded.instances
 
 
 def test_import_keeps_every_rule(release, cli, tmp_path):

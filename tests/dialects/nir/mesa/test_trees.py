@@ -6,6 +6,7 @@ from rewrite.lang.printer import statement_text
 from rewrite.sources import load
 
 NIR = "mesa/src/compiler/nir"
+NOT_WHOLE = "is not a release's, and cannot be read: this is not a whole Mesa tree"
 # `iadd` here is not the one that any release has.
 OPCODES = """
 from types import SimpleNamespace
@@ -31,11 +32,11 @@ def test_a_strange_tree_gives_unknown(table, nir, check, cli, tmp_path, monkeypa
     if place == "elsewhere.py":
         monkeypatch.setenv("MESA_SRC", str(tmp_path / "mesa"))
     assert [entry["reason"] for entry in check(path)] == [
-        "this Mesa defines the opcode `iadd` in a way that has no known meaning",
-        "the opcode `iwobble` has no meaning",
+        f"the C of the opcode `iadd` {NOT_WHOLE}",
+        f"the C of the opcode `iwobble` {NOT_WHOLE}",
         "this Mesa has no opcode `iad`; did you mean `iadd`?",
     ]
-    assert "`iwobble` has no meaning" in cli("import", path, "-o", tmp_path / "out").stderr
+    assert f"`iwobble` {NOT_WHOLE}" in cli("import", path, "-o", tmp_path / "out").stderr
     assert [entry["verdict"] for entry in check(tmp_path / "out")] == ["unknown"] * 3
     assert not list(tmp_path.rglob("__pycache__"))
 
@@ -74,7 +75,7 @@ def copy(release, nir):
         ("nir_op_fmulz", "nir_op_fadd", []),  # in a hint
     ],
 )
-def test_an_edited_definition_loses_its_meaning(table, copy, old, new, unknown):
+def test_in_a_part_of_a_tree_an_edited_definition_loses_its_meaning(table, copy, old, new, unknown):
     copy("26.1.6", old, new)
     body = """
         rules = [

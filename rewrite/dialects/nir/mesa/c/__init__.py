@@ -1,0 +1,1 @@
+"""Reads C functions as graphs of primitives. It knows nothing of NIR."""
