@@ -7,6 +7,7 @@ from rewrite.check.jobs import Resources
 from rewrite.check.runner import check_rules
 from rewrite.prove.verdict import Settings
 from rewrite.repair import suggest
+from rewrite.repair.reviser import LanguageReviser
 from rewrite.sources import load_text
 
 MAD = "layer vop3 v_add_u16(v_mul_lo_u16(a, b), c) => v_mad_u16(a, b, c)"
@@ -61,13 +62,13 @@ def test_a_cached_repair_that_no_longer_holds_is_dropped():
     rule_set = load_text("stale: ishl(a, -32) => a")
     (rule,) = rule_set.rules
     assert repairs(rule_set)[0]
-    key = suggest._Search(Settings()).key((rule, None, rule_set.scopes["<text>"]))
+    key = suggest._Search(Settings()).key((LanguageReviser(rule, rule_set.scopes["<text>"]), None))
     Cache("repairs").put(key, {"advice": "add `if true`", "rule": "ishl(a, -32) => a if true"})
     assert repairs(rule_set) == [None]
 
 
 def test_by_default_only_the_first_rules_are_searched(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("rewrite.cli.check_command.DEFAULT_SEARCHES", 1)
+    monkeypatch.setattr("rewrite.cli.repairing.DEFAULT_SEARCHES", 1)
     (tmp_path / "a.rw").write_text("ishl(a, -32) => a\nushr(a, -32) => a")
 
     def repaired(*options):
