@@ -1,1 +1,1 @@
-"""Spells a plan from `rewrite.match` in Python, C or C++."""
+"""Prints the statements of `rewrite.match` as Python, C, C++ or Rust."""

@@ -18,6 +18,7 @@ only those that it needs. Its printer spells these host calls:
 | `equals(v, word)`                          | Whether every lane of a constant is the word        |
 | `uniform(v)`                               | Whether all lanes of a constant are equal           |
 | `found(entry, order)`                      | Nothing: it notes a candidate                       |
+| `result(v, Op, bits)`                      | Another result of the new instruction `v`           |
 | `replace(root, new, matched)`              | Whether the host has accepted the replacement       |
 """
 

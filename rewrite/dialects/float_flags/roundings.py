@@ -1,6 +1,6 @@
 """Whether a replacement is right only because it rounds, as `(a + 2^23) - 2^23` is.
 
-Such a one must not inherit `inexact`, or a later rule would simplify it away. And sides are
+Such a one must not inherit `inexact`, or a later rule would simplify it away. Both sides are
 computed without roundings at a few fixed points. Two formulas that differ at all differ almost
 everywhere, but this is a test and no proof, so where a value cannot be computed the answer is yes.
 """
