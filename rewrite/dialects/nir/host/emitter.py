@@ -87,7 +87,7 @@ class NirEmitter(MatchEmitter):
     def lane_count(self, constants: Sequence[Expression]) -> Expression:
         """A scalar counts as one lane, however it is read."""
         counts = [self.host("lane_count", constant) for constant in constants]
-        return reduce(lambda a, b: code.Call("MAX2", (a, b)), counts) if counts else Number(1)
+        return reduce(lambda a, b: code.Call("rw_wider", (a, b)), counts) if counts else Number(1)
 
     def folded(self, constant: Computed, lane_by_lane: bool, slots: Mapping[Place, int]) -> int:
         """The number under which `rw_compute` gives a constant of a replacement."""

@@ -128,6 +128,13 @@ def test_a_declared_opcode_may_be_mesas():
     assert "RW_ALU(imad," in text
 
 
+def test_a_guard_on_many_constants_nests_no_macro():
+    """Each level of `MAX2` doubles the text that the compiler has to parse."""
+    text = c_text("ball_iequal16(a, #b) => false if ball_iequal16(b, 0)")
+    assert "c15_lanes" in text
+    assert "MAX2(MAX2(" not in text
+
+
 def test_the_same_bytes_every_time():
     rules = "builtin:algebraic/float.rw"
     command = [sys.executable, "-m", "rewrite", "gen", rules, "--target=nir-c", "--no-check"]

@@ -111,6 +111,13 @@ rw_distinct_lanes(const rw_matcher *m, unsigned value)
                                              : rw_value_at(m, value);
 }
 
+/* Calls of this nest once for each constant of a guard, so MAX2 would expand exponentially. */
+RW_HELPER unsigned
+rw_wider(unsigned a, unsigned b)
+{
+   return MAX2(a, b);
+}
+
 RW_HELPER void
 rw_set(rw_matcher *m, unsigned to, rw_value value)
 {
