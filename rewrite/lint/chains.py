@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, Op, walk
+from rewrite.lang.terms import Call, Op, instructions, walk
 from rewrite.lint.program import Definition, definitions, whole
 from rewrite.lint.seeds import Chain, Seed, Seeds
 from rewrite.lint.unify import is_constant
@@ -21,6 +21,8 @@ MOST_TRIED = 256  # other rules, on one chain
 MOST_DIRECT = 64  # chains whose second rule builds the first one's root
 MOST_INDIRECT = 12  # other chains, of two or three rules
 _MOST_SOLVED = 4
+# Each commutative instruction of a pattern doubles the ways to fit it to a program of unknowns.
+MOST_COMMUTATIVE = 8
 
 
 class Chains:
@@ -29,7 +31,7 @@ class Chains:
         # By the opcode that they match, and one that they build or None.
         self._forms: dict[tuple[Op | None, Op | None], list[Form]] = defaultdict(list)
         self._positions = {form: position for position, form in enumerate(forms)}
-        for form in forms:
+        for form in filter(_is_small, forms):
             built = (term.op for term in walk(form.replacement) if isinstance(term, Call))
             for op in dict.fromkeys([*built, None]):
                 self._forms[form.pattern.op, op].append(form)
@@ -37,7 +39,7 @@ class Chains:
     def seeds(self, form: Form, start: Chain) -> Iterator[Seed]:
         """Programs on which `form`, which made `start`, may fire again and again."""
         solved = 0
-        for chain, path in self._extended(form, start):
+        for chain, path in self._extended(form, start) if _is_small(form) else ():
             # Going round twice shows that the guards do not just hold for one more step.
             closed = (
                 next(self._followed(chain, [*path, form]), None) if solved < _MOST_SOLVED else None
@@ -100,6 +102,10 @@ class Chains:
             if place.op is forms[0].pattern.op:
                 for longer in islice(self._seeds.steps(chain, place, forms[0], narrows), 2):
                     yield from self._followed(longer, forms[1:], narrows=False)
+
+
+def _is_small(form: Form) -> bool:
+    return sum(call.op.commutative for call in instructions(form.pattern)) <= MOST_COMMUTATIVE
 
 
 def _instructions(chain: Chain) -> list[Definition]:

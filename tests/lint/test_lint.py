@@ -174,6 +174,15 @@ def test_the_index_leaves_out_no_shadow_of_a_small_pass(found, monkeypatch):
     assert 5 < len(indexed) < 50
 
 
+def test_a_large_commutative_pattern_is_run_but_not_chained(found, monkeypatch):
+    """Fitting it to a program of unknowns would try millions of operand orders."""
+    pattern = "a"
+    for index in range(12):
+        pattern = f"iadd(imul(b{index}, c{index}), {pattern})"
+    monkeypatch.delattr("rewrite.lint.seeds.Seeds.steps")
+    assert labels(found(f"big: {pattern} => {pattern}", "loop")) == [["big"]]
+
+
 def test_a_loop_is_shown_by_a_term(found):
     text = "p: imul(a, 2) => ishl(a, 1)\nq: ishl(a, 1) => imul(a, 2) if option.x"
     (finding,) = found(text, "loop")
