@@ -39,6 +39,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
             result.rules += table.rules
             result.scopes.update(table.scopes)
             result.origins.update(table.origins)
+            result.tables.update(table.tables)
             result.notes += table.notes
             result.pass_params.update(table.pass_params)
             result.pass_options.update(table.pass_options)

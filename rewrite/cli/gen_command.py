@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from importlib import import_module
+from pathlib import Path
 
 import click
 
@@ -41,6 +43,13 @@ _STAND_IN = "untranslated_rule"  # as in the files that `rewrite import` has wri
 @click.option(
     "--name", default="rewrite", show_default=True, help="Names the C passes or the C++ namespace."
 )
+@click.option(
+    "--include",
+    "includes",
+    multiple=True,
+    metavar="HEADER",
+    help="NIR only: a header with helpers, or with what conditions read.",
+)
 @click.option("--pass", "passes", multiple=True, metavar="NAME", help="Only this pass.")
 @click.option(
     "--depfile", "deps", type=outputs.FILE, help="List the files read, for make or ninja."
@@ -63,6 +72,7 @@ def command(
     target: str,
     destination: str | None,
     name: str,
+    includes: tuple[str, ...],
     passes: tuple[str, ...],
     deps: str | None,
     depfile_format: str,
@@ -83,24 +93,36 @@ def command(
         raise error("--explain is for --target python")
     if vector_constants and target not in ("cpp", "rust"):
         raise error("--vector-constants is for --target cpp and --target rust")
+    if includes and target != "nir-c":
+        raise error("--include is for --target nir-c")
+    for header in includes:
+        if not re.fullmatch(r"[\w./+-]+", header, re.ASCII):
+            raise error(f"--include {header!r} is not a plain name of a header")
     if not (name.isascii() and name.isidentifier()):
         raise error(f"--name {name!r} is not an identifier", hint="use letters, digits and `_`")
     given = proving.paths(paths)
+    module, layers = _TARGETS[target]
+    backend = import_module(f"rewrite.{module}")
+    # A tree that is too old is refused before anything else is said of it.
+    folder = backend.find_folder(list(map(Path, given))) if target == "nir-c" else None
     loaded = sources.load(given)
     print_notes(loaded)
-    inputs = depfile.inputs(given, loaded)
+    rules, inputs = loaded.rules, depfile.inputs(given, loaded)
+    host = {}
+    if target == "nir-c":
+        host["tree"] = tree = backend.Tree(folder, loaded, includes)
+        inputs = sorted({*inputs, *tree.files()})
+        rules = backend.matchable(loaded) if no_check else rules
     outputs.check_results([output, deps_file], inputs, proving.config)
     listing = depfile.text(output, inputs, depfile_format) if output and deps else ""
 
-    module, layers = _TARGETS[target]
     layers = layers or tuple({layer: None for rule in loaded.rules for layer in rule.layers})
-    rules = _select(loaded.rules, target, layers, passes)
+    rules = _select(rules, target, layers, passes)
     if not no_check:
         rules = proving.require(rules)
     _require_buildable(rules, target, layers)
     warn_of_mistakes(rules)
-    backend = import_module(f"rewrite.{module}")
-    for warning in dict.fromkeys(backend.warnings(rules)) if _TARGETS[target][1] else ():
+    for warning in dict.fromkeys(backend.warnings(rules, **host)) if _TARGETS[target][1] else ():
         click.echo(f"warning: {warning}", err=True)
     render = backend.render
     native: dict[str, object] = {"scopes": loaded.scopes, "vector_constants": vector_constants}
@@ -108,7 +130,7 @@ def command(
         "python": {"explain": explain},
         "cpp": native,
         "rust": native,
-        "nir-c": {"parameters": loaded.pass_params, "proved": not no_check},
+        "nir-c": {**host, "proved": not no_check, "only": passes},
     }
     text = render(rules, name, **extras.get(target, {}))
 

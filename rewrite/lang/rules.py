@@ -33,6 +33,16 @@ class Misfit(NamedTuple):
     sizes: frozenset[int]
 
 
+class HelperUse(NamedTuple):
+    """Where a table's pattern asks a function of its IR."""
+
+    name: str
+    path: tuple[int, ...]  # the operands that lead there from the root
+    on_instruction: bool  # and not on an operand
+    declarations: frozenset[str]  # what the guard has in its place
+    is_known: bool  # They are this package's, and not the user's or read from the function.
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Form:
     """A rule on one layer, in that layer's own opcodes. This is what is proved and matched.
@@ -74,6 +84,7 @@ class Rule:
     problem: str = ""  # why an imported rule has no forms; its verdict is `unknown`
     marks: frozenset[str] = frozenset()  # from a table: `XFAIL`, `UNSUPPORTED`
     has_test: bool = False  # from a table that generates a test for each rule
+    helpers: tuple[HelperUse, ...] = ()  # from a table
     wrap_literals: bool = False  # `literals wrap`
     matching: Matching | None = None  # None for `matching plain`
     gone: frozenset[int] = frozenset()  # `without sizes`
@@ -156,4 +167,5 @@ class RuleSet:
     # And the options that a pass's context fixes, by name.
     pass_options: dict[str, dict[str, bool]] = field(default_factory=dict)
     origins: dict[Rule, object] = field(default_factory=dict)  # how a dialect's own file has each
+    tables: dict[str, object] = field(default_factory=dict)  # and all that each such file holds
     notes: list[str] = field(default_factory=list)  # what a command says once about the input

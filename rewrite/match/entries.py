@@ -52,6 +52,7 @@ def make_entries(
                 variables=layout.variables,
                 widths=layout.widths,
                 calls=layout.calls,
+                where=layout.where,
                 sizes=choice.sizes,
                 matched=tuple(layout.where[call] for call in instructions(form.pattern)),
                 foldings=foldings,

@@ -21,7 +21,7 @@ from functools import cached_property
 from rewrite.core.dialect import Withheld
 from rewrite.core.licences import can_refuse
 from rewrite.lang.rules import Form, Rule
-from rewrite.lang.terms import Call, Op, Ref, SizeOf, Var, instructions, walk
+from rewrite.lang.terms import Call, Op, Ref, SizeOf, Term, Var, instructions, walk
 from rewrite.match.checks import Computed, Kind, Place, Size, Test, inputs, places
 
 
@@ -89,6 +89,7 @@ class Entry:
     variables: Mapping[str, Place]
     widths: Mapping[str, int]  # each variable's lanes; a use with fewer reads the first ones
     calls: Mapping[Call, Place]  # for a `Ref`
+    where: Mapping[Term, Place]  # for each term of the pattern
     sizes: tuple[Size, ...]  # for each size class
     matched: tuple[Place, ...]  # the instructions, root first; new ones inherit their float flags
     foldings: tuple[Folding, ...]  # Take the first that holds. If none does, the entry fails.

@@ -1,6 +1,6 @@
-"""The `nir-c` target: one C file with a function for each pass, for Mesa 26.1."""
+"""The `nir-c` target: one C file with a function for each pass, for a Mesa tree."""
 
-from rewrite.dialects.nir.host.file import render, warnings
-from rewrite.dialects.nir.host.names import never_matches
+from rewrite.dialects.nir.host.file import matchable, render, warnings
+from rewrite.dialects.nir.host.tree import Tree, find_folder
 
-__all__ = ["never_matches", "render", "warnings"]
+__all__ = ["Tree", "find_folder", "matchable", "render", "warnings"]

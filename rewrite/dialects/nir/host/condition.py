@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from functools import cache
 
-from lark import Lark, Token, Tree, UnexpectedInput
+from lark import Lark, Token, UnexpectedInput
+from lark import Tree as Node
 
-from rewrite.dialects.nir.host import names
+from rewrite.dialects.nir.host.tree import Tree
 from rewrite.errors import did_you_mean, error
 from rewrite.lang.guards import Option
 
@@ -25,31 +25,33 @@ _binary: "||" | "&&" | "|" | "^" | "&" | "==" | "!=" | "<" | ">" | "<=" | ">=" |
        | "+" | "-" | "*" | "/" | "%"
 
 NAME: /[A-Za-z_][A-Za-z0-9_]*/
-_CAST: /\( *(nir_[a-z0-9_]+|u?int(8|16|32|64)_t|unsigned|int|bool|float)[ *]*\)(?= *(\w|~|![^=]))/
+_CAST: /\( *[A-Za-z_]\w* *\)(?= *(\w|~|![^=]))|\( *[A-Za-z_]\w*(( +\w+)+[ *]*| *\*[ *]*)\)/
 _NUMBER: (_FLOAT /[fl]?/i | _INTEGER /(u(ll?)?|ll?u?)?/i) /(?![\w.])/
 _FLOAT: /([0-9]+\.[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|[0-9]+e[+-]?[0-9]+|0x[0-9a-f.]+p[+-]?[0-9]+/i
 _INTEGER: /0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*/i
-_CHARACTER: /'[A-Za-z0-9]'/
+_CHARACTER: /'[A-Za-z0-9]'|"[A-Za-z0-9_ .,:+-]*"/
 %ignore " "
 %ignore /\/\*[A-Za-z0-9_ ]*\*\//
 """
 # Each would pass as two operators.
 _FORBIDDEN = ("++", "--")
-# Mesa's own functions and constants have known prefixes.
-_MESA_NAME = re.compile(r"nir_\w+|[A-Z][A-Z0-9_]+|true|false|info|shader")
+_OWN_NAMES = ("shader", "info", "options", "true", "false", "NULL", "sizeof")
 
 
-def c_condition(option: Option, parameters: Collection[str]) -> str:
+def c_condition(option: Option, parameters: Collection[str], tree: Tree) -> str:
     """A C operand that tests the option. Raises `InputError` if it reads an unknown name."""
     for name, member in _names_read(option) if option.condition else [("options", option.name)]:
-        if name == "options" and member not in names.mesa("options"):
-            hint = did_you_mean(member, names.mesa("options")) or (
+        if name == "options" and member not in tree.options:
+            hint = did_you_mean(member, tree.options) or (
                 f'give it a condition: `option {option.name} = "options->has_fsub"`'
             )
             raise error(f"nir_shader_compiler_options has no `{member}`", hint=hint)
-        if name not in ("options", *parameters) and not _MESA_NAME.fullmatch(name):
-            hint = "a condition can read `options`, `info` and `shader`"
+        if name not in (*_OWN_NAMES, *parameters) and not tree.declares(name):
+            known = ", ".join(f"`{each}`" for each in (*_OWN_NAMES[:3], *parameters))
+            hint = f"a condition can read {known}, and what the included headers declare"
             raise error(f"the option `{option.name}` reads the unknown name `{name}`", hint=hint)
+        if member and name != "options" and not tree.knows_word(member):
+            raise error(f"the option `{option.name}` reads the unknown member `{member}`")
     return f"({option.condition})" if option.condition else f"options->{option.name}"
 
 
@@ -78,7 +80,7 @@ def _names_read(option: Option) -> list[tuple[str, str]]:
     read = []
     for reference in tree.find_data("reference"):
         match reference.children:
-            case [Token() as name, Tree(children=["->", member]), *_]:
+            case [Token() as name, Node(children=["->", member]), *_]:
                 read.append((str(name), str(member)))
             case [Token() as name, *_]:
                 read.append((str(name), ""))

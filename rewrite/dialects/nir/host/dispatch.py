@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 
-from rewrite.dialects.nir.host import names, traits
+from rewrite.dialects.nir.host import traits
+from rewrite.dialects.nir.host.tree import Tree
 from rewrite.match.plan import Plan
 from rewrite.match.shapes import Automaton, Stage, build_automaton
 
@@ -30,11 +31,11 @@ class Tables:
     literal_kinds: Counter[int] = field(default_factory=lambda: Counter({0: 0}))
 
 
-def make_tables(plan: Plan, settings: Sequence[int]) -> Tables:
+def make_tables(plan: Plan, settings: Sequence[int], tree: Tree) -> Tables:
     """`settings` has, for each entry, the number of its condition on the options."""
     tables = Tables()
-    automaton = build_automaton(plan.entries, names.family)
-    _add_automaton(tables, automaton)
+    automaton = build_automaton(plan.entries, tree.family)
+    _add_automaton(tables, automaton, tree)
 
     kinds = traits.literal_kinds(plan.entries)
     for values, kind in kinds.items():
@@ -52,7 +53,7 @@ def make_tables(plan: Plan, settings: Sequence[int]) -> Tables:
     return tables
 
 
-def _add_automaton(tables: Tables, automaton: Automaton) -> None:
+def _add_automaton(tables: Tables, automaton: Automaton, tree: Tree) -> None:
     # The busiest columns come first, so that a view's row is usually one cache line.
     distinct = {tuple(s.classes): None for stages in automaton.opcodes.values() for s in stages}
     columns = {classes: n for n, classes in enumerate(sorted(distinct, key=max, reverse=True))}
@@ -62,7 +63,7 @@ def _add_automaton(tables: Tables, automaton: Automaton) -> None:
     results = [state | view << 16 for state, view in enumerate(automaton.views)]
     for family, stages in automaton.opcodes.items():
         fields = (_add_cells(tables.cells, stages, results), len(tables.columns), len(stages))
-        tables.opcodes.update(dict.fromkeys(names.members(family), fields))
+        tables.opcodes.update(dict.fromkeys(tree.members(family), fields))
         tables.columns += [columns[tuple(stage.classes)] for stage in stages]
 
 

@@ -13,6 +13,7 @@ from rewrite.dialects.nir.host import facts, names
 from rewrite.dialects.nir.host.condition import c_condition
 from rewrite.dialects.nir.host.pool import Pool
 from rewrite.dialects.nir.host.printer import NirPrinter
+from rewrite.dialects.nir.host.tree import Tree
 from rewrite.errors import error
 from rewrite.lang.guards import GfxIs, OptionIs
 from rewrite.match import checks, code
@@ -38,13 +39,14 @@ def operand_of(place: Place) -> Place:
 class NirEmitter(MatchEmitter):
     prefix = "rw_"
 
-    def __init__(self) -> None:
+    def __init__(self, tree: Tree) -> None:
         super().__init__()
+        self.tree = tree
         self.pool = Pool()
         self.printer = NirPrinter()
         self.is_drop_in = False  # of the entry being compiled
         self.start_pass(())
-        self.answer = cache(facts.find_answer)
+        self.answer = cache(lambda op: facts.find_answer(op, tree))
         self._fillers: dict[Formula, str] = {}
         self._constants: dict[tuple[code.Statement, ...], int] = {}
 
@@ -78,7 +80,7 @@ class NirEmitter(MatchEmitter):
             case checks.Setting(inner):
                 return self.host("setting", Number(self.setting(inner)))
             case OptionIs(option):
-                return Name(c_condition(option, self._parameters))
+                return Name(c_condition(option, self._parameters, self.tree))
             case GfxIs():
                 hint = "test an `option` instead, or keep the rule to vop3"
                 raise error("NIR has no `gfx`", hint=hint)
@@ -162,6 +164,8 @@ class NirEmitter(MatchEmitter):
         assert isinstance(answer, facts.OperandHelper)
         if not (reader := operand_of(place).parent):
             raise error(f"Mesa answers `{answer.name}` only for an operand, not for the root")
+        if not answer.is_released:
+            return self.host("call_helper", value(operand_of(place)), Name(answer.name))
         return self.host("ask_operand", value(reader), value(place), Name(answer.name))
 
     def _by_size(self, place: Place, masks: facts.Masks) -> Expression:

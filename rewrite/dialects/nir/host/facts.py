@@ -3,7 +3,8 @@
 A proof assumes a fact's text, so the name decides nothing. The answer is worked out from the text,
 and the solver confirms that it implies the text at every size and in every mode. Mesa's helper
 functions are called by name only where that cannot mislead: for a hint, for a name with no
-meaning, and for a text that is the same as in `mesa/defs/predicates.rw`.
+meaning, and for a text that is the same as in `mesa/defs/predicates.rw`. What a table
+assumes of its own helpers is seen to in `fitting`.
 """
 
 from __future__ import annotations
@@ -17,13 +18,14 @@ from itertools import product
 from rewrite import sources
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import NoMeaning
-from rewrite.dialects.nir.host import names
 from rewrite.dialects.nir.host.cases import Case, Undecided, cases_of, solve
 from rewrite.dialects.nir.host.float_classes import excluded_classes
+from rewrite.dialects.nir.host.tree import INSTRUCTION_PARAMETERS, OPERAND_PARAMETERS, Tree
 from rewrite.errors import error
 from rewrite.lang.terms import Op
 from rewrite.spec.equivalence import is_hint, means
 
+CALLS = "calls helper"  # an attribute that no declaration can spell
 Masks = tuple[tuple[int, int], ...]  # for each size
 
 
@@ -65,6 +67,7 @@ class InstructionHelper:
 @dataclass(frozen=True)
 class OperandHelper:
     name: str
+    is_released: bool = True  # It is known to take one lane at a time, and to ask no analysis.
 
 
 Answer = Classes | LowZeros | BitsClear | Relation | BitsUnused | InstructionHelper | OperandHelper
@@ -79,9 +82,9 @@ _RELATIONS: dict[str, Callable[[Case, Node, Node], Node]] = {
 }
 
 
-def find_answer(op: Op) -> Answer:
+def find_answer(op: Op, tree: Tree) -> Answer:
     try:
-        answer = _helper(op) or (_derive(op) if op.body else None)
+        answer = _helper(op, tree) or (_derive(op) if op.body else None)
     except (NoMeaning, Undecided):
         answer = None
     if answer:
@@ -94,17 +97,18 @@ def find_answer(op: Op) -> Answer:
     raise error(f"no analysis in Mesa implies the {op.kind} `{op.name}`", hint=hint)
 
 
-def _helper(op: Op) -> Answer | None:
-    if op.name in names.mesa("instruction_helpers"):
-        helper: Answer = InstructionHelper(op.name)
-    elif op.name in names.mesa("operand_helpers"):
-        helper = OperandHelper(op.name)
-    else:
+def _helper(op: Op, tree: Tree) -> Answer | None:
+    name = op.attributes.get(CALLS, op.name)
+    is_released = CALLS not in op.attributes and tree.is_released(name)
+    known = _known().get(name) if is_released else None
+    is_harmless = op.body is None or is_hint(op) or (known and means(op, known))
+    if CALLS not in op.attributes and not (is_harmless and len(op.sources) == 1):
         return None
-    if len(op.sources) != 1:
-        return None
-    known = _known().get(op.name)
-    return helper if op.body is None or is_hint(op) or (known and means(op, known)) else None
+    helpers: dict[int | None, Answer] = {
+        INSTRUCTION_PARAMETERS: InstructionHelper(name),
+        OPERAND_PARAMETERS: OperandHelper(name, is_released),
+    }
+    return helpers.get(tree.helper_parameters(name))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import count
 from typing import NamedTuple
 
 from rewrite.lang.literals import encode
@@ -20,13 +21,18 @@ class Pool:
         self.max_values = 1
         self.operand_counts: set[int] = set()
         self._names: dict[tuple[str, ...], str] = {}
+        self._count = count()
 
     def define(self, kind: str, lines: list[str]) -> Definition:
         """Rules that differ only in a size or an option often share their code."""
         key = (kind, *lines)
-        is_new = key not in self._names
-        name = self._names.setdefault(key, f"rw_{kind}{len(self._names)}")
-        return Definition(name, lines, is_new)
+        if is_new := key not in self._names:
+            self._names[key] = f"rw_{kind}{next(self._count)}"
+        return Definition(self._names[key], lines, is_new)
+
+    def forget_code(self) -> None:
+        """Later rules share none with earlier ones."""
+        self._names.clear()
 
     def literal(self, value: int | float) -> int:
         """Its index in `rw_literals`."""

@@ -9,22 +9,25 @@ from rewrite.core.licences import BY_NAME, can_refuse
 from rewrite.core.primitives import APPROXIMATE
 from rewrite.dialects.nir.host import facts, names
 from rewrite.dialects.nir.host.emitter import NirEmitter, operand_of, packed
+from rewrite.dialects.nir.host.fitting import require_valid
 from rewrite.dialects.nir.host.printer import wrap_words
+from rewrite.dialects.nir.host.tree import Tree
 from rewrite.errors import error
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Term, Var, instructions, reused
+from rewrite.lang.terms import Call, Literal, Op, Ref, Swizzle, Term, Var, instructions, reused
 from rewrite.match.checks import Fact, Or, Place, leaves
 from rewrite.match.plan import Check, Entry, Folding
+from rewrite.spec.equivalence import is_hint
 
 
-def opcode(entry: Entry, call: Call) -> str:
+def opcode(entry: Entry, call: Call, tree: Tree) -> str:
     """What follows `nir_op_`, for the sizes that the call can have in this entry."""
     size = entry.sizes[call.size]
     possible = {s[call.size] for s in entry.form.sizings} if isinstance(size, Place) else {size}
-    return names.opcode(call.op, possible)
+    return tree.opcode(call.op, possible)
 
 
-def choose_folding(entry: Entry) -> Folding:
+def choose_folding(entry: Entry, tree: Tree) -> Folding:
     """The one that computes least and leaves only Mesa's opcodes, which Mesa folds itself."""
 
     def can_build(term: Term, folding: Folding) -> bool:
@@ -32,7 +35,7 @@ def choose_folding(entry: Entry) -> Folding:
             return can_build(term.value, folding)
         if not isinstance(term, Call) or term in folding.constants:
             return True
-        return names.is_mesas(term.op) and all(can_build(arg, folding) for arg in term.args)
+        return not tree.difference(term.op) and all(can_build(arg, folding) for arg in term.args)
 
     ways = entry.foldings or (Folding(Or(()), {}, is_optional=False),)
     return next((way for way in reversed(ways) if can_build(entry.form.replacement, way)), ways[0])
@@ -63,8 +66,10 @@ def replacement_lines(entry: Entry, slots: Mapping[Place, int], emitter: NirEmit
         elif isinstance(term, Call):
             for position, arg in enumerate(term.args):
                 yield from steps(arg, depth + position)
-            flags = "|".join(_flags(entry, term)) or 0
-            yield f"RW_ALU({opcode(entry, term)},{size(term.size)},{term.lanes},{flags})"
+            name = opcode(entry, term, emitter.tree)
+            require_valid(entry, term, emitter.tree)
+            flags = "|".join(_flags(entry, term, emitter.tree)) or 0
+            yield f"RW_ALU({name},{size(term.size)},{term.lanes},{flags})"
         elif isinstance(term, Literal):
             yield f"RW_LITERAL({pool.literal(term.value)},{size(term.size)})"
         else:
@@ -90,17 +95,24 @@ def _analysed(entry: Entry, emitter: NirEmitter) -> dict[Place, None]:
         operand_of(arg)
         for test in tests
         if isinstance(test, Fact) and not test.negated
-        if isinstance(emitter.answer(test.op), facts.Classes)
+        if _reads_classes(test.op, emitter.answer(test.op))
         for arg in test.args
         if isinstance(arg, Place)
     )
 
 
-def _flags(entry: Entry, call: Call) -> Iterator[str]:
+def _reads_classes(op: Op, answer: facts.Answer) -> bool:
+    """A helper of the tree's own may do so."""
+    if isinstance(answer, facts.OperandHelper) and not answer.is_released:
+        return op.body is not None and not is_hint(op)
+    return isinstance(answer, facts.Classes)
+
+
+def _flags(entry: Entry, call: Call, tree: Tree) -> Iterator[str]:
     yield from (names.FLAGS[bits] for flag, bits in BY_NAME.items() if flag in entry.flags(call))
     if entry.need_nnan(call):
         yield "RW_INF_UNLESS_NNAN"
-    if not (entry.is_drop_in or _may_fold(entry.form, call)):
+    if not (entry.is_drop_in or (_may_fold(entry.form, call) and not tree.is_stated(call.op))):
         yield "RW_UNFOLDED"
 
 

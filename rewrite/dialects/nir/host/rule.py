@@ -35,7 +35,7 @@ class CompiledRule:
 
 
 def compile_rule(entry: Entry, emitter: NirEmitter) -> CompiledRule:
-    folding = choose_folding(entry)
+    folding = choose_folding(entry, emitter.tree)
     entry = replace(entry, foldings=(folding,))
     pool, emitter.is_drop_in = emitter.pool, entry.is_drop_in
     steps: list[_Step] = []
@@ -63,8 +63,9 @@ def compile_rule(entry: Entry, emitter: NirEmitter) -> CompiledRule:
 
 def _keeps_values(form: Form) -> bool:
     """No value in the program changes. A licence or a guard about uses may allow that."""
+    asked = (atom.op for atom in atoms(form.guard) if isinstance(atom, Asks))
     return not any(call.op.is_float for call in instructions(form.pattern)) and not any(
-        isinstance(atom, Asks) and atom.op.kind == "use" for atom in atoms(form.guard)
+        op.kind == "use" or op.body is None for op in asked
     )
 
 
@@ -137,7 +138,7 @@ class _Chain:
             yield host("is", value(place), op)
 
     def _opcode(self, call: Call) -> Expression:
-        return Name(f"nir_op_{opcode(self._entry, call)}")
+        return Name(f"nir_op_{opcode(self._entry, call, self._emitter.tree)}")
 
     def _load(self, place: Place) -> Expression:
         parent, host = place.parent, self._emitter.host

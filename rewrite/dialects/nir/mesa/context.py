@@ -45,8 +45,20 @@ def context_file(table: Path) -> Path | None:
     return path if os.path.lexists(path) else None
 
 
-def read_context(table: Path, pass_names: Collection[str]) -> TableContext:
-    """Only what holds for these passes: the file serves every table in its folder."""
+def commutative(definition: s.Definition) -> s.Definition:
+    others = (each for each in definition.attributes if each.name != "commutative")
+    return definition._replace(
+        attributes=(*others, s.Attribute("commutative", "", definition.span))
+    )
+
+
+def read_context(
+    table: Path, pass_names: Collection[str], swapped: Collection[str] = ()
+) -> TableContext:
+    """Only what holds for these passes: the file serves every table in its folder.
+
+    Mesa swaps the operands of the opcodes in `swapped`, whatever the file says of them.
+    """
     result = TableContext({name: PassContext() for name in pass_names}, [], {})
     if not (path := context_file(table)):
         return result
@@ -61,6 +73,9 @@ def read_context(table: Path, pass_names: Collection[str]) -> TableContext:
                 problems.append(problem)
             elif passes:
                 _add(statement, settings.gone, passes, result.definitions)
+    for index, each in enumerate(result.definitions):
+        if each.kind == "op" and each.name in swapped and each.body and len(each.params) > 1:
+            result.definitions[index] = commutative(each)
     loader = Loader(builtins(), lambda _: "")  # There are no imports.
     loader.read_statements(result.definitions, str(path), text.split("\n"), problems)
     if loader.problems:

@@ -12,6 +12,7 @@ import argparse
 import ast
 import enum
 import gc
+import io
 import marshal
 import os
 import runpy
@@ -19,6 +20,7 @@ import sys
 import traceback
 import types
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 # Line, column, end line and end column, as `ast` counts them.
@@ -28,6 +30,8 @@ Place = tuple[int, int, int, int]
 # takes a tuple apart and builds new ones, which belong to the tuple that it was given.
 _WRITTEN, _GIVEN, _CALLED = 3, 2, 1
 _HOOK = "__rewrite_place__"
+_MARK = "\n/* rewrite: pass {} */\n"  # stands for a pass in the C that the table prints
+_OUTPUT_LIMIT = 256 << 20
 _STATUS = enum.Enum("_STATUS", ["PASS", "XFAIL", "UNSUPPORTED"])
 
 
@@ -135,8 +139,16 @@ def _plain(value: Any) -> Any:
 def _answer_arguments(folder: str) -> None:
     """Tables ask where `nir_algebraic` is, and where to write their C and their tests."""
 
+    def new_path(name: str) -> str:
+        path = os.path.abspath(f"argument-{name}")
+        if name.endswith(("dir", "directory")):
+            os.makedirs(path, exist_ok=True)
+        else:
+            open(path, "a").close()
+        return path
+
     def parse(parser: argparse.ArgumentParser, *_: object, **__: object) -> argparse.Namespace:
-        values = {a.dest: os.devnull if a.required else a.default for a in parser._actions}
+        values = {a.dest: new_path(a.dest) if a.required else a.default for a in parser._actions}
         values |= dict.fromkeys(values.keys() & {"out_tests"}, os.devnull)
         return argparse.Namespace(**{**values, "import_path": folder})
 
@@ -185,12 +197,14 @@ def _stand_in(table: str, folder: str, places: Origins, passes: list[Any]) -> ty
                 place = (listed and places.find(rule)) or (line, 0, line, 0)
                 rules.append((place, _plain(tuple(rule)) if listed else ()))
             params = tuple((str(t), str(n)) for t, n in params)
+            self._number = len(passes)
             passes.append((str(pass_name), params, rules, bool(build_tests)))
 
         def render(self) -> str:
-            return ""
+            return _MARK.format(self._number)
 
-        render_tests = render
+        def render_tests(self) -> str:
+            return ""
 
     def from_mesa(name: str) -> Any:
         path = os.path.join(folder, "nir_algebraic.py")
@@ -222,11 +236,12 @@ def record(table: str, source_file: str, folder: str) -> dict[str, Any]:
     sys.argv = [table]
     sys.modules["nir_algebraic"] = _stand_in(table, folder, places, passes)
     _answer_arguments(folder)
+    names = {"__name__": "__main__", "__file__": table, _HOOK: places.note}
     try:
         opcodes = _opcodes(folder)
         with open(source_file, "rb") as source:
             code = compile(_instrument(ast.parse(source.read(), table)), table, "exec")
-        exec(code, {"__name__": "__main__", "__file__": table, _HOOK: places.note})
+        exec(code, names)
     except (Exception, SystemExit) as problem:
         if not isinstance(problem, SystemExit) or problem.code:
             line = _line_in(table, traceback.walk_tb(problem.__traceback__))
@@ -234,11 +249,18 @@ def record(table: str, source_file: str, folder: str) -> dict[str, Any]:
             if isinstance(problem, SyntaxError) and problem.filename == table:
                 line, text = problem.lineno or 0, problem.msg
             return {"failure": (f"{type(problem).__name__}: {text}", line)}
+    for file in (sys.stdout, *names.values()):  # This process ends without closing them.
+        if isinstance(file, io.IOBase) and not file.closed:
+            file.flush()
     return {"passes": passes, "opcodes": opcodes}
 
 
 if __name__ == "__main__":
     gc.disable()  # A table builds many small objects and frees none.
+    with suppress(ImportError, ValueError):  # A table that prints for ever must not fill the disk.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (_OUTPUT_LIMIT, _OUTPUT_LIMIT))
     _table, _source, _folder, _result = sys.argv[1:]
     _recorded = record(_table, _source, _folder)
     with open(_result, "wb") as _file:

@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from rewrite.files import read_text
 
 SIZE_LIMIT = 16 << 20
 TIME_LIMIT = 120  # seconds
+_MARK = re.compile(r"/\* rewrite: pass (\d+) \*/")  # See `recorder.py`.
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) (.*)", re.MULTILINE)
 
 
@@ -48,6 +50,7 @@ class Recording(NamedTuple):
     passes: list[Pass]
     folder: Path | None  # the tree's `src/compiler/nir`, if there is a tree
     opcodes: dict[str, Opcode]
+    output: tuple[str | int, ...] = ()  # the C that it prints; a number is an index in `passes`
 
 
 def find_nir_folder(table: Path) -> Path | None:
@@ -106,7 +109,30 @@ def run_table(path: Path, edited: str | None = None) -> Recording:
         Pass(name, params, [Row(parts, *locate(*place)) for place, parts in rules], has_tests)
         for name, params, rules, has_tests in result["passes"]
     ]
-    return Recording(passes, folder, {n: Opcode(*op) for n, op in result["opcodes"].items()})
+    return Recording(passes, folder, _opcodes(result), result["output"])
+
+
+def read_opcodes(folder: Path) -> dict[str, Opcode]:
+    """`folder` is a tree's `src/compiler/nir`."""
+    path = folder / "nir_opcodes.py"
+    result = _record(path, folder, "pass")
+    if "failure" in result:
+        raise error(f"this failed with {result['failure'][0]}", Span(str(path)))
+    return _opcodes(result)
+
+
+def _opcodes(result: Any) -> dict[str, Opcode]:
+    return {name: Opcode(*op) for name, op in result["opcodes"].items()}
+
+
+def _output(scratch: Path) -> tuple[str | int, ...]:
+    """The files that a table has written a pass to, and so also its standard output."""
+    parts: list[str | int] = []
+    for path in sorted(filter(Path.is_file, scratch.rglob("*"))):
+        pieces = _MARK.split(path.read_text("utf-8", errors="surrogateescape"))
+        if len(pieces) > 1:
+            parts += [int(piece) if i % 2 else piece for i, piece in enumerate(pieces)]
+    return tuple(parts)
 
 
 def _column(line: str, offset: int) -> int:
@@ -116,7 +142,8 @@ def _column(line: str, offset: int) -> int:
 
 def _record(path: Path, folder: Path | None, edited: str | None) -> Any:
     recorder = Path(__file__).with_name("recorder.py")
-    with TemporaryDirectory(prefix="rewrite-") as scratch:
+    with TemporaryDirectory(prefix="rewrite-") as scratch, ExitStack() as files:
+        (written := Path(scratch, "written")).mkdir()
         result, source = Path(scratch, "result"), path.resolve()
         if edited:
             (source := Path(scratch, "edited")).write_text(edited, encoding="utf-8")
@@ -125,10 +152,11 @@ def _record(path: Path, folder: Path | None, edited: str | None) -> Any:
         try:
             done = subprocess.run(
                 list(map(str, command)),
-                cwd=scratch,
-                env={**os.environ, "PYTHONHASHSEED": "0"},  # A loop over a set keeps one order.
+                cwd=written,
+                # A loop over a set keeps one order.
+                env={**os.environ, "PYTHONHASHSEED": "0", "PYTHONIOENCODING": "utf-8"},
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
+                stdout=files.enter_context((written / "standard output").open("wb")),
                 stderr=subprocess.PIPE,
                 timeout=TIME_LIMIT,
             )
@@ -139,4 +167,4 @@ def _record(path: Path, folder: Path | None, edited: str | None) -> Any:
             last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             message = f"the table stopped early, with exit status {done.returncode}"
             raise error(message, Span(str(path)), last_words)
-        return marshal.loads(result.read_bytes())
+        return {**marshal.loads(result.read_bytes()), "output": _output(written)}

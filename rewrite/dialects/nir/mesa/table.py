@@ -69,6 +69,10 @@ class TableRow:
         """Another tuple in its place."""
         return _rule(self._row._replace(parts=parts), self._pass)
 
+    def without_meanings(self) -> Rule | None:
+        """The rule for a matcher, even if an opcode or a helper has no meaning. It has no proof."""
+        return _rule(self._row, self._pass, needs_meanings=False)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _row_of, (self._pass.path, self._index)  # A spawned worker reads the table itself.
 
@@ -89,10 +93,11 @@ _cached_table = cache(load_table)
 def read_table(path: Path, text: str | None = None) -> Table:
     """`text` is run in place of the file's own."""
     recording = run_table(path, text)
-    stated = read_context(path, [each.name for each in recording.passes])
+    swapped = {name for name, opcode in recording.opcodes.items() if opcode.commutative}
+    stated = read_context(path, [each.name for each in recording.passes], swapped)
     vocabulary = Vocabulary(recording, str(path), stated)
     conditions = Conditions(str(path))
-    result = RuleSet(scopes={str(path): vocabulary.scope})
+    result = RuleSet(scopes={str(path): vocabulary.scope}, tables={str(path): recording})
     problems: list[Diagnostic] = []
     for name, params, rows, has_tests in recording.passes:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
@@ -122,10 +127,10 @@ def read_table(path: Path, text: str | None = None) -> Table:
     return Table(result, [*options, *vocabulary.declared.values()], stated.definitions)
 
 
-def _rule(row: Row, reader: _Pass) -> Rule | None:
+def _rule(row: Row, reader: _Pass, needs_meanings: bool = True) -> Rule | None:
     """None if the pass's fixed options or its sizes rule it out."""
     context, vocabulary, conditions = reader.context, reader.vocabulary, reader.conditions
-    vocabulary.pass_name = context.pass_name
+    vocabulary.pass_name, vocabulary.needs_meanings = context.pass_name, needs_meanings
     if not 2 <= len(row.parts) <= 4:
         raise error("a rule is (search, replace), then perhaps a condition and a test status")
     search, replacement, *rest = row.parts
@@ -142,15 +147,16 @@ def _rule(row: Row, reader: _Pass) -> Rule | None:
     for option in list(conditions.options.values())[len(scope.options) :]:
         scope.options[option.name] = Option(*option)
     vocabulary.problems.clear()
-    decl = Translation(vocabulary, row.span).rule(search, replacement, guard)
-    reasons = list(dict.fromkeys(vocabulary.problems))
+    translation = Translation(vocabulary, row.span)
+    decl = translation.rule(search, replacement, guard)
+    reasons = list(dict.fromkeys(vocabulary.problems)) if needs_meanings else []
     marks = _MARKS.get(str(status), frozenset())
     if not reasons:
         try:
             rule = make_rule(decl, scope, context, source_line=row.source_line)
             if context.gone and not any(form.sizings for form in rule.forms):
                 return None
-            return replace(rule, marks=marks) if marks else rule
+            return replace(rule, marks=marks, helpers=tuple(translation.helpers))
         except InputError as problem:
             if _can_match(decl, scope):
                 reasons = [f"the rule has no meaning: {problem.diagnostics[0].message}"]

@@ -13,7 +13,18 @@ from rewrite.dialects.nir.mesa.releases import NEWEST, definitions
 from rewrite.dialects.nir.mesa.vocabulary import Known, Vocabulary
 from rewrite.errors import Span, error
 from rewrite.lang import limits
-from rewrite.lang.syntax import Apply, Attribute, Expr, Member, Name, Named, Number, RuleDecl
+from rewrite.lang.rules import HelperUse
+from rewrite.lang.syntax import (
+    Apply,
+    Attribute,
+    Expr,
+    Member,
+    Name,
+    Named,
+    Number,
+    Operator,
+    RuleDecl,
+)
 from rewrite.lang.terms import LANE_NAMES
 
 _TAIL = r"(?:\(([^)]+)\))?(?:\.([a-pw-z]+))?"
@@ -88,6 +99,8 @@ class Translation:
         self._seen: set[str] = set()
         self._fresh = 0
         self._inexact = False
+        self._path: list[int] = []  # to the term of the pattern that is being read
+        self.helpers: list[HelperUse] = []
 
     def rule(self, search: Any, replace: Any, condition: Expr) -> RuleDecl:
         if not isinstance(search, tuple | list):
@@ -134,6 +147,7 @@ class Translation:
         args: list[Expr] = []
         for source, kind, size in zip(term[1:], op.sources, sizes, strict=False):
             read = kind.lanes or lanes
+            self._path.append(len(args))
             if isinstance(source, tuple | list):
                 args.append(self._instruction(source, size, read, depth + 1))
             elif isinstance(source, str):
@@ -142,9 +156,10 @@ class Translation:
                 args.append(self._either_zero(size))
             else:
                 args.append(self._literal(source, kind.base == "float", size))
+            self._path.pop()
         for condition in head.conditions:
             if condition not in NOT_PREDICATES:
-                self._guards.append(instruction_guard(self._vocabulary, condition, this()))
+                self._ask(condition, instruction_guard(self._vocabulary, condition, this()))
         attributes = tuple(Attribute(flag, "", span) for flag in flags)
         size = head.bits or sizes[-1] or bits
         expr: Expr = Apply(opcode, tuple(args), span, size, attributes)
@@ -168,9 +183,17 @@ class Translation:
                 here = operand._replace(swizzle=LANE_NAMES[:lanes] if partly else "")
                 value = Name(name, self._span, variable.const)
                 guard, on_constant = variable_guard(self._vocabulary, predicate, value, here)
-                self._guards.append(guard)
+                self._ask(predicate, guard, on_instruction=False)
                 const |= on_constant
         return Name(name, self._span, const, variable.bits or bits)
+
+    def _ask(self, helper: str, guard: Expr, on_instruction: bool = True) -> None:
+        self._guards.append(guard)
+        vocabulary = self._vocabulary
+        names = frozenset(name for name in _applied(guard) if name in vocabulary.scope.ops)
+        if names:  # The others are questions that the language has itself.
+            is_known = all(map(vocabulary.is_known, names))
+            self.helpers.append(HelperUse(helper, (*self._path,), on_instruction, names, is_known))
 
     def _lanes_read(self, name: str, term: Any, lanes: int, depth: int) -> Iterator[int]:
         """For each occurrence of a variable."""
@@ -230,6 +253,14 @@ class Translation:
         """Mesa's variables have no digits."""
         self._fresh += 1
         return f"{stem}{self._fresh}"
+
+
+def _applied(guard: Expr) -> Iterator[str]:
+    if isinstance(guard, Apply):
+        yield guard.name
+    elif isinstance(guard, Operator):
+        for arg in guard.args:
+            yield from _applied(arg)
 
 
 def _heeded(swizzle: str, lanes: str) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewrite.core.table import builtins
-from rewrite.dialects.nir.mesa import releases
-from rewrite.dialects.nir.mesa.context import TableContext
+from rewrite.dialects.nir.mesa import digests, releases
+from rewrite.dialects.nir.mesa.context import TableContext, commutative
 from rewrite.dialects.nir.mesa.meanings import Meanings
 from rewrite.dialects.nir.mesa.releases import NEWEST, Meaning
 from rewrite.dialects.nir.mesa.script import Opcode, Recording
@@ -41,6 +41,7 @@ class Vocabulary:
     def __init__(self, recording: Recording, file: str, context: TableContext) -> None:
         self.scope = builtins().copy()
         self.pass_name = ""  # whose rules are being read
+        self.needs_meanings = True  # With none, nothing can prove that an opcode is commutative.
         self._context = context
         for name, op in context.ops.items():
             self.scope.declare(name, op)
@@ -65,14 +66,23 @@ class Vocabulary:
             raise error(message, hint="a table has one meaning for it: declare it above any `pass`")
         return op
 
+    def is_known(self, name: str) -> bool:
+        """Whether a declaration of the scope is a release's."""
+        return Path(self.scope.ops[name].span.file).parent == digests.DEFS
+
     def opcode(self, name: str, arity: int) -> Known:
         if op := self.stated(name):
-            return Known(name, op, (0,) * (len(op.sources) + 1))
+            signature = self._tree.get(name)
+            fits = signature and len(signature.types) == len(op.sources) + 1
+            return Known(name, op, _fixed_sizes(op, signature if fits else None))
         if name not in self._opcodes:
             self._opcodes[name] = self._find_opcode(name, arity)
         known = self._opcodes[name]
         if known.op in self._reasons:
             self.problems.append(self._reasons[known.op])
+            if not self.needs_meanings and name in self._tree and self._tree[name].commutative:
+                op = self.declare(commutative(self.declared[known.name]))
+                return Known(op.name, op, known.sizes)
         return known
 
     def _find_opcode(self, name: str, arity: int) -> Known:

@@ -10,7 +10,7 @@ from rewrite.dialects.nir.engine import cleanup
 from rewrite.dialects.nir.engine.backend import NirBackend
 from rewrite.dialects.nir.engine.code import Kind
 from rewrite.dialects.nir.engine.operands import pick
-from rewrite.dialects.nir.host import names
+from rewrite.dialects.nir.host import Tree, names
 from rewrite.match.planner import make_plans
 from rewrite.match.shapes import ANY, CONSTANT, build_automaton
 from rewrite.optimise.driver import Driver
@@ -25,7 +25,7 @@ class PythonPass:
         self.matcher = driver.matcher.passes["nir", "main"]
         self.asked, self.ops, self.target = driver.matcher.facts, driver.ops, driver.target
         (plan,) = make_plans(rules, "nir")
-        self.automaton = build_automaton(plan.entries, names.family)
+        self.automaton = build_automaton(plan.entries, Tree().family)
 
     def call(self, text):
         """The shader after one call, and the rules that fired, in order."""
@@ -80,7 +80,7 @@ class _Call(NirBackend):
     def _state(self, instr):
         if not instr.op:
             return CONSTANT if instr.kind is Kind.CONST else ANY
-        stages, row = self.automaton.opcodes.get(names.family(instr.op), ()), 0
+        stages, row = self.automaton.opcodes.get(names.family(instr.op.name), ()), 0
         for stage, (value, _) in zip(stages, instr.sources, strict=False):
             row = stage.rows[row][stage.classes[self.automaton.views[self.states[value]]]]
         return row

@@ -8,14 +8,14 @@ import sys
 import pytest
 
 from rewrite import sources
-from rewrite.dialects.nir.host import facts
+from rewrite.dialects.nir.host import Tree, facts
 from rewrite.errors import InputError
 from tests.dialects.nir.host.support import c_text
 
 
 def answer(declaration):
     (scope,) = sources.load_text(declaration).scopes.values()
-    return facts.find_answer(scope.ops[re.search(r"(\w+)\(", declaration)[1]])
+    return facts.find_answer(scope.ops[re.search(r"(\w+)\(", declaration)[1]], Tree())
 
 
 def classes(*names):

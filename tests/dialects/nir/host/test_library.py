@@ -24,7 +24,7 @@ MAX_CALLS = 8
 @pytest.fixture(scope="module")
 def library():
     loaded = sources.load("builtin:")
-    rules = [r for r in loaded.rules if "nir" in r.layers and not nir_c.never_matches(r)]
+    rules = [r for r in loaded.rules if "nir" in r.layers and not nir_c.Tree().never_matches(r)]
     return RuleSet(rules, loaded.scopes)
 
 

@@ -201,6 +201,21 @@ rw_ask_operand(const rw_matcher *m, unsigned reader, unsigned value, nir_search_
    return true;
 }
 
+/* Asks any helper about an operand, just as nir_search would. */
+RW_SHARED bool
+rw_call_helper(rw_matcher *m, unsigned value, nir_search_variable_cond helper)
+{
+   if (!m->classes.impl)
+      m->classes = nir_create_fp_analysis_state(m->builder.impl);
+   const nir_search_state state = { .range_ht = &m->classes, .numlsb_ht = rw_table(&m->low_zeros) };
+   const nir_alu_instr *reader = RW_INSTR(m->at[value].reader);
+   rw_value lanes = rw_value_at(m, value);
+   uint8_t swizzle[NIR_MAX_VEC_COMPONENTS] = { 0 };
+   for (unsigned i = 0; i < lanes.count; i++)
+      swizzle[i] = rw_lane(lanes.lanes, i);
+   return helper(&state, reader, m->at[value].src - reader->src, lanes.count, swizzle);
+}
+
 /* Forgets the float classes that were worked out from `def`, which is about to be replaced.
  * Forgetting all of them, as Mesa does, takes quadratic time on a long chain.
  */

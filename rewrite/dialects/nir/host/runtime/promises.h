@@ -28,7 +28,7 @@ rw_readers_flush(const nir_def *def)
       if (nir_src_parent_instr(use)->type != nir_instr_type_alu)
          continue;
       const nir_alu_instr *user = nir_instr_as_alu(nir_src_parent_instr(use));
-      if (user->op == nir_op_f2bf || user->op == nir_op_fcopysign_pco)
+      if (RW_READS_BITS(user->op))
          return false;
       bool moves = user->op == nir_op_bcsel || nir_op_is_vec_or_mov(user->op);
       if (moves && !rw_readers_flush(&user->def))

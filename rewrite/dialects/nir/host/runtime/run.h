@@ -114,7 +114,7 @@ rw_run_impl(const struct rw_pass *tables, const bool *settings, nir_function_imp
    return nir_progress(progress, impl, nir_metadata_control_flow);
 }
 
-static bool
+static UNUSED bool
 rw_run(const struct rw_pass *pass, const bool *settings, nir_shader *shader)
 {
    bool progress = false;
@@ -125,7 +125,7 @@ rw_run(const struct rw_pass *pass, const bool *settings, nir_shader *shader)
 
 #ifdef REWRITE_COUNT
 /* Entries of one rule are next to each other. */
-static void
+static UNUSED void
 rw_print_counts(const struct rw_pass *pass, unsigned entries, FILE *file)
 {
    uint64_t count = 0;
