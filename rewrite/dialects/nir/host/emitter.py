@@ -45,6 +45,7 @@ class NirEmitter(MatchEmitter):
         self.pool = Pool()
         self.printer = NirPrinter()
         self.is_drop_in = False  # of the entry being compiled
+        self.conditions: list[Test] = []  # that entry's, on options
         self.start_pass(())
         self.answer = cache(lambda op: facts.find_answer(op, tree))
         self._fillers: dict[Formula, str] = {}
@@ -78,7 +79,9 @@ class NirEmitter(MatchEmitter):
             case checks.HasFlag():  # NIR has no output modifiers.
                 return code.FALSE
             case checks.Setting(inner):
-                return self.host("setting", Number(self.setting(inner)))
+                # The rule's other conditions may be what keeps this one off a null pointer.
+                both = checks.And((*self.conditions, inner)) if self._parameters else inner
+                return self.host("setting", Number(self.setting(both)))
             case OptionIs(option):
                 return Name(c_condition(option, self._parameters, self.tree))
             case GfxIs():

@@ -39,7 +39,7 @@ def compile_rule(entry: Entry, emitter: NirEmitter) -> CompiledRule:
     entry = replace(entry, foldings=(folding,))
     pool, emitter.is_drop_in = emitter.pool, entry.is_drop_in
     steps: list[_Step] = []
-    conditions = []
+    conditions = emitter.conditions = []
     for step in needed_steps(entry, repeat=lambda test: True):
         if isinstance(step, Check) and isinstance(step.test, checks.Setting):
             conditions.append(step.test.test)

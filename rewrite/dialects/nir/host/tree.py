@@ -175,7 +175,8 @@ class Tree:
                 return ""
             return "it has other operands, or another result"
         known, doubt = self._meaning(name, len(op.sources))
-        if known and (op is known or (means(op, known) if op.body else fits(op, known))):
+        agrees = means if op.body or op.is_builtin else fits
+        if known and (op is known or agrees(op, known)):
             return ""
         if doubt or not known or not known.is_builtin:
             return doubt or "this tree's C computes another; `rewrite import` writes that out"

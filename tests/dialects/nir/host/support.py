@@ -1,5 +1,6 @@
 """Compiling generated passes, and comparing shaders."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -81,3 +82,28 @@ def _alu_lane(instr, read, lane):
     if instr.op.commutative:
         operands[:2] = sorted(operands[:2])
     return hash((instr.opcode, instr.bits, instr.flags, instr.op.result.lanes and lane, *operands))
+
+
+def side_by_side(build, files, calls, flags=(), objects=()):
+    """A harness with the same passes from two C files: Mesa's, and then ours.
+
+    `calls` has the C of a call for each NAME. They become the passes `mesa_NAME` and `our_NAME`.
+    """
+    objects = [*objects]
+    for side, source in zip(("mesa", "our"), files, strict=True):
+        text = source.read_text()
+        functions = {*re.findall(r"^bool\n(\w+)\(", text, re.MULTILINE)}
+        lines = [*(f"#define {name} {side}_own_{name}" for name in sorted(functions)), text]
+        lines += [f"bool {side}_{n}(nir_shader *s) {{ return {c}; }}" for n, c in calls.items()]
+        (wrapped := source.with_name(f"{side}_side.c")).write_text("\n".join(lines))
+        checks = mesa_build.SANITIZE if side == "our" else ()
+        objects.append(compile_pass(build, wrapped, "-O0", *checks, *flags))
+    return Harness(build, objects, mesa_build.SANITIZE)
+
+
+def both(harness, setups, mesa, ours):
+    """For each set-up, the shader after Mesa's command and after ours."""
+    steps = ("save", "restore", mesa, "print", "restore", ours, "print")
+    answers = harness.run([line for setup in setups for line in (*setup, *steps)]).answers
+    printed = [answer for answer in answers if len(answer) > 1]
+    return list(zip(printed[::2], printed[1::2], strict=True))

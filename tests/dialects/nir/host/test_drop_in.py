@@ -12,7 +12,7 @@ from rewrite.dialects.nir import host as nir_c
 from rewrite.lang.guards import OptionIs, atoms
 from rewrite.lang.terms import instructions
 from tests.dialects.nir.host.instances import make_instance
-from tests.dialects.nir.host.support import harness_for
+from tests.dialects.nir.host.support import both, harness_for
 
 pytestmark = pytest.mark.mesa
 
@@ -25,14 +25,6 @@ def table(mesa_src):
 @pytest.fixture(scope="module")
 def harness(build, table):
     return harness_for(build, nir_c.render(table, "unused"))
-
-
-def both(harness, setups, mesa, ours):
-    """For each set-up, the shader after Mesa's command and after ours."""
-    steps = ("save", "restore", mesa, "print", "restore", ours, "print")
-    answers = harness.run([line for setup in setups for line in (*setup, *steps)]).answers
-    printed = [answer for answer in answers if len(answer) > 1]
-    return list(zip(printed[::2], printed[1::2], strict=True))
 
 
 def test_the_corpus_prints_the_same(harness, spirv):
