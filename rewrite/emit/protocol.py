@@ -46,6 +46,9 @@ class Backend(Protocol):
     def omod(self, value: Value) -> float:
         """The instruction's output multiplier: 1.0 if it has none."""
 
+    def is_defined(self, value: Value) -> bool:
+        """On a layer with `undef`: True only if the value is known not to be undef."""
+
     def used_once(self, value: Value) -> bool:
         """Whether the instruction's result has exactly one use."""
 

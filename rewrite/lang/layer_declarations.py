@@ -14,14 +14,16 @@ from rewrite.lang.terms import ANY_SIZE
 TYPE = re.compile(r"(int|uint|float|bool)([1-9][0-9]{0,2})?(?:x([1-9][0-9]{0,2}))?")
 OP_ATTRIBUTES = ("commutative", "boolean", "convert", "internal", "opaque", "cost")
 OWN_OP_ATTRIBUTES = (*OP_ATTRIBUTES, "modifier", "nonstrict", "freeze")
-_LAYER_ATTRIBUTES = ("poison", "float_modes")
+_LAYER_ATTRIBUTES = ("poison", "undef", "float_modes")
 
 
 def make_layer(decl: s.LayerDecl, is_builtin: bool = False) -> Layer:
     attributes = {attribute.name: attribute.value for attribute in decl.attributes}
     for name, value, span in () if is_builtin else decl.attributes:
         if name not in _LAYER_ATTRIBUTES or value:
-            hint = did_you_mean(name, _LAYER_ATTRIBUTES) or "it can have poison and float_modes"
+            hint = (
+                did_you_mean(name, _LAYER_ATTRIBUTES) or "it can have poison, undef and float_modes"
+            )
             raise error(f"a layer has no attribute `{name}{'=' * bool(value)}{value}`", span, hint)
     return Layer(
         decl.name,
@@ -29,6 +31,7 @@ def make_layer(decl: s.LayerDecl, is_builtin: bool = False) -> Layer:
         decl.span,
         is_builtin,
         has_poison="poison" in attributes,
+        has_undef="undef" in attributes,
         has_modes="float_modes" in attributes,
         lowers=attributes.get("lowers", ""),
     )

@@ -54,6 +54,7 @@ class Layer(NamedTuple):
     # On a user's layer, a new instruction has the flags that the rule writes on it and no others.
     is_builtin: bool = False
     has_poison: bool = False
+    has_undef: bool = False  # A value may differ at each read. Only matchers need to know.
     has_modes: bool = False  # If not, floats are always in the `ieee` mode.
     lowers: str = ""  # Opcodes of that layer stand for those of this one that name them.
 

@@ -69,7 +69,7 @@ def _only_words(cursor: Cursor) -> Iterable[str] | None:
     if re.search(r"\boption\.$", line):
         return scope.options
     if re.search(r"^\s*layer\s.*\[[^\]]*$", line):
-        return "poison", "float_modes"
+        return "poison", "undef", "float_modes"
     if re.search(r"^\s*layer\s[\w\s,]*$", line):
         return scope.layers
     if re.search(r"^\s*modes\s[\w\s,]*$", line):

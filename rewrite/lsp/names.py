@@ -50,7 +50,8 @@ def _declared(cursor: Cursor) -> _Declared | None:
     """An opcode, or on a user's layer a flag, a result, an enumerator or the layer itself."""
     scope, layer, _, _, word = cursor
     if re.search(r"\blayer\s[\w\s,]*$", cursor.line) and (named := scope.layers.get(word)):
-        traits = [", poison"] * named.has_poison + [", float modes"] * named.has_modes
+        traits = [", poison"] * named.has_poison + [", undef"] * named.has_undef
+        traits += [", float modes"] * named.has_modes
         return _Declared(
             named.span, f"The `{word}` layer: {sizes_text(named.sizes)}{''.join(traits)}."
         )

@@ -139,6 +139,13 @@ class HasFlag:
 
 
 @dataclass(frozen=True, slots=True)
+class IsDefined:
+    """The value is known not to be undef."""
+
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
 class SingleUse:
     place: Place
     negated: bool = False
@@ -224,6 +231,7 @@ Test = (
     | BitsIn
     | SizesIn
     | HasFlag
+    | IsDefined
     | SingleUse
     | InMode
     | Setting

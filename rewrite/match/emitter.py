@@ -11,6 +11,7 @@ only those that it needs. Its printer spells these host calls:
 | `bits(v)`, `width(v)`                      | The size of a lane; the lanes of `v`'s definition   |
 | `same(a, b)`, `reads(v, indices)`          | A bool                                              |
 | `flag(v, Flag)`, `used_once(v)`            | A bool                                              |
+| `is_defined(v)`                            | A bool                                              |
 | `mode(Mode, bits)`, `option(Option)`       | A bool                                              |
 | `generation()`                             | An index                                            |
 | `constant(v)`                              | The `lanes` of a constant, `k`                      |
@@ -228,6 +229,8 @@ class MatchEmitter(ABC):
                 names = modifier.flags if modifier and modifier.name == name else [name]
                 flags = (self.host("flag", value(place), Symbol("Flag", n)) for n in names)
                 return code.any_of(*flags)
+            case checks.IsDefined(place):
+                return self.host("is_defined", value(place))
             case checks.SingleUse(place):
                 return self.host("used_once", value(place))
             case checks.InMode(name, size):

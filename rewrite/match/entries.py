@@ -19,6 +19,7 @@ from rewrite.match.formulas import Compiled, Formulas, reads_generation
 from rewrite.match.layout import Layout
 from rewrite.match.plan import Check, Entry, Folding, Load, Pick
 from rewrite.match.sizes import SizeChoice, size_choices
+from rewrite.match.undef import must_be_defined
 
 _TRUE, _FALSE = And(()), Or(())
 # The tree makes no test that costs more than 0.
@@ -106,6 +107,9 @@ class _Guard:
             if test != _TRUE:
                 plain = all(place.step not in ("select", "whole") for place in checks.places(test))
                 self._steps.append(Check(test, f"`{_words(part)}`", plain and not _cost(test)))
+        for name in must_be_defined(self._layout.form):
+            if (place := self._layout.variables[name]).step != "field":
+                self._steps.append(Check(checks.IsDefined(place), f"`{name}` is not undef", False))
         return self._steps
 
     def foldings(self) -> tuple[Folding, ...]:

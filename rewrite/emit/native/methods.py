@@ -45,6 +45,7 @@ FIXED = dict(
         _method("lane value:value index:index word", "The bits of one, zero-extended."),
         _method("flag value:value flag:Flag bool", "Whether the instruction has the flag."),
         _method("used_once value:value bool", "Whether the value has exactly one use."),
+        _method("is_defined value:value bool", "True only if the value is known not to be undef."),
         _method("mode mode:Mode bits:index bool", "Whether floats of this size are in the mode."),
         _method("generation index", "Ten times the hardware's generation, or 0 if not known."),
         _method("width value:value index", "How many lanes the value's definition has."),

@@ -1,0 +1,39 @@
+"""What a matcher must ask before it fires on a layer with `undef`.
+
+A proof gives each variable one value, but each read of an undef value may see another. If the
+replacement reads a variable once, the pattern could have seen that value at all of its reads, so
+the proof holds. It fails if the pattern froze what the replacement leaves undef, or freezes anew.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from rewrite.lang.rules import Form
+from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var, instructions
+
+
+def must_be_defined(form: Form) -> list[str]:
+    """The variables for which the proof does not cover undef."""
+    if not form.ir.has_undef:
+        return []
+    freezes = {call for call in instructions(form.pattern) if "freeze" in call.op.attributes}
+    only_root = freezes == {form.pattern}
+    reads: Counter[str] = Counter()
+
+    def visit(term: Term, times: int, is_settled: bool) -> None:
+        match term:
+            case Var(name, const=False):
+                reads[name] += times if is_settled else 2
+            case Ref(call):
+                visit(call, times, is_settled)
+            case Swizzle(value, indices):
+                visit(value, times if len(set(indices)) == len(indices) else 2, is_settled)
+            case Call(op, args):
+                # Others may read an inner freeze, so a new one cannot take its place.
+                settles = "freeze" in op.attributes and (term in freezes or only_root)
+                for arg in args:
+                    visit(arg, times, is_settled or settles)
+
+    visit(form.replacement, 1, not freezes)
+    return [name for name, count in reads.items() if count > 1]
