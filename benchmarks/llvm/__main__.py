@@ -28,7 +28,7 @@ def measure(timer: Path, name: str, files: list[Path], rounds: int) -> dict[str,
     ratios = {}
     for what in ("matching", "sweeping"):
         ours, theirs = (total / count for total in found[f"{what}_ns"])
-        print(f"  {what}: {ours:.2f} ns an instruction generated, {theirs:.2f} with PatternMatch")
+        print(f"  {what}: {ours:.2f} ns an instruction generated, {theirs:.2f} by hand", flush=True)
         ratios[what] = round(theirs / ours, 2)
     return ratios
 

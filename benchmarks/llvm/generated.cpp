@@ -1,4 +1,4 @@
 #include "host.h"
 #include "matchers.h"
 
-example::Firing generated(llvm::Instruction &Root) { return example::tryRules(Root); }
+const Matcher Generated = matcherOf<example::tryRules>();

@@ -13,12 +13,12 @@ using BO = BinaryOperator;
 
 // The generated matcher keeps to the layer's types. To fire alike this must too, but it asks only
 // once a rule has matched.
-bool inLayer(Value *V) {
+inline bool inLayer(Value *V) {
   Type *T = V->getType()->getScalarType();
   if (!T->isIntegerTy())
     return T->isHalfTy() || T->isFloatTy() || T->isDoubleTy();
   unsigned Bits = T->getIntegerBitWidth();
-  return Bits == 1 || Bits == 8 || Bits == 16 || Bits == 32 || Bits == 64;
+  return Bits <= 64 && 0x8000000080008081 >> (Bits - 1) & 1; // 64, 32, 16, 8 and 1
 }
 
 template <class Number> Constant *like(Value *V, const Number &N) {
@@ -507,44 +507,47 @@ Firing visitSIToFP(Instruction &I) {
   return {};
 }
 
-Firing visit(Instruction &I) {
-  switch (I.getOpcode()) {
-  case Instruction::Add: return visitAdd(cast<BO>(I));
-  case Instruction::Sub: return visitSub(cast<BO>(I));
-  case Instruction::Mul: return visitMul(cast<BO>(I));
-  case Instruction::UDiv:
-  case Instruction::URem:
-  case Instruction::SDiv:
-  case Instruction::SRem: return visitDivision(cast<BO>(I));
-  case Instruction::And: return visitAnd(cast<BO>(I));
-  case Instruction::Or: return visitOr(cast<BO>(I));
-  case Instruction::Xor: return visitXor(cast<BO>(I));
-  case Instruction::Shl: return visitShl(cast<BO>(I));
-  case Instruction::LShr: return visitLShr(cast<BO>(I));
-  case Instruction::AShr: return visitAShr(cast<BO>(I));
-  case Instruction::ZExt: return visitZExt(I);
-  case Instruction::SExt: return visitSExt(I);
-  case Instruction::Trunc: return visitTrunc(I);
-  case Instruction::ICmp: return visitICmp(cast<ICmpInst>(I));
-  case Instruction::Select: return visitSelect(cast<SelectInst>(I));
-  case Instruction::Freeze: return visitFreeze(I);
-  case Instruction::FNeg: return visitFNeg(I);
-  case Instruction::FAdd: return visitFAdd(cast<BO>(I));
-  case Instruction::FSub: return visitFSub(cast<BO>(I));
-  case Instruction::FMul: return visitFMul(cast<BO>(I));
-  case Instruction::FDiv: return visitFDiv(cast<BO>(I));
-  case Instruction::FPTrunc: return visitFPTrunc(I);
-  case Instruction::FCmp: return visitFCmp(cast<FCmpInst>(I));
-  case Instruction::SIToFP: return visitSIToFP(I);
-  default: return {};
-  }
-}
-} // namespace
-
-Firing byHand(Instruction &I) {
-  Firing Found = visit(I);
+// Out of line, as InstCombine's visitors are, so that the dispatch below saves no registers.
+template <auto Visit, class Root> LLVM_ATTRIBUTE_NOINLINE Firing run(Root &I) {
+  Firing Found = Visit(I);
   if (!Found.Rule || (inLayer(&I) && inLayer(I.getOperand(0))))
     return Found;
   example::discard(Found.Replacement);
   return {};
 }
+
+LLVM_ATTRIBUTE_ALWAYS_INLINE Firing visit(Instruction &I) {
+  switch (I.getOpcode()) {
+  case Instruction::Add: return run<visitAdd>(cast<BO>(I));
+  case Instruction::Sub: return run<visitSub>(cast<BO>(I));
+  case Instruction::Mul: return run<visitMul>(cast<BO>(I));
+  case Instruction::UDiv:
+  case Instruction::URem:
+  case Instruction::SDiv:
+  case Instruction::SRem: return run<visitDivision>(cast<BO>(I));
+  case Instruction::And: return run<visitAnd>(cast<BO>(I));
+  case Instruction::Or: return run<visitOr>(cast<BO>(I));
+  case Instruction::Xor: return run<visitXor>(cast<BO>(I));
+  case Instruction::Shl: return run<visitShl>(cast<BO>(I));
+  case Instruction::LShr: return run<visitLShr>(cast<BO>(I));
+  case Instruction::AShr: return run<visitAShr>(cast<BO>(I));
+  case Instruction::ZExt: return run<visitZExt>(I);
+  case Instruction::SExt: return run<visitSExt>(I);
+  case Instruction::Trunc: return run<visitTrunc>(I);
+  case Instruction::ICmp: return run<visitICmp>(cast<ICmpInst>(I));
+  case Instruction::Select: return run<visitSelect>(cast<SelectInst>(I));
+  case Instruction::Freeze: return run<visitFreeze>(I);
+  case Instruction::FNeg: return run<visitFNeg>(I);
+  case Instruction::FAdd: return run<visitFAdd>(cast<BO>(I));
+  case Instruction::FSub: return run<visitFSub>(cast<BO>(I));
+  case Instruction::FMul: return run<visitFMul>(cast<BO>(I));
+  case Instruction::FDiv: return run<visitFDiv>(cast<BO>(I));
+  case Instruction::FPTrunc: return run<visitFPTrunc>(I);
+  case Instruction::FCmp: return run<visitFCmp>(cast<FCmpInst>(I));
+  case Instruction::SIToFP: return run<visitSIToFP>(I);
+  default: return {};
+  }
+}
+} // namespace
+
+const Matcher ByHand = matcherOf<visit>();

@@ -13,13 +13,13 @@
 #include <llvm/Support/JSON.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/FunctionComparator.h>
 
 using namespace llvm;
-using example::Firing;
 
 namespace {
 struct Side {
-  Firing (*volatile Rules)(Instruction &);
+  Matcher Rules;
   DenseMap<Function *, int64_t> Matching{}, Sweeping{}; // nanoseconds
 };
 
@@ -34,9 +34,12 @@ template <class Work> void keepLeast(int64_t &Least, Work Run) {
 std::vector<Instruction *> roots(Function &F) {
   std::vector<Instruction *> All;
   for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(&F))
-    for (Instruction &I : *Block)
+    for (Instruction &I : *Block) {
+      for (Value *Operand : I.operands())
+        __builtin_prefetch(Operand); // An earlier pass would have read it.
       if (!example::foldOrCommute(I))
         All.push_back(&I);
+    }
   return All;
 }
 
@@ -44,22 +47,18 @@ std::vector<Instruction *> roots(Function &F) {
 void timeMatching(Function &F, Side &S) {
   std::vector<Instruction *> Roots = roots(F);
   std::vector<Value *> Built(Roots.size());
-  keepLeast(S.Matching[&F], [&, Rules = S.Rules] {
-    transform(Roots, Built.begin(), [=](Instruction *I) { return Rules(*I).Replacement; });
-  });
+  keepLeast(S.Matching[&F], [&] { S.Rules.match(Roots, Built.data()); });
   for (Value *V : Built)
     if (V)
       example::discard(V);
 }
 
 // The whole pass, on a copy, which it returns.
-Function *timeSweeping(Function &F, Side &S, std::vector<StringRef> &Fired) {
+Function *timeSweeping(Function &F, Side &S, std::vector<const char *> &Fired) {
   ValueToValueMapTy Map;
   Function *Copy = CloneFunction(&F, Map);
   Map.clear();
-  keepLeast(S.Sweeping[&F], [&, Rules = S.Rules] {
-    example::sweep(*Copy, Rules, [&](const char *Rule, Instruction &) { Fired.push_back(Rule); });
-  });
+  keepLeast(S.Sweeping[&F], [&] { S.Rules.sweep(*Copy, Fired); });
   return Copy;
 }
 
@@ -70,20 +69,23 @@ Function *timeSweeping(Function &F, Side &S, std::vector<StringRef> &Fired) {
 
 // Compares the two sides on one function, and counts the firings.
 void check(Function &F, Side (&Sides)[2], StringMap<int64_t> &Counts) {
-  std::vector<StringRef> Fired[2];
-  std::string Text[2];
-  for (int I : {0, 1}) {
-    Function *Copy = timeSweeping(F, Sides[I], Fired[I]);
-    if (verifyFunction(*Copy, &errs()))
-      fail("invalid IR in " + F.getName());
-    Copy->setName("copy");
-    raw_string_ostream(Text[I]) << *Copy;
-    Copy->eraseFromParent();
+  std::vector<const char *> Fired[2];
+  Function *Ours = timeSweeping(F, Sides[0], Fired[0]);
+  Function *Theirs = timeSweeping(F, Sides[1], Fired[1]);
+  auto Names = [&](int I) {
+    return join(std::vector<StringRef>(Fired[I].begin(), Fired[I].end()), " ");
+  };
+  GlobalNumberState Globals;
+  if (verifyFunction(*Ours, &errs()) || Names(0) != Names(1) ||
+      FunctionComparator(Ours, Theirs, &Globals).compare()) {
+    errs() << "generated: " << Names(0) << "\n" << *Ours;
+    errs() << "by hand: " << Names(1) << "\n" << *Theirs;
+    fail("the matchers differ on " + F.getName());
   }
-  if (Fired[0] != Fired[1] || Text[0] != Text[1])
-    fail("the matchers differ on " + F.getName() + "\ngenerated: " + join(Fired[0], " ") + "\n" +
-         Text[0] + "\nby hand: " + join(Fired[1], " ") + "\n" + Text[1]);
-  for (StringRef Rule : Fired[0])
+  Globals.clear();
+  Ours->eraseFromParent();
+  Theirs->eraseFromParent();
+  for (const char *Rule : Fired[0])
     ++Counts[Rule];
 }
 
@@ -112,14 +114,14 @@ int main(int Count, char **Arguments) {
         Functions.push_back(&F);
   }
 
-  Side Sides[2] = {{generated}, {byHand}};
+  Side Sides[2] = {{Generated}, {ByHand}};
   StringMap<int64_t> Counts;
   int64_t Instructions = 0;
   for (Function *F : Functions) {
     Instructions += roots(*F).size();
     check(*F, Sides, Counts);
   }
-  std::vector<StringRef> Fired;
+  std::vector<const char *> Fired;
   for (int Round = 0; Round < atoi(Arguments[1]); ++Round) {
     for (Side &S : Sides)
       for (Function *F : Functions)

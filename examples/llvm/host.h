@@ -1,11 +1,9 @@
 // LLVM IR as the generated matcher sees it. What the layer does not describe is Op::none.
 #pragma once
 
-#include "coverage.h"
 #include "peephole.h"
 #include "sweep.h"
 
-#include <array>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
@@ -16,47 +14,48 @@ using namespace llvm;
 using peephole::Flag;
 using peephole::Op;
 
-constexpr std::pair<Op, unsigned> Opcodes[] = {
-    {Op::add, Instruction::Add},       {Op::sub, Instruction::Sub},
-    {Op::mul, Instruction::Mul},       {Op::udiv, Instruction::UDiv},
-    {Op::urem, Instruction::URem},     {Op::sdiv, Instruction::SDiv},
-    {Op::srem, Instruction::SRem},     {Op::and_, Instruction::And},
-    {Op::or_, Instruction::Or},        {Op::xor_, Instruction::Xor},
-    {Op::shl, Instruction::Shl},       {Op::lshr, Instruction::LShr},
-    {Op::ashr, Instruction::AShr},     {Op::zext, Instruction::ZExt},
-    {Op::sext, Instruction::SExt},     {Op::trunc, Instruction::Trunc},
-    {Op::icmp, Instruction::ICmp},     {Op::select, Instruction::Select},
-    {Op::freeze, Instruction::Freeze}, {Op::fadd, Instruction::FAdd},
-    {Op::fsub, Instruction::FSub},     {Op::fmul, Instruction::FMul},
-    {Op::fdiv, Instruction::FDiv},     {Op::fneg, Instruction::FNeg},
-    {Op::fcmp, Instruction::FCmp},     {Op::fpext, Instruction::FPExt},
-    {Op::fptrunc, Instruction::FPTrunc}, {Op::sitofp, Instruction::SIToFP},
-    {Op::uitofp, Instruction::UIToFP}, {Op::fptosi, Instruction::FPToSI},
-    {Op::fptoui, Instruction::FPToUI},
-};
+#define EACH_OPCODE(X)                                                                             \
+  X(add, Add) X(sub, Sub) X(mul, Mul) X(udiv, UDiv) X(urem, URem) X(sdiv, SDiv) X(srem, SRem)      \
+  X(and_, And) X(or_, Or) X(xor_, Xor) X(shl, Shl) X(lshr, LShr) X(ashr, AShr) X(zext, ZExt)       \
+  X(sext, SExt) X(trunc, Trunc) X(icmp, ICmp) X(select, Select) X(freeze, Freeze) X(fadd, FAdd)    \
+  X(fsub, FSub) X(fmul, FMul) X(fdiv, FDiv) X(fneg, FNeg) X(fcmp, FCmp) X(fpext, FPExt)            \
+  X(fptrunc, FPTrunc) X(sitofp, SIToFP) X(uitofp, UIToFP) X(fptosi, FPToSI) X(fptoui, FPToUI)
 
-// By Value::getValueID(). undef, poison and constant expressions have IDs of their own.
-constexpr auto OpByID = [] {
-  std::array<Op, 256> Table{};
-  for (auto [Ours, Theirs] : Opcodes)
-    Table[Value::InstructionVal + Theirs] = Ours;
-  for (auto ID : {Value::ConstantIntVal, Value::ConstantFPVal, Value::ConstantVectorVal,
-                  Value::ConstantDataVectorVal, Value::ConstantAggregateZeroVal})
-    Table[ID] = Op::constant;
-  return Table;
-}();
-
-constexpr auto CodeByOp = [] {
-  std::array<uint8_t, 256> Table{};
-  for (auto [Ours, Theirs] : Opcodes)
-    Table[size_t(Ours)] = Theirs;
-  return Table;
-}();
+constexpr unsigned llvmOpcode(Op O) {
+  switch (O) {
+#define CASE(Ours, Theirs) case Op::Ours: return Instruction::Theirs;
+    EACH_OPCODE(CASE)
+#undef CASE
+  default: return 0;
+  }
+}
 
 // The number in every lane of a vector constant. Null if they differ, or one is not a number.
-LLVM_READONLY LLVM_ATTRIBUTE_NOINLINE inline Constant *splat(const Value *V) {
+[[gnu::cold, gnu::pure, gnu::noinline]] inline Constant *splat(const Value *V) {
   Constant *Lane = V->getType()->isVectorTy() ? cast<Constant>(V)->getSplatValue() : nullptr;
   return Lane && isa<ConstantInt, ConstantFP>(Lane) ? Lane : nullptr;
+}
+
+[[gnu::cold, gnu::pure, gnu::noinline]] inline uint64_t otherConstant(const Value *V) {
+  if (!isa<ConstantInt, ConstantFP>(V))
+    V = splat(V);
+  if (auto *Int = dyn_cast<ConstantInt>(V))
+    return *Int->getValue().getRawData();
+  return *cast<ConstantFP>(V)->getValueAPF().bitcastToAPInt().getRawData();
+}
+
+[[gnu::cold, gnu::pure, gnu::noinline]] inline unsigned otherBits(Type *T) {
+  T = T->getScalarType();
+  if (T->isIntegerTy())
+    return T->getIntegerBitWidth();
+  return T->isFloatTy() ? 32 : T->isDoubleTy() ? 64 : T->isHalfTy() ? 16 : 0;
+}
+
+// The layer has these on integers, and lane by lane: not one condition for a whole vector.
+LLVM_ATTRIBUTE_ALWAYS_INLINE bool fitsLayer(Op O, Value *V) {
+  if ((O != Op::select && O != Op::freeze) || V->getType()->isIntegerTy())
+    return true;
+  return V->getType()->isIntOrIntVectorTy() && cast<User>(V)->getOperand(0)->getType()->isVectorTy();
 }
 
 inline bool canWrap(Instruction *I) {
@@ -64,7 +63,7 @@ inline bool canWrap(Instruction *I) {
 }
 
 // A flag that this LLVM lacks is left off, which is always safe.
-inline Value *withFlags(Instruction *I, peephole::Flags Flags) {
+LLVM_ATTRIBUTE_ALWAYS_INLINE Value *withFlags(Instruction *I, peephole::Flags Flags) {
   if (Flags.has(Flag::nuw) && canWrap(I))
     I->setHasNoUnsignedWrap();
   if (Flags.has(Flag::nsw) && canWrap(I))
@@ -91,14 +90,29 @@ constexpr bool readsFloats(Op O) {
          O == Op::fpext || O == Op::fptrunc || O == Op::fptosi || O == Op::fptoui;
 }
 
+inline void discardAll(ArrayRef<Value *> Values) {
+  for (Value *V : SmallPtrSet<Value *, 4>(Values.begin(), Values.end()))
+    discard(V);
+}
+
 // A rule may read a float's bits as an integer, but an instruction may not. Such a replacement is
 // given up: its parts are deleted, and null stands for it from there on.
-inline bool accept(ArrayRef<Value *> Operands, bool Floats) {
-  if (all_of(Operands, [=](Value *V) { return V && V->getType()->isFPOrFPVectorTy() == Floats; }))
-    return true;
-  for (Value *V : SmallPtrSet<Value *, 4>(Operands.begin(), Operands.end()))
-    discard(V);
-  return false;
+LLVM_ATTRIBUTE_ALWAYS_INLINE bool accept(ArrayRef<Value *> Operands, bool Floats) {
+  for (Value *V : Operands)
+    if (LLVM_UNLIKELY(!V || V->getType()->isIntOrIntVectorTy() == Floats))
+      return discardAll(Operands), false;
+  return true;
+}
+
+// Fast-math flags that the layer lacks may be dropped. But an instruction that has one must not be
+// reused, since the proof may let it stand in for one that does not.
+[[gnu::cold]] inline bool reusesOtherFlags(Value *V, ArrayRef<Value *> Matched) {
+  if (!isNew(V) && !is_contained(Matched, V))
+    return false;
+  auto *F = dyn_cast<FPMathOperator>(V);
+  return (F && (F->hasAllowReassoc() || F->hasAllowReciprocal() || F->hasAllowContract() ||
+                F->hasApproxFunc())) ||
+         any_of(cast<User>(V)->operands(), [&](Value *O) { return reusesOtherFlags(O, Matched); });
 }
 
 struct Host {
@@ -108,36 +122,38 @@ struct Host {
 
   // Reading
 
-  Op opcode(Value V) const {
-    Op O = OpByID[V->getValueID()];
-    if (O == Op::constant)
-      return isa<ConstantInt, ConstantFP>(V) || splat(V) ? O : Op::none;
-    // The layer has these on integers, and lane by lane: not one condition for a whole vector.
-    if (O == Op::select || O == Op::freeze)
-      return V->getType()->isIntOrIntVectorTy() &&
-                     V->getType()->isVectorTy() == operand(V, 0)->getType()->isVectorTy()
-                 ? O
-                 : Op::none;
-    return O;
+  // undef, poison and constant expressions have IDs of their own, so they are Op::none.
+  LLVM_ATTRIBUTE_ALWAYS_INLINE Op opcode(Value V) const {
+    switch (V->getValueID()) {
+#define CASE(Ours, Theirs)                                                                         \
+  case Instruction::InstructionVal + Instruction::Theirs:                                          \
+    return fitsLayer(Op::Ours, V) ? Op::Ours : Op::none;
+      EACH_OPCODE(CASE)
+#undef CASE
+    case Constant::ConstantIntVal:
+    case Constant::ConstantFPVal: return Op::constant;
+    case Constant::ConstantVectorVal:
+    case Constant::ConstantDataVectorVal:
+    case Constant::ConstantAggregateZeroVal: return splat(V) ? Op::constant : Op::none;
+    default: return Op::none;
+    }
   }
-  Value operand(Value V, unsigned I) const { return cast<Instruction>(V)->getOperand(I); }
+  // All of the layer's instructions are allocated with their operands, unlike a phi.
+  Value operand(Value V, unsigned I) const {
+    return VariadicOperandTraits<Instruction>::op_begin(cast<Instruction>(V))[I];
+  }
   bool same(Value A, Value B) const { return A == B; }
   bool used_once(Value V) const { return V->hasOneUse(); }
 
   // No rule is proved at 0 bits, which keeps out pointers, bfloat and the long floats.
   unsigned bits(Value V) const {
-    Type *T = V->getType()->getScalarType();
-    if (T->isIntegerTy())
-      return T->getIntegerBitWidth();
-    return T->isFloatTy() ? 32 : T->isDoubleTy() ? 64 : T->isHalfTy() ? 16 : 0;
+    auto *Int = dyn_cast<IntegerType>(V->getType());
+    return LLVM_LIKELY(Int) ? Int->getBitWidth() : otherBits(V->getType());
   }
 
   peephole::Word constant(Value V) const {
-    if (!isa<ConstantInt, ConstantFP>(V))
-      V = splat(V);
-    if (auto *Int = dyn_cast<ConstantInt>(V))
-      return *Int->getValue().getRawData();
-    return *cast<ConstantFP>(V)->getValueAPF().bitcastToAPInt().getRawData();
+    auto *Int = dyn_cast<ConstantInt>(V);
+    return LLVM_LIKELY(Int) ? *Int->getValue().getRawData() : otherConstant(V);
   }
 
   peephole::icond icmp_cc(Value V) const {
@@ -171,11 +187,14 @@ struct Host {
   bool fact_non_negative(Value V) const {
     return isKnownNonNegative(V, Root.getModule()->getDataLayout());
   }
-  bool fact_well_defined(Value V) const { return isGuaranteedNotToBeUndefOrPoison(V); }
+  bool is_defined(Value V) const { return isGuaranteedNotToBeUndefOrPoison(V); }
+  bool fact_well_defined(Value V) const { return is_defined(V); }
 
   // Building. New instructions are in no block until the driver places them.
 
   Type *type(peephole::Type T) const {
+    if (!T.is_float && Root.getType()->isIntegerTy() && bits(&Root) == T.bits)
+      return Root.getType();
     LLVMContext &C = Root.getContext();
     return Root.getType()->getWithNewType(!T.is_float    ? Type::getIntNTy(C, T.bits)
                                           : T.bits == 16 ? Type::getHalfTy(C)
@@ -184,14 +203,17 @@ struct Host {
   }
 
   Value literal(Value, peephole::Type T, peephole::Word Bits) const {
+    if (!T.is_float && !Root.getType()->isVectorTy())
+      return ConstantInt::get(Root.getType()->getContext(), APInt(T.bits, Bits));
     Constant *Int = ConstantInt::get(type({T.bits, T.lanes, false}), Bits);
     return T.is_float ? ConstantExpr::getBitCast(Int, type(T)) : Int;
   }
 
-  Value build(Value, Op O, peephole::Type T, peephole::Flags Flags, ArrayRef<Value> Ops) const {
+  LLVM_ATTRIBUTE_ALWAYS_INLINE Value build(Value, Op O, peephole::Type T, peephole::Flags Flags,
+                                           ArrayRef<Value> Ops) const {
     if (!accept(Ops, readsFloats(O)))
       return nullptr;
-    unsigned Code = CodeByOp[size_t(O)];
+    unsigned Code = llvmOpcode(O);
     Instruction *I;
     if (Instruction::isBinaryOp(Code))
       I = BinaryOperator::Create(Instruction::BinaryOps(Code), Ops[0], Ops[1]);
@@ -216,8 +238,11 @@ struct Host {
     return accept({A, B}, true) ? withFlags(new FCmpInst(Predicate, A, B), Flags) : nullptr;
   }
 
-  bool replace(Value, Value With, ArrayRef<Value> Matched) {
-    if (With && With->getType() == Root.getType() && Coverage{Matched}.covers(With))
+  LLVM_ATTRIBUTE_ALWAYS_INLINE bool replace(Value, Value With, ArrayRef<Value> Matched) {
+    bool Fits = With && With->getType() == Root.getType();
+    for (Value Inner : Matched.drop_front())
+      Fits = Fits && !(Inner->getRawSubclassOptionalData() && reusesOtherFlags(With, Matched));
+    if (Fits)
       Replacement = With;
     else
       discard(With);
@@ -226,7 +251,7 @@ struct Host {
 };
 
 // The generated rules, in the form that `sweep` takes.
-inline Firing tryRules(Instruction &Root) {
+LLVM_ATTRIBUTE_ALWAYS_INLINE Firing tryRules(Instruction &Root) {
   Host H{Root};
   const char *Rule = peephole::run_main(H, &Root);
   return {Rule, H.Replacement};

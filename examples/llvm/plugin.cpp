@@ -11,7 +11,7 @@ namespace {
 struct PeepholePass : PassInfoMixin<PeepholePass> {
   PreservedAnalyses run(Function &F, FunctionAnalysisManager &Analyses) {
     auto &Remarks = Analyses.getResult<OptimizationRemarkEmitterAnalysis>(F);
-    example::sweep(F, example::tryRules, [&](const char *Rule, Instruction &Root) {
+    example::sweep<example::tryRules>(F, [&](const char *Rule, Instruction &Root) {
       Remarks.emit([&] {
         return OptimizationRemark("peephole", Rule, &Root)
                << Rule << " at %" << Root.getName() << " in @" << F.getName();

@@ -73,7 +73,8 @@ inline Constant *foldOrCommute(Instruction &I) {
 
 // One walk, in which operands come before their readers and new instructions are tried at once.
 // Unreachable blocks, where an instruction may read itself, are left out.
-template <class Rules, class Listener> void sweep(Function &F, Rules TryRules, Listener OnFiring) {
+template <Firing TryRules(Instruction &), class Listener>
+void sweep(Function &F, Listener OnFiring) {
   // The layer's floats keep denormals.
   if (F.getDenormalMode(APFloat::IEEEsingle()) != DenormalMode::getIEEE() ||
       F.getDenormalMode(APFloat::IEEEdouble()) != DenormalMode::getIEEE())
