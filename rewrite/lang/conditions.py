@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from rewrite.errors import Span, did_you_mean
-from rewrite.lang import flags
+from rewrite.lang import enumerators, flags
 from rewrite.lang import guards as g
 from rewrite.lang import syntax as s
 from rewrite.lang.builder import ONE_BIT
@@ -201,7 +201,11 @@ class Conditions:
 
     def _argument(self, expr: s.Expr, source: Type, op: Op) -> Term | None:
         is_value = _is_name(expr) and not source.enumeration
-        return self._value(expr) if is_value else self.typer.operand(expr, source, op)
+        term = self._value(expr) if is_value else self.typer.operand(expr, source, op)
+        if term and not source.enumeration and (found := enumerators.type_of(self.typer, term)):
+            hint = f"declare that parameter of `{op.name}` as `{found.name}`"
+            self.typer.complain(f"this is a `{found.name}`, but a value is read", expr.span, hint)
+        return term
 
     def _value(self, expr: s.Expr) -> Term | None:
         """A matched value, which need not be a constant."""

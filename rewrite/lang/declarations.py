@@ -28,6 +28,8 @@ def check_declaration(decl: s.Definition, scope: Scope, layer: Layer) -> None:
         raise error("a `use` is about one instruction", decl.span, f"write `use {decl.name}(r)`")
     if "modifier" in attributes and len(decl.params) != 1:
         raise error("an input modifier has one operand", decl.span)
+    if "modifier" in attributes and attributes & scope.declared(Modifier, layer).keys():
+        raise error("an input modifier has no output modifiers", decl.span)
     if decl.clauses or decl.results:
         subject = "clauses" if decl.clauses else "several results"
         if layer.is_builtin:

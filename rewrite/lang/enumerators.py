@@ -8,7 +8,7 @@ from rewrite.errors import Span, did_you_mean
 from rewrite.lang import syntax as s
 from rewrite.lang.builder import Part, TermBuilder
 from rewrite.lang.layers import ENUMERATION_BITS, Enumeration
-from rewrite.lang.terms import Call, Literal, Term, Var, walk
+from rewrite.lang.terms import Call, Literal, Ref, Term, Var, walk
 
 
 def type_of(builder: TermBuilder, term: Term) -> Enumeration | None:
@@ -39,7 +39,8 @@ def operand(builder: TermBuilder, expr: s.Expr, wanted: Enumeration) -> Term:
     if is_new and isinstance(term, Var):
         builder.enumerated[term.name] = wanted
     found = type_of(builder, term) or _written_type(builder, expr)
-    is_computed = not builder.in_rule and not found  # It may be a select between values.
+    # It may be a select between values.
+    is_computed = not builder.in_rule and not found and not isinstance(term, Var | Ref)
     if found != wanted and not is_computed and not builder.problems:
         hint = f"its values are {', '.join(wanted.values)}"
         builder.complain(f"a value of `{wanted.name}` is needed here", expr.span, hint)

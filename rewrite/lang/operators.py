@@ -9,7 +9,7 @@ from rewrite.lang import enumerators, literals
 from rewrite.lang import syntax as s
 from rewrite.lang.builder import ONE_BIT, Part, TermBuilder
 from rewrite.lang.printer import expr_text
-from rewrite.lang.terms import Literal, Op, SizeOf, Term
+from rewrite.lang.terms import ANY_SIZE, Literal, Op, SizeOf, Term
 
 _LOGIC = {"and": "iand", "or": "ior", "not": "inot"}
 _INPUT_MODIFIERS = {"-": "neg", "|": "abs"}
@@ -121,15 +121,19 @@ def _arithmetic(builder: TermBuilder, expr: s.Operator, reads_float: bool) -> Te
 def _count(builder: TermBuilder, value: Term, count: Term, span: Span) -> Term:
     """The built-in shifts take 32 bits of a count, and at 1 bit they take it modulo 8."""
     classes, layer = builder.classes, builder.layer
-    sizes = frozenset() if layer.is_builtin else classes.possible(value.size) & layer.sizes
+    sizes = frozenset() if layer.is_builtin else classes.possible(value.size)
 
     def reduced(term: Term) -> Term:
         size = builder.keep(SizeOf(value.size, classes.new(), 0, span, "bits"))
         return builder.call(builder.scope.builtin("umod"), [term, size], span)
 
-    if any(n.bit_count() > 1 for n in sizes) and not isinstance(count, Literal):
-        count = reduced(count) if max(classes.possible(count.size)) > 32 else count
-    if not isinstance(count, Literal) and classes.possible(count.size) != _COUNT:
+    if isinstance(count, Literal):
+        is_wide = count.value >= 1 << 32 and classes.limit(count.size, frozenset({max(ANY_SIZE)}))
+    else:
+        is_wide = max(classes.possible(count.size)) > 32
+    if is_wide and any(n.bit_count() > 1 for n in sizes):
+        count = reduced(count)
+    if (is_wide or not isinstance(count, Literal)) and classes.possible(count.size) != _COUNT:
         count = builder.call(builder.scope.builtin("u2u"), [count], span)
     builder.require(count, _COUNT, "a shift")
     return reduced(count) if 1 in sizes else count

@@ -61,7 +61,7 @@ class Form:
     fires: bool = True  # False where only the IR's own matcher would fire, so it is only proved
     defect: str = ""  # why the code that it would build is invalid; the replacement is undefined
     misfit: Misfit | None = None  # the literal that leaves it no sizing
-    scrambles_poison: bool = False  # The replacement sees other bits in each poison variable.
+    refines_poison: bool = False  # The replacement sees any value, or poison, in a poison variable.
 
     @property
     def layer(self) -> str:

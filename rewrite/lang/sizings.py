@@ -35,6 +35,10 @@ def list_sizings(
             if not (left or misfit):
                 misfit = Misfit(term, choices[root])
             choices[root] = left
+        if wrap and isinstance(term, Literal) and isinstance(term.value, int):
+            widest = max([64, *choices[root]])  # Generated code has no wider word.
+            if abs(term.value) >> widest:
+                term.value %= 1 << widest
     seen = {find(term.size) for term in typer.terms[:matched]}
     constrained = [t for t in typer.terms if isinstance(t, Call) and t.op.signatures]
     derived = {find(term.size) for call in constrained for term in (*call.args, call)} - seen

@@ -456,7 +456,9 @@ class Emitter(MatchEmitter):
 
 def _instruction_key(call: Call) -> Hashable:
     """Equal for the results of one instruction."""
-    return call.op.instruction, call.flags, call.lanes, *(term_key(arg, {}) for arg in call.args)
+    size = call.size if "convert" in call.op.attributes else None  # Else the operands decide it.
+    operands = (term_key(arg, {}) for arg in call.args)
+    return call.op.instruction, call.flags, call.lanes, size, *operands
 
 
 def _order(entry: Entry) -> Expression:

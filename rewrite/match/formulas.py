@@ -7,6 +7,7 @@ from functools import partial
 from itertools import product
 from typing import NamedTuple
 
+from rewrite.core import formats
 from rewrite.core.conditions import is_nan
 from rewrite.core.folding import primitives_of
 from rewrite.core.graph import Graph, Node, ordered
@@ -42,11 +43,23 @@ def reads_generation(term: Term) -> bool:
     return any("generation" in primitives_of(t.op) for t in walk(term) if isinstance(t, Call))
 
 
+class _NanWatch(Graph):
+    """Notices the bits of a NaN that is computed from literals, which leaves no node to test."""
+
+    saw_nan = False
+
+    def to_bits(self, node: Node) -> Node:
+        self.saw_nan |= (
+            node.is_float and node.op == "const" and formats.is_nan(node.value, node.bits)
+        )
+        return super().to_bits(node)
+
+
 class Formulas:
     """All formulas share one graph, so that the same guard in two rules is the same `Formula`."""
 
     def __init__(self) -> None:
-        self._graph = Graph()
+        self._graph = _NanWatch()
         self._cases: dict[Hashable, Node] = {}
 
     def truth(self, term: Term, choice: SizeChoice, layout: Layout, generation: int) -> Compiled:
@@ -114,8 +127,10 @@ class Formulas:
             variables.setdefault(var.name, []).append(value)
 
         def in_mode(mode: Mode) -> Node:
-            lowering = Lowering(graph, mode)
+            lowering, graph.saw_nan = Lowering(graph, mode), False
             node = self._read(lowering.term(term, sizing, variables), wanted)
+            if wanted == _FOLDS and graph.saw_nan and not form.ir.is_builtin:
+                return graph.false
             if wanted in (_DEFINED, _FOLDS) and not form.ir.is_builtin:
                 node = graph.all(node, _is_plain_value(form, term, sizing, variables, lowering))
             return (

@@ -96,6 +96,11 @@ def _conflicts(forms: Iterable[Form]) -> Iterator[Diagnostic]:
 
     At least one of two meanings is not the backend's, so its proofs would say nothing.
     """
+    forms = list(forms)
+    for layer in dict.fromkeys(form.ir for form in forms):
+        if layer._replace(span=forms[0].ir.span, sizes=forms[0].ir.sizes) != forms[0].ir:
+            message = f"the layer `{layer.name}` has other attributes at {forms[0].ir.span}"
+            yield Diagnostic(message, layer.span, "declare it once, in a file that both import")
     ops = (
         term.op
         for form in forms

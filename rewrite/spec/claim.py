@@ -44,7 +44,7 @@ class Claim:
             return Value(graph.apply("bcsel", node.bits, poison, other, node), graph.false)
 
         graph = self.graph
-        variables = self.variables.items() if self.form.scrambles_poison else ()
+        variables = self.variables.items() if self.form.refines_poison else ()
         return {name: [lane(name, i, v.node) for i, v in enumerate(ls)] for name, ls in variables}
 
     @property

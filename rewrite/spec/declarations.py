@@ -1,7 +1,7 @@
 """What proofs and matchers take for granted of a declared opcode, as rules to be proved.
 
-`commutative`: its first two operands may be swapped. `nonstrict`: it sees whether an operand is
-poison, and nothing of a poison operand's bits.
+`commutative`: its first two operands may be swapped. `nonstrict`: any value may take the place of
+a poison operand, as it will when a rule rewrites that operand.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from rewrite.spec.relaxations import below
 
 DOUBTS = {
     "commutative": "is declared commutative, but that could not be proved",
-    "nonstrict": "may depend on the bits of a poison operand",
+    "nonstrict": "may do something else when a poison operand is given a value",
 }
 
 
@@ -48,7 +48,7 @@ def _rules_of(op: Op) -> list[Rule]:
 
 
 def _rule(op: Op, name: str) -> Rule:
-    """`op(a, b) => op(b, a)`, or `op(a, b) => op(a, b)` with other bits in what is poison.
+    """`op(a, b) => op(b, a)`, or `op(a, b) => op(a, b)` with any value for what is poison.
 
     It holds at every size of the opcode's types, also those that a rule must ask for.
     """
@@ -71,7 +71,7 @@ def _rule(op: Op, name: str) -> Rule:
     def form(flags: Sequence[str]) -> Form:
         new = replace(pattern, args=tuple(args[i] for i in order), flags=kept.union(flags))
         guard = g.all_of(g.Flag(pattern, flag) for flag in flags)
-        return Form(op.ir, pattern, new, guard, sizings, False, scrambles_poison=not swaps)
+        return Form(op.ir, pattern, new, guard, sizings, False, refines_poison=not swaps)
 
     # It must hold of what each flag promises, too.
     forms = (form([]), *(form([each.name]) for each in op.clauses if each.name and each.term))

@@ -40,7 +40,9 @@ _RULED_OUT = {"nnan": is_nan, "ninf": is_infinite}
 class Effects:
     """Those of one side of a rule. It is told of each instruction, operands first."""
 
-    def __init__(self, graph: Graph, instance: Instance) -> None:
+    def __init__(self, graph: Graph, instance: Instance, less_poison: bool = False) -> None:
+        """With `less_poison`, a variable that is poison on the other side need not be so here."""
+        self._less_poison = less_poison
         self.graph, self.instance, self.layer = graph, instance, instance.form.ir
         self.traps = self.invalid = graph.false
         self.newly_invalid = graph.false  # without the matched instructions that are reused
@@ -62,7 +64,9 @@ class Effects:
         if isinstance(term, Swizzle):
             return [self.poison(term.value)[index] for index in term.indices]
         if isinstance(term, Var) and not term.const:
-            return [graph.input(f"{poison_of(term.name)}.{lane}", 1) for lane in range(count)]
+            names = [f"{poison_of(term.name)}.{lane}" for lane in range(count)]
+            kinds = ["", "stays:"] if self._less_poison else [""]
+            return [graph.all(*(graph.input(kind + name, 1) for kind in kinds)) for name in names]
         return [graph.false] * count
 
     def add(

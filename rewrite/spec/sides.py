@@ -62,7 +62,10 @@ class Side(Roundings):
         self.opaque: list[Op] = []
         self.widths: dict[Slot, int] = {}  # the size of each of those
         # On a user's layer. On a built-in one, all that an instruction does is in its value.
-        self.effects = None if instance.form.ir.is_builtin else Effects(graph, instance)
+        less_poison = instance.form.refines_poison and choice is None
+        self.effects = (
+            None if instance.form.ir.is_builtin else Effects(graph, instance, less_poison)
+        )
         self._declared = False  # A user's definition is being written out.
         self._picked: dict[Node, Node | None] = {}
 

@@ -36,6 +36,7 @@ layer x sizes 4, 8 op f(a: int): int = a trap if a >= 16 | `16` does not fit in 
 layer x sizes 8 modifier s = 1, 2 op f(a: int): int [s] = a * s | `s` is not a number
 layer x sizes 8 modifier s = 1, 2 op f(a: int): int [s] = bcsel(s == 3, a, 0) | not a value of `s`
 layer x sizes 8 enum c = p, q enum d = q, p pred f(x: c) = x == d.q | a value of `c` is needed
+layer x sizes 8 modifier s op n(a: int): int [modifier, s] = a | no output modifiers
 layer x sizes 8 enum c = a, a                    | lists a value twice
 """
 RULES = """
@@ -50,6 +51,8 @@ fadd(a, b) => fadd[contract](a, b)  | cannot be set
 cmp(lt, a, b) => true               | a variable is written `#lt`
 cmp(0, a, b) => true                | a value of `cond` is needed
 cmp(#cc, a, b) => cmp(eq, cc, 0)    | a value is read
+cmp(#cc, a, b) => true if is_even(cc) | a value is read
+fact f(cc: cond) = true add(#c, b) => b if f(c) | a value of `cond` is needed
 addc(a, b) => a                     | pick one
 addc(a, b).cary => a                | `addc(...).carry`
 add(a@64, b) => a                   | size conflict

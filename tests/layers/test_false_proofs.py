@@ -25,6 +25,9 @@ op checked_odd(a: int): int = undefined_if(a == 0, a | 1)  trap if result == 0
 op select(c: bool, a: int, b: int): int [nonstrict] = bcsel(c, a, b)
     poison if c.poison or bcsel(c, a.poison, b.poison)
 op copy(a: int): int [nonstrict] = a
+op lenient_div(a: uint, b: uint): uint = a / b  invalid if not b.poison and b == 0
+op far(a: int48): int48 = a << 0x100000000
+op shl24(a: int24, n: int64): int24 = a << n
 op freeze(a: int): int [freeze] = a
 op lea(a: int): int [scale] = a * bcsel(scale == 2, 2, bcsel(4 == scale, 4, 1))
 op cvt(a: float): int = f2i(a)
@@ -52,6 +55,10 @@ refuted add(freeze(fadd(#a, -0.0) as m) as f, 0) => a if a == 0.0
 proved  add(freeze(fadd(#a, -0.0) as m) as f, 0) => a if a == 0.0 and not m.nsz
 unknown add(checked(a@8, b).x, 0) => checked(a.x, b.x)
 unknown add(a, b) => copy(add[nuw](a, b))
+unknown lenient_div(x@8, add(add(a, #c), #d)) => lenient_div(x, add(a, c + d))
+refuted far(a) => a
+proved  far(a) => shl(a, 16)
+refuted shl24(a, 0x100000000) => a
 refuted odd(a@8) => checked_odd(a)
 refuted shl(a@1, 1) => 0
 proved  shl(a@1, 1) => a
@@ -79,7 +86,11 @@ def test_verdict(case):
 def test_an_opcode_that_shows_the_bits_of_poison_is_reported():
     rules = declaration_rules(sources.load_text(LAYER))
     verdicts = {rule.label: prove(rule).status for rule in rules}
-    assert verdicts == {"nonstrict[select]": "proved", "nonstrict[copy]": "refuted"}
+    assert verdicts == {
+        "nonstrict[select]": "proved",
+        "nonstrict[copy]": "refuted",
+        "nonstrict[lenient_div]": "refuted",
+    }
 
 
 def test_a_minus_under_an_infix_operator_negates_in_a_definition_too():
@@ -89,6 +100,6 @@ def test_a_minus_under_an_infix_operator_negates_in_a_definition_too():
 
 def test_a_fact_about_an_enumerator_alone_is_computed(cli, tmp_path):
     rule = "fact known(cc: icond) = cc == eq\ncmp(eq, a@8, b) => cmp(eq, b, a) if known(eq)"
-    (tmp_path / "r.rw").write_text(LAYER.replace("op copy(a: int): int [nonstrict] = a", "") + rule)
+    (tmp_path / "r.rw").write_text(LAYER + rule)
     result = cli("gen", tmp_path / "r.rw", "--target", "python")
     assert (result.exit_code, "ir.fact(" in result.stdout) == (0, False)

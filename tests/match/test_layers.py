@@ -1,6 +1,7 @@
 """On a user's layer, a matcher fires only as far as the proof goes."""
 
 import random
+import subprocess
 from functools import cache
 from pathlib import Path
 
@@ -159,3 +160,49 @@ def test_both_results_come_from_one_instruction():
 def test_what_cannot_be_generated_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         offers(text)
+
+
+def generated(cli, tmp_path, target, *texts):
+    for number, text in enumerate(texts):
+        (tmp_path / f"{number}.rw").write_text(text)
+    return cli("gen", tmp_path, "--target", target)
+
+
+def test_results_of_a_conversion_at_two_sizes_are_two_instructions(cli, tmp_path):
+    text = """layer m sizes 8, 16, 32
+    op add(a: int, b: int): int = a + b
+    op halves(a: uint32): uint32 = (a & 255) + (a >> 16)
+    op zext(a: uint): uint32 = u2u(a)
+    op narrow(a: uint32): (lo: uint, hi: uint) [convert] = (u2u(a), u2u(a >> bits(result)))
+    halves(a) => add(zext(narrow@8(a).lo), zext(narrow@16(a).hi))"""
+    code = generated(cli, tmp_path, "python", text).stdout
+    assert 'ir.build("narrow.lo", 8' in code and 'ir.build("narrow.hi", 16' in code
+
+
+def test_a_nan_made_of_literals_is_left_to_the_hardware(cli, tmp_path):
+    text = """layer m sizes 32
+    op fadd(a: float, b: float): float = a + b
+    op fdiv(a: float, b: float): float = a / b
+    op and(a: int, b: int): int = a & b
+    and(fdiv(0.0, 0.0), 0x80000000) => and(fadd(inf, -inf), 0x80000000)"""
+    code = generated(cli, tmp_path, "python", text).stdout
+    assert 'ir.build("fadd"' in code and "= _constant(" not in code
+
+
+def test_two_declarations_of_one_layer_must_agree(cli, tmp_path):
+    text = "layer m sizes 8 {}\nop sub(a: int, b: int): int = a - b\nsub(a, 0) => a"
+    result = generated(cli, tmp_path, "python", text.format("[poison]"), text.format(""))
+    assert (result.exit_code, "other attributes" in result.stderr) == (2, True)
+
+
+def test_macros_keywords_and_wrapped_literals_compile(cli, tmp_path):
+    text = """layer m sizes 8, 64
+    enum order = LITTLE_ENDIAN, INT8_MAX, HUGE_VAL
+    op xor(eq: order, a: int): int = a
+    op add(a: int, b: int): int = a + b
+    xor(INT8_MAX, x) => x
+    literals wrap
+    add(a, 0x10000000000000000) => a"""
+    code = generated(cli, tmp_path, "cpp", text).stdout
+    flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-include", "/dev/stdin"]
+    subprocess.run(["c++", *flags, "-x", "c++", "/dev/null"], input=code, text=True, check=True)

@@ -16,7 +16,10 @@ from rewrite.lang.rules import Rule, Scope
 from rewrite.match import code
 
 # The standard headers' macros that someone might also call an opcode or a flag.
-_MACROS = re.compile(r"EOF|NAN|INFINITY|BUFSIZ|DOMAIN|EDOM|ERANGE|EXIT_\w*[^_]|(FP|SEEK|M)_\w*[^_]")
+_MACROS = re.compile(
+    r"EOF|NAN|INFINITY|BUFSIZ|DOMAIN|EDOM|ERANGE|EXIT_\w*[^_]|(FP|SEEK|M)_\w*[^_]|HUGE_VAL[FL]?"
+    r"|MAXFLOAT|BYTE_ORDER|(LITTLE|BIG|PDP)_ENDIAN|(U?INT\w*|SIZE|PTRDIFF|WCHAR|RAND)_(MAX|MIN|WIDTH)"
+)
 _NAMES = Names(identifier, lambda name: is_c_name(name) and not _MACROS.fullmatch(name))
 _TAKEN = ("Word", "Type", "Flags", "Immediate", "Host", "name_of", "detail", "primitives", "std")
 

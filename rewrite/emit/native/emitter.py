@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 
 from rewrite.emit.native.methods import FIXED, Method, type_name
-from rewrite.emit.text import identifier
+from rewrite.emit.text import identifier, is_c_name
 from rewrite.lang.guards import OptionIs
 from rewrite.lang.layers import Enumeration
 from rewrite.lang.terms import Call, Term, Type
@@ -69,7 +69,7 @@ class NativeEmitter(Emitter):
         key = meaning, method.name, *(kind for _, kind in method.parameters), method.result
         if key not in self._names:
             name = identifier(method.name)
-            while name in self.methods:
+            while name in self.methods or not is_c_name(name):
                 name += "_"
             self._names[key], self.methods[name] = name, method._replace(name=name)
         return HostCall(self._names[key], args)
