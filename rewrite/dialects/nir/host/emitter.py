@@ -154,6 +154,8 @@ class NirEmitter(MatchEmitter):
     def _analysis(self, answer: facts.Answer, place: Place) -> Expression:
         match answer:
             case facts.Classes(excluded):
+                if missing := [name for name in excluded if not self.tree.declares(name)]:
+                    raise error(f"this Mesa's analysis of floats has no `{missing[0]}`")
                 return self.host("excludes", value(place), Name(" | ".join(excluded)))
             case facts.LowZeros(zeros):
                 return self.host("has_low_zeros", value(place), Number(zeros))

@@ -18,6 +18,11 @@ _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">\n]+)', re.MULTILI
 _MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)\(([^)]*)\)(.*)", re.MULTILINE)
 _EXPANSION = re.compile(r"(?:^|(?<=\)))[ \t]*([A-Z]\w*)\(((?:[^()]|\([^()]*\))*)\)", re.MULTILINE)
 _ENUMERATION = re.compile(r"\benum\b[^;{}]*\{([^}]*)\}")
+_DECLARED = (
+    re.compile(r"\b(\w++)\s*\("),
+    re.compile(r"define[ \t]+(\w+)"),
+    re.compile(r"^(?:\w[^(){};=\n]*[ *]|\} *)(\w++)\s*[=;\[]", re.MULTILINE),
+)
 _WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _MACRO_DEPTH = 4
 _SOURCES = (".h", ".c", ".cpp", ".py", ".xml", ".json", ".in", ".build")
@@ -42,9 +47,10 @@ class Headers:
         self._text = _expanded("\n".join(source for source, _ in waiting))
         self.words = frozenset(_WORD.findall(self._text))
 
-    def declares(self, name: str) -> bool:
-        """As a function, a macro, an enumerator or a global variable."""
-        return name in self.words and _declares(self._text, name)
+    @cached_property
+    def declared(self) -> frozenset[str]:
+        """The functions, macros, enumerators and global variables."""
+        return _declared(self._text)
 
     def parameter_count(self, function: str) -> int | None:
         """Of a function that returns `bool`, or that a macro gives another name."""
@@ -67,7 +73,7 @@ class Headers:
         for path in (p for paths in self._by_name.values() for p in paths if p.endswith(_SOURCES)):
             text = _read(Path(path))
             if name in text and word.search(text) and "AlgebraicPass(" not in text:
-                if path.endswith(".h") and name.isidentifier() and _declares(_plain(text), name):
+                if path.endswith(".h") and name in _declared(_plain(text)):
                     return False
                 is_used = True
         return is_used
@@ -103,12 +109,9 @@ def _plain(text: str) -> str:
     return _COMMENT.sub(lambda found: found[1] or " ", text.replace("\\\n", " "))
 
 
-def _declares(text: str, name: str) -> bool:
-    if re.search(rf"{name}(?<!\w{name})\s*\(|define[ \t]+{name}\b", text):
-        return True
-    if re.search(rf"^(?:\w[^(){{}};\n]*[ *]|\}} *){name}\s*[=;\[]", text, re.MULTILINE):
-        return True
-    return any(name in _WORD.findall(body) for body in _ENUMERATION.findall(text) if name in body)
+def _declared(text: str) -> frozenset[str]:
+    enumerators = _WORD.findall(" ".join(_ENUMERATION.findall(text)))
+    return frozenset([*enumerators, *(name for each in _DECLARED for name in each.findall(text))])
 
 
 def _expanded(text: str) -> str:

@@ -228,7 +228,7 @@ class Tree:
         """Whether a condition can read a function, a constant or a global of that name."""
         if name.startswith("nir_op_") and name.removeprefix("nir_op_") in self.opcodes:
             return True
-        if self._headers.declares(name):
+        if name in self._headers.declared:
             return True
         if not self._root:
             return bool(_MESA_NAME.fullmatch(name))

@@ -10,7 +10,9 @@ import pytest
 from rewrite import sources
 from rewrite.dialects.nir.host import Tree, facts
 from rewrite.errors import InputError
+from tests.conftest import ROOT
 from tests.dialects.nir.host.support import c_text
+from tests.docs.examples import run_examples
 
 
 def answer(declaration):
@@ -144,3 +146,8 @@ def test_the_same_bytes_every_time():
     )
     assert b"rw_match" in first.stdout
     assert first.stdout == second.stdout
+
+
+def test_the_page_runs(tmp_path, monkeypatch):
+    monkeypatch.delenv("MESA_SRC", raising=False)
+    assert run_examples(ROOT / "docs/nir-c.md", tmp_path) == 4
