@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from rewrite.core.evaluate import run_scalar
 from rewrite.dialects.nir.mesa import digests, releases
 from rewrite.dialects.nir.mesa.c.syntax import Unreadable
 from rewrite.dialects.nir.mesa.derive import comparison, spelling
@@ -21,7 +22,7 @@ from rewrite.dialects.nir.mesa.script import run_table
 from rewrite.errors import InputError
 from tests.dialects.nir.defs.differences import DIFFERENCES
 
-SECONDS = 30.0  # for one size in one mode
+SECONDS = 20.0  # for one size in one mode
 EQUAL, IN_IEEE = "proved equal", "proved equal in ieee, known difference in another mode"
 
 
@@ -41,9 +42,19 @@ def opcode_outcome(reader, name, opcode):
     if not found:
         return EQUAL, ""
     titles = "; ".join(dict.fromkeys(each.title for each in DIFFERENCES if each.covers(name)))
+    if found.point is not None and is_undefined_in_c(cases, found):
+        titles = "Undefined in C"
     if not titles:
         return "undecided" if found.point is None else "unexplained difference", str(found)
     return "known difference" if in_ieee else IN_IEEE, f"{found} ({titles})"
+
+
+def is_undefined_in_c(cases, found):
+    sizes, mode = found.instance[:2]
+    (case,) = (each for each in cases if each.sizes == sizes)
+    settings = {f"{kind}{bits}": 1 for kind in mode._fields for bits in getattr(mode, kind)}
+    undefined = case.graph.any(*case.undefined)
+    return run_scalar([undefined], found.point | settings)[undefined]
 
 
 def helper_outcome(reader, name):

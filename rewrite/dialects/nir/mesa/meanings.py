@@ -95,7 +95,8 @@ class Meanings:
         meaning, files = memo.get()
         if meaning is None or any(self._files.digest(n) != each for n, each in files.items()):
             meaning = ask(self._reader)
-            memo.put(meaning, self._files.digests(self._reader.source.program.files))
+            if not meaning.problem:  # Its cause may be a time limit, or a file that is missing.
+                memo.put(meaning, self._files.digests(self._reader.source.program.files))
         return meaning
 
     @cached_property

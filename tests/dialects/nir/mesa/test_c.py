@@ -158,10 +158,11 @@ ABOVE = """
 #define SCALE 3
 enum { LIMIT = 9 };
 typedef int word;
-struct box { word x; };
+typedef struct { word x; } cell;
+struct box { cell c; };
 static const int steps[] = {1, 2};
-static int inner(struct box p) { return p.x * SCALE + steps[1]; }
-static int outer(int x) { return x < LIMIT ? inner((struct box){x}) : 0; }
+static int inner(struct box p) { return p.c.x * SCALE + steps[1]; }
+static int outer(int x) { return x < LIMIT ? inner((struct box){{x}}) : 0; }
 static int unused(void) { return 5; }
 """
 
@@ -174,9 +175,9 @@ static int unused(void) { return 5; }
         ("int word", "short word", True),
         ("word x;", "word x : 8;", True),
         ("{1, 2}", "{1, 3}", True),
-        ("p.x * SCALE", "p.x / SCALE", True),
+        ("p.c.x * SCALE", "p.c.x / SCALE", True),
         ("return 5", "return error", False),
-        ("p.x * SCALE", "p.x /* scaled */\n  * SCALE", False),
+        ("p.c.x * SCALE", "p.c.x /* scaled */\n  * SCALE", False),
     ],
 )
 def test_a_digest_covers_all_that_a_function_uses(old, new, is_noticed):

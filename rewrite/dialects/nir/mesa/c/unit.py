@@ -97,6 +97,7 @@ class Unit:
         self._declarations: dict[str, _Declaration] = {}
         self._functions: dict[str, Function | None] = {}
         self._closures: dict[str, dict[tuple[Unit, str], str]] = {}
+        self._enumerators: dict[str, dict[str, int]] = {}
         self._homes: dict[str, Unit | None] = {}
 
     def _index(self, parent: Cursor) -> None:
@@ -138,9 +139,13 @@ class Unit:
         return self._functions[name]
 
     def enumerators(self, prefix: str) -> dict[str, int]:
-        names = (name for name in self._cursors if name.startswith(prefix))
-        found = ((name, self._definition(name, CursorKind.ENUM_CONSTANT_DECL)) for name in names)
-        return {name.removeprefix(prefix): c.enum_value for name, c in found if c is not None}
+        """The values of those with this prefix, by the rest of their names."""
+        if prefix not in self._enumerators:
+            names = (name for name in self._cursors if name.startswith(prefix))
+            found = ((n, self._definition(n, CursorKind.ENUM_CONSTANT_DECL)) for n in names)
+            values = {n.removeprefix(prefix): c.enum_value for n, c in found if c is not None}
+            self._enumerators[prefix] = values
+        return self._enumerators[prefix]
 
     def type(self, name: str) -> Type:
         cursor = self._definition(name, CursorKind.TYPEDEF_DECL)

@@ -21,7 +21,7 @@ from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
 from rewrite.solve.tactics import few_samples, many_samples
 
-SECONDS = 5.0  # for one size in one mode
+SECONDS = 10.0  # for one size in one mode
 _WAIVED = {"nnan": is_nan, "ninf": is_infinite}
 
 
@@ -32,6 +32,7 @@ class Instance(NamedTuple):
     mode: Mode
     differs: Node
     digest: str  # of the C's side
+    parts: Sequence[Node]  # of `differs`, each easier to rule out
 
 
 class Difference(NamedTuple):
@@ -94,13 +95,14 @@ def opcode_instances(name: str, op: Op, case: Case) -> Iterator[Instance]:
     for mode, inputs, ours in _in_each_mode(graph, case.roots, lower):
         theirs = case._replace(overflows=[]).replaced(inputs)
         wrong = []
+        undefined = graph.any(*theirs.undefined)
         for mine, value, poison in zip(ours, theirs.lanes, theirs.poison, strict=True):
             other = graph.negate(same_value(graph, cast(mine.node), cast(value)))
-            unlike = graph.any(other, poison, *theirs.undefined)
-            wrong.append(graph.all(graph.negate(mine.undefined), unlike))
-        undefined = sorted({digest([each]) for each in theirs.undefined if each is not graph.false})
-        text = f"{name} {case.sizes} {mode} {digest([*theirs.lanes, *theirs.poison])} {undefined}"
-        yield Instance(case.sizes, mode, graph.any(*wrong), short(text))
+            is_defined = graph.negate(mine.undefined)
+            wrong += [graph.all(is_defined, each) for each in (other, poison, undefined)]
+        ways = sorted({digest([each]) for each in theirs.undefined if each is not graph.false})
+        text = f"{name} {case.sizes} {mode} {digest([*theirs.lanes, *theirs.poison])} {ways}"
+        yield Instance(case.sizes, mode, graph.any(*wrong), short(text), wrong)
 
 
 def helper_instances(
@@ -123,7 +125,7 @@ def helper_instances(
             for licences, test in zip(reading.tests, tests, strict=True):
                 waived = [_WAIVED[each](graph, value) for each in licences if each in waivers]
                 wrong.append(graph.all(new[test], graph.negate(graph.any(ours, *waived))))
-            yield Instance((bits, 1), mode, graph.any(*wrong), "")
+            yield Instance((bits, 1), mode, graph.any(*wrong), "", wrong)
 
 
 def first_difference(
@@ -137,6 +139,8 @@ def first_difference(
         if (point := search.run((few_samples, many_samples)).point) is not None:
             return Difference(instance, point)
     for instance in left:
-        if not (outcome := satisfy(instance.differs, seconds)).unsat:
-            return Difference(instance, outcome.point)
+        budget = Budget(seconds)
+        for part in dict.fromkeys(instance.parts):
+            if not (outcome := satisfy(part, budget.left())).unsat:
+                return Difference(instance, outcome.point)
     return None

@@ -10,12 +10,8 @@ from rewrite.dialects.nir.mesa import digests, releases
 from rewrite.dialects.nir.mesa.c.syntax import Unreadable
 from rewrite.dialects.nir.mesa.c.unit import Unit
 from rewrite.dialects.nir.mesa.derive import comparison, spelling
-from rewrite.dialects.nir.mesa.derive.helpers import (
-    CLASS_ANALYSIS,
-    CLASS_OF_CONSTANT,
-    Helper,
-    Reading,
-)
+from rewrite.dialects.nir.mesa.derive.analyses import CLASS_ANALYSIS, CLASS_OF_CONSTANT
+from rewrite.dialects.nir.mesa.derive.helpers import Helper, Reading
 from rewrite.dialects.nir.mesa.derive.opcodes import Case, cases
 from rewrite.dialects.nir.mesa.derive.source import Source
 from rewrite.dialects.nir.mesa.derive.summaries import Models
