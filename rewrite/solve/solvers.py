@@ -51,7 +51,7 @@ def _solver(text: str, logic: str, tactic: str) -> Any:
     return solver
 
 
-def _run_z3(query: Query, seconds: float, tactic: str) -> Answer:
+def _run_z3(query: Query, seconds: float, tactic: str, is_retry: bool = False) -> Answer:
     solver = _solver(query.text, query.logic, tactic)
     if seconds <= _SHORT and query.logic == "QF_BV":
         solver.set("rlimit", max(1, int(seconds * _STEPS_PER_SECOND)))
@@ -60,6 +60,9 @@ def _run_z3(query: Query, seconds: float, tactic: str) -> Answer:
         solver.set("rlimit", 0)
         with interrupt_after(solver, seconds):
             result = solver.check()
+    if result == z3.unknown and "sat.giveup" in solver.reason_unknown() and not is_retry:
+        _solver.cache_clear()  # One that was stopped while it bit-blasted never recovers.
+        return _run_z3(query, seconds, tactic, is_retry=True)
     if result != z3.sat:
         return UNSAT if result == z3.unsat else UNKNOWN
     model = solver.model()
