@@ -101,7 +101,9 @@ def main():
     opcodes = counted(tree, lambda name: opcode_outcome(reader, name, tree[name]))
     helpers = counted(value_helpers(reader), lambda name: helper_outcome(reader, name))
     unit = reader.source.constant_folder()
-    summaries = counted(SUMMARIES, lambda name: (EQUAL if is_proved(unit, name) else "taken", ""))
+    summaries = counted(
+        SUMMARIES, lambda name: (EQUAL if is_proved(unit.function(name)) else "taken", "")
+    )
     share = 1 - opcodes["not derived"] / max(opcodes.total(), 1)
     figures = {"derived": round(share, 4), "opcodes": opcodes, "helpers": helpers}
     print(json.dumps({**figures, "summaries": summaries, "seconds": round(time.process_time())}))

@@ -61,7 +61,8 @@ def variable_guard(
         picked = lanes or "x"
     reads: list[Expr] = [Member(value, lane, span) for lane in picked] or [read]
     if not {*picked} <= {*lanes}:
-        name, meaning = f"{name}_across_lanes", Meaning()
+        problem = "it is about some lane, and the rule needs it of each" if meaning.text else ""
+        name, meaning = name + "_across_lanes" * (not problem), Meaning(problem=problem)
 
     def licensed(licence: str) -> Expr:
         return Member(operand.reader(), licence, span)

@@ -9,7 +9,7 @@ import pytest
 
 from rewrite.core import vector
 from rewrite.core.graph import ordered
-from rewrite.dialects.nir.mesa.c.library import LIBRARY
+from rewrite.dialects.nir.mesa.c.library import library
 from rewrite.dialects.nir.mesa.c.machine import Machine
 from rewrite.dialects.nir.mesa.c.syntax import Unreadable
 from rewrite.dialects.nir.mesa.c.terms import Terms
@@ -97,7 +97,7 @@ def unit():
 
 def run(unit, name):
     graph = Terms()
-    machine = Machine(graph, LIBRARY.get)
+    machine = Machine(graph, library)
     result = machine.call(unit.function(name), [graph.input(each, 64) for each in "ab"])
     roots = [graph.to_bits(result), graph.any(*machine.undefined, *machine.overflows)]
     nans = {f"nan:{bits}": np.zeros(1, np.uint64) for bits in (32, 64)}

@@ -6,7 +6,7 @@ import pytest
 from rewrite.core.evaluate import run_op
 from rewrite.core.modes import Mode
 from rewrite.dialects.nir.mesa.derive import spelling
-from rewrite.dialects.nir.mesa.derive.reader import Reader, declared_by
+from rewrite.dialects.nir.mesa.derive.reader import Reader, declared_by, helper_difference
 from rewrite.dialects.nir.mesa.releases import builtin_opcode
 from rewrite.dialects.nir.mesa.script import run_table
 from tests.dialects.nir.defs.differences import DIFFERENCES, Case
@@ -91,3 +91,17 @@ def test_every_helper_answers_as_mesas_does(mesa_src, reader):
             ours = run_op(derived, [[values]], [bits], 1, Mode.parse("ftz"))[0][0].astype(bool)
             wrong += [(name, bits, hex(v)) for v in values[ours != ask(name, opcode, bits, values)]]
     assert wrong[:5] == []
+
+
+@pytest.mark.parametrize("base", ["float", "int", "uint"])
+def test_the_older_ranges_mean_what_is_declared_for_them(release, base):
+    recording = run_table(release("25.0.7") / "src/compiler/nir/nir_opt_algebraic.py")
+    reader = Reader(recording.folder, recording.opcodes)
+    for name in (
+        "is_gt_zero",
+        "is_not_positive",
+        "is_a_number_not_zero",
+        "is_finite",
+        "is_integral",
+    ):
+        assert helper_difference("25.0.7", name, base, False, reader.reading(name, base)) == ""

@@ -1,6 +1,7 @@
 """Edits to a whole Mesa tree, as a developer makes them."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -238,7 +239,7 @@ def test_c_that_cannot_be_read_is_unknown(edit, table, check):
     first_only = "return nir_src_is_const(instr->src[src].src) && !nir_src_comp_as_uint(%s);"
     helpers = {
         EACH_LANE % ("i", "value == 0"): "each lane's value alone",
-        first_only % "instr->src[src].src, swizzle[0]": "across_lanes",  # of some lane
+        first_only % "instr->src[src].src, swizzle[0]": "about some lane",
         first_only % "instr->src[0].src, swizzle[0]": "reads around the instruction",
         EACH_LANE % ("swizzle[i]", "!value || instr->op == nir_op_iand"): "each lane's value alone",
         EACH_LANE % ("swizzle[i]", "!value || num_components == 3"): "each lane's value alone",
@@ -257,3 +258,14 @@ def test_c_that_cannot_be_read_is_unknown(edit, table, check):
     for entry, reason in zip(entries, [*opcodes.values(), *helpers.values()], strict=True):
         assert entry["verdict"] == "unknown"
         assert reason in entry["reason"]
+
+
+def test_since_follows_an_edit_to_a_function_that_an_opcode_calls(edit, table, check, tmp_path):
+    path = table(f"rules = [{PACKED}, {SMALL}]", TABLE)
+    git = ["git", "-C", tmp_path / "mesa", "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    edit("nir.h", "", "/* No release has this. */")
+    for command in ("init -q", "add .", "commit -qm first"):
+        subprocess.run([*git, *command.split()], check=True)
+    assert check(path, "--since", "HEAD") == []
+    edit(FOLDER, "+1.0f) * 127.0f", "+1.0f) * 126.0f")
+    assert [entry["verdict"] for entry in check(path, "--since", "HEAD")] == ["refuted"]

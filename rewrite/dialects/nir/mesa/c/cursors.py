@@ -128,13 +128,13 @@ class Converter:
         self._callee = callee
         self._types: dict[int, Type] = {}
 
-    def function(self, cursor: Cursor) -> Function:
+    def function(self, cursor: Cursor, digest: str) -> Function:
         params = tuple(self._variable(each) for each in cursor.get_arguments())
         bodies = [each for each in cursor.get_children() if _kind(each) == "COMPOUND_STMT"]
         if not bodies:
             raise Unreadable(f"`{cursor.spelling}` is no function")
         result = self.type(cursor.result_type)
-        return Function(cursor.spelling, params, result, self._syntax(bodies[-1]))
+        return Function(cursor.spelling, params, result, self._syntax(bodies[-1]), digest)
 
     def type(self, type_: Any) -> Type:
         type_ = type_.get_canonical()

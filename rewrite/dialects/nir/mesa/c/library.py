@@ -8,7 +8,7 @@ from rewrite.core.graph import Node
 from rewrite.dialects.nir.mesa.c.expressions import number, pointer
 from rewrite.dialects.nir.mesa.c.machine import Machine, Model
 from rewrite.dialects.nir.mesa.c.memory import Value
-from rewrite.dialects.nir.mesa.c.syntax import Type, Unreadable
+from rewrite.dialects.nir.mesa.c.syntax import Function, Type, Unreadable
 
 _LIBM = {
     "fabs": ("ieee_abs", ""),
@@ -89,7 +89,7 @@ def _sized(name: str, model: Model) -> dict[str, Model]:
     return dict.fromkeys((name, f"{name}l", f"{name}ll"), model)
 
 
-LIBRARY: dict[str, Model] = {
+_LIBRARY: dict[str, Model] = {
     **{name + f: primitive(*how) for name, how in _LIBM.items() for f in ("", "f")},
     **dict.fromkeys(("__isnan", "__isnanf"), _is_nan),
     **dict.fromkeys(("__signbit", "__signbitf"), _sign_bit),
@@ -105,3 +105,8 @@ LIBRARY: dict[str, Model] = {
     "memcpy": _copy,
     "memset": _fill,
 }
+
+
+def library(name: str, function: Function | None) -> Model | None:
+    """A function with a body is the program's own, whatever its name."""
+    return None if function else _LIBRARY.get(name)

@@ -14,6 +14,7 @@ from rewrite.dialects.nir.mesa.c.terms import Terms, satisfy
 
 # Stands in for a function. It is given the arguments and the type of the result.
 Model = Callable[["Machine", Sequence[Value], Type], Value]
+Models = Callable[[str, Function | None], Model | None]  # by its name and its C, if it has any
 
 _MOST_STATEMENTS = 20_000
 _MOST_CALLS = 24  # within each other
@@ -31,7 +32,7 @@ Exits = dict[str, Exit]  # by the way out: `_ON`, break, continue or return
 
 
 class Machine(Expressions):
-    def __init__(self, graph: Terms, models: Callable[[str], Model | None]) -> None:
+    def __init__(self, graph: Terms, models: Models) -> None:
         super().__init__(graph)
         self._models = models
         self._running: list[Function] = []
@@ -59,9 +60,10 @@ class Machine(Expressions):
     def _call(self, expr: Syntax) -> Value:
         name, find = expr.detail
         args = [self.value(part) for part in expr.parts]
-        if model := self._models(name):
+        function = find(name)
+        if model := self._models(name, function):
             return model(self, args, expr.type)
-        if (function := find(name)) is None:
+        if function is None:
             raise Unreadable(f"it calls `{name}`, which has no model")
         return self.call(function, args)
 

@@ -55,3 +55,4 @@ class Function(NamedTuple):
     params: tuple[Syntax, ...]  # each a `variable`
     result: Type
     body: Syntax
+    digest: str  # of it and all that it uses

@@ -131,9 +131,8 @@ class Unit:
         if name not in self._functions:
             home = self._home(name)
             if home is self:
-                self._closure(name)  # It raises if any part has an error.
                 cursor = self._definition(name, CursorKind.FUNCTION_DECL)
-                self._functions[name] = self._converter.function(cursor)
+                self._functions[name] = self._converter.function(cursor, self.digest(name))
             else:
                 self._functions[name] = home.function(name) if home else None
         return self._functions[name]

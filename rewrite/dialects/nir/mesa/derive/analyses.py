@@ -18,7 +18,7 @@ from rewrite.dialects.nir.mesa.c.syntax import Type, Unreadable
 from rewrite.dialects.nir.mesa.c.terms import Terms
 from rewrite.dialects.nir.mesa.c.unit import Unit
 from rewrite.dialects.nir.mesa.derive import ir
-from rewrite.dialects.nir.mesa.derive.summaries import Models
+from rewrite.dialects.nir.mesa.derive.summaries import models
 from rewrite.lang.terms import FLOAT_SIZES
 
 CLASS_ANALYSIS, CLASS_OF_CONSTANT = "nir_analyze_fp_class", "analyze_fp_constant"
@@ -39,8 +39,8 @@ _RULED_OUT = {
 class FloatClasses:
     """What each class holds, which `CLASS_OF_CONSTANT` in `unit` says."""
 
-    def __init__(self, graph: Terms, unit: Unit | None, models: Models) -> None:
-        self._graph, self._unit, self._models = graph, unit, models
+    def __init__(self, graph: Terms, unit: Unit | None) -> None:
+        self._graph, self._unit = graph, unit
         self._known: dict[Node, tuple[Node, Node]] = {}
 
     def of(self, value: Node) -> tuple[Node, Node]:
@@ -49,7 +49,7 @@ class FloatClasses:
             if not self._unit or not (function := self._unit.function(CLASS_OF_CONSTANT)):
                 raise Unreadable(f"there is no `{CLASS_OF_CONSTANT}` to say what each class holds")
             graph = self._graph
-            machine = Machine(graph, self._models)
+            machine = Machine(graph, models)
             load, _ = ir.producer(machine, self._unit, ir.CONSTANT, {0: value}, graph.const(1, 8))
             mask = number(machine.call(function, [load]))
             mask = self._unless_flushed(mask, value) if value.bits in FLOAT_SIZES else mask

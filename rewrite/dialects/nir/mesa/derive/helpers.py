@@ -21,7 +21,7 @@ from rewrite.dialects.nir.mesa.derive import ir
 from rewrite.dialects.nir.mesa.derive.analyses import CHOICE, Analyses, FloatClasses
 from rewrite.dialects.nir.mesa.derive.ir import CONSTANT
 from rewrite.dialects.nir.mesa.derive.opcodes import MODE_INPUT, inputs_of, sizes_of
-from rewrite.dialects.nir.mesa.derive.summaries import Models
+from rewrite.dialects.nir.mesa.derive.summaries import models
 from rewrite.dialects.nir.mesa.lanes import WIDTHS
 from rewrite.lang.terms import FLOAT_SIZES
 
@@ -47,14 +47,14 @@ class _Answer(NamedTuple):
 class Helper:
     """`base` is the type that the operand is read as. `analysis` has `CLASS_OF_CONSTANT`."""
 
-    def __init__(self, unit: Unit, models: Models, name: str, base: str, analysis: Unit | None):
+    def __init__(self, unit: Unit, name: str, base: str, analysis: Unit | None):
         function = unit.function(name)
         if function is None or len(function.params) != 5:
             raise Unreadable("it is about an instruction, and not about an operand's value")
         self._function: Function = function
-        self._unit, self._models, self._base = unit, models, base
+        self._unit, self._base = unit, base
         self.graph = Terms()
-        self._classes = FloatClasses(self.graph, analysis, models)
+        self._classes = FloatClasses(self.graph, analysis)
 
     def read(self, is_constant: bool) -> Reading:
         """With `is_constant`, the pattern asks for a constant."""
@@ -150,7 +150,7 @@ class Helper:
         places = [WIDTHS[-1] - 1 - lane for lane in range(width)] if width > 1 else [0]
         lanes = dict(zip(places, values, strict=True))
         analyses = Analyses(self._unit, self._classes, self._base, lanes)
-        machine = Machine(graph, lambda name: analyses.model(name) or self._models(name))
+        machine = Machine(graph, lambda name, code: analyses.model(name) or models(name, code))
         fewest, more = graph.const(max(places) + 1, 8), graph.input("more lanes", 4)
         count = graph.apply("iadd", 8, fewest, graph.resized(more, 8))
         _, analyses.value = ir.producer(machine, self._unit, kind, lanes, count)
@@ -163,7 +163,7 @@ class Helper:
             machine.store(moved(state, offset), machine.new(0, "an analysis"), 64)
         index, count = graph.input(ir.INDEX, 32), graph.const(width, 32)
         result = machine.call(self._function, [state, analyses.reader, index, count, swizzle])
-        # Undefined behaviour may give either answer.
-        undefined = graph.any(*machine.undefined, *machine.overflows)
+        # Undefined behaviour may give either answer. Signed overflow wraps.
+        undefined = graph.any(*machine.undefined)
         holds = machine.is_nonzero(number(result), self._function.result)
         return _Answer(graph.any(holds, undefined), undefined is graph.true)

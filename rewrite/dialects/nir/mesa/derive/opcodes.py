@@ -13,7 +13,7 @@ from rewrite.dialects.nir.mesa.c.memory import Address, moved
 from rewrite.dialects.nir.mesa.c.syntax import Type, Unreadable
 from rewrite.dialects.nir.mesa.c.terms import Terms
 from rewrite.dialects.nir.mesa.c.unit import Unit
-from rewrite.dialects.nir.mesa.derive.summaries import Models
+from rewrite.dialects.nir.mesa.derive.summaries import models
 from rewrite.dialects.nir.mesa.script import Opcode
 from rewrite.lang.terms import ALL_SIZES, BOOL_SIZES, FLOAT_SIZES
 
@@ -59,13 +59,13 @@ def sizes_of(type_name: str) -> frozenset[int]:
     return frozenset({bits}) if bits else _SIZES[base]
 
 
-def cases(unit: Unit, models: Models, name: str, opcode: Opcode) -> list[Case]:
+def cases(unit: Unit, name: str, opcode: Opcode) -> list[Case]:
     if _OTHER_LANES.search(opcode.folder_code):
         raise Unreadable("it looks past its own lane")
     free = [sizes_of(each) for each in opcode.types if not split_type(each)[1]]
     # Mesa passes 32 where every type has a size.
     sizes = sorted(frozenset.intersection(*free)) if free else [32]
-    return [_with_mode(unit, _run(unit, models, name, opcode, size)) for size in sizes]
+    return [_with_mode(unit, _run(unit, name, opcode, size)) for size in sizes]
 
 
 def store_constant(machine: Machine, at: Address, index: int, value: Node) -> None:
@@ -75,7 +75,7 @@ def store_constant(machine: Machine, at: Address, index: int, value: Node) -> No
     machine.store(place, value, max(value.bits, 8))
 
 
-def _run(unit: Unit, models: Models, name: str, opcode: Opcode, size: int) -> Case:
+def _run(unit: Unit, name: str, opcode: Opcode, size: int) -> Case:
     function = unit.function(f"evaluate_{name}")
     if function is None or unit.type("nir_const_value").bits != VALUE_BITS:
         raise Unreadable("the constant folder has no function for it")

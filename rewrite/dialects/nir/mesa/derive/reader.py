@@ -14,7 +14,6 @@ from rewrite.dialects.nir.mesa.derive.analyses import CLASS_ANALYSIS, CLASS_OF_C
 from rewrite.dialects.nir.mesa.derive.helpers import Helper, Reading
 from rewrite.dialects.nir.mesa.derive.opcodes import Case, cases
 from rewrite.dialects.nir.mesa.derive.source import Source
-from rewrite.dialects.nir.mesa.derive.summaries import Models
 from rewrite.dialects.nir.mesa.memo import Memo
 from rewrite.dialects.nir.mesa.releases import NEWEST, Meaning
 from rewrite.dialects.nir.mesa.script import Opcode
@@ -31,7 +30,6 @@ class Reader:
     def __init__(self, folder: Path, opcodes: dict[str, Opcode]) -> None:
         self.source = Source(folder, opcodes)
         self._opcodes = opcodes
-        self._models: dict[Unit, Models] = {}
 
     def opcode(self, name: str, members: Sequence[str]) -> Meaning:
         return self._decided(
@@ -82,18 +80,15 @@ class Reader:
         asks = CLASS_ANALYSIS in self.source.helpers(header).needs(name)
         return self.source.range_analysis() if asks else None
 
-    def _models_of(self, unit: Unit) -> Models:
-        return self._models.setdefault(unit, Models(unit, digests.dependencies().summaries))
-
     def cases(self, name: str) -> list[Case]:
         unit = self.source.constant_folder()
-        return cases(unit, self._models_of(unit), name, self._opcodes[name])
+        return cases(unit, name, self._opcodes[name])
 
     def reading(
         self, name: str, base: str, is_constant: bool = False, header: Path | None = None
     ) -> Reading:
         unit = self.source.helpers(header)
-        helper = Helper(unit, self._models_of(unit), name, base, self._analysis(name, header))
+        helper = Helper(unit, name, base, self._analysis(name, header))
         return helper.read(is_constant)
 
     def _opcode(self, name: str, members: Sequence[str]) -> Meaning:

@@ -15,7 +15,7 @@ from rewrite.dialects.nir.mesa import digests, releases
 from rewrite.dialects.nir.mesa.c.syntax import Unreadable
 from rewrite.dialects.nir.mesa.derive.comparison import opcode_instances
 from rewrite.dialects.nir.mesa.derive.reader import Reader
-from rewrite.dialects.nir.mesa.derive.summaries import SUMMARIES, summary_digest
+from rewrite.dialects.nir.mesa.derive.summaries import SUMMARIES
 from rewrite.dialects.nir.mesa.script import run_table
 from rewrite.files import write_text
 from rewrite.solve.simplify import NormalGraph
@@ -58,7 +58,7 @@ class Release:
     def summaries(self) -> Iterator[str]:
         for name in SUMMARIES:
             with suppress(Unreadable):
-                yield summary_digest(self.readers["opcodes"].source.constant_folder(), name)
+                yield digests.short(self.readers["opcodes"].source.constant_folder().digest(name))
 
     def instances(self, name: str) -> Iterator[str]:
         """Where the opcode's C is not plainly our definition, but stands for it."""

@@ -6,19 +6,19 @@ to be proved equal to the operation. Otherwise its C is run like any other.
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from rewrite.core.conditions import same_value
 from rewrite.dialects.nir.mesa.c.expressions import number
-from rewrite.dialects.nir.mesa.c.library import LIBRARY, primitive
+from rewrite.dialects.nir.mesa.c.library import library, primitive
 from rewrite.dialects.nir.mesa.c.machine import Machine, Model
 from rewrite.dialects.nir.mesa.c.memory import Value
-from rewrite.dialects.nir.mesa.c.syntax import Type, Unreadable
+from rewrite.dialects.nir.mesa.c.syntax import Function, Type
 from rewrite.dialects.nir.mesa.c.terms import Terms, satisfy
-from rewrite.dialects.nir.mesa.c.unit import Unit
-from rewrite.dialects.nir.mesa.digests import short
+from rewrite.dialects.nir.mesa.digests import dependencies, short
 
 _SECONDS = 20.0
+_holds: dict[str, bool] = {}  # by the digest of a function
 
 
 def _difference(machine: Machine, args: Sequence[Value], result: Type) -> Value:
@@ -40,38 +40,20 @@ SUMMARIES: dict[str, tuple[Model, list[int]]] = {
 }
 
 
-class Models:
-    """What stands in for each function that a unit calls. `known` has the releases' digests."""
-
-    def __init__(self, unit: Unit, known: Container[str]) -> None:
-        self._unit = unit
-        self._known = known
-        self._holds: dict[str, bool] = {}
-
-    def __call__(self, name: str) -> Model | None:
-        if name not in SUMMARIES:
-            return LIBRARY.get(name)
-        if name not in self._holds:
-            try:
-                is_known = summary_digest(self._unit, name) in self._known
-                self._holds[name] = is_known or is_proved(self._unit, name)
-            except Unreadable:
-                self._holds[name] = False
-        return SUMMARIES[name][0] if self._holds[name] else None
+def models(name: str, function: Function | None) -> Model | None:
+    if not function or name not in SUMMARIES:
+        return library(name, function)
+    if (digest := short(function.digest)) not in _holds:
+        _holds[digest] = digest in dependencies().summaries or is_proved(function)
+    return SUMMARIES[name][0] if _holds[digest] else None
 
 
-def summary_digest(unit: Unit, name: str) -> str:
-    return short(unit.digest(name))
-
-
-def is_proved(unit: Unit, name: str) -> bool:
+def is_proved(function: Function) -> bool:
     """The C is defined for every input, and gives the operation's result."""
-    if (function := unit.function(name)) is None:
-        return False
     graph = Terms()
-    machine = Machine(graph, LIBRARY.get)
+    machine = Machine(graph, library)
     args = [graph.input(str(i), param.type.bits) for i, param in enumerate(function.params)]
-    model, sizes = SUMMARIES[name]
+    model, sizes = SUMMARIES[function.name]
     if sizes != [*(arg.bits for arg in args), function.result.bits]:
         return False
     results = machine.call(function, args), model(machine, args, function.result)
