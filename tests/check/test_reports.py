@@ -221,7 +221,7 @@ def test_a_table_is_reported_by_line_and_its_baseline_survives_edits(cli, check,
     assert "--> t.py:3:" in report
     assert "Mesa marks this rule XFAIL" in report
     assert "proved if" not in report
-    assert "proved if you add `and bits(a) <= 32`" in cli("check", "t.py", "--repairs").stdout
+    assert "proved if you write `a@32` for `a`" in cli("check", "t.py", "--repairs").stdout
 
     check("t.py", "--update-baseline")
     assert check(table("(('iadd', 'a', 0), 'a', 'options->y & 2'),\n" + marked)).exit_code == 0
