@@ -21,7 +21,7 @@ HELPERS = "nir_search_helpers.h"
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _TOKEN = re.compile(r"\w+|[^\s\\]")
-_FUNCTION = re.compile(r"^(?:static [\w *]*?)?(\w+)\([^(){};]*\)\s*(\{.*?^\})", re.M | re.S)
+_FUNCTION = re.compile(r"^(?:\w[\w *]*?[ *])?(\w+)(\([^(){};]*\))\s*(\{.*?^\})", re.M | re.S)
 _MACRO = re.compile(r"^#define (\w+)((?:.*\\\n)*.*)", re.M)
 _EXPANSION = re.compile(r"^([A-Z_]+\((\w+).*)", re.M)
 
@@ -92,11 +92,15 @@ class Files:
         return {name: self.digest(name) for name in sorted(names)}
 
 
-def file_with(helper: str, folder: Path) -> Path | None:
+def defines(code: str, helper: str) -> bool:
+    head = rf"\bbool\s+{re.escape(helper)}\s*\([^;{{]*\{{"
+    return helper in code and bool(re.search(head, _COMMENT.sub("", code)))
+
+
+def files_with(helper: str, folder: Path) -> list[Path]:
     """A driver defines its own helpers beside its table."""
-    defines = re.compile(rf"\bbool\s+{re.escape(helper)}\s*\([^;{{]*\{{".encode())
     paths = (*sorted(folder.glob("*.h")), *sorted(folder.glob("*.c")))
-    return next((path for path in paths if defines.search(_contents(path))), None)
+    return [path for path in paths if defines(_contents(path).decode(errors="replace"), helper)]
 
 
 def opcode_digest(opcode: Opcode) -> str:
@@ -109,7 +113,13 @@ class Helpers:
 
     def __init__(self, header: Path | None) -> None:
         text = _COMMENT.sub("", _contents(header).decode(errors="replace"))
-        self._bodies = dict(_FUNCTION.findall(text) + _MACRO.findall(text))
+        self._bodies: dict[str, str] = {}
+        self._parameters: dict[str, str] = {}
+        macros = ((name, "", body) for name, body in _MACRO.findall(text))
+        # An `#if` may choose among several definitions, so all of them count.
+        for name, parameters, body in (*_FUNCTION.findall(text), *macros):
+            self._bodies[name] = f"{self._bodies.get(name, '')} {body}"
+            self._parameters[name] = self._parameters.get(name, "") + parameters
         self._expansions: list[tuple[str, str]] = _EXPANSION.findall(text)
 
     def digest(self, name: str) -> str | None:
@@ -119,7 +129,8 @@ class Helpers:
         else:  # A macro pastes its first argument to the end of the name.
             lines = [line for line, suffix in self._expansions if name.endswith(f"_{suffix}")]
             tokens = _TOKEN.findall(" ".join(lines))
-        unseen = dict(self._bodies)
+        # Its own parameters are the matcher's, whose types differ between releases.
+        unseen = {n: self._parameters[n] * (n != name) + body for n, body in self._bodies.items()}
         for token in tokens:  # The list grows.
             tokens += _TOKEN.findall(unseen.pop(token, ""))
         return _digest(tokens) if tokens else None

@@ -15,22 +15,23 @@ from typing import TYPE_CHECKING
 from rewrite.dialects.nir.mesa import digests, releases
 from rewrite.dialects.nir.mesa.memo import Memo
 from rewrite.dialects.nir.mesa.releases import NEWEST, Meaning
-from rewrite.dialects.nir.mesa.script import Opcode
+from rewrite.dialects.nir.mesa.script import Recording
 
 if TYPE_CHECKING:
     from rewrite.dialects.nir.mesa.derive.reader import Reader
 
 _NOT_WHOLE = "this is not a whole Mesa tree"
+_TYPE_TEST = "is_typed_"  # stands for `a@bool`, which the matcher tests without a helper
 _DEFINING = ("nir_opcodes.py", digests.HELPERS)
 
 
 class Meanings:
-    """`folder` is the tree's `src/compiler/nir`. Helpers that it lacks are `default`'s."""
+    """Without a tree's header of helpers, they are those of the release `default`."""
 
-    def __init__(
-        self, folder: Path | None, opcodes: dict[str, Opcode], table: Path, default: str
-    ) -> None:
-        self._folder, self._opcodes, self._default = folder, opcodes, default
+    def __init__(self, recording: Recording, table: Path, default: str) -> None:
+        folder = self._folder = recording.folder
+        self._opcodes, self._default = recording.opcodes, default
+        self._printed = "".join(part for part in recording.output if isinstance(part, str))
         self._beside = table.resolve().parent
         self._files = digests.Files(folder or self._beside)
         self._is_whole = bool(folder) and all(map(self._files.exists, ("nir.h", "../../util")))
@@ -57,19 +58,33 @@ class Meanings:
         own, header = self._helpers.digest(name), None
         if releases.is_hint(name, is_constant):
             return Meaning(NEWEST)
-        if not own and self._beside != self._folder:
-            header = digests.file_with(name, self._beside)
-            own = (digests.Helpers(header).digest(name) or "not a release's") if header else None
-        release = digests.release_of(name, own) if own else self._default
+        if name.startswith(_TYPE_TEST):
+            return Meaning(self._default)
+        if digests.defines(self._printed, name):
+            return Meaning(problem="the table prints it: move it to a header beside the table")
+        if name not in self._helpers.names() and self._beside != self._folder:
+            found = digests.files_with(name, self._beside)
+            if len(found) > 1:
+                return Meaning(problem=f"both {found[0].name} and {found[1].name} define it")
+            if found:
+                header = found[0]
+                own = digests.Helpers(header).digest(name) or "not a release's"
+        if own:
+            release = digests.release_of(name, own)
+        else:  # If a tree's header lacks it, it is somewhere else, and may be anything.
+            release = (
+                None if self._folder and self._files.exists(digests.HELPERS) else self._default
+            )
         if not base or releases.is_about_structure(name):
             return Meaning(release or "", problem="it looks at instructions, and not at a value")
         if release and not header and self._is_released("helpers"):
             return Meaning(release)
+        if not own and self._is_released("helpers"):
+            return Meaning()
         if not self._is_whole:
             return Meaning(problem=_NOT_WHOLE)
         question = name, base, is_constant, header
-        found = self._read("helpers", (*question, own), lambda reader: reader.helper(*question))
-        return found if any(found) else Meaning(self._default)
+        return self._read("helpers", (*question, own), lambda reader: reader.helper(*question))
 
     @cached_property
     def _helpers(self) -> digests.Helpers:

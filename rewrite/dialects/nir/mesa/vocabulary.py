@@ -53,7 +53,7 @@ class Vocabulary:
         release = NEWEST if self.search.inexact_is_local else _BEFORE_FLAGS
         self._span = Span(file)
         self._tree = recording.opcodes
-        self.meanings = Meanings(folder, self._tree, Path(file), release)
+        self.meanings = Meanings(recording, Path(file), release)
         self._derived: dict[str, dict[str, Op]] = {}  # by the text that declares them
         self._opcodes: dict[str, Known] = {}
         self._reasons: dict[Op, str] = {}

@@ -269,3 +269,79 @@ def test_since_follows_an_edit_to_a_function_that_an_opcode_calls(edit, table, c
     assert check(path, "--since", "HEAD") == []
     edit(FOLDER, "+1.0f) * 127.0f", "+1.0f) * 126.0f")
     assert [entry["verdict"] for entry in check(path, "--since", "HEAD")] == ["refuted"]
+
+
+LOW_BYTE = "static inline bool\nonly_lower_8_bits_used("
+ALWAYS = f"{LOW_BYTE}const nir_alu_instr *instr)\n{{\n   return true;\n}}\n"
+
+
+@pytest.mark.parametrize(
+    ("edits", "verdicts"),
+    [
+        ([(LOW_BYTE, "ALWAYS_INLINE static bool only_lower_8_bits_used(")], "proved proved"),
+        (
+            [(LOW_BYTE, "ALWAYS_INLINE bool only_lower_8_bits_used("), ("~0xffull", "~0x1ffull")],
+            "unknown proved",
+        ),
+        ([(LOW_BYTE, '#include "moved.h"\nstatic inline bool\nunused(')], "unknown proved"),
+        (
+            [
+                (LOW_BYTE, f"#if 1\n{ALWAYS}#else\n{LOW_BYTE}"),
+                ("~0xffull) == 0;\n}", "~0xffull) == 0;\n}\n#endif"),
+            ],
+            "unknown proved",
+        ),
+        ([("src, unsigned component,", "component, unsigned src,")], "proved unknown"),
+    ],
+)
+def test_an_edit_to_a_helper_about_instructions_is_noticed(edit, outcome, edits, verdicts):
+    for old, new in edits:
+        edit(HELPERS, old, new)
+    rules = """
+        (('iand(only_lower_8_bits_used)', 'a@32', 255), a),
+        (('fdot2', 'a(x_is_zero)', b), ('fdot2', a, b)),
+    """
+    assert outcome(rules) == (verdicts, [])
+
+
+def test_a_drivers_helper_is_read_only_where_it_is_plain_which(edit, table, check, tmp_path):
+    def below(name, limit):
+        return helper(name, EACH_LANE % ("swizzle[i]", f"value < {limit}")) + "\n"
+
+    names = ["is_ult_4", "is_twice", "is_printed"]  # The first ends as `MULTIPLE(4)`'s name does.
+    (driver := tmp_path / "mesa/src/driver").mkdir()
+    (driver / "a.h").write_text("".join(below(name, 4) for name in names))
+    (driver / "b.h").write_text(f"{below('is_twice', 8)}/* {below('is_ult_4', 8)} */")
+    body = f"""
+        print({below("is_printed", 8)!r})
+        rules = [(('ushr', f'a@32({{name}})', 2), 0) for name in {names}]
+    """
+    first, twice, printed = check(table(body, "mesa/src/driver/table.py"))
+    assert [each["verdict"] for each in (first, twice, printed)] == ["proved", *["unknown"] * 2]
+    assert "both a.h and b.h" in twice["reason"]
+    assert "the table prints it" in printed["reason"]
+
+
+@pytest.mark.parametrize(
+    "constant",
+    [
+        "static const struct { unsigned lo, hi; } limits = {1, 2};",
+        'struct L { const char *name; unsigned lo, hi; }; const struct L limits = {"", 1, 2};',
+    ],
+)
+def test_the_cache_follows_a_structs_fields(edit, outcome, constant):
+    include = '#include "nir_constant_expressions.h"'
+    edit(FOLDER, include, f"{include}\n{constant}")
+    edit(OPCODES, "", 'unop("step", tuint32, "src0 + limits.lo")')
+    assert outcome("(('step', a), ('iadd', a, 1))")[0] == "proved"
+    edit(FOLDER, "lo, hi; }", "hi, lo; }")
+    assert outcome("(('step', a), ('iadd', a, 1))")[0] == "refuted"
+
+
+def test_the_cache_follows_a_module_that_the_generator_imports(edit, outcome, tmp_path):
+    line = "from mako.template import Template"
+    edit(FOLDER, line, f"{line}\nimport steps\nprint('#define STEP', steps.STEP)")
+    edit(OPCODES, "", 'unop("step", tuint32, "src0 + STEP")')
+    for step, verdict in [(1, "proved"), (2, "refuted")]:
+        (tmp_path / NIR / "steps.py").write_text(f"STEP = {step}")
+        assert outcome("(('step', a), ('iadd', a, 1))")[0] == verdict

@@ -131,8 +131,8 @@ def test_each_release_has_its_own_matcher(table, copy, check, version, verdicts)
     body = """
         halves = ('unpack_32_2x16', a), ('unpack_32_2x16.y', a)
         rules = [
-            (('iand', ('iand', '#a(is_odd)', 1), a), 1),
-            (('iand', ('iand', a, 1), '#a(is_odd)'), 1),
+            (('iand', ('iand', '#a@32(is_lower_half_zero)', 1), a), 0),
+            (('iand', ('iand', 'a@32', 1), '#a(is_lower_half_zero)'), 0),
             (('pack_32_2x16_split', *halves), a),
             (('pack_32_4x8_split', *[(f'unpack_32_4x8.{x}', a) for x in 'xyzw']), a),
         ]

@@ -33,6 +33,7 @@ _FLAGS = (
 _WORD = re.compile(r"(?<![\w.])(?<!->)[A-Za-z_]\w*")
 _PLACE = re.compile(r"\((?:unnamed|anonymous)[^()]* at [^()]*\)")
 _RECORDS = (CursorKind.STRUCT_DECL, CursorKind.UNION_DECL)
+_TYPED = (*_RECORDS, CursorKind.TYPEDEF_DECL, CursorKind.VAR_DECL)
 
 
 class _Declaration(NamedTuple):
@@ -155,6 +156,16 @@ class Unit:
     def digest(self, name: str) -> str:
         """Covers the macros, functions, constants and types that it uses, transitively."""
         return sha256("\0".join(sorted(self._closure(name).values())).encode()).hexdigest()
+
+    def layouts(self, name: str) -> str:
+        """What `digest` may lack: the fields of a struct that has no name, or holds pointers."""
+        types = (
+            unit._converter.type(cursor.type)
+            for unit, word in self._closure(name)
+            for cursor in unit._cursors[word]
+            if cursor.kind in _TYPED
+        )
+        return sha256(repr([each for each in types if each.is_aggregate]).encode()).hexdigest()
 
     def needs(self, name: str) -> set[str]:
         return {word for _, word in self._closure(name)}

@@ -35,6 +35,7 @@ class Reader:
         return self._decided(
             name,
             lambda: [self.opcode_digest(member) for member in members],
+            lambda: [self.source.constant_folder().layouts(f"evaluate_{m}") for m in members],
             lambda: self._opcode(name, members),
         )
 
@@ -48,17 +49,22 @@ class Reader:
         return self._decided(
             f"{name} {base} {is_constant}",
             lambda: [self.helper_digest(name, header)],
+            lambda: [self.source.helpers(header).layouts(name)],
             lambda: self._helper(name, base, is_constant, header),
         )
 
     def _decided(
-        self, question: str, digest: Callable[[], list[str]], derive: Callable[[], Meaning]
+        self,
+        question: str,
+        digest: Callable[[], list[str]],
+        layouts: Callable[[], list[str]],
+        derive: Callable[[], Meaning],
     ) -> Meaning:
         try:
             known = [digests.dependencies().releases.get(each) for each in digest()]
             if all(known):
                 return Meaning(known[0] or "")
-            memo = Memo(repr((question, digest())))
+            memo = Memo(repr((question, digest(), layouts())))
             if (meaning := memo.get()[0]) is None:
                 memo.put(meaning := derive(), {})
             return meaning

@@ -35,7 +35,7 @@ class Release:
         found = {name: self._helpers.digest(name) for name in self._helpers.names()}
         folders = {table.parent for table in self._tree.glob("src/**/*algebraic*.py")}
         for name in filter(releases.is_about_structure, releases.definitions(releases.NEWEST)):
-            headers = filter(None, (digests.file_with(name, each) for each in sorted(folders)))
+            headers = (path for each in sorted(folders) for path in digests.files_with(name, each))
             if name not in found and (header := next(headers, None)):
                 found[name] = digests.Helpers(header).digest(name)
         found |= {name: digests.opcode_digest(opcode) for name, opcode in self.opcodes.items()}

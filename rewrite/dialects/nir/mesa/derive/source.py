@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from rewrite.dialects.nir.mesa.c.syntax import Unreadable
 from rewrite.dialects.nir.mesa.c.unit import Program, Unit
 from rewrite.dialects.nir.mesa.digests import HELPERS
-from rewrite.dialects.nir.mesa.script import TIME_LIMIT
+from rewrite.dialects.nir.mesa.script import TIME_LIMIT, imported_modules
 
 _INCLUDES = (".", "..", "../..", "../../util", "../../../include", "../../gallium/include")
 _GENERATOR = "nir_constant_expressions.py"
@@ -46,8 +46,14 @@ class Source:
             except subprocess.TimeoutExpired:
                 return None
 
+    @cached_property
+    def _scripts(self) -> set[Path]:
+        """The Python that writes the constant folder."""
+        scripts = {self.folder / _GENERATOR, self.folder / "nir_opcodes.py"}
+        return scripts.union(*map(imported_modules, filter(Path.is_file, scripts)))
+
     def constant_folder(self) -> Unit:
-        self.program.files |= {self.folder / _GENERATOR, self.folder / "nir_opcodes.py"}
+        self.program.files |= self._scripts
         done = self._generated
         if done is None or done.returncode or not done.stdout:
             last_words = done.stderr.strip().rpartition("\n")[2] if done else "it does not end"
