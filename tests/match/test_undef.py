@@ -29,6 +29,10 @@ WITH_UNDEF = MACHINE.replace("[poison]", "[poison, undef]")
         ("freeze(add(a, #c)) => add(freeze(a), c)", ""),
         ("freeze(freeze(a) as f) => f", ""),
         ("add(freeze(a), mul(udiv(1, or(a, 1)), 0)) => freeze(a)", "a"),
+        ("sub(freeze(add(a, 1)), freeze(a)) => 1 if is_defined(a)", "a"),
+        ("add(freeze(sub(a, a)), 1) => 1 if is_defined(a)", "a"),
+        ("sub(freeze(a) as f, f) => 0", ""),
+        ("sub(freeze(a), a) => 0", ""),
         ("select(c, x, false) => and(c, freeze(x))", ""),
     ],
 )
