@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rewrite.core.table import builtins
 from rewrite.dialects.nir.mesa import digests, releases
-from rewrite.dialects.nir.mesa.context import TableContext, commutative
+from rewrite.dialects.nir.mesa.context import FILE_NAME, TableContext, commutative
 from rewrite.dialects.nir.mesa.meanings import Meanings
 from rewrite.dialects.nir.mesa.releases import NEWEST, Meaning
 from rewrite.dialects.nir.mesa.script import Opcode, Recording
@@ -17,11 +17,12 @@ from rewrite.errors import Span, did_you_mean, error
 from rewrite.lang.definitions import users_ops
 from rewrite.lang.rules import Scope
 from rewrite.lang.syntax import Definition, Param
-from rewrite.lang.terms import Op
+from rewrite.lang.terms import ALL_SIZES, Op
 
 _BEFORE_FLAGS = "25.0.7"
 _DERIVED = "<derived>"
 _CONVERSION = re.compile(r"[ifub]2[ifub]")  # In a table, these stand for every size.
+_SIZED_CONVERSION = re.compile(rf"({_CONVERSION.pattern})(\d*)")
 
 
 class Known(NamedTuple):
@@ -75,6 +76,10 @@ class Vocabulary:
             signature = self._tree.get(name)
             fits = signature and len(signature.types) == len(op.sources) + 1
             return Known(name, op, _fixed_sizes(op, signature if fits else None))
+        if self.needs_meanings and (other := self._stated_relative(name)):
+            self.problems.append(f"`{name}` may be `{other}`, which {FILE_NAME} declares apart")
+            op = self._meaningless("op", name, [""] * (arity + 1), self.problems[-1])
+            return Known(op.name, op, (0,) * (arity + 1))
         if name not in self._opcodes:
             self._opcodes[name] = self._find_opcode(name, arity)
         known = self._opcodes[name]
@@ -84,6 +89,13 @@ class Vocabulary:
                 op = self.declare(commutative(self.declared[known.name]))
                 return Known(op.name, op, known.sizes)
         return known
+
+    def _stated_relative(self, name: str) -> str:
+        """A conversion has two names, such as `f2f` and `f2f16`, and a declaration is of one."""
+        if not (found := _SIZED_CONVERSION.fullmatch(name)):
+            return ""
+        others = [found[1]] if found[2] else [f"{name}{bits}" for bits in sorted(ALL_SIZES)]
+        return next(filter(self._context.passes[self.pass_name].names.__contains__, others), "")
 
     def _find_opcode(self, name: str, arity: int) -> Known:
         signature = self._tree.get(name)

@@ -104,3 +104,40 @@ def test_gone_sizes_in_a_rule_file_end_at_the_next_pass():
     first, second = (rule.forms[0].sizings for rule in load_text(text).rules)
     assert first == ((32, 32),)
     assert second == ((8,), (16,), (32,), (64,))
+
+
+SHIFT = "rules = [(('ushr', 'a(is_small)', 10), 0)]"
+
+
+def test_a_bound_that_would_be_masked_is_an_error(stated):
+    with pytest.raises(InputError, match="`1024` does not fit in 8 bits"):
+        load(stated(SHIFT, "fact is_small(a) = a < 1024"))
+
+
+@pytest.mark.parametrize(
+    ("context", "verdict"),
+    [
+        ("fact is_small(a) = u2u64(a) < 1024", "refuted"),
+        ("fact is_small(a: uint32) = a < 1024", "proved"),
+        ("without sizes 8 fact is_small(a) = a < 1024", "proved"),
+    ],
+)
+def test_a_bound_that_fits(stated, check, context, verdict):
+    assert verdicts(check(stated(SHIFT, context))) == [(4, verdict)]
+
+
+@pytest.mark.parametrize(
+    ("head", "expected"),
+    [
+        ("f2f16(a: float): float16", ["unknown", "refuted"]),
+        ("f2f(a: float): float [convert]", ["refuted", "unknown"]),
+    ],
+)
+def test_a_conversion_is_not_proved_under_its_other_name(
+    stated, check, cli, tmp_path, head, expected
+):
+    body = "rules = [((op, 'a@32'), ('f2f16_rtne', a)) for op in ('f2f@16', 'f2f16')]"
+    path = stated(body, f"op {head} = ieee_convert[rtz](a)")
+    cli("import", path, "-o", tmp_path / "out")
+    for source in (path, tmp_path / "out"):
+        assert [entry["verdict"] for entry in check(source)] == expected
