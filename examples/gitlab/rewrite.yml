@@ -5,7 +5,7 @@ rewrite:
   needs: []
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-      changes: ["**/*.py", "**/*.h", "**/*.rw", "src/util/*.c"]
+      changes: ["**/*.py", "**/*.h", "**/*.c", "**/*.rw"]
   variables:
     REWRITE_CACHE_DIR: $CI_PROJECT_DIR/.rewrite-cache
     REWRITE_BASELINE: .gitlab-ci/rewrite-baseline.json

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,6 +37,23 @@ def at_revision(paths: Sequence[str], revision: str) -> Iterator[list[Path]]:
         yield found
 
 
+def edited_among(read: Collection[Path], paths: Sequence[str], revision: str) -> Path | None:
+    """One of these files or folders that the checkouts of `paths` have changed since then."""
+    for root in dict.fromkeys(_root(sources.named_path(each).resolve()) for each in paths):
+        if inside := [path for path in read if path.is_relative_to(root)]:
+            commit = _commit(root, revision)
+            arguments = "--no-optional-locks", "diff", "--name-only", "--no-renames", "-z", commit
+            names = _git(root, f"git cannot read {commit}", *arguments, "--").split("\0")
+            for edited, path in product((root / name for name in names if name), inside):
+                if edited.is_relative_to(path) or path.is_relative_to(edited):  # a submodule
+                    return edited
+    return None
+
+
+def folders_read(paths: Iterable[Path]) -> set[Path]:
+    return {f for path in paths for each in dialects().values() for f in each.folders_read(path)}
+
+
 def _root(path: Path) -> Path:
     folder = path if path.is_dir() else path.parent
     failure = f"`--since` needs a git checkout, and git finds none for {path}"
@@ -51,7 +69,7 @@ def _commit(root: Path, revision: str) -> str:
 
 def _copy(root: Path, commit: str, paths: Sequence[Path], copy: Path) -> None:
     """Every rule file, since any may be imported, and the folders that a table reads."""
-    read = {f for path in paths for each in dialects().values() for f in each.folders_read(path)}
+    read = folders_read(paths)
     inside = (folder.relative_to(root) for folder in read if folder.is_relative_to(root))
     folders = tuple("".join(f"{part}/" for part in folder.parts) for folder in inside)
     named = {path.relative_to(root).as_posix() for path in paths}

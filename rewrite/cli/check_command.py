@@ -17,7 +17,7 @@ from rewrite.cli.warnings import print_notes
 from rewrite.files import write_files, write_text
 from rewrite.lang.rules import Rule, RuleSet
 from rewrite.repair.repair import DEFAULT_SEARCHES
-from rewrite.report.baseline import mark_known, updated, write_baseline
+from rewrite.report.baseline import Baseline, mark_known, updated, with_twins, write_baseline
 from rewrite.report.results import Result
 from rewrite.report.text import summary, text_report
 from rewrite.sources import files_read, load
@@ -106,13 +106,13 @@ def command(
     if test_folder is not None:
         reproduce.check_folder(test_folder, rule_set, inputs + baselines, config)
     before = None if since is None else rules_at(proving.paths(paths), since)
-    results = _results(rule_set, names, before, proving)
+    results = _results(rule_set, names, before, accepted, proving)
     if fix or diff:
         mark_known(results, accepted.findings)
         repairing.add_repairs(results, rule_set, True, proving)
         if repairing.fix(results, rule_set, proving, write=not diff) and not diff:
             rule_set = load(proving.paths(paths))
-            results = _results(rule_set, names, before, proving)
+            results = _results(rule_set, names, before, accepted, proving)
     rules = [result.rule for result in results if not result.rule.is_declaration]
 
     if baseline and update_baseline:
@@ -147,13 +147,17 @@ def command(
 
 
 def _results(
-    rule_set: RuleSet, names: Sequence[str], before: RuleSet | None, proving: Proving
+    rule_set: RuleSet,
+    names: Sequence[str],
+    before: RuleSet | None,
+    accepted: Baseline,
+    proving: Proving,
 ) -> list[Result]:
     claims = [*select(rule_set.rules, names), *(() if names else declaration_rules(rule_set))]
     if before:
         from rewrite.check.since import changed
 
-        claims = changed(claims, before)
+        claims = with_twins(changed(claims, before), claims, accepted.findings)
     verdicts = zip(claims, proving.check(claims), strict=True)
     results = (Result(rule, verdict, is_changed=bool(before)) for rule, verdict in verdicts)
     # A declaration is no rule, so the report has it only if it fails.

@@ -17,7 +17,7 @@ from rewrite.lint.baseline import entry_of, mark_known
 from rewrite.lint.findings import KINDS, Finding
 from rewrite.lint.report import json_report, text_report
 from rewrite.prove.verdict import Settings, Verdict
-from rewrite.report.baseline import write_baseline
+from rewrite.report.baseline import Accepted, with_twins, write_baseline
 from rewrite.sources import rule_files
 
 
@@ -50,7 +50,8 @@ def command(
     if baseline and update_baseline:
         outputs.check_outputs([Path(baseline)], files)
     kinds = [kind for kind in only or KINDS if kind not in skip]
-    findings, left = mark_known(_findings(named, kinds, since, proving), accepted.lints)
+    found = _findings(named, kinds, since, accepted.lints, proving)
+    findings, left = mark_known(found, accepted.lints)
     if baseline and update_baseline:
         findings = [replace(each, known=each.known or entry_of(each)) for each in findings]
         entries = [each.known for each in findings if each.known]
@@ -66,11 +67,15 @@ def command(
 
 
 def _findings(
-    paths: list[str], kinds: list[str], since: str | None, proving: Proving
+    paths: list[str],
+    kinds: list[str],
+    since: str | None,
+    entries: Sequence[Accepted],
+    proving: Proving,
 ) -> list[Finding]:
     # These load the solver, which `--help` does not need.
     from rewrite.check.revision import at_revision
-    from rewrite.check.since import changed
+    from rewrite.check.since import reordered
     from rewrite.lint.runner import lint
 
     def check(rules: Sequence[Rule], settings: Settings) -> list[Verdict]:
@@ -82,7 +87,8 @@ def _findings(
     before = rules_at(paths, since)
 
     def choose(rule_set: RuleSet) -> list[Rule]:
-        return changed(rule_set.rules, before)
+        rules = rule_set.rules  # Their order decides what is shadowed, and what loops.
+        return with_twins(reordered(rules, before), rules, entries)
 
     found = lint(paths, kinds, proving.settings, check, choose)
     if before.scopes and any(not finding.rules for finding in found):

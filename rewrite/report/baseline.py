@@ -41,6 +41,15 @@ def identity(rule: Rule) -> tuple[str, str, str]:
     return PurePath(rule.span.file).name, ", ".join(rule.layers), rule_text(rule)
 
 
+def with_twins(
+    chosen: Sequence[Rule], rules: Sequence[Rule], entries: Sequence[Accepted]
+) -> list[Rule]:
+    """Adds the rules that share an entry with a chosen one: each entry excuses only one of them."""
+    shared = {entry[:3] for entry in entries} & {*map(identity, chosen)}
+    kept = set(chosen)
+    return [rule for rule in rules if rule in kept or (shared and identity(rule) in shared)]
+
+
 def mark_known(results: Sequence[Result], entries: Sequence[Accepted]) -> list[Accepted]:
     """Set `known` on the findings that the entries excuse. Returns the entries that are gone.
 

@@ -87,6 +87,48 @@ def test_a_changed_declaration_is_proved_commutative_again(cli, checkout):
     assert checked(cli, "ops.rw") == [(1, "refuted")]
 
 
+@pytest.mark.parametrize("way", ["import", "link"])
+def test_an_absolute_path_does_not_hide_a_change(cli, checkout, way):
+    if way == "import":
+        edit("rules/a.rw", "../ops.rw", str(checkout / "ops.rw"))
+    else:
+        Path("link.rw").symlink_to(checkout / "ops.rw")
+        edit("rules/a.rw", "../ops.rw", "../link.rw")
+    commit(checkout, {})
+    assert checked(cli, "rules") == []
+    edit("ops.rw", "iadd", "imul")
+    assert (4, "refuted") in checked(cli, "rules")
+
+
+def test_a_tree_that_mesa_src_names_does_not_hide_a_change(cli, checkout, monkeypatch):
+    opcodes = "mesa/src/compiler/nir/nir_opcodes.py"
+    commit(checkout, {opcodes: "opcodes = {}"})
+    monkeypatch.setenv("MESA_SRC", str(checkout / "mesa"))
+    assert checked(cli, "t/table.py") == []
+    edit(opcodes, "{}", "dict()")
+    assert len(checked(cli, "t/table.py")) == 4
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"), [("check", "ineg(a) => a"), ("lint", "iadd@8(a, 256) => a")]
+)
+def test_the_baseline_does_not_excuse_a_new_copy_of_a_rule(cli, checkout, command, rule):
+    commit(checkout, {"w.rw": rule})
+    arguments = command, "w.rw", "--baseline", "b.json"
+    cli(*arguments, "--update-baseline")
+    assert cli(*arguments).exit_code == 0
+    Path("w.rw").write_text(f"{rule}\npass late\n{rule}")
+    assert cli(*arguments, "--since", "HEAD").exit_code == 1
+
+
+def test_lint_reports_what_a_new_order_brought(cli, checkout):
+    narrow, wide = "imul(a, 2) => iadd(a, a)\n", "imul(a, #b) => amul(a, b)\n"
+    commit(checkout, {"l.rw": narrow + wide})
+    Path("l.rw").write_text(wide + narrow)
+    result = cli("lint", "l.rw", "--since", "HEAD", "--format", "json", "--only", "shadowed")
+    assert [each["line"] for each in json.loads(result.stdout)["findings"]] == [2]
+
+
 def test_every_format_lists_the_proved_rules(cli, checkout):
     edit("rules/a.rw", "(a, 0)", "(0, a)")
 
