@@ -133,9 +133,11 @@ class Translation:
         head, (opcode, op, sizes) = self._open(term, depth)
         flags = ["inexact"] if head.inexact or self._inexact else []
         self._inexact = False
+        types = self._vocabulary.types(head.opcode, op)
         if head.conditions:
             # Only float instructions carry flags, so on others Mesa's test always passes.
-            tested = ("contract", *_VALUE_LICENCES) if op.is_float else ("contract",)
+            is_float = op.is_float and any(each.base == "float" for each in types)
+            tested = ("contract", *_VALUE_LICENCES) if is_float else ("contract",)
             flags += [flag for flag in tested if flag in head.conditions]
         name = ""
 
@@ -145,7 +147,7 @@ class Translation:
             return Name(name, span)
 
         args: list[Expr] = []
-        for source, kind, size in zip(term[1:], op.sources, sizes, strict=False):
+        for source, kind, size in zip(term[1:], types, sizes, strict=False):
             read = kind.lanes or lanes
             self._path.append(len(args))
             if isinstance(source, tuple | list):

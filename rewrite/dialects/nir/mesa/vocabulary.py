@@ -17,7 +17,7 @@ from rewrite.errors import Span, did_you_mean, error
 from rewrite.lang.definitions import users_ops
 from rewrite.lang.rules import Scope
 from rewrite.lang.syntax import Definition, Param
-from rewrite.lang.terms import ALL_SIZES, Op
+from rewrite.lang.terms import ALL_SIZES, Op, Type
 
 _BEFORE_FLAGS = "25.0.7"
 _DERIVED = "<derived>"
@@ -89,6 +89,20 @@ class Vocabulary:
                 op = self.declare(commutative(self.declared[known.name]))
                 return Known(op.name, op, known.sizes)
         return known
+
+    def types(self, name: str, op: Op) -> tuple[Type, ...]:
+        """Of the operands and the result, with the bases that Mesa's matcher and helpers see."""
+        ours = (*op.sources, op.result)
+        if name not in self._context.ops:
+            return ours
+        if signature := self._tree.get(name):
+            bases = [each.rstrip("0123456789") for each in signature.types]
+        else:
+            known = releases.builtin_opcode(name) or op
+            bases = [each.base for each in (*known.sources, known.result)]
+        if len(bases) != len(ours):
+            return ours
+        return tuple(each._replace(base=base) for each, base in zip(ours, bases, strict=True))
 
     def _stated_relative(self, name: str) -> str:
         """A conversion has two names, such as `f2f` and `f2f16`, and a declaration is of one."""

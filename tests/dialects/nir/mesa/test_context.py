@@ -141,3 +141,17 @@ def test_a_conversion_is_not_proved_under_its_other_name(
     cli("import", path, "-o", tmp_path / "out")
     for source in (path, tmp_path / "out"):
         assert [entry["verdict"] for entry in check(source)] == expected
+
+
+@pytest.mark.parametrize(
+    ("context", "rule"),
+    [
+        (
+            "op umin(a: int, b: int): int = bcsel(ult(a, b), a, b)",
+            "('ilt', ('umin', a, '#b(is_pos_power_of_two)'), 0), False",
+        ),
+        ("op mov(a: float): float = a", "('mov(nsz)', a), ('fadd', a, 0.0)"),
+    ],
+)
+def test_helpers_and_flags_go_by_mesas_types_of_a_declared_opcode(stated, check, context, rule):
+    assert verdicts(check(stated(f"rules = [({rule})]", context))) == [(4, "refuted")]
