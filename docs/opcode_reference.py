@@ -14,7 +14,7 @@ INTRODUCTION = """\
 
 A type is `int`, `uint`, `float` or `bool`, then its bits if they are fixed, then `x` and its lanes
 if they are fixed. Types without bits share one size, except that the result of a `convert` opcode
-has its own.
+has its own. A file may declare a `weak` name for itself, and `ops(...)` lists no `weak` opcode.
 """
 PRIMITIVES = """\
 Primitives for definitions
@@ -24,6 +24,7 @@ shows. One that `rounds` follows the float mode, unless it has `[rne]`, `[rtz]`,
 """
 SHOWN_ATTRIBUTES = (
     *("commutative", "convert", "rounds", "legacy", "opaque", "assumes_domain", "clamp", "omod"),
+    "weak",
 )
 
 

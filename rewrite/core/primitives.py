@@ -174,6 +174,16 @@ _RECORDS = (
     _transcendental("ieee_sin_turns", 1),
     _transcendental("ieee_cos_turns", 1),
     _transcendental("ieee_pow", 2),
+    _transcendental("ieee_asin", 1),
+    _transcendental("ieee_acos", 1),
+    _transcendental("ieee_atan", 1),
+    _transcendental("ieee_atan2", 2),
+    _transcendental("ieee_tan", 1),
+    _transcendental("ieee_sinh", 1),
+    _transcendental("ieee_cosh", 1),
+    _transcendental("ieee_tanh", 1),
+    _transcendental("ieee_exp", 1),
+    _transcendental("ieee_log", 1),
     _float("roughly", 1, lambda at, a: a, approximate=True),
 )
 PRIMITIVES = {record.name: record for record in _RECORDS}

@@ -30,6 +30,16 @@ _FUNCTIONS: dict[str, Callable[..., Doubles]] = {
     "ieee_sin_turns": lambda a: np.sin(_radians(a)),
     "ieee_cos_turns": lambda a: np.cos(_radians(a)),
     "ieee_pow": _power,
+    "ieee_asin": np.arcsin,
+    "ieee_acos": np.arccos,
+    "ieee_atan": np.arctan,
+    "ieee_atan2": np.arctan2,
+    "ieee_tan": np.tan,
+    "ieee_sinh": np.sinh,
+    "ieee_cosh": np.cosh,
+    "ieee_tanh": np.tanh,
+    "ieee_exp": np.exp,
+    "ieee_log": np.log,
 }
 
 

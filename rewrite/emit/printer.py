@@ -22,7 +22,8 @@ _SIZES = {
     "n": """iadd isub imul umul_high imul_high idiv irem inot ishl ishr ushr u2u bitfield_reverse
         to_bits flush ieee_add ieee_mul ieee_div ieee_fma ieee_sqrt ieee_from_uint ieee_round
         ieee_neg ieee_abs ieee_min ieee_max ieee_exp2 ieee_log2 ieee_sin ieee_cos ieee_sin_turns
-        ieee_cos_turns ieee_pow""",
+        ieee_cos_turns ieee_pow ieee_asin ieee_acos ieee_atan ieee_atan2 ieee_tan ieee_sinh
+        ieee_cosh ieee_tanh ieee_exp ieee_log""",
     "mn": "i2i ieee_convert ieee_from_int ieee_to_int ieee_to_uint",
 }
 _SIZES_OF = {name: sizes for sizes, names in _SIZES.items() for name in names.split()}

@@ -30,6 +30,16 @@ _LIBRARY = {
     "ieee_sin_turns": "sin",
     "ieee_cos_turns": "cos",
     "ieee_pow": "pow",
+    "ieee_asin": "asin",
+    "ieee_acos": "acos",
+    "ieee_atan": "atan",
+    "ieee_atan2": "atan2",
+    "ieee_tan": "tan",
+    "ieee_sinh": "sinh",
+    "ieee_cosh": "cosh",
+    "ieee_tanh": "tanh",
+    "ieee_exp": "exp",
+    "ieee_log": "log",
 }
 _LARGEST_HALF = 65504.0
 _HALF_REBIAS = (127 - 15) << 23

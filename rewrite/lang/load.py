@@ -312,7 +312,7 @@ class _FileReader:
             return
         self._claim(layer.key("op"), name, span)
         builtin = self.loader.builtins.ops.get(layer.key(name))
-        is_primitive = builtin and "primitive" in builtin.attributes
+        is_primitive = builtin and "primitive" in builtin.attributes and not builtin.is_weak
         if name in (_RESERVED if layer.is_builtin else _WORDS) or is_primitive:
             raise error(f"`{name}` cannot be redefined", span, "use another name")
         if isinstance(statement, s.Alias):

@@ -60,6 +60,7 @@ def _listed_ops(query: s.Apply, scope: Scope, layer: str) -> list[Op]:
         if (name, op.kind, op.layer) == (op.ir.key(op.name), "op", layer)
         and wanted <= traits(op)
         and not op.attributes.keys() & {"internal", "reading", "modifier"}
+        and not op.is_weak
     ]
     if not found:
         hint = "`ops` takes attributes and a result type, as in `ops(omod, float32)`"

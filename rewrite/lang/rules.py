@@ -121,6 +121,8 @@ class Scope:
     def declare(self, key: str, op: Op) -> None:
         if key in self.ops and self.ops[key].is_builtin:
             self.shadowed.setdefault(key, self.ops[key])
+            if self.ops[key].is_weak:  # Its place would change the order of `ops(...)`.
+                del self.ops[key]
         self.ops[key] = op
 
     def builtin(self, name: str) -> Op:
@@ -131,8 +133,13 @@ class Scope:
         return self.layers[name] if name else next(iter(self.layers.values()))
 
     def find(self, name: str, layer: Layer, in_rule: bool = True) -> Op | None:
-        """A layer's instruction hides a built-in opcode only in patterns and replacements."""
+        """A layer's instruction hides a built-in opcode only in patterns and replacements.
+
+        It hides a weak one everywhere.
+        """
         own, shared = self.ops.get(layer.key(name)), self.ops.get(name)
+        if own and shared and shared.is_weak:
+            return own
         return shared if not own or (shared and own.is_instruction and not in_rule) else own
 
     def results(self, name: str, layer: Layer) -> list[str]:

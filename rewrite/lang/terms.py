@@ -95,6 +95,11 @@ class Op:
         return self.ir.name
 
     @property
+    def is_weak(self) -> bool:
+        """A built-in opcode that is newer than some files, and must not change what they mean."""
+        return self.is_builtin and "weak" in self.attributes
+
+    @property
     def is_builtin(self) -> bool:
         return self.finder is not None
 

@@ -247,5 +247,5 @@ def _tells_zeros_apart(op: Op, sizes: tuple[int, ...]) -> bool:
         return False
     if op.result.base != "float" and nodes[-1].is_float and nodes[-1].op != "to_float":
         return True
-    telling = ("ieee_div", "ieee_pow", "to_bits", "ieee_is_negative", "roughly")
+    telling = ("ieee_div", "ieee_pow", "ieee_atan2", "to_bits", "ieee_is_negative", "roughly")
     return any(node.op in telling for node in nodes)

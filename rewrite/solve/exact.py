@@ -23,6 +23,8 @@ from rewrite.core.softfloat import Number
 _PRECISION = 320  # bits of an irrational result
 _TRUSTED = Fraction(1, 1 << 150)  # Closer than this, two irrational values may be the same.
 _LARGEST_EXPONENT = 1 << 14
+_EXPONENTIALS = ("ieee_exp2", "ieee_pow", "ieee_exp", "ieee_sinh", "ieee_cosh", "ieee_tanh")
+_ANGLES = ("ieee_acos", "ieee_atan", "ieee_atan2")
 
 
 class Unclear(Exception):
@@ -116,11 +118,24 @@ class _Run:
     def _unrounded(self, node: Node) -> tuple[Number, bool]:
         op, values = node.op, [self.numbers[arg] for arg in node.args if arg.is_float]
         if op in TRANSCENDENTAL:
+            self._refuse_near_edge(node)
             return _transcendental(op, values)
         if op == "ieee_add" and not self.rough.isdisjoint(node.args):
             _refuse_close(values[0], -values[1])
         value = self._reference(node)
         return value, op == "ieee_sqrt" and softfloat.multiply(value, value) != values[0]
+
+    def _refuse_near_edge(self, node: Node) -> None:
+        """A rough operand may be on either side of a pole, a jump, or the end of a domain."""
+        if node.args[0] not in self.rough:
+            return
+        value = self.numbers[node.args[0]]
+        if node.op in ("ieee_asin", "ieee_acos"):
+            _refuse_close(softfloat.magnitude(value), Fraction(1))
+        elif node.op == "ieee_atan2":
+            _refuse_close(value, Fraction(0))
+        elif node.op == "ieee_tan":
+            _refuse_close(_transcendental("ieee_cos", [value])[0], Fraction(0))
 
     def _refuse_near_step(self, node: Node) -> None:
         value = self.numbers[node]
@@ -142,10 +157,17 @@ def _transcendental(op: str, values: list[Number]) -> tuple[Number, bool]:
         raise Unclear
     quick = float(transcendental(op, *map(float, values)))
     if math.isnan(quick) or any(isinstance(v, float) for v in values):
+        if op in _ANGLES and quick and math.isfinite(quick):
+            return _quarter_turns(quick), True
         return (Fraction(quick) if quick and math.isfinite(quick) else quick), False
-    if op in ("ieee_exp2", "ieee_pow") and softfloat.magnitude(values[-1]) > _LARGEST_EXPONENT:
+    if op in _EXPONENTIALS and softfloat.magnitude(values[-1]) > _LARGEST_EXPONENT:
         raise Unclear
     return _irrational(op, *values), True
+
+
+def _quarter_turns(angle: float) -> Number:
+    """At a zero or an infinity, an angle is a multiple of pi / 4, which no double is."""
+    return round(angle / (math.pi / 4)) * _irrational("ieee_atan", Fraction(1))
 
 
 @lru_cache(maxsize=4096)  # Each reading of a licence is tried on the same points.
@@ -162,6 +184,16 @@ def _irrational(op: str, *values: Number) -> Number:
             "ieee_sin_turns": lambda: mpmath.sinpi(2 * x),
             "ieee_cos_turns": lambda: mpmath.cospi(2 * x),
             "ieee_pow": lambda: mpmath.power(x, *rest),
+            "ieee_asin": lambda: mpmath.asin(x),
+            "ieee_acos": lambda: mpmath.acos(x),
+            "ieee_atan": lambda: mpmath.atan(x),
+            "ieee_atan2": lambda: mpmath.atan2(x, *rest),
+            "ieee_tan": lambda: mpmath.tan(x),
+            "ieee_sinh": lambda: mpmath.sinh(x),
+            "ieee_cosh": lambda: mpmath.cosh(x),
+            "ieee_tanh": lambda: mpmath.tanh(x),
+            "ieee_exp": lambda: mpmath.exp(x),
+            "ieee_log": lambda: mpmath.log(x),
         }[op]()
     if not isinstance(result, mpmath.mpf) or abs(result.exp) > 16 * _LARGEST_EXPONENT:
         raise Unclear

@@ -82,17 +82,20 @@ def _identities(graph: NormalGraph, goal: Node, budget: Budget) -> Iterator[Node
         free = symbolic.leaves(a, b)
         if free is None:
             continue
+        floats = [n for n in symbolic.inner_nodes(a, b, free) if n.is_float]
         real = graph.all(
-            *[
-                conditions.is_finite(graph, n)
-                for n in symbolic.inner_nodes(a, b, free)
-                if n.is_float
-            ]
+            *[conditions.is_finite(graph, n) for n in floats],
+            *[_is_off_the_cut(graph, *n.args) for n in floats if n.op == "ieee_atan2"],
         )
         for signs in symbolic.sign_cases(a, b, free):
             if budget.left() and symbolic.equal(a, b, free, signs, budget.left(share=0.5)):
                 case = graph.all(real, *map(lambda n, sign: _has_sign(graph, n, sign), free, signs))
                 yield graph.any(graph.negate(case), node)
+
+
+def _is_off_the_cut(graph: NormalGraph, y: Node, x: Node) -> Node:
+    """Elsewhere `atan2` goes by the sign of a zero, which sympy does not have."""
+    return graph.any(graph.negate(_has_sign(graph, y, 0)), _has_sign(graph, x, 1))
 
 
 def _has_sign(graph: NormalGraph, node: Node, sign: int | None) -> Node:

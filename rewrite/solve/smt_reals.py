@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
 from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
@@ -254,11 +255,7 @@ class RealEncoder(smt.Encoder):
             case "ieee_fma":
                 return self._add(Real(*map(self.bind, _multiply(a, b))), rest[1])
             case "ieee_div":
-                inverse = self.fresh("Real")
-                inverts = either(b.nan, f"(= (* {inverse} {b.value}) 1.0)")
-                unused = either(b.infinite, zero(b))
-                self.constraints.append(choose(unused, f"(= {inverse} 0.0)", inverts))
-                return _multiply(a, Real(b.nan, self.bind(zero(b)), b.minus, inverse))
+                return self._divide(a, b)
             case "ieee_sqrt":
                 root = self.fresh("Real")
                 self.constraints.append(f"(>= {root} 0.0)")
@@ -286,7 +283,19 @@ class RealEncoder(smt.Encoder):
             case "ieee_pow":
                 return self._power(a, b)
             case "ieee_sin" | "ieee_cos" | "ieee_sin_turns" | "ieee_cos_turns":
-                return self._wave(node, a)
+                return self._wave(node.op, a)
+            case "ieee_tan":
+                return self._divide(self._wave("ieee_sin", a), self._wave("ieee_cos", a))
+            case "ieee_exp":
+                return self._exp2(a._replace(value=self.bind(f"(* {self._log2_e} {a.value})")))
+            case "ieee_log":
+                binary, natural = self._log2(a), self.fresh("Real")
+                self.constraints.append(f"(= (* {self._log2_e} {natural}) {binary.value})")
+                return binary._replace(value=natural)
+            case "ieee_sinh" | "ieee_cosh" | "ieee_tanh":
+                return self._hyperbolic(node.op, a)
+            case "ieee_asin" | "ieee_acos" | "ieee_atan" | "ieee_atan2":
+                return self._angle(node.op, a, *rest)
         raise UnknownPrimitive(node.op)
 
     def _add(self, a: Real, b: Real) -> Real:
@@ -295,6 +304,20 @@ class RealEncoder(smt.Encoder):
         minus = either(f"(< {total} 0.0)", both(a.minus, b.minus))
         minus = choose(a.infinite, a.minus, choose(b.infinite, b.minus, minus))
         return Real(nan, either(a.infinite, b.infinite), minus, total)
+
+    def _divide(self, a: Real, b: Real) -> Real:
+        inverse = self.fresh("Real")
+        inverts = either(b.nan, f"(= (* {inverse} {b.value}) 1.0)")
+        unused = either(b.infinite, zero(b))
+        self.constraints.append(choose(unused, f"(= {inverse} 0.0)", inverts))
+        return _multiply(a, Real(b.nan, self.bind(zero(b)), b.minus, inverse))
+
+    @cached_property
+    def _log2_e(self) -> str:
+        """It is irrational, so the solver gets only bounds."""
+        value = self.fresh("Real")
+        self.constraints.append(f"(< 1.442695 {value} 1.442696)")
+        return value
 
     def _exp2(self, x: Real) -> Real:
         power = self.fresh("Real")
@@ -322,11 +345,40 @@ class RealEncoder(smt.Encoder):
         is_one = either(zero(b), equal(a, one), both(equal(size, one), no(b.nan), b.infinite))
         return _select(self.bind(is_one), one, result)
 
-    def _wave(self, node: Node, x: Real) -> Real:
+    def _wave(self, op: str, x: Real) -> Real:
         """Sine or cosine, as an uninterpreted function into [-1, 1]."""
-        result = self._function((node.op, EXACT), [x])
+        result = self._function((op, EXACT), [x])
         self.constraints.append(f"(= {result.nan} {no(finite(x))})")
         self.constraints.append(both(no(result.infinite), f"(<= (- 1.0) {result.value} 1.0)"))
+        return result
+
+    def _hyperbolic(self, op: str, x: Real) -> Real:
+        up, down = self.fresh("Real"), self.fresh("Real")  # e^x and e^-x
+        self._powers.append((self.bind(f"(* {self._log2_e} {x.value})"), up))
+        self.constraints.append(f"(= (* {up} {down}) 1.0)")
+        if op == "ieee_sinh":
+            return x._replace(value=f"(* 0.5 (- {up} {down}))")
+        if op == "ieee_cosh":
+            return Real(x.nan, x.infinite, FALSE, f"(* 0.5 (+ {up} {down}))")
+        ratio = self.fresh("Real")
+        self.constraints.append(f"(= (* {ratio} (+ {up} {down})) (- {up} {down}))")
+        limit = choose(x.minus, "(- 1.0)", "1.0")
+        return Real(x.nan, FALSE, x.minus, choose(x.infinite, limit, ratio))
+
+    def _angle(self, op: str, a: Real, *rest: Real) -> Real:
+        """An uninterpreted function with the right domain, sign and range."""
+        result = self._function((op, EXACT), [a, *rest])
+        nan = either(a.nan, *(x.nan for x in rest))
+        if op in ("ieee_asin", "ieee_acos"):
+            nan = either(nan, less(constant(1.0), absolute(a)))
+        minus = FALSE if op == "ieee_acos" else a.minus
+        most = "1.570797" if op in ("ieee_asin", "ieee_atan") else "3.141593"
+        self.constraints += [
+            f"(= {result.nan} {nan})",
+            no(result.infinite),
+            either(nan, f"(= {result.minus} {minus})"),
+            f"(< (- {most}) {result.value} {most})",
+        ]
         return result
 
     def _exponent_laws(self) -> None:

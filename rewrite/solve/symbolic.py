@@ -23,7 +23,8 @@ from rewrite.core.primitives import FORMATS, ROUNDING, TRANSCENDENTAL
 from rewrite.lang.literals import as_float
 
 _MOST_CASES = 27
-_SIGN_MATTERS = ("ieee_sqrt", "ieee_log2", "ieee_pow", "ieee_abs")
+_SIGN_MATTERS = ("ieee_sqrt", "ieee_log2", "ieee_log", "ieee_pow", "ieee_abs", "ieee_atan2")
+_EXPONENTIALS = ("ieee_exp2", "ieee_pow", "ieee_exp", "ieee_sinh", "ieee_cosh", "ieee_tanh")
 _MOST_NODES = 60
 _LARGEST_EXPONENT = 1 << 16
 
@@ -46,7 +47,7 @@ def leaves(a: Node, b: Node) -> list[Node] | None:
             return None
     found = list(dict.fromkeys(found))
     # One step of sympy's can raise to a constant power, and no step can be interrupted.
-    powers = (node.args[-1] for node in inner if node.op in ("ieee_exp2", "ieee_pow"))
+    powers = (node.args[-1] for node in inner if node.op in _EXPONENTIALS)
     constants = (node for node in ordered(powers) if node.op == "const" and node.is_float)
     if math.prod(max(1, abs(as_float(n.value, n.bits))) for n in constants) > _LARGEST_EXPONENT:
         return None
@@ -68,10 +69,11 @@ def inner_nodes(a: Node, b: Node, free: Sequence[Node]) -> list[Node]:
 
 
 def sign_cases(a: Node, b: Node, free: Sequence[Node]) -> list[Signs]:
-    """A sign matters only under a root, logarithm, power or `abs`. None stands for any sign."""
+    """A sign matters only under a root, logarithm, power, angle or `abs`. None is any sign."""
     nodes = ordered([a, b])
-    logged = {node.args[0] for node in nodes if node.op == "ieee_log2"}
-    under = ordered(n.args[0] for n in nodes if n.op in _SIGN_MATTERS)
+    logged = {node.args[0] for node in nodes if node.op in ("ieee_log2", "ieee_log")}
+    firsts = [n.args[0] for n in nodes if n.op in _SIGN_MATTERS]
+    under = ordered([*firsts, *(n.args[1] for n in nodes if n.op == "ieee_atan2")])
     signs = [(1,) if n in logged else (1, -1, 0) if n in under else (None,) for n in free]
     return list(islice(product(*signs), _MOST_CASES))
 
@@ -127,6 +129,16 @@ def _equal(a: Node, b: Node, free: Sequence[Node], signs: Signs) -> bool:
         "ieee_cos": sympy.cos,
         "ieee_sin_turns": lambda x: sympy.sin(2 * sympy.pi * x),
         "ieee_cos_turns": lambda x: sympy.cos(2 * sympy.pi * x),
+        "ieee_asin": sympy.asin,
+        "ieee_acos": sympy.acos,
+        "ieee_atan": sympy.atan,
+        "ieee_atan2": sympy.atan2,
+        "ieee_tan": sympy.tan,
+        "ieee_sinh": sympy.sinh,
+        "ieee_cosh": sympy.cosh,
+        "ieee_tanh": sympy.tanh,
+        "ieee_exp": sympy.exp,
+        "ieee_log": sympy.log,
     }
     known = {
         node: sympy.Symbol(f"x{i}", real=True)

@@ -51,6 +51,8 @@ class Roundings(Instructions):
         if call and (name in ROUNDING or name in APPROXIMATE):
             if call in self.real:
                 value = self._exactly(name, args, bits)
+                if name == "ieee_atan2" and self.must_be_real:
+                    value = self._only_off_origin(value, args)
                 return self.only_if_real(value) if self.must_be_real else value
             if call in self.contracted or call in self.ideal:
                 return self._rounding(call, name, args, bits, flags, handed_on)
@@ -98,6 +100,12 @@ class Roundings(Instructions):
         direction = "rtz" if self.in_mode("rtz", bits) else "rne"
         node = self.graph.apply("ieee_convert", bits, value.node, detail=direction)
         return Value(node, value.undefined)
+
+    def _only_off_origin(self, angle: Value, point: Sequence[Value]) -> Value:
+        """C's `atan2` gives a number at (0, 0), but that point has no angle."""
+        graph, zero = self.graph, self.graph.const(0, angle.node.bits, True)
+        origin = graph.all(*(graph.apply("ieee_eq", 1, x.node, zero) for x in point))
+        return angle._replace(undefined=graph.any(angle.undefined, origin))
 
     def only_if_real(self, value: Value) -> Value:
         graph = self.graph

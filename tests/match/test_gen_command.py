@@ -178,6 +178,8 @@ def test_a_rule_that_cannot_be_compiled_is_an_error_without_the_check(cli, tmp_p
         ("nir-c", "find_lsb(a@16) => ufind_msb(iand(a, ineg(a)))", 2, "validator rejects"),
         ("nir-c", "find_lsb(a) => ufind_msb(iand(a, ineg(a)))", 0, "left out at sizes"),
         ("nir-c", "tgsi_frc(a) => ffract(a)", 0, "left out a rule for an opcode"),
+        ("nir-c", "ftan(a) ~> fdiv(fsin(a), fcos(a))", 0, "left out a rule for an opcode"),
+        ("nir-c", "fdiv(fsin(a), fcos(a)) ~> ftan(a)", 2, "no opcode `ftan`"),
         ("aco-cpp", "layer vop3\nop f(a: uint32): uint32\nv_not_b32(a) => f(a)", 2, "no instr"),
         ("nir-c", "fmul(a@16, b) => fmul(a, 1e10)", 2, "`1e10` does not fit in 16 bits"),
         ("python", "fabs(a) => fmax(a, 1e-400)", 2, "`1e-400` does not fit in 16, 32 or 64 bits"),

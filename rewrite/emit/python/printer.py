@@ -75,6 +75,16 @@ _PRIMITIVES = {
     "ieee_sin_turns": '_transcendental("sin", {n}, {0}, turns=True)',
     "ieee_cos_turns": '_transcendental("cos", {n}, {0}, turns=True)',
     "ieee_pow": '_transcendental("pow", {n}, {0}, {1})',
+    "ieee_asin": '_transcendental("asin", {n}, {0})',
+    "ieee_acos": '_transcendental("acos", {n}, {0})',
+    "ieee_atan": '_transcendental("atan", {n}, {0})',
+    "ieee_atan2": '_transcendental("atan2", {n}, {0}, {1})',
+    "ieee_tan": '_transcendental("tan", {n}, {0})',
+    "ieee_sinh": '_transcendental("sinh", {n}, {0})',
+    "ieee_cosh": '_transcendental("cosh", {n}, {0})',
+    "ieee_tanh": '_transcendental("tanh", {n}, {0})',
+    "ieee_exp": '_transcendental("exp", {n}, {0})',
+    "ieee_log": '_transcendental("log", {n}, {0})',
 }
 
 

@@ -59,8 +59,8 @@ def _transcendental(name: str, bits: int, *operands: int, turns: bool = False) -
         result = getattr(math, name)(*values)
     except (ValueError, OverflowError) as problem:
         result = math.inf if first == 0 or isinstance(problem, OverflowError) else math.nan
-        if name == "log2":
+        if name in ("log2", "log"):
             result = -result
-        elif name == "pow" and values[1] % 2 == 1:
+        elif name == "sinh" or (name == "pow" and values[1] % 2 == 1):
             result = math.copysign(result, first)
     return encode(result, bits)

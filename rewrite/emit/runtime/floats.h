@@ -373,3 +373,13 @@ RW_HELPER rw_word rw_ieee_cos(rw_word a, unsigned n) { return rw_from_double(cos
 RW_HELPER rw_word rw_ieee_sin_turns(rw_word a, unsigned n) { return rw_from_double(sin(rw_radians(a, n)), n); }
 RW_HELPER rw_word rw_ieee_cos_turns(rw_word a, unsigned n) { return rw_from_double(cos(rw_radians(a, n)), n); }
 RW_HELPER rw_word rw_ieee_pow(rw_word a, rw_word b, unsigned n) { return rw_from_double(pow(rw_to_double(a, n), rw_to_double(b, n)), n); }
+RW_HELPER rw_word rw_ieee_asin(rw_word a, unsigned n) { return rw_from_double(asin(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_acos(rw_word a, unsigned n) { return rw_from_double(acos(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_atan(rw_word a, unsigned n) { return rw_from_double(atan(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_atan2(rw_word a, rw_word b, unsigned n) { return rw_from_double(atan2(rw_to_double(a, n), rw_to_double(b, n)), n); }
+RW_HELPER rw_word rw_ieee_tan(rw_word a, unsigned n) { return rw_from_double(tan(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_sinh(rw_word a, unsigned n) { return rw_from_double(sinh(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_cosh(rw_word a, unsigned n) { return rw_from_double(cosh(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_tanh(rw_word a, unsigned n) { return rw_from_double(tanh(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_exp(rw_word a, unsigned n) { return rw_from_double(exp(rw_to_double(a, n)), n); }
+RW_HELPER rw_word rw_ieee_log(rw_word a, unsigned n) { return rw_from_double(log(rw_to_double(a, n)), n); }

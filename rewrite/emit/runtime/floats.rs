@@ -218,3 +218,13 @@ fn rw_ieee_cos(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).cos(), n) }
 fn rw_ieee_sin_turns(a: Word, n: u32) -> Word { from_f64(radians(a, n).sin(), n) }
 fn rw_ieee_cos_turns(a: Word, n: u32) -> Word { from_f64(radians(a, n).cos(), n) }
 fn rw_ieee_pow(a: Word, b: Word, n: u32) -> Word { from_f64(to_f64(a, n).powf(to_f64(b, n)), n) }
+fn rw_ieee_asin(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).asin(), n) }
+fn rw_ieee_acos(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).acos(), n) }
+fn rw_ieee_atan(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).atan(), n) }
+fn rw_ieee_atan2(a: Word, b: Word, n: u32) -> Word { from_f64(to_f64(a, n).atan2(to_f64(b, n)), n) }
+fn rw_ieee_tan(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).tan(), n) }
+fn rw_ieee_sinh(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).sinh(), n) }
+fn rw_ieee_cosh(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).cosh(), n) }
+fn rw_ieee_tanh(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).tanh(), n) }
+fn rw_ieee_exp(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).exp(), n) }
+fn rw_ieee_log(a: Word, n: u32) -> Word { from_f64(to_f64(a, n).ln(), n) }

@@ -25,7 +25,9 @@ Values = Mapping[Node, Array]
 
 _NOWHERE: Mask = np.zeros(1, bool)
 _INEXACT = ROUNDING | APPROXIMATE
-_MAY_UNDERFLOW = frozenset({"ieee_mul", "ieee_div", "ieee_convert", "ieee_exp2", "ieee_pow"})
+_MAY_UNDERFLOW = frozenset(
+    {"ieee_mul", "ieee_div", "ieee_convert", "ieee_exp2", "ieee_exp", "ieee_pow", "ieee_atan2"}
+)
 _NOISE = np.array([1, 2, 3, -1, -2, -3]).astype(np.uint64)  # in units of the last place
 _MARGIN = 4
 
@@ -137,6 +139,10 @@ class Noisy:
     def _is_not_real(self, node: Node) -> Mask | None:
         if node.op == "ieee_pow":  # Hardware takes the logarithm of the base.
             return self.values[node.args[0]] >= FORMATS[node.bits].sign
+        if node.op == "ieee_atan2":  # The origin has no angle.
+            y, x = (_magnitude(self.values[arg], arg.bits) for arg in node.args)
+            origin: Mask = (y | x) == 0
+            return origin | is_nan(self.values[node], node.bits)
         return is_nan(self.values[node], node.bits) if node.is_float else None
 
     def judge(self, old: Value, new: Value) -> tuple[Mask, Mask]:

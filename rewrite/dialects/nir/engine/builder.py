@@ -65,7 +65,9 @@ class Builder:
     def __init__(self, rules: RuleSet | None = None) -> None:
         """The opcodes that `rules` declare become methods too."""
         scopes = rules.scopes.values() if rules else ()
-        self._declared = {name: op for scope in scopes for name, op in scope.ops.items()}
+        self._declared = {
+            name: op for scope in scopes for name, op in scope.ops.items() if not op.is_weak
+        }
         self._block = Block("b0", "    ", "    block b0:   // preds:")
         self._block.footer = "                // succs: b1"
         self._function = Function("main", ["impl main {", self._block, "    block b1:", "}"])

@@ -63,9 +63,16 @@ def parsed(text: str, file: str) -> list[Definition]:
     return [each for each in statements if isinstance(each, Definition)]
 
 
+def is_taken(name: str) -> bool:
+    """By a built-in opcode. A weak one gives way, should a tree have an opcode of its name."""
+    op = builtins().ops.get(name)
+    return op is not None and not op.is_weak
+
+
 def builtin_opcode(name: str) -> Op | None:
     op = builtins().ops.get(name)
-    return op if op and op.layer == "nir" and "internal" not in op.attributes else None
+    is_mesas = op and op.layer == "nir" and "internal" not in op.attributes and not op.is_weak
+    return op if is_mesas else None
 
 
 def parts(release: str, helper: str, base: str, is_constant: bool) -> list[Part]:

@@ -165,7 +165,7 @@ class Vocabulary:
     def _meaningless(self, kind: str, name: str, types: list[str], reason: str) -> Op:
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise error(f"cannot read the predicate {name!r:.80}")
-        if name in builtins().ops or name in releases.definitions(NEWEST):
+        if releases.is_taken(name) or name in releases.definitions(NEWEST):
             name += "_unknown"
         span = self._span
         params = tuple(Param(f"src{i}", False, t, span) for i, t in enumerate(types[:-1]))

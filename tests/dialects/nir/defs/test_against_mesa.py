@@ -35,7 +35,7 @@ def test_signatures_are_mesas(mesa_src):
 
 
 def test_what_mesa_lacks_is_marked(mesa_src):
-    marks = {"internal", "legacy", "convert"}
+    marks = {"internal", "legacy", "convert", "weak"}
     unmarked = {
         op.name
         for op in builtins().ops.values()

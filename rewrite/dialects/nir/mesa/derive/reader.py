@@ -113,7 +113,7 @@ class Reader:
             result = opcode.types[-1].rstrip("0123456789")
             opcode = opcode._replace(types=(*opcode.types[:-1], result))
         # A primitive cannot be declared again.
-        is_taken = name in builtins().ops and (not ours or "primitive" in ours.attributes)
+        is_taken = releases.is_taken(name) and (not ours or "primitive" in ours.attributes)
         every = [case for each in read.values() for case in each]
         text = spelling.opcode_text(name + "_" * is_taken, opcode, every, is_family)
         declared_by(text)
