@@ -10,9 +10,9 @@ from rewrite.core.lower import NoMeaning
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Sizing
-from rewrite.prove import classify
+from rewrite.prove import classify, correct_rounding
 from rewrite.prove.judge import Finding, Judge
-from rewrite.prove.replay import effect_at, replay
+from rewrite.prove.replay import effect_at, inputs_text, replay
 from rewrite.prove.vacuity import Vacuity
 from rewrite.prove.verdict import Kind, Settings, Verdict
 from rewrite.solve.samples import Point
@@ -70,6 +70,7 @@ class Proof:
         self.vacuity = Vacuity()
         self.readings: dict[int, Relaxation] = {}  # the latest that proved each form
         self.over_reals: Judge | None = None  # the first instance that needed `inexact`
+        self.dividing: list[Judge] = []  # those that hold bit for bit with a new division or root
         self.refutation: tuple[Claim, Point] | None = None
 
     def claim(self, graph: Graph, instance: Instance) -> Claim:
@@ -103,11 +104,17 @@ class Proof:
                 self.keep(judge.claim.instance, judge.exact.plain_goal)
         if undecided:
             return self._undecided(*undecided[0])
+        return self._vacuous() or self._proved()
+
+    def _proved(self) -> Verdict:
         inexact = self.over_reals
-        return self._vacuous() or Verdict(
+        special = self._warnings(inexact) if inexact and self.settings.explain else ()
+        needs = correct_rounding.needs(self.dividing, self.tick)
+        return Verdict(
             "proved",
             "reals" if inexact else "bits",
-            warnings=self._warnings(inexact) if inexact and self.settings.explain else (),
+            warnings=(*special, *(need.warning for need in needs)),
+            assumes_correct_rounding=tuple(name for need in needs for name in need.opcodes),
             instances=self.count,
         )
 
@@ -127,6 +134,8 @@ class Proof:
     def _noted(self, judge: Judge, finding: Finding) -> Finding:
         if finding.basis == "reals":
             self.over_reals = self.over_reals or judge
+        elif finding.proof and self.settings.explain and not judge.all_real:
+            self.dividing += [judge] * bool(correct_rounding.approximated(judge.claim.form))
         if finding and self.keep:
             self.keep(judge.claim.instance, (finding.proof or judge.exact).plain_goal)
         return finding
@@ -209,8 +218,7 @@ class Proof:
         example = None if point is None else replay(judge.exact, point, 0)
         if example is None:
             return ()
-        at = ", ".join(f"{each.label} = {each.text}" for each in example.inputs[:6])
-        at += ", ..." * (len(example.inputs) > 6)
+        at = inputs_text(example)
         before, after = example.pattern.text, example.replacement.text
         return (f"at {at}, the pattern gives {before} and the replacement {after}",)
 

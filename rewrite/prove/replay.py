@@ -86,6 +86,12 @@ def replay(witnesses: Witnesses, point: Point, form_index: int) -> Counterexampl
     )
 
 
+def inputs_text(example: Counterexample) -> str:
+    """For a warning, which has one line."""
+    text = ", ".join(f"{each.label} = {each.text}" for each in example.inputs[:6])
+    return text + ", ..." * (len(example.inputs) > 6)
+
+
 def _stop(side: Side, point: Point) -> str:
     """Why the side gives no value at the point, if it does not."""
     stops = {"trap": side.effects.traps, "invalid": side.effects.invalid} if side.effects else {}

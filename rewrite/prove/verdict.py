@@ -111,6 +111,8 @@ class Verdict:
     instances: int = 0
     # `unknown` for want of time or memory, or after a crash: another try may decide it.
     gave_up: bool = False
+    # If proved: the opcodes of the replacement whose errors on hardware may make it wrong.
+    assumes_correct_rounding: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ def _entry(result: Result) -> dict[str, Any]:
         "reason": verdict.reason or None,
         "repair": result.repair and _repair(result.repair),
         "warnings": result.warnings,
+        "assumes_correct_rounding": verdict.assumes_correct_rounding,
         "rule": result.text,
         "pass": rule.pass_name,
         "instances": verdict.instances,

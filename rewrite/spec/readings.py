@@ -20,10 +20,13 @@ class Readings:
         self.old, self.new, self.graph, self.variables = old, new, old.graph, old.variables
         self.instance, self.form = old.instance, old.instance.form
 
+    def side(self, choice: Choice | None = None) -> Side:
+        return Side(self.graph, self.instance, self.variables, choice)
+
     def pattern(self, choice: Choice, way: Relaxation, new: Side) -> Side:
         if choice is USUAL and way is None:
             return self.old
-        old = Side(self.graph, self.instance, self.variables, choice)
+        old = self.side(choice)
         old.arbitrary = new.arbitrary
         if isinstance(way, Contraction):
             old.contracted, old.omitted = self.instance.licensed("contract"), way.omitted
@@ -46,7 +49,7 @@ class Readings:
     def replacement(self, way: Relaxation) -> Side:
         if way is None or (isinstance(way, Contraction) and not way.ideal):
             return self.new
-        new, form = Side(self.graph, self.instance, self.variables), self.form
+        new, form = self.side(), self.form
         if isinstance(way, Contraction):
             licensed = self.instance.licensed("contract")
             ideal = relax.ideal(form.replacement, form.pattern, licensed)
@@ -122,7 +125,7 @@ class Readings:
         is_test = relax.is_comparison(cut.old)
         if not self._can_cut(cut):
             return graph.false
-        new = Side(graph, self.instance, self.variables)
+        new = self.side()
         old = self.pattern(choice, OverReals(flushes=is_test), new)
         if is_test:
             new.real, new.flushes = relax.crossing(cut.new, cut.old, licensed), True
