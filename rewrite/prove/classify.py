@@ -186,6 +186,10 @@ def special_difference(judge: Judge) -> Point | None:
             lanes.append(graph.any(zeros, graph.negate(both_finite)))
         else:
             lanes += [graph.negate(conditions.is_finite(graph, node)) for node in read]
+    # Floats that are packed, or selected beside plain bits, have zeros too.
+    plain, pairs = judge.claim.graph, zip(judge.claim.pattern, judge.claim.replacement, strict=True)
+    alike = (typed.agrees(plain, p, r.node, typed.same_but_for_zero_sign) for p, r in pairs)
+    lanes.append(graph.simplified(plain.all(*alike)))
     goal = graph.all(judge.exact.goal, judge.exact.all_defined, graph.any(*lanes))
     point = Search(graph, goal, Budget(1)).run((*tactics.CHEAP, tactics.many_samples)).point
     if point is None:

@@ -129,9 +129,10 @@ class ErringClaim(Claim):
         return _ErringReadings(self, self._error_of_new, error_of_old)
 
     def _likely_errors(self) -> list[dict[Node, Error]]:
-        """For the pattern: the errors of the same operations, or any one error in any one place."""
+        """For the pattern: each error on the same operation, or in the same order, or one alone."""
         results: dict[Node, None] = {}
         side = _ErringSide(self, USUAL, lambda _, __, x: results.setdefault(self._magnitude(x)))
         side.lanes(self.form.pattern)
         pairs = islice(product(results, self.errors.values()), _MOST_PAIRS)
-        return [self.errors, *({key: error} for key, error in pairs)] if results else []
+        in_order = dict(zip(results, self.errors.values(), strict=False))
+        return [self.errors, in_order, *({key: error} for key, error in pairs)] if results else []

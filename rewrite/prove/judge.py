@@ -87,8 +87,19 @@ class Judge:
             self._all_ways &= are_all
             yield from (Witnesses(graph, claim, way) for way in ways)
 
+    @cached_property
+    def _signs_only(self) -> list[Witnesses]:
+        """Not among `relaxed`: it would also prove, more weakly, all that holds bit for bit."""
+        if not (self.all_real and self.claim.instance.mode.ftz):
+            return []
+        return [Witnesses(self.graph, self.claim, OverReals(signs_only=True))]
+
     def refutes(self, point: Point) -> bool:
-        return self.exact.rules_out(point) and all(r.rules_out(point) for r in self.relaxed)
+        return (
+            self.exact.rules_out(point)
+            and all(each.rules_out(point) for each in self.relaxed)
+            and all(each.rules_out(point) for each in self._signs_only)
+        )
 
     def quickly(self) -> Finding:
         """What needs no solver."""
@@ -119,7 +130,13 @@ class Judge:
 
         finding = self.relaxedly(budget) or self._first_refuting(self._candidates(400))
         # A licence only allows more, so the rule may still hold bit for bit.
-        return finding or self._bit_for_bit(budget, tactics.FULL)
+        finding = finding or self._bit_for_bit(budget, tactics.FULL)
+        for reading in () if finding else self._signs_only:
+            outcome = self._search(reading, partial(self._decide, budget))
+            if outcome.unsat:
+                return Finding(reading)
+            finding = self._first_refuting([outcome.point]) or finding
+        return finding
 
     def in_reading(self, way: Relaxation, budget: Budget) -> Finding:
         """A reading that proved one instance usually proves the next."""

@@ -69,7 +69,8 @@ class Proof:
         self.count = 0
         self.vacuity = Vacuity()
         self.readings: dict[int, Relaxation] = {}  # the latest that proved each form
-        self.over_reals: Judge | None = None  # the first instance that needed `inexact`
+        # The first instance that needed `inexact`, for each form and set of sizes that flush.
+        self.over_reals: dict[tuple[int, frozenset[int]], Judge] = {}
         self.dividing: list[Judge] = []  # those that hold bit for bit with a new division or root
         self.refutation: tuple[Claim, Point] | None = None
 
@@ -107,8 +108,9 @@ class Proof:
         return self._vacuous() or self._proved()
 
     def _proved(self) -> Verdict:
-        inexact = self.over_reals
-        special = self._warnings(inexact) if inexact and self.settings.explain else ()
+        inexact = self.over_reals.values()
+        found = map(self._warnings, inexact if self.settings.explain else ())
+        special = next(filter(None, found), ())
         needs = correct_rounding.needs(self.dividing, self.tick)
         return Verdict(
             "proved",
@@ -133,7 +135,8 @@ class Proof:
 
     def _noted(self, judge: Judge, finding: Finding) -> Finding:
         if finding.basis == "reals":
-            self.over_reals = self.over_reals or judge
+            key = id(judge.claim.form), judge.claim.instance.mode.ftz
+            self.over_reals.setdefault(key, judge)
         elif finding.proof and self.settings.explain and not judge.all_real:
             self.dividing += [judge] * bool(correct_rounding.approximated(judge.claim.form))
         if finding and self.keep:
@@ -218,7 +221,8 @@ class Proof:
         example = None if point is None else replay(judge.exact, point, 0)
         if example is None:
             return ()
-        at = inputs_text(example)
+        mode = judge.claim.instance.mode
+        at = inputs_text(example) + f" under {mode}" * bool(mode.ftz)
         before, after = example.pattern.text, example.replacement.text
         return (f"at {at}, the pattern gives {before} and the replacement {after}",)
 

@@ -62,6 +62,8 @@ def over_reals(claim: Claim, graph: NormalGraph) -> Iterator[OverReals | None]:
     form, licensed = claim.form, claim.instance.licensed("inexact")
     if relax.is_licensed_float(form.pattern, licensed):
         yield OverReals()
+        # A guard's `fge(a, 0.0)` admits a negative denormal, which is then better read as zero.
+        yield from [OverReals(flushes=True)] * bool(claim.instance.mode.ftz)
         return
     floats = _licensed_tops(claim)
     tests = [c for c in relax.below(form.pattern) if relax.is_licensed_test(c, licensed)]

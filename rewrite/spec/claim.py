@@ -63,11 +63,12 @@ class Claim:
         for choice in choices:
             old = self.readings.pattern(choice, way, new)
             pattern = old.lanes(self.form.pattern)
+            compare = partial(self._agrees, old, way, pattern, replacement)
             if self.new.effects:
                 written = old if way is None else self.readings.pattern(choice, None, self.new)
-                agrees = self._refines(written, partial(self._agrees, old, pattern, replacement))
+                agrees = self._refines(written, compare)
             else:
-                agrees = self._agrees(old, pattern, replacement)
+                agrees = compare()
             allowed = self.readings.allowed(way, old, new)
             unexplained.append(graph.negate(graph.all(agrees, *allowed)))
         return graph.all(self.precondition, *unexplained)
@@ -112,12 +113,15 @@ class Claim:
         )
         return graph.any(graph.all(old.invalid, graph.negate(old.traps)), kept)
 
-    def _agrees(self, old: Side, pattern: Lanes, replacement: Lanes, moot: Bits = ()) -> Node:
+    def _agrees(
+        self, old: Side, way: Relaxation, pattern: Lanes, replacement: Lanes, moot: Bits = ()
+    ) -> Node:
         graph, root = self.graph, self.form.pattern
         same: floats.SameFloat = same_value
+        signs_only = isinstance(way, relax.OverReals) and way.signs_only
         if old.real and relax.is_licensed_float(root, self.instance.licensed("inexact")):
             same = floats.same_number
-        elif (root, "nsz") in self.instance.case.granted and root.op.gives_float:
+        elif signs_only or ((root, "nsz") in self.instance.case.granted and root.op.gives_float):
             same = floats.same_but_for_zero_sign
         pairs = list(zip(pattern, replacement, strict=True))
         lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]

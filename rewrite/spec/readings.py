@@ -31,7 +31,7 @@ class Readings:
         if isinstance(way, Contraction):
             old.contracted, old.omitted = self.instance.licensed("contract"), way.omitted
             old.ideal = old.contracted if way.ideal else ()
-        elif isinstance(way, OverReals):
+        elif isinstance(way, OverReals) and not way.signs_only:
             licensed = self.instance.licensed("inexact")
             ends = {cut.old for cut in way.cuts}
             # What makes an integer of a cut does so as it is written, like its counterpart.
@@ -49,13 +49,15 @@ class Readings:
     def replacement(self, way: Relaxation) -> Side:
         if way is None or (isinstance(way, Contraction) and not way.ideal):
             return self.new
+        if isinstance(way, OverReals) and way.signs_only:
+            return self.new
         new, form = self.side(), self.form
         if isinstance(way, Contraction):
             licensed = self.instance.licensed("contract")
             ideal = relax.ideal(form.replacement, form.pattern, licensed)
             new.ideal = {*ideal, *self._copies(licensed)}
         elif relax.is_licensed_float(form.pattern, self.instance.licensed("inexact")):
-            new.real = self._unrounded(form.replacement, form.pattern)
+            new.real, new.flushes = self._unrounded(form.replacement, form.pattern), way.flushes
         else:
             new.given = {
                 (cut.new, cut.new_lane): self._signed(self.cut_value(cut), cut.negated)
@@ -80,6 +82,9 @@ class Readings:
             read = (old.lanes(term) for term in (pattern, *(a for r in readers for a in r.args)))
             keeps_last = not any(old.is_unrounded(value.node) for lanes in read for value in lanes)
             yield graph.const(keeps_last and (old.approximates or not way.ideal), 1)
+        elif isinstance(way, OverReals) and way.signs_only:
+            is_licensed = relax.is_licensed_float(pattern, self.instance.licensed("inexact"))
+            yield graph.const(is_licensed and bool(self.instance.mode.ftz), 1)
         elif isinstance(way, OverReals):
             if new.real:
                 yield graph.const(self._keeps_exact(new, self.form.replacement, old, pattern), 1)

@@ -32,6 +32,8 @@ class OverReals(NamedTuple):
 
     cuts: tuple[Cut, ...] = ()
     flushes: bool = False  # They still flush those operands that are floats.
+    # Under `ftz`: both sides round as they are written, and only a zero result may change its sign.
+    signs_only: bool = False
 
 
 Relaxation = Contraction | OverReals | None  # None: both sides round as they are written.

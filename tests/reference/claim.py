@@ -4,7 +4,7 @@ import itertools
 from typing import NamedTuple
 
 from tests.reference import floats
-from tests.reference.instances import half_of, with_flags
+from tests.reference.instances import half_of, unlicensed, with_flags
 from tests.reference.instruction import (
     INVALID,
     NAN,
@@ -167,6 +167,10 @@ class Claim:
     def holds_inexactly(self, old, new):
         def ways():
             yield self.refines([old], [new.map(unrounded)], over_reals=True)
+            if any(name.startswith("ftz") for name in self.instance.mode):
+                flushed = new.map(unrounded).map(flushing)
+                yield self.refines([old.map(flushing)], [flushed], over_reals=True)
+                yield self.refines([with_either_zero(old)], [new])
             yield self.agrees_in_bits(old, new)
             if old.op == PACK:
                 halves = [(half_of(old, half), half_of(new, half)) for half in (LOW, HIGH)]
@@ -255,6 +259,20 @@ def comes_from_undefined(side, term):
 
 def unrounded(term):
     return with_flags(term, "unrounded") if term.is_float_instruction else term
+
+
+def flushing(term):
+    return with_flags(term, "flushing") if term.is_float_instruction else term
+
+
+def with_either_zero(term):
+    """As it is written, but a licensed float that it gives may be either zero."""
+    if term.args and term.opcode.meaning is None:  # It only moves its operands.
+        first = int(term.op == "bcsel")
+        kept = [arg.map(unlicensed) for arg in term.args[:first]]
+        return unlicensed(term)._replace(args=(*kept, *map(with_either_zero, term.args[first:])))
+    written = term.map(unlicensed)
+    return with_flags(written, "any zero") if "inexact" in term.flags else written
 
 
 def loosened_tests(term, licensed):

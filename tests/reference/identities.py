@@ -196,6 +196,9 @@ fceil(x) as r => x if rounded_up(r)
 fmul(fsat(x), -0.25) as r => -0.25 if rounded_up(r)
 fmin(fabs(x), 0.0) as r => -0.25 if rounded_up(r) and nsz
 fmul(fsat(x), -0.25) as r => 0.0 if rounded_up(r) and nsz
+fabs(x) ~> fmul(x, 1.0) if not_negative(x)
+fmul(fabs(x), y) ~> fmul(x, y) if not_negative(x)
+fmul(fsat(x), 0.00001) ~> -0.0 if ftz
 fsin(fmul(x, 1.0)) => fsin(x)
 fsin(fneg(x)) => fneg(fsin(x))
 fcos(fabs(x)) => fcos(x)

@@ -66,9 +66,10 @@ def either_zero(x):
 def results(op, sizes, flags, values, mode, literals=()):
     """`sizes` has those of the operands and then the result's. `values` are bits or `Unrounded`.
 
-    Besides the flags of a shader there are two for how the instruction is read: `unrounded` for the
-    replacement over the reals, and `folded` for what a matcher computes. `literals` are the places
-    of the operands that are written as numbers.
+    Besides the flags of a shader there are four for how the instruction is read: `unrounded` for
+    the replacement over the reals, `flushing` for one that flushes its operands even so, `any
+    zero` for one whose zero result has either sign, and `folded` for what a matcher computes.
+    `literals` are the places of the operands that are written as numbers.
     """
     opcode, size = OPCODES[op], sizes[-1]
     if opcode.exactly and flags & {"inexact", "contract", "unrounded"}:
@@ -76,8 +77,9 @@ def results(op, sizes, flags, values, mode, literals=()):
     meaning = opcode.exactly if opcode.exactly and "folded" in flags else opcode.meaning
     if wraps(meaning, sizes, flags, values):
         return (INVALID,)
+    flushes = "flushing" in flags or not flags & {"inexact", "unrounded"}
     numbers = [
-        operand(value, kind, n, f"ftz{n}" in mode and not flags & {"inexact", "unrounded"})
+        operand(value, kind, n, f"ftz{n}" in mode and flushes)
         for value, kind, n in zip(values, opcode.operands, sizes, strict=False)
     ]
     found = []
@@ -102,7 +104,8 @@ def float_results(x, size, flags, mode):
     if "unrounded" in flags:
         return [exact]
     given, zeros = [rounded(x, size, mode)], [0, floats.sign_bit(size)]
-    return given + zeros * ("nsz" in flags and given[0] in zeros) + [exact] * ("contract" in flags)
+    is_free = bool(flags & {"nsz", "any zero"}) and given[0] in zeros
+    return given + zeros * is_free + [exact] * ("contract" in flags)
 
 
 def excuse(flags, numbers):

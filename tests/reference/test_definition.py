@@ -47,6 +47,11 @@ CASES = {
         "inot(i) ~> f2u16(u2f16(inot(i)))",
         "inot(a) ~> f2u8(u2f16(inot(a)))",
     ),
+    "under ftz a zero may change sign, but not become a denormal": (
+        "wrong",
+        "fabs(x) ~> x if not_negative(x) and finite(x)",
+        "fabs(x) ~> fmul(x, 1.0) if not_negative(x) and finite(x)",
+    ),
     "a lane that is not real excuses no other": (
         "wrong",
         "vec2(fneg(x), fadd(x, inf)) => vec2(x, x) if inexact",
