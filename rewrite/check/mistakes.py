@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from rewrite.check.masking import masked_literals
 from rewrite.check.reach import obstacle, tests_missing_generation
 from rewrite.core.dialect import dialects
 from rewrite.lang import guards as g
@@ -16,7 +17,7 @@ from rewrite.lang import literals
 from rewrite.lang import syntax as s
 from rewrite.lang.rules import Rule
 from rewrite.lang.sizes import sizes_text
-from rewrite.lang.terms import Call, Literal, Op, Term, walk
+from rewrite.lang.terms import Call, Literal, Op, SizeOf, Term, walk
 
 KINDS = ("dead", "wildcard", "literal")
 
@@ -68,6 +69,27 @@ def _literals(rule: Rule) -> Iterator[str]:
     if len(misfits) == len(rule.forms) > 0 and not (lost or rule.wrap_literals):
         sizes = frozenset().union(*(each.sizes for each in misfits))
         yield f"has `{misfits[0].literal.text}`, which does not fit in {sizes_text(sizes)}"
+    if not (lost or rule.from_table):
+        yield from _masked(rule)
+
+
+def _masked(rule: Rule) -> Iterator[str]:
+    sizes: dict[tuple[str, str], set[int]] = {}
+    for text, owner, bits in (each for form in rule.forms for each in masked_literals(form)):
+        if not _tests_size(owner):
+            sizes.setdefault((text, owner.name), set()).add(bits)
+    for (text, name), small in sizes.items():
+        yield (
+            f"has `{text}` (in `{name}`), which does not fit in {sizes_text(frozenset(small))} and "
+            "is another number there; compute at a wider size, or leave those sizes out"
+        )
+
+
+def _tests_size(op: Op) -> bool:
+    """Its body may keep a literal from the sizes that it does not fit, as `bits(a) > 8` does."""
+    calls = (term for term in walk(op.body.term) if isinstance(term, Call)) if op.body else ()
+    kinds = ({*map(type, call.args)} for call in calls if call.op.result.base == "bool")
+    return {SizeOf, Literal} in kinds
 
 
 def _out_of_range(root: Term, owner: str = "") -> dict[str, str]:

@@ -77,6 +77,14 @@ def test_rules_that_never_fire(rule, words):
         ("fadd(a, 1e-300) => a", []),
         ("fadd(a@32, 1e-300) => a", ["dead", "literal"]),
         ("iadd@8(a, 256) => a", ["dead", "literal"]),
+        ("fact f(a) = a < 1024  iabs(a) => a if f(a)", ["literal"]),
+        ("pred f(#a) = ilt(a, 200)  iabs(#a) => a if f(a)", ["literal"]),
+        ("op f(a) = umin(a, 256)  op g(a) = f(a)  g(a) => a", ["literal"]),
+        ("op f(a) = fmul(a, 1e10)  f(a) => a", ["literal"]),
+        ("fact f(a) = a < 1024  iabs(a) => a if f(a) and bits(a) > 8", []),
+        ("fact f(a) = bits(a) > 8 and a < 1024  iabs(a) => a if f(a)", []),
+        ("fact f(a) = u2u64(a) < 1024  iabs(a) => a if f(a)", []),
+        ("use f(r) = r & 0xffff  iabs(a) as r => a if f(r)", []),
     ],
 )
 def test_wildcards_and_literals(text, kinds):
