@@ -50,7 +50,7 @@ def test_a_rule_that_turns_unknown_keeps_its_finding(cli):
 
 def test_a_rule_that_loses_its_meaning_is_new_and_not_gone(cli):
     Path("t.py").write_text(TABLE)
-    Path("rewrite.rw").write_text("pred is_small(#b) = b < 4")
+    Path("rewrite.rw").write_text("pred is_small(#b: uint) = u2u64(b) < 4")
     cli("check", "t.py", *UPDATE)
     Path("rewrite.rw").unlink()
     result = cli("check", "t.py", "--baseline", "b.json")

@@ -37,7 +37,7 @@ nir_algebraic.AlgebraicPass('opt', rules)
 def checkout(tmp_path, monkeypatch):
     folder = tmp_path / "my checkout"
     files = {"rules/a.rw": RULES, "ops.rw": OPS, "t/table.py": TABLE, "t/units.py": "UNIT = 1"}
-    commit(folder, {**files, "t/rewrite.rw": "fact is_small(a) = a < 16"})
+    commit(folder, {**files, "t/rewrite.rw": "fact is_small(a: uint) = u2u64(a) < 16"})
     monkeypatch.chdir(folder)
     monkeypatch.delenv("MESA_SRC", raising=False)
     return folder

@@ -6,7 +6,7 @@ What stands above the first `pass` holds for every pass. The rest holds for the 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,16 +14,15 @@ from rewrite.core.table import builtins
 from rewrite.dialects.nir.mesa.conditions import join, negate
 from rewrite.errors import Diagnostic, InputError, Span, error
 from rewrite.files import read_text
-from rewrite.lang import limits, literals
+from rewrite.lang import limits
 from rewrite.lang import syntax as s
 from rewrite.lang.load import Loader, expand
 from rewrite.lang.parser import parse
-from rewrite.lang.terms import Call, Literal, Op, walk
+from rewrite.lang.terms import Op
 
 FILE_NAME = "rewrite.rw"
 _EVERY_PASS = ""
 _HOLDS = "it holds `op`, `pred`, `fact`, `use`, `option`, `without sizes` and `pass NAME`"
-_COMPARISONS = ("ieq", "ine", "ilt", "ige", "ult", "uge")
 _TRUTH = {"true": True, "false": False}
 
 
@@ -83,25 +82,7 @@ def read_context(
         raise InputError(*loader.problems)
     ops = loader.scopes[str(path)].ops
     result.ops = {definition.name: ops[definition.name] for definition in result.definitions}
-    lines = text.split("\n")
-    if masked := [each for op in result.ops.values() for each in _masked_bounds(op, result, lines)]:
-        raise InputError(*masked)
     return result
-
-
-def _masked_bounds(op: Op, context: TableContext, lines: list[str]) -> Iterator[Diagnostic]:
-    """Mesa asks a helper at every size, and at 8 bits `a < 1024` would promise `a < 0`."""
-    if op.kind == "op" or not op.body:
-        return
-    gone = frozenset.intersection(*(p.gone for p in context.passes.values() if op.name in p.names))
-    calls = (t for t in walk(op.body.term) if isinstance(t, Call) and t.op.name in _COMPARISONS)
-    for bound in (arg for call in calls for arg in call.args if isinstance(arg, Literal)):
-        size = op.body.classes[bound.size]
-        sizes = frozenset({size}) if size > 0 else (*op.sources, op.result)[~size].sizes - gone
-        if small := [n for n in sizes if n > 1 and not literals.fits(bound.value, n)]:
-            hint = "compare at 64 bits, as in `u2u64(a) < 1024`, or give the operand a size"
-            message = f"`{bound.text}` does not fit in {max(small)} bits"
-            yield Diagnostic(message, bound.span, hint, lines[bound.span.line - 1])
 
 
 def _sections(statements: list[s.Statement]) -> list[tuple[str, list[s.Statement]]]:

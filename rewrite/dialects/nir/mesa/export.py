@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
+from rewrite.dialects.nir.mesa.coverage import UNCOVERED
 from rewrite.dialects.nir.mesa.table import CONTEXT, read_table
 from rewrite.errors import InputError
 from rewrite.lang.elaborate import make_rule
@@ -80,7 +81,7 @@ def _untranslated(rule: Rule, scope: Scope) -> bool:
             make_rule(rule.decl, scope, CONTEXT)
         except InputError:
             return True
-    return False
+    return rule.problem.startswith(UNCOVERED)  # In a rule file, types do narrow a rule.
 
 
 def _rule_lines(rule: Rule, scope: Scope) -> list[str]:

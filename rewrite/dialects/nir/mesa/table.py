@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from rewrite.dialects.nir.mesa.conditions import Conditions
 from rewrite.dialects.nir.mesa.context import FILE_NAME, read_context, with_options
+from rewrite.dialects.nir.mesa.coverage import Coverage
 from rewrite.dialects.nir.mesa.matching import mesa_forms
 from rewrite.dialects.nir.mesa.script import Row, run_table
 from rewrite.dialects.nir.mesa.translate import Translation
@@ -43,6 +44,7 @@ class _Pass:
     vocabulary: Vocabulary
     conditions: Conditions
     fixed: Mapping[str, bool]  # options
+    coverage: Coverage
 
 
 @dataclass(slots=True)
@@ -97,6 +99,7 @@ def read_table(path: Path, text: str | None = None) -> Table:
     stated = read_context(path, [each.name for each in recording.passes], swapped)
     vocabulary = Vocabulary(recording, str(path), stated)
     conditions = Conditions(str(path))
+    coverage = Coverage(stated.ops, recording.opcodes)
     result = RuleSet(scopes={str(path): vocabulary.scope}, tables={str(path): recording})
     problems: list[Diagnostic] = []
     for name, params, rows, has_tests in recording.passes:
@@ -107,7 +110,9 @@ def read_table(path: Path, text: str | None = None) -> Table:
         own = stated.passes[name]
         result.pass_options[name] = own.options
         context = CONTEXT._replace(pass_name=name, gone=own.gone)
-        reader = _Pass(path, recording.folder, context, vocabulary, conditions, own.options)
+        reader = _Pass(
+            path, recording.folder, context, vocabulary, conditions, own.options, coverage
+        )
         for row in rows:
             try:
                 if rule := _rule(row, reader):
@@ -150,6 +155,8 @@ def _rule(row: Row, reader: _Pass, needs_meanings: bool = True) -> Rule | None:
     translation = Translation(vocabulary, row.span)
     decl = translation.rule(search, replacement, guard)
     reasons = list(dict.fromkeys(vocabulary.problems)) if needs_meanings else []
+    if needs_meanings and not reasons and (gap := reader.coverage.gap(decl, scope, context)):
+        reasons = [gap]
     marks = _MARKS.get(str(status), frozenset())
     if not reasons:
         try:

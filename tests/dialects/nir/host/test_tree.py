@@ -184,8 +184,8 @@ def fired(harness, setups, name):
 @pytest.mark.mesa
 def test_a_proved_pass_keeps_to_what_is_stated(table, gen, build, tmp_path, monkeypatch):
     (tmp_path / "rewrite.rw").write_text("""
-pred is_seven(#a) = ult(a, 7) or ieq(a, 7)
-fact is_second(a) = ieq(iand(a, 1), 0)
+pred is_seven(#a: uint) = u2u64(a) <= 7
+fact is_second(a: uint) = ieq(iand(a, 1), 0)
 op umax(a: uint32, b: uint32): uint32 = bcsel(ult(a, b), b, a)
 op ffma(a: float, b: float, c: float): float = fadd(fmul(a, b), c)
 """)
@@ -195,7 +195,7 @@ rules = [
     (('iand', 7, '#a(is_seven)'), a),
     (('iand', ('isub', 'a(is_second)', 2), 1), 0),
     (('iand', ('isub', 2, 'a(is_second)'), 1), 0),
-    (('umax', a, 0), a),
+    (('umax@32', a, 0), a),
     (('fadd@32', ('fmul', '#a', '#b'), '#c'), ('ffma', a, b, c)),
 ]
 print({own!r})

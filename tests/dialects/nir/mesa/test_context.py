@@ -36,7 +36,11 @@ def test_a_helper_gets_its_meaning_and_findings_keep_their_lines(stated, check):
                  (('iand(low_byte_used)', a, 255), a),
                  (('iand', 'a(is_other)', 7), a)]
     """
-    context = "fact is_small(a) = a < 16 pred is_one(#b) = b == 1 use low_byte_used(r) = r & 255"
+    context = """
+        fact is_small(a: uint) = u2u64(a) < 16
+        pred is_one(#b: uint) = b == 1
+        use low_byte_used(r: uint) = r & 255
+    """
     expected = ["proved", "refuted", "proved", "proved", "unknown"]
     assert verdicts(check(stated(body, context))) == list(enumerate(expected, 4))
 
@@ -107,23 +111,51 @@ def test_gone_sizes_in_a_rule_file_end_at_the_next_pass():
 
 
 SHIFT = "rules = [(('ushr', 'a(is_small)', 10), 0)]"
-
-
-def test_a_bound_that_would_be_masked_is_an_error(stated):
-    with pytest.raises(InputError, match="`1024` does not fit in 8 bits"):
-        load(stated(SHIFT, "fact is_small(a) = a < 1024"))
+SPLIT = "rules = [(('ffma%s', a, b, c), ('fadd', ('fmul', a, b), c))]"
+NARROW = UNFUSED.replace("float", "float32")
 
 
 @pytest.mark.parametrize(
-    ("context", "verdict"),
+    ("body", "context", "words"),
     [
-        ("fact is_small(a) = u2u64(a) < 1024", "refuted"),
-        ("fact is_small(a: uint32) = a < 1024", "proved"),
-        ("without sizes 8 fact is_small(a) = a < 1024", "proved"),
+        (SPLIT % "", NARROW, "at 16 or 64 bits, which the types of `ffma` leave out"),
+        (SPLIT % "", f"without sizes 16 {NARROW}", "`without sizes 64`"),
+        (SPLIT % "", f"without sizes 32 {NARROW}", "at 16 or 64 bits"),
+        (SPLIT % "@16", NARROW, "at 16 bits"),
+        ("rules = [(('fadd', ('fmul', a, b), c), ('ffma', a, b, c))]", NARROW, "at 16 or 64"),
+        ("rules = [(('iand', 'a(is_small)', 2), 0)]", "fact is_small(a) = a < 2", "at 1 bit,"),
+        ("rules = [(('ineg(low)', a), a)]", "use low(r: uint32) = r & 1", "types of `low`"),
+        ("rules = [(('fdot2', a, b), ('fmul', a, b))]", "op fdot2(a, b) = fmul(a, b)", "x2"),
+        (SHIFT, "fact is_small(a: uint32) = a < 1024", "at 1, 8, 16 or 64 bits"),
+        (SHIFT, "fact is_small(a: uint) = a < 1024", "`1024` in `is_small` does not fit in 8"),
+        (SHIFT, "fact is_small(a: uint) = a < 4", "`4` in `is_small` does not fit in 1 bit"),
+        (SHIFT, "fact is_small(a: int) = ilt(a, 200)", "does not fit in 8 bits"),
+        (SHIFT, "op low(a: uint) = a % 1024 fact is_small(a: uint) = low(a) == a", "in `low`"),
     ],
 )
-def test_a_bound_that_fits(stated, check, context, verdict):
-    assert verdicts(check(stated(SHIFT, context))) == [(4, verdict)]
+def test_a_declaration_does_not_narrow_the_proof(
+    stated, check, cli, tmp_path, body, context, words
+):
+    path = stated(body, context)
+    (entry,) = check(path)
+    assert entry["verdict"] == "unknown"
+    assert words in entry["reason"]
+    cli("import", path, "-o", tmp_path / "out")
+    assert [entry["verdict"] for entry in check(tmp_path / "out")] == ["unknown"]
+
+
+@pytest.mark.parametrize(
+    ("body", "context", "verdict"),
+    [
+        (SPLIT % "@32", NARROW, "proved"),
+        (SPLIT % "", f"without sizes 16, 64 {NARROW}", "proved"),
+        (SHIFT, "fact is_small(a: uint) = u2u64(a) < 1024", "refuted"),
+        (SHIFT, "fact is_small(a: uint) = bits(a) == 32 and u2u64(a) < 1024", "proved"),
+        (SHIFT.replace("'ushr'", "'ushr@32'"), "fact is_small(a) = a < 1024", "proved"),
+    ],
+)
+def test_a_declaration_that_covers_the_rule(stated, check, body, context, verdict):
+    assert verdicts(check(stated(body, context))) == [(4, verdict)]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +182,7 @@ def test_a_conversion_is_not_proved_under_its_other_name(
             "op umin(a: int, b: int): int = bcsel(ult(a, b), a, b)",
             "('ilt', ('umin', a, '#b(is_pos_power_of_two)'), 0), False",
         ),
-        ("op mov(a: float): float = a", "('mov(nsz)', a), ('fadd', a, 0.0)"),
+        ("op mov(a: float): float = a", "('mov@32(nsz)', a), ('fadd', a, 0.0)"),
     ],
 )
 def test_helpers_and_flags_go_by_mesas_types_of_a_declared_opcode(stated, check, context, rule):
