@@ -90,7 +90,7 @@ def _findings(
         rules = rule_set.rules  # Their order decides what is shadowed, and what loops.
         return with_twins(reordered(rules, before), rules, entries)
 
-    found = lint(paths, kinds, proving.settings, check, choose)
+    found = lint(paths, kinds, proving.settings, check, choose, before.rules)
     if before.scopes and any(not finding.rules for finding in found):
         with at_revision(paths, since) as old_paths:
             old = {entry_of(finding) for finding in lint(old_paths, ["unused"])}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -15,6 +16,7 @@ from rewrite.check.runner import check_rules
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean
 from rewrite.files import read_text
 from rewrite.lang import limits
+from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule, RuleSet, is_table
 from rewrite.lint.costs import costlier
 from rewrite.lint.findings import KINDS, Finding
@@ -36,17 +38,20 @@ def lint(
     settings: Settings | None = None,
     check: Check = check_rules,
     choose: Callable[[RuleSet], list[Rule]] | None = None,
+    before: Sequence[Rule] = (),
 ) -> list[Finding]:
     """The findings in file order, one for each kind and set of source lines.
 
-    With `choose`, only those that involve a rule which it picks, or no rule at all.
+    With `choose`, only those that involve a rule which it picks, or no rule at all, and the loops
+    that the rules `before` a change did not have: deleting a rule can leave others to loop.
     """
     settings = settings or Settings()
     rule_set = sources.load(paths)
     chosen = choose(rule_set) if choose else rule_set.rules
     texts = {file: read_text(Path(file), limits.FILE_BYTES) for file in rule_set.scopes}
     allowed = _Allowed(texts)
-    passes = {rule.pass_name for rule in chosen}
+    lost = Counter(r.pass_name for r in before) - Counter(r.pass_name for r in rule_set.rules)
+    passes = {*lost, *(rule.pass_name for rule in chosen)}
     running = cache(
         lambda: [as_run(rule, settings) for rule in rule_set.rules if rule.pass_name in passes]
     )
@@ -74,9 +79,24 @@ def lint(
         found += unused(rule_set, written, [f for f in written if Path(f).resolve() in named])
     if choose:  # A rule as it runs is a copy, with the same declaration.
         written_as = {id(rule.decl) for rule in chosen}
-        found = [f for f in found if not f.rules or written_as & {id(r.decl) for r in f.rules}]
+        old_loops = cache(
+            lambda: {
+                *map(_texts, loops([as_run(r, settings) for r in before if r.pass_name in passes]))
+            }
+        )
+        found = [
+            each
+            for each in found
+            if not each.rules
+            or written_as & {id(rule.decl) for rule in each.rules}
+            or (each.kind == "loop" and _texts(each) not in old_loops())
+        ]
     wanted = (each for each in found if each.kind in kinds and not allowed.covers(each))
     return sorted(_merged(wanted), key=lambda each: (each.span[:2], KINDS.index(each.kind)))
+
+
+def _texts(finding: Finding) -> frozenset[tuple[str, str]]:
+    return frozenset((rule.pass_name, statement_text(rule.decl)) for rule in finding.rules)
 
 
 def _merged(findings: Iterable[Finding]) -> Iterable[Finding]:

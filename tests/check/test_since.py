@@ -129,6 +129,16 @@ def test_lint_reports_what_a_new_order_brought(cli, checkout):
     assert [each["line"] for each in json.loads(result.stdout)["findings"]] == [2]
 
 
+@pytest.mark.parametrize("now", ["", "ineg(a@8) => isub(0, a)\n"])
+def test_lint_reports_a_loop_that_a_lost_rule_had_hidden(cli, checkout, now):
+    first = "ineg(a) => iadd(inot(a), 1)\n"
+    rest = "ineg(a) => imul(a, -1)\nimul(a, -1) => ineg(a)\nmov(a) => mov(a)\n"
+    commit(checkout, {"l.rw": first + rest})
+    Path("l.rw").write_text((now or "\n") + rest)
+    result = cli("lint", "l.rw", "--since", "HEAD", "--format", "json", "--only", "loop")
+    assert [each["line"] for each in json.loads(result.stdout)["findings"]] == [2]
+
+
 def test_every_format_lists_the_proved_rules(cli, checkout):
     edit("rules/a.rw", "(a, 0)", "(0, a)")
 
