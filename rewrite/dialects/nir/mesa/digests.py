@@ -24,6 +24,7 @@ _TOKEN = re.compile(r"\w+|[^\s\\]")
 _FUNCTION = re.compile(r"^(?:\w[\w *]*?[ *])?(\w+)(\([^(){};]*\))\s*(\{.*?^\})", re.M | re.S)
 _MACRO = re.compile(r"^#define (\w+)((?:.*\\\n)*.*)", re.M)
 _EXPANSION = re.compile(r"^([A-Z_]+\((\w+).*)", re.M)
+_DISPATCH = re.compile(r"\bnir_eval_const_opcode\(.*?^\}", re.M | re.S)
 
 
 class Dependencies(NamedTuple):
@@ -32,13 +33,14 @@ class Dependencies(NamedTuple):
     releases: dict[str, str]  # by the digest of a name's C with all that it uses
     summaries: frozenset[str]  # the same digests, of functions that are read as one IEEE operation
     instances: frozenset[str]  # of what the newest release's C computes, at one size in one mode
+    unread: frozenset[str]  # of each release's `unread_code`
 
 
 @cache
 def dependencies() -> Dependencies:
     found = json.loads((DEFS / "dependencies.json").read_bytes())
     releases = {each: name for name, listed in found["releases"].items() for each in listed}
-    sets = (frozenset(found[name]) for name in ("summaries", "instances"))
+    sets = (frozenset(found[name]) for name in ("summaries", "instances", "unread"))
     return Dependencies(found["files"], releases, *sets)
 
 
@@ -90,6 +92,21 @@ class Files:
     def digests(self, paths: Iterable[Path]) -> dict[str, str]:
         names = (Path(os.path.relpath(path, self._folder)).as_posix() for path in paths)
         return {name: self.digest(name) for name in sorted(names)}
+
+
+def unread_code(folder: Path) -> dict[str, str]:
+    """The digest of each part of a tree that a proof depends on, but takes as a release has it."""
+
+    def text(name: str) -> str:
+        return _contents(folder / name).decode(errors="replace")
+
+    constant_folder = _COMMENT.sub("", text("nir_constant_expressions.py"))
+    parts = {
+        "nir_search.c": _COMMENT.sub("", text("nir_search.c")),
+        "nir_algebraic.py": text("nir_algebraic.py"),
+        "nir_eval_const_opcode": "".join(_DISPATCH.findall(constant_folder)) or constant_folder,
+    }
+    return {name: _digest(_TOKEN.findall(code)) for name, code in parts.items() if code}
 
 
 def defines(code: str, helper: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+from rewrite.dialects.nir.mesa import digests
 from rewrite.dialects.nir.mesa.script import SIZE_LIMIT
 from rewrite.files import read_text
 from rewrite.lang.terms import LANE_NAMES
@@ -36,6 +37,19 @@ def search_of(folder: Path | None) -> Search:
         pattern_lanes=lanes,
         replacement_lanes=lanes if "memset(val.swizzle, expr->swizzle" in matcher else "",
     )
+
+
+def unread_edits(folder: Path | None) -> list[str]:
+    """One note, if the tree may match or fold in a way that no proof takes into account."""
+    parts = digests.unread_code(folder) if folder else {}
+    edited = [
+        f"`{name}`" for name, each in parts.items() if each not in digests.dependencies().unread
+    ]
+    note = (
+        f"no known release has this tree's {' or '.join(edited)}; "
+        "a change there to how patterns match or opcodes fold is not part of any proof"
+    )
+    return [note] if edited else []
 
 
 def _source(folder: Path | None, name: str) -> str:

@@ -14,6 +14,7 @@ from rewrite.dialects.nir.mesa.context import FILE_NAME, read_context, with_opti
 from rewrite.dialects.nir.mesa.coverage import Coverage
 from rewrite.dialects.nir.mesa.matching import mesa_forms
 from rewrite.dialects.nir.mesa.script import Row, run_table
+from rewrite.dialects.nir.mesa.search import unread_edits
 from rewrite.dialects.nir.mesa.translate import Translation
 from rewrite.dialects.nir.mesa.vocabulary import Vocabulary
 from rewrite.errors import Diagnostic, InputError, Span, error
@@ -128,6 +129,7 @@ def read_table(path: Path, text: str | None = None) -> Table:
         result.notes.append(f"{path}: left out {which} in the context that {FILE_NAME} states")
     for name, note in vocabulary.notes.items():
         result.notes.append(f"`{name}` {note}, so its meaning is read from this tree's C")
+    result.notes += unread_edits(recording.folder)
     options = conditions.options.values()
     return Table(result, [*options, *vocabulary.declared.values()], stated.definitions)
 

@@ -345,3 +345,17 @@ def test_the_cache_follows_a_module_that_the_generator_imports(edit, outcome, tm
     for step, verdict in [(1, "proved"), (2, "refuted")]:
         (tmp_path / NIR / "steps.py").write_text(f"STEP = {step}")
         assert outcome("(('step', a), ('iadd', a, 1))")[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "noted"),
+    [
+        ("nir_search.c", "", "/* A comment. */", []),
+        ("nir_search.c", "return false;", "return true;", ["nir_search.c"]),
+        ("nir_algebraic.py", "", "MAX_WIDTH = 4", ["nir_algebraic.py"]),
+        (FOLDER, "*out_poison = poison;", "*out_poison = 0;", ["nir_eval_const_opcode"]),
+    ],
+)
+def test_an_edit_to_code_that_is_not_read_gets_a_note(edit, outcome, name, old, new, noted):
+    edit(name, old, new)
+    assert outcome("(('iadd', a, 0), a)") == ("proved", noted)

@@ -62,6 +62,7 @@ def test_the_digests_are_the_releases(release, version):
     for kind, files in recorded.files.items():
         assert tree.files(kind) == files[version]
     assert {*tree.summaries()} <= recorded.summaries
+    assert {*digests.unread_code(tree.folder).values()} <= recorded.unread
     if version == NEWEST:
         assert {
             each for name in tree.opcodes for each in tree.instances(name)

@@ -88,6 +88,7 @@ def _write(trees: list[Release]) -> None:
         "releases": {t.name: sorted(d for d in meanings if meanings[d] == t.name) for t in trees},
         "summaries": sorted({digest for tree in trees for digest in tree.summaries()}),
         "instances": [],
+        "unread": sorted({each for t in trees for each in digests.unread_code(t.folder).values()}),
     }
     _save("dependencies.json", found)  # Reading an opcode needs the summaries.
     instances = sorted({each for name in trees[0].opcodes for each in trees[0].instances(name)})
