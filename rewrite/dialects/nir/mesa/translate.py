@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from rewrite.dialects.nir.mesa.conditions import join
 from rewrite.dialects.nir.mesa.predicates import Operand, instruction_guard, variable_guard
-from rewrite.dialects.nir.mesa.releases import NEWEST, definitions
+from rewrite.dialects.nir.mesa.releases import NEWEST, Meaning, definitions
 from rewrite.dialects.nir.mesa.vocabulary import Known, Vocabulary
 from rewrite.errors import Span, error
 from rewrite.lang import limits
@@ -162,6 +162,11 @@ class Translation:
         for condition in head.conditions:
             if condition not in NOT_PREDICATES:
                 self._ask(condition, instruction_guard(self._vocabulary, condition, this()))
+        # The recorder makes a list of `ignore_exact(...)`. It may be exact, and so have no licence.
+        is_old = not self._reading.inexact_is_local
+        if is_old and isinstance(term, list) and _has_tilde(self._search):
+            test = self._vocabulary.unknown_helper("ignore_exact_with_tilde", Meaning())
+            self._guards.append(Apply(test.name, (this(),), span))
         attributes = tuple(Attribute(flag, "", span) for flag in flags)
         size = head.bits or sizes[-1] or bits
         expr: Expr = Apply(opcode, tuple(args), span, size, attributes)

@@ -146,3 +146,13 @@ def test_an_old_tilde_covers_the_whole_pattern(table, copy):
     body = "rules = [(('fneg', ('~fabs', 'a(is_a_number)')), a)]"
     (rule,) = load(table(body, f"{NIR}/table.py")).rules
     assert statement_text(rule.decl) == "fneg[inexact](fabs[inexact](a)) => a if is_a_number(a)"
+
+
+@pytest.mark.mesa
+def test_an_old_tilde_does_not_license_what_may_be_exact(table, copy, check):
+    copy("25.2.6")
+    body = """
+        rules = [(('~fadd', mul, c), ('ffma', a, b, c))
+                 for mul in (('fmul', a, b), ignore_exact('fmul', a, b))]
+    """
+    assert [e["verdict"] for e in check(table(body, f"{NIR}/table.py"))] == ["proved", "unknown"]
