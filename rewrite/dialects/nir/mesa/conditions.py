@@ -55,6 +55,12 @@ class Conditions:
             self._guards[condition] = self._read(" ".join(condition.split()))
         return self._guards[condition]
 
+    def rivals(self, name: str) -> list[str]:
+        """The different conditions that may get this name, by their order in the table."""
+        bases = {_base_name(text) for text, given in self._names.items() if given == name}
+        texts = (text for text in self._names if _base_name(text) in bases)
+        return list({text.removesuffix(" != 0").strip("()"): text for text in texts}.values())
+
     def _read(self, text: str) -> Expr:
         text = text.strip()
         outline = _outline(text)
@@ -94,8 +100,7 @@ class Conditions:
 
     def _option(self, text: str) -> Expr:
         if text not in self._names:
-            field = _FIELD.fullmatch(text)
-            name = base = field[1] if field else _name_for(text)
+            name = base = _base_name(text)
             count = 1
             while name in self.options:
                 count += 1
@@ -106,8 +111,10 @@ class Conditions:
         return Member(Name("option", self._span), self._names[text], self._span)
 
 
-def _name_for(condition: str) -> str:
+def _base_name(condition: str) -> str:
     """`(options->lower_int64_options & nir_lower_iadd64) != 0` is `nir_lower_iadd64`."""
+    if field := _FIELD.fullmatch(condition):
+        return field[1]
     text = re.sub(r"options->\w+ & (?=\(?nir_)|options->|info->float_\w+| != 0$", "", condition)
     text = re.sub("|".join(_WORDS), lambda found: f" {_WORDS[found[0]]} ", text)
     name = "_".join(re.findall(r"\w+", text, re.ASCII))

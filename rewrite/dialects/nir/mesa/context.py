@@ -6,6 +6,7 @@ What stands above the first `pass` holds for every pass. The rest holds for the 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,6 +39,7 @@ class TableContext:
     passes: dict[str, PassContext]
     definitions: list[s.Definition]  # in order, since each may use those above it
     ops: dict[str, Op]  # the same, typed
+    notes: list[str] = field(default_factory=list)
 
 
 def context_file(table: Path) -> Path | None:
@@ -66,6 +68,8 @@ def read_context(
     statements, problems = parse(text, str(path))
     for owner, section in _sections(statements):
         passes = [each for name, each in result.passes.items() if owner in (name, _EVERY_PASS)]
+        if owner and not passes and not _is_mentioned(owner, table.parent):
+            result.notes.append(f"{path}: no table beside it names the pass `{owner}`")
         # The last statement carries the section's settings out of `expand`.
         end = s.OptionDecl("", "", Span(str(path)))
         for statement, settings, _ in expand([*section, end], builtins(), problems):
@@ -83,6 +87,12 @@ def read_context(
     ops = loader.scopes[str(path)].ops
     result.ops = {definition.name: ops[definition.name] for definition in result.definitions}
     return result
+
+
+def _is_mentioned(pass_name: str, folder: Path) -> bool:
+    """If a pass is renamed, its rules are proved without the meanings that were stated for it."""
+    word = re.compile(rb"\b%s\b" % re.escape(pass_name.encode()))
+    return any(word.search(each.read_bytes()) for each in folder.glob("*.py") if each.is_file())
 
 
 def _sections(statements: list[s.Statement]) -> list[tuple[str, list[s.Statement]]]:

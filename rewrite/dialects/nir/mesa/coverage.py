@@ -1,6 +1,6 @@
-"""Whether what `rewrite.rw` declares has a meaning at every size at which a rule fires.
+"""Whether what `rewrite.rw` states leaves a rule's proof every size at which the rule fires.
 
-Mesa's matcher knows nothing of a declaration's types, so they must not narrow the proof.
+Mesa's matcher knows nothing of that file, so a declaration's types must not narrow the proof.
 """
 
 from __future__ import annotations
@@ -34,9 +34,11 @@ class Coverage:
         """Why a proof would say too little, and what to do. Empty if it would not."""
         roots = filter(None, (decl.pattern, decl.replacement, decl.guard))
         applied = (n.name for root in roots for n in s.nodes(root) if isinstance(n, s.Apply))
-        if not self._stated or not (names := sorted(self._stated.keys() & applied)):
-            return ""
-        reason = self._lanes(names) or self._sizes(names, decl, scope, context)
+        reason = ""
+        if self._stated and (names := sorted(self._stated.keys() & applied)):
+            reason = self._lanes(names) or self._sizes(names, decl, scope, context)
+        if context.gone and not reason:
+            reason = _builds_gone(decl, scope, context)
         return reason and f"{UNCOVERED}: {reason}"
 
     def _lanes(self, names: list[str]) -> str:
@@ -50,10 +52,7 @@ class Coverage:
     def _sizes(self, names: list[str], decl: s.RuleDecl, scope: Scope, context: Context) -> str:
         def forms(widened: Iterable[str]) -> tuple[Form, ...]:
             ops = scope.ops | {name: self._mesas[name] for name in widened}
-            try:
-                return make_rule(decl, replace(scope, ops=ops), context).forms
-            except InputError:
-                return ()
+            return _forms(decl, replace(scope, ops=ops), context)
 
         proved, fired = forms(()), forms(names)
         if proved and not fired:
@@ -71,11 +70,34 @@ class Coverage:
         return ""
 
 
+def _forms(decl: s.RuleDecl, scope: Scope, context: Context) -> tuple[Form, ...]:
+    try:
+        return make_rule(decl, scope, context).forms
+    except InputError:
+        return ()
+
+
+def _builds_gone(decl: s.RuleDecl, scope: Scope, context: Context) -> str:
+    """The pass goes on to match what it has built, with rules that are not proved at that size."""
+    built = context.gone & {
+        sizing[term.size]
+        for form in _forms(decl, scope, context)
+        for term in walk(form.replacement)
+        for sizing in form.sizings
+    }
+    if not built:
+        return ""
+    return (
+        f"it builds a value of {sizes_text(built)}, which `without sizes` rules out; "
+        "allow that size, or fix an option that turns the rule off"
+    )
+
+
 def _advice(names: list[str], missing: set[Sizing], proved: set[Sizing]) -> str:
-    new = {n for each in missing for n in each} - {n for each in proved for n in each}
     columns = zip(zip(*missing, strict=True), zip(*proved, strict=True), strict=False)
-    sizes = frozenset(n for fired, covered in columns for n in {*fired} - {*covered}) or new
-    where = sizes_text(frozenset(sizes)) if sizes else "other sizes"
+    sizes = frozenset(n for fired, covered in columns for n in {*fired} - {*covered})
+    sizes = sizes if proved else frozenset(n for each in missing for n in each)
+    where = sizes_text(sizes) if sizes else "other sizes"
     # Booleans have 1 bit, so that size is never gone.
     gone = ", ".join(map(str, sorted(sizes - {1}))) * bool(proved)
     return (

@@ -17,6 +17,7 @@ from rewrite.lang.forms import TypedRule, finish_form, type_rule
 from rewrite.lang.lanes import Lanes
 from rewrite.lang.rules import Form, Scope
 from rewrite.lang.sharing import share_instructions
+from rewrite.lang.sizes import sizes_text
 from rewrite.lang.terms import FLOAT_SIZES, Call, instructions
 from rewrite.lang.typer import Typer
 
@@ -26,8 +27,8 @@ _FROM_32_BITS = ("ufind_msb", "ufind_msb_rev")
 def mesa_forms(decl: s.RuleDecl, scope: Scope, wrap: bool, gone: frozenset[int]) -> list[Form]:
     """Forms for each root width at which Mesa matches the rule. The first valid width fires."""
     typed = type_rule(decl, Typer(scope, every_size=True))
-    if 8 not in gone:
-        _check_new_floats(decl, typed)
+    if bits := max({1, 8} - gone, default=0):
+        _check_new_floats(decl, typed, bits)
     if typed.typer.lane_by_lane:
         return split_at_one_bit(_at_valid_sizes(finish_form(decl, typed, Lanes(), wrap)))
     forms: list[Form] = []
@@ -56,8 +57,8 @@ def _at_valid_sizes(form: Form) -> Form:
     return replace(form, sizings=tuple(s for s in form.sizings if all(s[i] >= 32 for i in sizes)))
 
 
-def _check_new_floats(decl: s.RuleDecl, typed: TypedRule) -> None:
-    """Mesa does not look at a replacement's types, so it would build a float of 8 bits."""
+def _check_new_floats(decl: s.RuleDecl, typed: TypedRule, bits: int) -> None:
+    """Mesa does not look at a replacement's types, so it would build a float of 8 bits, or 1."""
     terms, classes = typed.typer.terms, typed.typer.classes
     floats = [i for i in typed.bytes_match if classes.possible(terms[i].size) == FLOAT_SIZES]
     if not floats:
@@ -71,6 +72,7 @@ def _check_new_floats(decl: s.RuleDecl, typed: TypedRule) -> None:
     if decl.guard:
         Conditions(typer, pattern).guard(decl.guard)
     for term in (typer.terms[i] for i in floats):
-        if 8 in typer.classes.possible(term.size):
-            message = "Mesa also matches this at 8 bits, where the new floats do not exist"
+        if bits in typer.classes.free(term.size):
+            size = sizes_text(frozenset({bits}))
+            message = f"Mesa also matches this at {size}, where the new floats do not exist"
             raise error(message, term.span, "give it a size, as in `a@32`")

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from rewrite.dialects.nir.mesa.conditions import Conditions
-from rewrite.dialects.nir.mesa.context import FILE_NAME, read_context, with_options
+from rewrite.dialects.nir.mesa.context import FILE_NAME, TableContext, read_context, with_options
 from rewrite.dialects.nir.mesa.coverage import Coverage
 from rewrite.dialects.nir.mesa.matching import mesa_forms
 from rewrite.dialects.nir.mesa.script import Row, run_table
@@ -122,6 +122,7 @@ def read_table(path: Path, text: str | None = None) -> Table:
             except InputError as problem:
                 span, line = row.span, row.source_line
                 problems += [replace(p, span=span, source_line=line) for p in problem.diagnostics]
+    problems += _unclear_options(stated, conditions, path)
     if problems:
         raise InputError(*dict.fromkeys(problems))
     if left_out := sum(len(each.rows) for each in recording.passes) - len(result.rules):
@@ -129,9 +130,20 @@ def read_table(path: Path, text: str | None = None) -> Table:
         result.notes.append(f"{path}: left out {which} in the context that {FILE_NAME} states")
     for name, note in vocabulary.notes.items():
         result.notes.append(f"`{name}` {note}, so its meaning is read from this tree's C")
+    result.notes += stated.notes
     result.notes += unread_edits(recording.folder)
     options = conditions.options.values()
     return Table(result, [*options, *vocabulary.declared.values()], stated.definitions)
+
+
+def _unclear_options(
+    stated: TableContext, conditions: Conditions, path: Path
+) -> Iterator[Diagnostic]:
+    """Which condition such a name fixes would depend on the order of the rules."""
+    for name in dict.fromkeys(name for each in stated.passes.values() for name in each.options):
+        if len(texts := conditions.rivals(name)) > 1:
+            message = f"{FILE_NAME} fixes `{name}`, which may be `{texts[0]}` or `{texts[1]}`"
+            yield Diagnostic(message, Span(str(path)), "spell the two apart, or do not fix it")
 
 
 def _rule(row: Row, reader: _Pass, needs_meanings: bool = True) -> Rule | None:

@@ -187,3 +187,40 @@ def test_a_conversion_is_not_proved_under_its_other_name(
 )
 def test_helpers_and_flags_go_by_mesas_types_of_a_declared_opcode(stated, check, context, rule):
     assert verdicts(check(stated(f"rules = [({rule})]", context))) == [(4, "refuted")]
+
+
+def test_a_pass_cannot_build_a_size_that_is_gone(stated, check):
+    body = """
+        wide = ('u2u32', ('ushr', ('imul', ('u2u64', a), ('u2u64', b)), 32))
+        rules = [(('umul_high@32', a, b), wide, 'options->wide'), (('ushr', a, 32), a)]
+    """
+    first, _ = check(stated(body, "without sizes 64"))
+    assert (first["verdict"], "builds a value of 64 bits" in first["reason"]) == ("unknown", True)
+    assert verdicts(check(stated(body, 'without sizes 64 option wide = "false"'))) == [
+        (5, "proved")
+    ]
+
+
+def test_no_float_is_built_at_one_bit_once_bytes_are_gone(stated, check):
+    body = "rules = [(('ixor', a, a), 0.0), (('b2i', ('ine', a, a)), 0.0)]"
+    assert [e["verdict"] for e in check(stated(body, "without sizes 8"))] == ["unknown", "proved"]
+
+
+@pytest.mark.parametrize("name", ["lower_x", "lower_x_2"])
+def test_a_fixed_option_must_name_one_condition(stated, name):
+    body = "rules = [(('ineg', a), a, 'lower_x'), (('iadd', a, 0), a, 'options->lower_x')]"
+    with pytest.raises(InputError, match="may be `lower_x` or `options->lower_x`"):
+        load(stated(body, f'option {name} = "false"'))
+
+
+def test_two_spellings_of_a_condition_are_no_rivals(stated):
+    body = (
+        "rules = [(('ineg', a), a, x) for x in ('options->f & nir_x', '(options->f & nir_x) != 0')]"
+    )
+    assert len(load(stated(body, 'option nir_x = "false"')).rules) == 1
+
+
+def test_a_pass_that_no_table_has_gets_a_note(stated):
+    path = stated(TWO_PASSES, f"pass lat {UNFUSED} pass sibling without sizes 8")
+    path.with_name("other.py").write_text("AlgebraicPass('sibling', [])")
+    assert [note.split("`")[1] for note in load(path).notes] == ["lat"]
