@@ -26,6 +26,8 @@ template <class Number> Constant *like(Value *V, const Number &N) {
 }
 Constant *zero(Value *V) { return Constant::getNullValue(V->getType()); }
 Value *icmp(CmpInst::Predicate P, Value *A, Value *B) { return new ICmpInst(P, A, B); }
+// As `<<` and `>>` take it in a rule. Where that differs, the matched shift is poison.
+unsigned count(const APInt *K) { return *K->getRawData() & (K->getBitWidth() - 1); }
 const DataLayout &layout(Instruction &I) { return I.getModule()->getDataLayout(); }
 
 Firing visitAdd(BO &I) {
@@ -166,13 +168,11 @@ Firing visitAnd(BO &I) {
       return {"and_and", BO::CreateAnd(A, like(A, *C & *D))};
     if (match(Op0, m_Or(m_Value(A), m_APInt(C))) && !C->intersects(*D))
       return {"and_or", BO::CreateAnd(A, Op1)};
-    if (match(Op0, m_LShr(m_Value(), m_APInt(C))) && C->ult(Bits) &&
-        D->countTrailingOnes() >= Bits - C->getZExtValue())
+    if (match(Op0, m_LShr(m_Value(), m_APInt(C))) && D->countTrailingOnes() >= Bits - count(C))
       return {"and_lshr", Op0};
-    if (match(Op0, m_Shl(m_Value(), m_APInt(C))) && C->ult(Bits) &&
-        D->countLeadingOnes() >= Bits - C->getZExtValue())
+    if (match(Op0, m_Shl(m_Value(), m_APInt(C))) && D->countLeadingOnes() >= Bits - count(C))
       return {"and_shl", Op0};
-    if (match(Op0, m_AShr(m_Value(A), m_APInt(C))) && C->ule(D->countLeadingZeros()))
+    if (match(Op0, m_AShr(m_Value(A), m_APInt(C))) && count(C) <= D->countLeadingZeros())
       return {"and_ashr", BO::CreateAnd(BO::CreateLShr(A, cast<User>(Op0)->getOperand(1)), Op1)};
     if (match(Op0, m_ZExt(m_Value(A))) &&
         D->countTrailingOnes() >= A->getType()->getScalarSizeInBits() && inLayer(A))
@@ -248,12 +248,13 @@ Firing visitShl(BO &I) {
   const APInt *J, *K;
   if (!match(Op1, m_APInt(K)))
     return {};
+  unsigned Bits = K->getBitWidth();
   if (K->isZero())
     return {"shl_zero", Op0};
-  if (match(Op0, m_Shl(m_Value(A), m_APInt(J))) && addUpToAShift(*J, *K))
+  if (match(Op0, m_Shl(m_Value(A), m_APInt(J))) && K->ult(Bits - *J))
     return {"shl_shl", BO::CreateShl(A, like(A, *J + *K))};
-  if (match(Op0, m_LShr(m_Value(A), m_Specific(Op1))) && K->ult(K->getBitWidth()))
-    return {"shl_lshr", BO::CreateAnd(A, like(A, APInt::getAllOnes(K->getBitWidth()).shl(*K)))};
+  if (match(Op0, m_LShr(m_Value(A), m_Specific(Op1))))
+    return {"shl_lshr", BO::CreateAnd(A, like(A, APInt::getAllOnes(Bits).shl(count(K))))};
   return {};
 }
 
@@ -267,8 +268,8 @@ Firing visitLShr(BO &I) {
     return {"lshr_zero", Op0};
   if (match(Op0, m_LShr(m_Value(A), m_APInt(J))) && addUpToAShift(*J, *K))
     return {"lshr_lshr", BO::CreateLShr(A, like(A, *J + *K))};
-  if (match(Op0, m_Shl(m_Value(A), m_Specific(Op1))) && K->ult(Bits))
-    return {"lshr_shl", BO::CreateAnd(A, like(A, APInt::getAllOnes(Bits).lshr(*K)))};
+  if (match(Op0, m_Shl(m_Value(A), m_Specific(Op1))))
+    return {"lshr_shl", BO::CreateAnd(A, like(A, APInt::getAllOnes(Bits).lshr(count(K))))};
   if (*K == Bits - 1 && match(Op0, m_AShr(m_Value(A), m_Value())))
     return {"lshr_sign", BO::CreateLShr(A, Op1)};
   return {};
