@@ -36,7 +36,7 @@ def measure(timer: Path, name: str, files: list[Path], rounds: int) -> dict[str,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("files", nargs="*", type=Path, help="LLVM IR, as .bc or .ll")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=16)
     arguments = parser.parse_args()
     folder = HERE.parents[1] / "build/bench-llvm"
     cmake(HERE, folder, "timer")

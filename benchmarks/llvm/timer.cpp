@@ -2,8 +2,8 @@
 // It fails unless they fire the same rules in the same order and leave the same IR.
 //
 // A function is timed when it has just been read, as it is in a pipeline of passes. A round goes
-// through all the files, so that the branch predictor cannot learn one by heart. Each function
-// counts with its least time over the rounds.
+// through all the files, so that the branch predictor cannot learn one by heart. The sides take
+// turns to go first. Each function counts with its least time over the rounds.
 #include "matchers.h"
 
 #include <chrono>
@@ -123,13 +123,14 @@ int main(int Count, char **Arguments) {
   }
   std::vector<const char *> Fired;
   for (int Round = 0; Round < atoi(Arguments[1]); ++Round) {
-    for (Side &S : Sides)
+    Side *Turns[] = {&Sides[Round % 2], &Sides[1 - Round % 2]};
+    for (Side *S : Turns)
       for (Function *F : Functions)
-        timeMatching(*F, S);
-    for (Side &S : Sides)
+        timeMatching(*F, *S);
+    for (Side *S : Turns)
       for (Function *F : Functions) {
         Fired.clear();
-        timeSweeping(*F, S, Fired)->eraseFromParent();
+        timeSweeping(*F, *S, Fired)->eraseFromParent();
       }
   }
 
