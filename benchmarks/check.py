@@ -84,6 +84,18 @@ def plain_z3(rule: Rule) -> tuple[bool, int, float]:
     return decided, len(answers), time.process_time() - start
 
 
+def beside_plain_z3(table: Path, ours: Run) -> dict[str, float]:
+    with ProcessPoolExecutor() as pool:
+        results = list(pool.map(plain_z3, load(table).rules, chunksize=8))
+    decided, queries, seconds = map(sum, zip(*results, strict=True))
+    print(f"plain z3: {seconds:.1f} s, {queries} queries, {decided} decided", flush=True)
+    return {
+        "ratio": round(seconds / ours.seconds, 2),
+        "peer_seconds": round(seconds, 1),
+        "peer_decided": decided,
+    }
+
+
 def _loosest_reading(claim: Claim) -> Relaxation:
     """The peer is given one reading of a licence: the one that leaves out the most roundings."""
     if claim.instance.licensed("inexact"):
@@ -167,7 +179,8 @@ def distinct_copies(table: Path, folder: Path, count: int) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-scaling", action="store_true", help="skip the larger tables")
-    scales = () if parser.parse_args().no_scaling else SCALES
+    parser.add_argument("--no-peer", action="store_true", help="skip plain z3")
+    arguments = parser.parse_args()
     table = Path(os.environ["MESA_SRC"]) / "src/compiler/nir/nir_opt_algebraic.py"
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
@@ -187,13 +200,10 @@ def main() -> None:
         share = since.seconds / cold.seconds
         print(f"ten rules, --since: {since.seconds:.2f} s, {share:.1%}", flush=True)
 
-        with ProcessPoolExecutor() as pool:
-            results = list(pool.map(plain_z3, load(table).rules, chunksize=8))
-        decided, queries, seconds = map(sum, zip(*results, strict=True))
-        print(f"plain z3: {seconds:.1f} s, {queries} queries, {decided} decided", flush=True)
+        peer = {} if arguments.no_peer else beside_plain_z3(table, cold)
 
         per_rule = {}
-        for scale in scales:
+        for scale in () if arguments.no_scaling else SCALES:
             rules = distinct_copies(table, scratch / f"x{scale}", scale)
             run = check(
                 rules, scratch / f"cache{scale}", "--timeout", SCALING_TIMEOUT, "--no-repairs"
@@ -202,12 +212,10 @@ def main() -> None:
             per_rule[count] = round(1000 * run.seconds / count, 2)
             print(f"{count} rules: {run.seconds:.1f} s, {run.peak_mb:.0f} MB", flush=True)
     figures = {
-        "ratio": round(seconds / cold.seconds, 2),
+        **peer,
         "seconds": round(cold.seconds, 1),
-        "peer_seconds": round(seconds, 1),
         "rules": cold.verdicts.total(),
         "decided": cold.decided,
-        "peer_decided": decided,
         "recheck_share": round(warm.seconds / cold.seconds, 3),
         "since_share": round(share, 3),
         "peak_mb": round(cold.peak_mb),

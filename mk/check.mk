@@ -1,4 +1,4 @@
 .PHONY: bench-check
 
 bench-check: $(VENV)/.ready need-mesa
-	$(BIN)/python -m benchmarks.check
+	$(BIN)/python -m benchmarks.check $(FLAGS)
