@@ -34,13 +34,14 @@ class Dependencies(NamedTuple):
     summaries: frozenset[str]  # the same digests, of functions that are read as one IEEE operation
     instances: frozenset[str]  # of what the newest release's C computes, at one size in one mode
     unread: frozenset[str]  # of each release's `unread_code`
+    poisoned: frozenset[str]  # the opcodes that the newest release marks as undefined somewhere
 
 
 @cache
 def dependencies() -> Dependencies:
     found = json.loads((DEFS / "dependencies.json").read_bytes())
     releases = {each: name for name, listed in found["releases"].items() for each in listed}
-    sets = (frozenset(found[name]) for name in ("summaries", "instances", "unread"))
+    sets = (frozenset(found[name]) for name in ("summaries", "instances", "unread", "poisoned"))
     return Dependencies(found["files"], releases, *sets)
 
 

@@ -359,3 +359,13 @@ def test_the_cache_follows_a_module_that_the_generator_imports(edit, outcome, tm
 def test_an_edit_to_code_that_is_not_read_gets_a_note(edit, outcome, name, old, new, noted):
     edit(name, old, new)
     assert outcome("(('iadd', a, 0), a)") == ("proved", noted)
+
+
+def test_a_result_that_is_no_longer_poison_is_promised(edit, outcome):
+    rule = "(('udiv_aligned_4', 'a@32'), ('ushr', ('iadd', a, 3), 2))"
+    assert outcome(rule) == ("proved", [])
+    edit(OPCODES, "poison = true;", "poison = 1;")
+    assert outcome(rule) == ("proved", [])
+    edit(OPCODES, "poison = 1;", ";")
+    edit(OPCODES, "", 'unop("other", tuint32, "dst = 0; poison = src0 == 0;")')
+    assert outcome(rule) == ("refuted", ["udiv_aligned_4"])

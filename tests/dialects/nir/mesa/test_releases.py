@@ -6,6 +6,7 @@ import re
 import pytest
 
 from rewrite.dialects.nir.mesa import digests
+from rewrite.dialects.nir.mesa.derive.reader import poisoned
 from rewrite.dialects.nir.mesa.derive.record import Release
 from rewrite.dialects.nir.mesa.releases import NEWEST
 from rewrite.lang.printer import expr_text
@@ -64,6 +65,7 @@ def test_the_digests_are_the_releases(release, version):
     assert {*tree.summaries()} <= recorded.summaries
     assert {*digests.unread_code(tree.folder).values()} <= recorded.unread
     if version == NEWEST:
+        assert {*poisoned(tree.opcodes)} == recorded.poisoned
         assert {
             each for name in tree.opcodes for each in tree.instances(name)
         } <= recorded.instances

@@ -80,8 +80,13 @@ def _in_each_mode(
         yield mode, inputs, lower(Lowering(graph, mode))
 
 
-def opcode_instances(name: str, op: Op, case: Case) -> Iterator[Instance]:
-    """Where ours is defined, the C must be too, and give the same. Signed overflow may wrap."""
+def opcode_instances(
+    name: str, op: Op, case: Case, marks_poison: bool = False
+) -> Iterator[Instance]:
+    """Where ours is defined, the C must be too, and give the same. Signed overflow may wrap.
+
+    With `marks_poison` the C says where it has no value, so it must have none where ours has none.
+    """
     graph = case.graph
 
     def lower(lowering: Lowering) -> Sequence[Value]:
@@ -100,6 +105,8 @@ def opcode_instances(name: str, op: Op, case: Case) -> Iterator[Instance]:
             other = graph.negate(same_value(graph, cast(mine.node), cast(value)))
             is_defined = graph.negate(mine.undefined)
             wrong += [graph.all(is_defined, each) for each in (other, poison, undefined)]
+            if marks_poison:
+                wrong.append(graph.all(mine.undefined, graph.negate(graph.any(poison, undefined))))
         ways = sorted({digest([each]) for each in theirs.undefined if each is not graph.false})
         text = f"{name} {case.sizes} {mode} {digest([*theirs.lanes, *theirs.poison])} {ways}"
         yield Instance(case.sizes, mode, graph.any(*wrong), short(text), wrong)

@@ -124,7 +124,9 @@ class Reader:
         op = _op(own) if own else releases.builtin_opcode(name)
         if op is None or not comparison.same_signature(op, self._opcodes[name], read):
             return _OTHER_SIGNATURE
-        instances = (i for case in read for i in comparison.opcode_instances(name, op, case))
+        # A tree from before `poison` gives a value where there is none.
+        marks = name in digests.dependencies().poisoned and bool(poisoned(self._opcodes))
+        instances = (i for case in read for i in comparison.opcode_instances(name, op, case, marks))
         accepted = () if own else digests.dependencies().instances
         return str(comparison.first_difference(instances, accepted) or "")
 
@@ -145,6 +147,11 @@ class Reader:
         text = "\n".join(texts)
         declared_by(text)
         return Meaning("", text, notes[0], "", tuple(tests.items()), reading.any_lane)
+
+
+def poisoned(opcodes: dict[str, Opcode]) -> list[str]:
+    """Those whose C marks some results as undefined."""
+    return sorted(name for name, opcode in opcodes.items() if "poison" in opcode.folder_code)
 
 
 def helper_difference(

@@ -14,7 +14,7 @@ from pathlib import Path
 from rewrite.dialects.nir.mesa import digests, releases
 from rewrite.dialects.nir.mesa.c.syntax import Unreadable
 from rewrite.dialects.nir.mesa.derive.comparison import opcode_instances
-from rewrite.dialects.nir.mesa.derive.reader import Reader
+from rewrite.dialects.nir.mesa.derive.reader import Reader, poisoned
 from rewrite.dialects.nir.mesa.derive.summaries import SUMMARIES
 from rewrite.dialects.nir.mesa.script import run_table
 from rewrite.files import write_text
@@ -66,7 +66,7 @@ class Release:
         assert op
         for case in self.readers["opcodes"].cases(name):
             graph = NormalGraph()
-            for instance in opcode_instances(name, op, case):
+            for instance in opcode_instances(name, op, case, name in poisoned(self.opcodes)):
                 if graph.simplified(instance.differs) is not graph.false:
                     yield instance.digest
 
@@ -89,6 +89,7 @@ def _write(trees: list[Release]) -> None:
         "summaries": sorted({digest for tree in trees for digest in tree.summaries()}),
         "instances": [],
         "unread": sorted({each for t in trees for each in digests.unread_code(t.folder).values()}),
+        "poisoned": poisoned(trees[0].opcodes),
     }
     _save("dependencies.json", found)  # Reading an opcode needs the summaries.
     instances = sorted({each for name in trees[0].opcodes for each in trees[0].instances(name)})
