@@ -220,14 +220,12 @@ template <class Host> RW_NEVER_INLINE const char *${root.find}_and_try(Host &hos
 % endfor
 % endfor
 
-#undef RW_ALWAYS_INLINE
-#undef RW_NEVER_INLINE
-
 } // namespace detail
 % for each in module.passes:
 
+// Inlined, so that an instruction with no rules costs no call.
 template <class Host>
-inline const char *run_${each.name}([[maybe_unused]] Host &host, [[maybe_unused]] typename detail::Root<Host>::type root)
+RW_ALWAYS_INLINE const char *run_${each.name}([[maybe_unused]] Host &host, [[maybe_unused]] typename detail::Root<Host>::type root)
 {
     if constexpr (detail::is_complete<Host>()) {
         switch (host.opcode(root)) {
@@ -250,5 +248,8 @@ inline void print_counts_${each.name}(std::FILE *file)
 % endfor
 
 } // namespace ${name}
+
+#undef RW_ALWAYS_INLINE
+#undef RW_NEVER_INLINE
 
 #endif
