@@ -41,11 +41,13 @@ def opcode_outcome(reader, name, opcode):
     )
     if not found:
         return EQUAL, ""
+    if found.point is None:
+        return "undecided", str(found)
     titles = "; ".join(dict.fromkeys(each.title for each in DIFFERENCES if each.covers(name)))
-    if found.point is not None and is_undefined_in_c(cases, found):
+    if is_undefined_in_c(cases, found):
         titles = "Undefined in C"
     if not titles:
-        return "undecided" if found.point is None else "unexplained difference", str(found)
+        return "unexplained difference", str(found)
     return "known difference" if in_ieee else IN_IEEE, f"{found} ({titles})"
 
 
@@ -72,6 +74,14 @@ def helper_outcome(reader, name):
         if note := helper_difference(NEWEST, name, base, is_constant, reading):
             return "different", f"as {base}: {note}"
     return EQUAL, ""
+
+
+def summary_outcome(function):
+    """One that is not proved is taken to be its IEEE operation, in a release's C."""
+    try:
+        return (EQUAL, "") if is_proved(function) else ("taken", "not proved")
+    except Unreadable as problem:
+        return "taken", str(problem)
 
 
 def value_helpers(reader):
@@ -101,9 +111,7 @@ def main():
     opcodes = counted(tree, lambda name: opcode_outcome(reader, name, tree[name]))
     helpers = counted(value_helpers(reader), lambda name: helper_outcome(reader, name))
     unit = reader.source.constant_folder()
-    summaries = counted(
-        SUMMARIES, lambda name: (EQUAL if is_proved(unit.function(name)) else "taken", "")
-    )
+    summaries = counted(SUMMARIES, lambda name: summary_outcome(unit.function(name)))
     share = 1 - opcodes["not derived"] / max(opcodes.total(), 1)
     figures = {"derived": round(share, 4), "opcodes": opcodes, "helpers": helpers}
     print(json.dumps({**figures, "summaries": summaries, "seconds": round(time.process_time())}))

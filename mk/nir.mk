@@ -6,6 +6,6 @@ bench-nir: $(VENV)/.dev need-mesa
 bench-nir-radv: $(VENV)/.dev need-mesa
 	$(BIN)/python -m benchmarks.nir_radv
 
-.PHONY: measure-meanings
-measure-meanings: $(VENV)/.ready need-mesa
+.PHONY: bench-meanings
+bench-meanings: $(VENV)/.ready need-mesa
 	$(BIN)/python -m benchmarks.meanings

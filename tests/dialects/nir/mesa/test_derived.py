@@ -1,5 +1,9 @@
 """What is read from Mesa's C, against that C compiled."""
 
+import json
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -9,6 +13,7 @@ from rewrite.dialects.nir.mesa.derive import spelling
 from rewrite.dialects.nir.mesa.derive.reader import Reader, declared_by, helper_difference
 from rewrite.dialects.nir.mesa.releases import builtin_opcode
 from rewrite.dialects.nir.mesa.script import run_table
+from tests.conftest import ROOT
 from tests.dialects.nir.defs.differences import DIFFERENCES, Case
 from tests.dialects.nir.defs.folder import Folder
 from tests.dialects.nir.defs.inputs import operands_for, sizes_of
@@ -105,3 +110,13 @@ def test_the_older_ranges_mean_what_is_declared_for_them(release, base):
         "is_integral",
     ):
         assert helper_difference("25.0.7", name, base, False, reader.reading(name, base)) == ""
+
+
+def test_the_benchmark_counts_each_outcome(mesa_src):
+    names = ["iadd", "fisnormal", "is_odd", "_mesa_half_to_float", "_mesa_double_add_rtz"]
+    command = [sys.executable, "-m", "benchmarks.meanings", *names]
+    report = subprocess.check_output(command, cwd=ROOT, text=True)
+    figures = json.loads(report.splitlines()[-1])
+    assert figures["opcodes"] == {"proved equal": 1, "known difference": 1}
+    assert figures["helpers"] == {"proved equal": 1}
+    assert figures["summaries"] == {"proved equal": 1, "taken": 1}
