@@ -20,6 +20,14 @@ class Format(NamedTuple):
     def one(self) -> int:
         return self.bias << self.fraction
 
+    @property
+    def largest(self) -> float:
+        return (2 - 2.0**-self.fraction) * 2.0**self.bias
+
+    @property
+    def least_normal(self) -> float:
+        return 2.0 ** (1 - self.bias)
+
 
 FORMATS = {16: Format(16, 10, 15), 32: Format(32, 23, 127), 64: Format(64, 52, 1023)}
 

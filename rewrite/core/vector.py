@@ -56,11 +56,11 @@ def run_last(
 
 def _value(node: Node, inputs: Mapping[str, Array], values: Mapping[Node, Array]) -> Array:
     if node.args:
-        return _primitive(node, [values[arg] for arg in node.args])
+        return primitive(node, [values[arg] for arg in node.args])
     return array([node.value], node.bits) if node.op == "const" else inputs[str(node.detail)]
 
 
-def _primitive(node: Node, args: list[Array]) -> Array:
+def primitive(node: Node, args: list[Array]) -> Array:
     op, size = node.op, node.args[0].bits
     if size > MACHINE_BITS or node.bits > MACHINE_BITS:
         return vector_wide.run(node, args)

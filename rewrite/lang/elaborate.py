@@ -12,8 +12,11 @@ from rewrite.lang import limits
 from rewrite.lang import syntax as s
 from rewrite.lang.forms import make_form
 from rewrite.lang.layers import Layer
-from rewrite.lang.rules import MODES, Form, Matching, Rule, Scope
+from rewrite.lang.printer import statement_text
+from rewrite.lang.rules import MODES, Form, Limit, Matching, Rule, Scope
 from rewrite.lang.terms import Call, Op, Sizing, instructions
+
+_RESULT = "the result"  # no variable can have this name
 
 
 class Context(NamedTuple):
@@ -70,6 +73,25 @@ def revise(rule: Rule, decl: s.RuleDecl, scope: Scope) -> Rule:
     """Another rule in the place of `rule`."""
     settings = rule.pass_name, rule.modes, rule.wrap_literals, rule.matching, rule.gone
     return make_rule(decl, scope, Context(rule.layers, *settings), rule.bindings, rule.source_line)
+
+
+def make_limit(decl: s.LimitDecl, scope: Scope, layer: str) -> dict[tuple[Op, int], Limit]:
+    """The limit, by its opcode and each size of the result that it is for."""
+    pattern, formula, accuracy, span = decl
+    args = pattern.args if isinstance(pattern, s.Apply) and not pattern.attributes else ()
+    names = {arg.text for arg in args if isinstance(arg, s.Name) and not arg.const}
+    if not args or len(names) < len(args) or not (formula or accuracy):
+        hint = "write `limit frcp(a@32) within 1 ulp`, or `limit fsqrt(a) = frcp(frsq(a))`"
+        raise error("a limit has one opcode on distinct variables, then its error", span, hint)
+    rule = s.RuleDecl("", s.Named(pattern, _RESULT, span), formula or pattern, None, True, span)
+    if not formula:
+        rule = rule._replace(replacement=s.Name(_RESULT, span))
+    form = make_form(rule._replace(accuracy=accuracy), scope, layer, wrap=False)[0]
+    op = form.pattern.op
+    if op.result.base != "float" or form.pattern.lanes:
+        raise error("a limit is for an opcode that gives one float in each lane", span)
+    limit = Limit(replace(form, limits=()), bool(formula), statement_text(decl), span)
+    return {(op, sizing[form.pattern.size]): limit for sizing in form.sizings}
 
 
 def _without(form: Form, gone: frozenset[int]) -> Form:

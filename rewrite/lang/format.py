@@ -97,8 +97,8 @@ def _split(text: str, file: str, statements: Sequence[s.Statement]) -> list[_Lin
         read_gap(token.start_pos)
         position = token.end_pos or 0
         first = (token.line, token.column) in starts
-        kind, head = token.type, token.type if first or token.type == "IF" else head
-        if kind == "NOT" and head not in ("IF", "KIND") and text.startswith("(", position):
+        kind, head = token.type, token.type if first or token.type in ("IF", "WHERE") else head
+        if kind == "NOT" and head not in ("IF", "WHERE", "KIND") and text.startswith("(", position):
             kind = "NAME"  # A side of a rule has no logic, so this is a layer's opcode.
         follows_value = not first and last.kind in _VALUE_ENDS
         if kind == "BAR" and not follows_value:
@@ -205,8 +205,9 @@ def _indent(lines: list[_Line]) -> list[_Line]:
 
 
 def _break_point(words: list[_Word]) -> int:
-    """Where the guard, the replacement or a definition's body starts. 0 if there is none."""
-    points = (i for i, w in enumerate(words) if w.kind in ("IF", "ARROW", "EQUAL") and not w.nested)
+    """Where the guard, a bound, the replacement or a body starts. 0 if there is none."""
+    kinds = ("IF", "WITHIN", "WHERE", "ARROW", "EQUAL")
+    points = (i for i, w in enumerate(words) if w.kind in kinds and not w.nested)
     return max(points, default=0)
 
 

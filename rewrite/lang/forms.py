@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from rewrite.lang import guards as g
 from rewrite.lang import syntax as s
+from rewrite.lang.accuracy import type_accuracy
 from rewrite.lang.builder import Part
 from rewrite.lang.conditions import Conditions
 from rewrite.lang.lanes import Lanes
-from rewrite.lang.rules import Form, Scope
+from rewrite.lang.rules import Accuracy, Form, Scope
 from rewrite.lang.sharing import share_instructions
 from rewrite.lang.sizings import list_sizings
 from rewrite.lang.terms import Call, Op, Term, Var, named_in
@@ -34,6 +35,7 @@ class TypedRule(NamedTuple):
     matched: int  # how many of the typer's terms are the pattern's
     calls: list[Call]
     bytes_match: list[int]  # the pattern's terms that it alone would let have 8 bits, by index
+    accuracy: Accuracy | None = None
 
 
 def type_rule(decl: s.RuleDecl, typer: Typer) -> TypedRule:
@@ -65,6 +67,10 @@ def type_rule(decl: s.RuleDecl, typer: Typer) -> TypedRule:
     if typer.layer.is_builtin:
         parts += _contain_licences(pattern, replacement, g.all_of(parts))
     guard = g.all_of(parts)
+    accuracy = decl.accuracy and type_accuracy(decl.accuracy, pattern, typer)
+    if decl.accuracy and not decl.approximate:
+        hint = "write `~>`; `=>` promises the same bits"
+        typer.complain("`within` is for approximate rules", decl.accuracy.span, hint)
     typer.tie_halves()
     typer.raise_problems()
 
@@ -73,18 +79,27 @@ def type_rule(decl: s.RuleDecl, typer: Typer) -> TypedRule:
             if isinstance(term, Var):
                 term.const = term.name in typer.constants
     return TypedRule(
-        typer, pattern, replacement, guard, matched, conditions.rule_calls, bytes_match
+        typer, pattern, replacement, guard, matched, conditions.rule_calls, bytes_match, accuracy
     )
 
 
 def finish_form(decl: s.RuleDecl, typed: TypedRule, lanes: Lanes, wrap: bool) -> Form:
     typer, pattern, replacement, guard, matched, *_ = typed
+    accuracy = typed.accuracy
     if not typer.lane_by_lane:
         replacement = lanes.sides(pattern, replacement)
         guard = _guard_lanes(guard, lanes)
+        accuracy = accuracy and _accuracy_lanes(accuracy, lanes, pattern.lanes)
         typer.terms += lanes.added
     guard, sizings, misfit = list_sizings(typer, matched, guard, wrap, decl)
-    return Form(typer.layer, pattern, replacement, guard, sizings, decl.approximate, misfit=misfit)
+    sides = typer.layer, pattern, replacement, guard, sizings, decl.approximate
+    limits = tuple(dict.fromkeys(typer.scope.limits.values()))
+    return Form(*sides, misfit=misfit, accuracy=accuracy, limits=limits)
+
+
+def _accuracy_lanes(accuracy: Accuracy, lanes: Lanes, width: int) -> Accuracy:
+    bounds = tuple(each._replace(size=lanes.assign(each.size, width)) for each in accuracy.bounds)
+    return Accuracy(bounds, accuracy.domain and lanes.assign(accuracy.domain, width), accuracy.text)
 
 
 def _carry_modifiers(

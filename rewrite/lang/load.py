@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,13 +12,13 @@ from rewrite.lang import echoes, limits, loops
 from rewrite.lang import syntax as s
 from rewrite.lang.characters import foreign_character
 from rewrite.lang.definitions import users_ops
-from rewrite.lang.elaborate import Context, make_rule
+from rewrite.lang.elaborate import Context, make_limit, make_rule
 from rewrite.lang.guards import Option
 from rewrite.lang.layer_declarations import make_choice, make_layer, read_sizes
 from rewrite.lang.layers import Layer
 from rewrite.lang.parser import parse
 from rewrite.lang.printer import expr_text
-from rewrite.lang.rules import MODES, Rule, Scope
+from rewrite.lang.rules import MODES, Limit, Rule, Scope
 from rewrite.lang.terms import Op
 
 # Generated C holds an option's condition as it is, so it must be a plain expression.
@@ -296,6 +296,8 @@ class _FileReader:
                 hint = f"write `layer {known.name}` alone to use it"
                 raise error(f"the layer `{known.name}` is already {where}", span, hint)
             self.scope.layers[statement.name] = make_layer(statement)
+        elif isinstance(statement, s.LimitDecl):
+            self._add_limits(make_limit(statement, self.scope, context.layers[-1]), span)
         elif isinstance(statement, s.Choice | s.Definition | s.Alias):
             self._declare_on(self.scope.layer(context.layers[-1]), statement)
 
@@ -321,7 +323,14 @@ class _FileReader:
             for op in users_ops(statement, scope, layer):
                 scope.declare(layer.key(op.name), op)
 
+    def _add_limits(self, added: Mapping[tuple[Op, int], Limit], span: Span) -> None:
+        for (op, bits), limit in added.items():
+            if (first := self.scope.limits.setdefault((op, bits), limit)) is not limit:
+                places = f"both at {first.span} and at {limit.span}"
+                raise error(f"`{op.name}` has a limit for {bits} bits {places}", span)
+
     def _merge(self, other: Scope, span: Span) -> None:
+        self._add_limits(other.limits, span)
         builtins = self.loader.builtins.ops
         self.scope.broken |= other.broken
         for name, layer in other.layers.items():

@@ -84,7 +84,12 @@ def fill(statement: s.Statement, bindings: Bindings) -> s.Statement:
                 pattern=_expr(pattern, bindings),
                 replacement=_expr(replacement, bindings),
                 guard=guard and _expr(guard, bindings),
+                accuracy=_accuracy(statement.accuracy, bindings),
             )
+        case s.LimitDecl(pattern, formula, accuracy):
+            formula = formula and _expr(formula, bindings)
+            accuracy = _accuracy(accuracy, bindings)
+            statement = s.LimitDecl(_expr(pattern, bindings), formula, accuracy, span)
         case s.Definition(_, name, params, result, attributes, body):
             statement = statement._replace(
                 name=_word(name, bindings, span),
@@ -153,6 +158,13 @@ def _expr(expr: s.Expr, bindings: Bindings) -> s.Expr:
     if bits:
         raise error(f"`{expr_text(value)}` cannot take a size", span)
     return value
+
+
+def _accuracy(accuracy: s.Accuracy | None, bindings: Bindings) -> s.Accuracy | None:
+    if not accuracy:
+        return None
+    bounds = tuple(each._replace(size=_expr(each.size, bindings)) for each in accuracy.bounds)
+    return s.Accuracy(bounds, accuracy.domain and _expr(accuracy.domain, bindings), accuracy.span)
 
 
 def _attributes(listed: tuple[s.Attribute, ...], bindings: Bindings) -> tuple[s.Attribute, ...]:

@@ -121,11 +121,20 @@ class _Builder(Transformer[Token, Any]):
 
     names = rows = results = numbers = values = arguments = attributes = params
 
-    def rule(
-        self, name: Token | None, left: s.Expr, arrow: Token, right: s.Expr, guard: s.Expr | None
-    ) -> s.RuleDecl:
-        span = _span(name or left, right, guard)
-        return s.RuleDecl(str(name or ""), left, right, guard, arrow == "~>", span)
+    def rule(self, name: Token | None, left: s.Expr, arrow: Token, *rest: Any) -> s.RuleDecl:
+        right, accuracy, guard = rest
+        span = _span(name or left, *rest)
+        return s.RuleDecl(str(name or ""), left, right, guard, arrow == "~>", span, accuracy)
+
+    def limit(self, keyword: Token, pattern: s.Expr, formula: Any, accuracy: Any) -> s.LimitDecl:
+        return s.LimitDecl(pattern, formula, accuracy, _span(keyword, pattern, formula, accuracy))
+
+    def accuracy(self, keyword: Token, *rest: Any) -> s.Accuracy:
+        *bounds, _, domain = rest
+        return s.Accuracy(tuple(bounds), domain, _span(keyword, *rest))
+
+    def bound(self, size: s.Expr, unit: Token) -> s.Bound:
+        return s.Bound(size, str(unit), _span(size, unit))
 
     def definition(self, kind: Token, name: Token, params: Any, *rest: Any) -> s.Definition:
         close, result, attributes, body, *clauses = rest

@@ -43,9 +43,13 @@ def statement_text(statement: s.Statement) -> str:
         case s.RuleDecl(name, pattern, replacement, guard, approximate):
             arrow = "~>" if approximate else "=>"
             text = f"{expr_text(pattern)} {arrow} {expr_text(replacement)}"
+            text += f" {accuracy_text(statement.accuracy)}" if statement.accuracy else ""
             return (
                 (f"{name}: " if name else "") + text + (f" if {expr_text(guard)}" if guard else "")
             )
+        case s.LimitDecl(pattern, formula, accuracy):
+            text = f"limit {expr_text(pattern)}" + (f" = {expr_text(formula)}" if formula else "")
+            return f"{text} {accuracy_text(accuracy)}" if accuracy else text
         case s.Definition(kind, name, params, result, attributes, body):
             result = f"({_params(statement.results)})" if statement.results else result
             head = f"{kind} {name}({_params(params)}){_type(result)} {attributes_text(attributes)}"
@@ -68,6 +72,12 @@ def statement_text(statement: s.Statement) -> str:
             values_text = ", ".join(map(row_text, rows))
             lines = [f"    {line}" for b in statements for line in statement_text(b).split("\n")]
             return "\n".join([f"for {', '.join(names)} in {values_text} {{", *lines, "}"])
+
+
+def accuracy_text(accuracy: s.Accuracy) -> str:
+    bounds = (f"{expr_text(each.size, _PRECEDENCE['+'])} {each.unit}" for each in accuracy.bounds)
+    domain = f" where {expr_text(accuracy.domain)}" if accuracy.domain else ""
+    return f"within {' or '.join(bounds)}{domain}"
 
 
 def clause_text(clause: s.Clause) -> str:

@@ -19,7 +19,8 @@ from rewrite.lang.syntax import Statement
 Parse = Callable[[str], list[Statement]]
 
 _CONTINUES = re.compile(
-    r"(if|as|promises)\b|(and|or)\b(?![(\[@].*=>)|(flag|where)\s|\w+ if\b|[=~-]>|[=)\]{]"
+    r"(if|as|promises)\b|within\s+[^\s:]|"
+    r"(and|or)\b(?![(\[@].*=>)|(flag|where)\s|\w+ if\b|[=~-]>|[=)\]{]"
 )
 _STRAY = re.compile(r'"[^"]*"|([^\s\x00-\x7f])')  # not ASCII, and not in a string
 _NUMBER_LIKE = re.compile(r"\d(?:[eEpP][+-]|[\w.])*")

@@ -43,6 +43,28 @@ class HelperUse(NamedTuple):
     is_known: bool  # They are this package's, and not the user's or read from the function.
 
 
+class Bound(NamedTuple):
+    size: Term  # read over the reals, for each lane of the result
+    unit: str  # `ulp` or `abs`
+
+
+class Accuracy(NamedTuple):
+    """Where `domain` holds, the error is within one of the bounds."""
+
+    bounds: tuple[Bound, ...]
+    domain: Term | None
+    text: str  # `within 2 ulp`
+
+
+class Limit(NamedTuple):
+    """How far hardware may be from the exact value of the form's pattern, which is one opcode."""
+
+    form: Form
+    inherits: bool  # It has the error of the form's replacement, which is then at least the bound.
+    text: str
+    span: Span
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Form:
     """A rule on one layer, in that layer's own opcodes. This is what is proved and matched.
@@ -62,6 +84,8 @@ class Form:
     defect: str = ""  # why the code that it would build is invalid; the replacement is undefined
     misfit: Misfit | None = None  # the literal that leaves it no sizing
     refines_poison: bool = False  # The replacement sees any value, or poison, in a poison variable.
+    accuracy: Accuracy | None = None  # `within`
+    limits: tuple[Limit, ...] = ()  # those that its file states, in place of Vulkan's
 
     @property
     def layer(self) -> str:
@@ -114,6 +138,7 @@ class Scope:
     choice_declarations: dict[str, Choice] = field(default_factory=dict)  # those of users' files
     shadowed: dict[str, Op] = field(default_factory=dict)  # built-in ones whose name a file took
     matchings: dict[str, Matching] = field(default_factory=dict)  # of the default layer
+    limits: dict[tuple[Op, int], Limit] = field(default_factory=dict)  # by opcode and size
 
     def copy(self) -> Scope:
         return Scope(**{name: table.copy() for name, table in vars(self).items()})

@@ -91,4 +91,5 @@ def guard_text(guard: g.Guard, pattern: Call) -> str:
 def form_text(form: Form) -> str:
     arrow = "~>" if form.approximate else "=>"
     text = f"{term_text(form.pattern)} {arrow} {term_text(form.replacement)}"
+    text += f" {form.accuracy.text}" if form.accuracy else ""
     return text if form.guard == g.ALWAYS else f"{text} if {guard_text(form.guard, form.pattern)}"

@@ -73,12 +73,38 @@ class Operator(NamedTuple):
 Expr = Name | Number | Apply | Member | Named | Operator
 
 
+class Bound(NamedTuple):
+    """`2.5 ulp`."""
+
+    size: Expr
+    unit: str
+    span: Span
+
+
+class Accuracy(NamedTuple):
+    """`within bound or bound where domain`."""
+
+    bounds: tuple[Bound, ...]
+    domain: Expr | None
+    span: Span
+
+
 class RuleDecl(NamedTuple):
     name: str  # empty if the rule has none
     pattern: Expr
     replacement: Expr
     guard: Expr | None
     approximate: bool  # `~>`
+    span: Span
+    accuracy: Accuracy | None = None
+
+
+class LimitDecl(NamedTuple):
+    """`limit opcode(a) = formula within bound`, with either part or both."""
+
+    pattern: Expr
+    formula: Expr | None
+    accuracy: Accuracy | None
     span: Span
 
 
@@ -170,7 +196,7 @@ class Loop(NamedTuple):
 
 
 Declaration = Definition | Alias | OptionDecl
-Statement = RuleDecl | Declaration | LayerDecl | Choice | Import | Setting | Loop
+Statement = RuleDecl | LimitDecl | Declaration | LayerDecl | Choice | Import | Setting | Loop
 
 
 def children(node: Statement | Expr) -> tuple[Statement | Expr, ...]:
@@ -179,12 +205,19 @@ def children(node: Statement | Expr) -> tuple[Statement | Expr, ...]:
     if isinstance(node, Member | Named):
         return (node.value,)
     if isinstance(node, RuleDecl):
-        return (node.pattern, node.replacement, *([node.guard] if node.guard else []))
+        parts = node.pattern, node.replacement, *_terms_of(node.accuracy), node.guard
+        return tuple(filter(None, parts))
+    if isinstance(node, LimitDecl):
+        return tuple(filter(None, (node.pattern, node.formula, *_terms_of(node.accuracy))))
     if isinstance(node, Definition):
         return tuple(filter(None, (node.body, *(clause.condition for clause in node.clauses))))
     if isinstance(node, Loop):
         return (*(item for row in node.rows for item in row), *node.body)
     return ()
+
+
+def _terms_of(accuracy: Accuracy | None) -> tuple[Expr | None, ...]:
+    return (*(bound.size for bound in accuracy.bounds), accuracy.domain) if accuracy else ()
 
 
 def nodes(node: Statement | Expr) -> list[Statement | Expr]:
