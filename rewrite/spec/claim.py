@@ -9,7 +9,7 @@ from rewrite.core.conditions import same_value
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import Lanes, Value
 from rewrite.errors import Span
-from rewrite.lang.terms import Op, Var, poison_of, walk
+from rewrite.lang.terms import Op, poison_of
 from rewrite.spec import floats, guard
 from rewrite.spec import relaxations as relax
 from rewrite.spec.effects import Bits
@@ -17,18 +17,13 @@ from rewrite.spec.instances import Instance
 from rewrite.spec.invalidity import Invalidity
 from rewrite.spec.readings import Readings
 from rewrite.spec.relaxations import Relaxation
-from rewrite.spec.sides import USUAL, Choice, Side
+from rewrite.spec.sides import USUAL, Choice, Side, variables_of
 
 
 class Claim:
     def __init__(self, graph: Graph, instance: Instance) -> None:
         self.graph, self.instance, self.form = graph, instance, instance.form
-        self.variables: dict[str, Lanes] = {}
-        for term in walk(self.form.pattern):
-            if isinstance(term, Var) and len(self.variables.get(term.name, ())) < (term.lanes or 1):
-                names = [f"{term.name}.{lane}" for lane in range(term.lanes or 1)]
-                nodes = [graph.input(name, instance.sizing[term.size]) for name in names]
-                self.variables[term.name] = [Value(node, graph.false) for node in nodes]
+        self.variables = variables_of(graph, instance)
         self.new = Side(graph, instance, self._scrambled() or self.variables)
         self.replacement = self.new.lanes(self.form.replacement)
         self.old = Side(graph, instance, self.variables, USUAL)

@@ -36,6 +36,10 @@ class Case:
     uses: tuple[g.Asks, ...]  # what is known about how the root is read
     rest: g.Guard  # all that says something about values, or nothing at all
 
+    @staticmethod
+    def plain() -> Case:
+        return Case({}, frozenset(), frozenset(), (), g.ALWAYS)
+
 
 @dataclass(frozen=True)
 class Instance:

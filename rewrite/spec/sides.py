@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rewrite.core.conditions import is_infinite
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
-from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, instructions
+from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, Var, instructions, walk
 from rewrite.spec.effects import Effects
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.instances import Instance
@@ -36,6 +36,17 @@ class Choice(NamedTuple):
 
 
 USUAL = Choice()
+
+
+def variables_of(graph: Graph, instance: Instance) -> dict[str, Lanes]:
+    """An input for each lane of each variable."""
+    variables: dict[str, Lanes] = {}
+    for term in walk(instance.form.pattern):
+        if isinstance(term, Var) and len(variables.get(term.name, ())) < (term.lanes or 1):
+            names = [f"{term.name}.{lane}" for lane in range(term.lanes or 1)]
+            nodes = [graph.input(name, instance.sizing[term.size]) for name in names]
+            variables[term.name] = [Value(node, graph.false) for node in nodes]
+    return variables
 
 
 class Side(Roundings):

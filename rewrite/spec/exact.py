@@ -1,0 +1,140 @@
+"""The exact value of a pattern, and of the bounds on its error."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+from rewrite.core.conditions import is_finite, is_zero
+from rewrite.core.graph import Graph, Node
+from rewrite.core.lower import Value, Variables
+from rewrite.core.primitives import KEEPS_ORDER, READS_FLOAT
+from rewrite.lang.literals import encode
+from rewrite.lang.rules import Accuracy
+from rewrite.lang.terms import Call
+from rewrite.spec.instances import Instance
+from rewrite.spec.instruction import Flags
+from rewrite.spec.relaxations import below
+from rewrite.spec.sides import USUAL, Side
+from rewrite.spec.tolerance import APPROXIMATION, Tolerance
+
+
+class FloatGraph(Graph):
+    """A float that is selected, negated or made positive as bits stays a float."""
+
+    def number(self, value: float, bits: int) -> Node:
+        return self.const(encode(value, bits), bits, True)
+
+    def to_float(self, node: Node) -> Node:
+        bits, sign = node.bits, 1 << node.bits - 1
+        if node.op == "bcsel" and not node.is_float:
+            return self.apply("bcsel", bits, node.args[0], *map(self.to_float, node.args[1:]))
+        if node.op in ("ixor", "iand") and node.args[1].op == "const":
+            signs = {("ixor", sign): "ieee_neg", ("iand", sign - 1): "ieee_abs"}
+            if op := signs.get((node.op, node.args[1].value)):
+                return self.apply(op, bits, self.to_float(node.args[0]))
+        return super().to_float(node)
+
+
+class Exact(Side):
+    """Nothing rounds. A step is undefined where it reads or gives no real number."""
+
+    graph: FloatGraph
+
+    def __init__(self, graph: FloatGraph, instance: Instance, variables: Variables) -> None:
+        super().__init__(graph, instance, variables, USUAL, inherits=True)
+        self.applied, self.effects, self.flushes = {}, None, True
+        self.real = below(instance.form.pattern)
+
+    def tolerances(
+        self, accuracy: Accuracy | None, applies_if_undefined: bool
+    ) -> Iterator[Tolerance]:
+        """One for each float of the pattern. A bound that is undefined is 0."""
+        graph, root = self.graph, self.instance.form.pattern
+        accuracy = accuracy or Accuracy((), None, "")
+        terms = [bound.size for bound in accuracy.bounds]
+        self.real = below(root, *terms, *filter(None, [accuracy.domain]))
+        for lane, value in enumerate(self.lanes(root)):
+            applies, bounds = graph.true, []
+            if accuracy.domain:
+                holds = self.lanes(accuracy.domain)[lane]
+                instead = graph.const(applies_if_undefined, 1)
+                applies = self._unless(holds.undefined, instead, holds.node)
+            for term, unit in accuracy.bounds:
+                size = self._only_real(self.lanes(term)[lane])
+                zero = graph.number(0.0, size.node.bits)
+                bounds.append((self._unless(size.undefined, zero, size.node), unit))
+            for part in map(
+                self._only_real, self.floats(root.op, root.op.result, value) or [value]
+            ):
+                is_real = graph.negate(graph.any(part.undefined, value.undefined))
+                yield Tolerance(part.node, is_real, applies, tuple(bounds))
+
+    def _flags(self, call: Call) -> Flags:
+        """A flag only adds freedom, and an exact value has none."""
+        return Flags(modifiers=self.instance.modifiers(call))
+
+    def _unless(self, condition: Node, instead: Node, node: Node) -> Node:
+        return self.graph.apply("bcsel", node.bits, condition, instead, node)
+
+    def _only_real(self, value: Value) -> Value:
+        graph, node = self.graph, self.graph.to_float(value.node)
+        return Value(node, graph.any(value.undefined, graph.negate(self._is_real(node))))
+
+    def is_unrounded(self, node: Node) -> bool:
+        return node.op != APPROXIMATION and super().is_unrounded(node)
+
+    def _is_real(self, node: Node) -> Node:
+        """Given that each step below it has a real value."""
+        graph = self.graph
+        if not self.is_unrounded(node):
+            return is_finite(graph, node)
+        if node.op == "bcsel":
+            a, b = map(self._is_real, node.args[1:])
+            return a if a is b else graph.apply("bcsel", 1, node.args[0], a, b)
+        if node.op in ("ieee_min", "ieee_max"):
+            end = graph.number(-math.inf if node.op == "ieee_min" else math.inf, node.bits)
+            return graph.const(end not in node.args, 1)
+        return graph.true
+
+    def primitive_lane(
+        self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
+    ) -> Value:
+        graph, value = self.graph, super().primitive_lane(name, args, bits, flags)
+        if name in ("iand", "ior") and bits == 1:  # `a > 0 and flog2(a) < 3` is false at 0.
+            settles = (arg.node if name == "ior" else graph.negate(arg.node) for arg in args)
+            is_open = [
+                graph.any(a.undefined, graph.negate(s)) for a, s in zip(args, settles, strict=True)
+            ]
+            return value._replace(undefined=graph.all(value.undefined, *is_open))
+        if name not in READS_FLOAT:
+            return value
+        nodes = [graph.to_float(arg.node) for arg in args]
+        # An infinity that the rule spells out may be compared with.
+        read = [node for node in nodes if node.op != "const" or name not in KEEPS_ORDER]
+        needs = [*map(self._is_real, read), self._in_domain(name, nodes[0], nodes[-1])]
+        return value._replace(undefined=graph.any(value.undefined, *map(graph.negate, needs)))
+
+    def _in_domain(self, name: str, a: Node, b: Node) -> Node:
+        graph = self.graph
+        zero = graph.number(0.0, a.bits)
+        match name:
+            case "ieee_div":
+                return graph.negate(is_zero(graph, b))
+            case "ieee_sqrt":
+                return graph.apply("ieee_le", 1, zero, a)
+            case "ieee_log2" | "ieee_log":
+                return graph.apply("ieee_lt", 1, zero, a)
+            case "ieee_asin" | "ieee_acos":
+                size = graph.apply("ieee_abs", a.bits, a)
+                return graph.apply("ieee_le", 1, size, graph.number(1.0, a.bits))
+            case "ieee_atan2":
+                return graph.negate(graph.all(is_zero(graph, a), is_zero(graph, b)))
+            case "ieee_pow":
+                whole = graph.apply("ieee_round", b.bits, b, detail="rd")
+                of_negative = graph.all(
+                    graph.apply("ieee_lt", 1, a, zero), graph.apply("ieee_eq", 1, whole, b)
+                )
+                of_zero = graph.all(is_zero(graph, a), graph.apply("ieee_le", 1, zero, b))
+                return graph.any(graph.apply("ieee_lt", 1, zero, a), of_zero, of_negative)
+        return graph.true
