@@ -1,4 +1,4 @@
-"""Whole LLVM modules: a loop that evaluates nodes on arrays, and one that searches for an input."""
+"""Whole LLVM modules: loops that evaluate nodes on arrays, search for an input, or find maxima."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from rewrite.core.primitives import ON_FLOATS
 from rewrite.core.vector_wide import MACHINE_BITS
 from rewrite.errors import error
 from rewrite.jit import floats, integers
-from rewrite.jit.builder import LANES, Builder, Vector, constant, vector_type
+from rewrite.jit.builder import LANES, Builder, Vector, constant, mangled, vector_type
 from rewrite.lang.literals import QUIET_NAN, as_float
 
 
@@ -113,6 +113,68 @@ def search_text(goal: Node, inputs: Sequence[Node]) -> str:
         "  ret i64 %found",
         "done:",
         "  ret i64 -1",
+        "}",
+    )
+
+
+def row_maxima_text(out: Builder, fields: int, value: Vector) -> str:
+    """A module whose `row_maxima(table, rows, maxima)` gives the largest `value` of each row.
+
+    A row of the table is a count and then the fields, all of 64 bits. `out` computes the value, a
+    double that is neither negative nor NaN, from each `%fieldN` and an `%offset` below the count.
+    """
+    doubles, words = vector_type("double"), vector_type("i32")
+
+    def splat(name: str, element: str, scalar: str) -> list[str]:
+        type_ = vector_type(element)
+        return [
+            f"%{name}.one = insertelement {type_} poison, {element} {scalar}, i32 0",
+            f"%{name} = shufflevector {type_} %{name}.one, {type_} poison, {words} zeroinitializer",
+        ]
+
+    setup = [f"%at = getelementptr [{fields + 1} x i64], ptr %table, i64 %row"]
+    setup += ["%count = load i64, ptr %at", "%short = trunc i64 %count to i32"]
+    setup += ["%final = sub i32 %short, 1", *splat("last", "i32", "%final")]
+    for index in range(fields):
+        setup.append(f"%at{index} = getelementptr i64, ptr %at, i64 {index + 1}")
+        setup.append(f"%word{index} = load i64, ptr %at{index}")
+        setup += splat(f"field{index}", "i64", f"%word{index}")
+    smaller, largest = (
+        f"@llvm.umin.{mangled('i32')}",
+        f"@llvm.vector.reduce.fmax.{mangled('double')}",
+    )
+    out.declarations[f"declare {words} {smaller}({words}, {words})"] = None
+    out.declarations[f"declare double {largest}({doubles})"] = None
+    steps = ", ".join(f"i32 {lane}" for lane in range(LANES))
+    return _module(
+        out,
+        "define void @row_maxima(ptr %table, i64 %rows, ptr %maxima) {",
+        "entry:",
+        "  br label %start",
+        "start:",
+        "  %row = phi i64 [0, %entry], [%next_row, %finish]",
+        *_indented([*setup, "br label %loop"]),
+        "loop:",
+        "  %index = phi i64 [0, %start], [%next, %loop]",
+        f"  %counter = phi {words} [<{steps}>, %start], [%following, %loop]",
+        f"  %before = phi {doubles} [zeroinitializer, %start], [%most, %loop]",
+        f"  %offset = call {words} {smaller}({words} %counter, {words} %last)",
+        *_indented(out.lines),
+        f"  %is_more = fcmp ogt {value}, %before",
+        f"  %most = select {vector_type('i1')} %is_more, {value}, {doubles} %before",
+        f"  %following = add {words} %counter, {constant(LANES, 'i32').name}",
+        f"  %next = add i64 %index, {LANES}",
+        "  %more = icmp ult i64 %next, %count",
+        "  br i1 %more, label %loop, label %finish",
+        "finish:",
+        f"  %maximum = call double {largest}({doubles} %most)",
+        "  %slot = getelementptr double, ptr %maxima, i64 %row",
+        "  store double %maximum, ptr %slot",
+        "  %next_row = add i64 %row, 1",
+        "  %more_rows = icmp ult i64 %next_row, %rows",
+        "  br i1 %more_rows, label %start, label %done",
+        "done:",
+        "  ret void",
         "}",
     )
 

@@ -1,0 +1,138 @@
+"""Branch and bound: boxes whose round-off analysis is too loose are split, the worst first.
+
+Besides the variables, the range of a cut or the truth of a condition can be split. Each axis is
+tried, and the one whose parts leave the least to do is kept.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from rewrite.accuracy.boxes import Axis, Boxes, Indices, U, real_keys, real_values
+from rewrite.accuracy.enclosures import Truth
+from rewrite.accuracy.ideal import Ideal
+from rewrite.accuracy.progress import Progress, Stop
+from rewrite.accuracy.ranges import INF, Doubles, Range
+from rewrite.accuracy.roundoff import Roundoff
+from rewrite.accuracy.total import total_error
+
+_BATCH = 6000  # parts; fewer would cost as much, in numpy's overhead
+_MOST_BOXES = 1 << 20
+_FARTHEST = 1e30  # times the target: errors beyond that are all alike
+
+
+class Open(NamedTuple):
+    boxes: Boxes
+    errors: Doubles  # the most that each can have, as a multiple of the bound
+    splits: np.ndarray  # for each axis, how often each has been split on it. Infinity forbids it.
+
+    def take(self, which: np.ndarray) -> Open:
+        return Open(self.boxes.take(which), self.errors[which], self.splits[:, which])
+
+    @staticmethod
+    def joined(parts: list[Open]) -> Open:
+        boxes, errors, splits = zip(*parts, strict=True)
+        return Open(Boxes.joined(list(boxes)), np.concatenate(errors), np.hstack(splits))
+
+
+class BranchAndBound:
+    def __init__(self, progress: Progress, ideal: Ideal, inputs_only: bool) -> None:
+        self.progress, self.ideal, self.domain = progress, ideal, progress.worst.domain
+        self.cuts = [] if inputs_only else ideal.cuts
+        tests = dict.fromkeys(node.args[0] for node in ideal.switches if node.op == "bcsel")
+        self.tests = [] if inputs_only else list(tests)
+        real = Axis(ideal.problem.result.bits, is_real=True)
+        self.axes = [*self.domain.axes, *[Axis(1)] * len(self.tests), *[real] * len(self.cuts)]
+        self._reluctance = np.array([[0.002 if axis.is_real else 0.005] for axis in self.axes])
+        boxes = self.domain.boxes()
+        ends = [[0, 1]] * len(self.tests) + [[*real_keys(np.array([-INF, INF]))]] * len(self.cuts)
+        more = np.array(ends, U).reshape(len(ends), 2).T[:, :, None].repeat(boxes.size, 2)
+        boxes = Boxes(np.vstack([boxes.lo, more[0]]), np.vstack([boxes.hi, more[1]]))
+        self.open = self._analysed(boxes, np.zeros(boxes.lo.shape))
+
+    @property
+    def bound(self) -> float:
+        """On the error everywhere, as far as the search has got."""
+        return max(self.progress.settled, float(self.open.errors.max(initial=0.0)))
+
+    def run(self, smallest: float = 0.0, patience: float = INF) -> None:
+        """Boxes with at most `smallest` inputs stay open. It also ends, with its bound still valid,
+        when it is told to stop, or when that has hardly fallen for `patience` rounds."""
+        progress, best, waited = self.progress, float(INF), 0
+        with suppress(Stop):
+            while waited < patience and self.open.boxes.size < _MOST_BOXES:
+                self.open = self.open.take(progress.still_open(self.open.errors))
+                progress.check()
+                can_split = (self.open.splits < INF).any(0)
+                can_split &= self.open.boxes.counts(len(self.domain.axes)) > smallest
+                if not can_split.any():
+                    return
+                self._round(np.flatnonzero(can_split), smallest)
+                waited, best = (waited + 1, best) if self.bound > best * 0.999 else (0, self.bound)
+
+    def _round(self, candidates: Indices, smallest: float) -> None:
+        most = _BATCH // (3 * len(self.axes))
+        if smallest:
+            most = _BATCH // (8 * len(self.axes))
+        picked = candidates[np.argsort(-self.open.errors[candidates], kind="stable")[:most]]
+        parents, is_left = self.open.take(picked), np.ones(self.open.boxes.size, bool)
+        is_left[picked] = False
+        if not smallest:
+            self.progress.worst.sample_in(parents.boxes, 512)
+        can_split = parents.splits < INF
+        halvings = int(np.clip(np.log2(_BATCH / can_split.sum()), 1, 6 if smallest else 4))
+        trials, rows, owners = [], [], []
+        for row, axis in enumerate(self.axes):
+            which = np.flatnonzero(can_split[row])
+            parts, of = parents.boxes.take(which).split(row, axis, halvings)
+            trials.append(parts)
+            rows.append(np.full(parts.size, row))
+            owners.append(which[of])
+        row_of, owner_of = np.concatenate(rows), np.concatenate(owners)
+        splits = np.where(can_split, parents.splits, 0.0)[:, owner_of]
+        splits[row_of, np.arange(len(row_of))] += halvings
+        children = self._analysed(Boxes.joined(trials), splits)
+        children.errors[:] = np.minimum(children.errors, parents.errors[owner_of])
+        best = self._costs(parents, children.errors, row_of, owner_of).argmin(0)
+        self.open = Open.joined([self.open.take(is_left), children.take(row_of == best[owner_of])])
+
+    def _costs(self, parents: Open, errors: Doubles, rows: Indices, owners: Indices) -> Doubles:
+        """For each axis and box: how much of the box's excess is left in the average part."""
+        target = np.full(parents.boxes.size, self.progress.target)
+        if not self.progress.is_stated:
+            target = np.maximum(target, np.where(parents.errors < INF, parents.errors * 0.9, 1.0))
+        with np.errstate(all="ignore"):
+            before = np.log(np.minimum(parents.errors / target, _FARTHEST))[owners]
+            after = np.log(np.minimum(errors / target[owners], _FARTHEST))
+            left = np.where(after > 0, 0.25 + after / before, 0.0)
+        total, count = np.zeros(parents.splits.shape), np.zeros(parents.splits.shape)
+        np.add.at(total, (rows, owners), left)
+        # A part that is empty is no gain: splitting for that would trace a curve through the box.
+        np.add.at(count, (rows, owners), errors >= 0)
+        # Where no split helps yet, the axis that has had the fewest gets its turn.
+        return total / np.maximum(count, 1) + parents.splits * self._reluctance
+
+    def _analysed(self, boxes: Boxes, splits: np.ndarray) -> Open:
+        """It also narrows each box to what its cuts and conditions can be."""
+        lo, hi = boxes
+        variables, first_cut = len(self.domain.axes), len(self.axes) - len(self.cuts)
+        pairs = enumerate(zip(self.ideal.problem.variables, self.domain.axes, strict=True))
+        inputs = {node: axis.over(lo[row], hi[row]) for row, (node, axis) in pairs}
+        tests, cuts = [*enumerate(self.tests, variables)], [*enumerate(self.cuts, first_cut)]
+        assumed = {node: Truth(lo[row] > 0, hi[row] > 0) for row, node in tests}
+        spans = {node: Range(real_values(lo[row]), real_values(hi[row])) for row, node in cuts}
+        analysis = Roundoff(self.ideal, inputs, spans, assumed)
+        errors = np.broadcast_to(total_error(analysis), boxes.size).copy()
+        can_split = lo < hi
+        for row, node in tests:
+            can_split[row] &= ~analysis.values[node].known
+        for row, node in cuts:
+            found, is_defined = analysis.ranges.values[node], analysis.ranges.defined[node]
+            is_defined = is_defined & (found.lo <= found.hi)
+            for keys, end in ((lo, found.lo), (hi, found.hi)):
+                keys[row] = np.where(is_defined, real_keys(np.atleast_1d(end)), keys[row])
+            can_split[row] = is_defined & (hi[row] - lo[row] > 1)
+        return Open(boxes, errors, np.where(can_split, splits, INF))

@@ -1,0 +1,71 @@
+"""From one goal to the most that its error can be, and the worst that it was seen to be."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from rewrite.accuracy.branch import BranchAndBound
+from rewrite.accuracy.domain import Domain
+from rewrite.accuracy.ideal import Ideal
+from rewrite.accuracy.problem import Problem
+from rewrite.accuracy.progress import Progress, Stop
+from rewrite.accuracy.scan import Scan
+from rewrite.accuracy.worst import Worst
+
+MOST_INPUTS = 1 << 32  # that are all tried
+# Trying every input is sure to end, so it may take this many times the time limit.
+SCAN_ALLOWANCE = 24
+_SMALL_BOX = 1 << 19  # inputs: its parts cost more to analyse than to try
+_PATIENCE = 12  # rounds
+
+
+class Effort(NamedTuple):
+    seconds: float  # of CPU time
+    compiles: bool = True
+    tick: Callable[[], None] = lambda: None
+
+
+class Search:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.domain = problem, Domain(problem)
+        self.worst = Worst(self.domain)
+
+    def sample(self, count: int = 4096, rounds: int = 6) -> None:
+        if self.domain.count:
+            self.worst.sample(count)
+            self.worst.climb(rounds, count // 4)
+
+    def bound(self, effort: Effort, is_stated: bool) -> float:
+        """The error is at most this multiple of the goal's bound.
+
+        If that `is_stated`, the search ends as soon as the answer is at most 1, or cannot be.
+        """
+        count = self.domain.count
+        if not count:
+            return 0.0
+        ideal, best = Ideal(self.problem), math.inf
+        is_finite = bool(self.problem.variables) and count <= MOST_INPUTS
+        if not is_finite or (len(self.problem.variables) > 1 and count > _SMALL_BOX):
+            progress = Progress(self.worst, is_stated, effort.tick)
+            progress.allow(effort.seconds * (0.5 if is_finite else 1))
+            branches = BranchAndBound(progress, ideal, inputs_only=False)
+            branches.run(patience=math.inf if is_stated else _PATIENCE)
+            best = branches.bound
+            if not is_finite or best <= progress.target:
+                return best
+        progress = Progress(self.worst, is_stated, effort.tick)
+        progress.allow(effort.seconds / 2)
+        branches = BranchAndBound(progress, ideal, inputs_only=True)
+        branches.run(smallest=_SMALL_BOX)
+        best = min(best, branches.bound)
+        progress.allow(effort.seconds * SCAN_ALLOWANCE)
+        with suppress(Stop):
+            left = branches.open.take(progress.still_open(branches.open.errors))
+            progress.check()
+            if left.boxes.size:
+                Scan(progress, effort.compiles).run(left.boxes.take((-left.errors).argsort()))
+            return min(best, progress.settled)
+        return best
