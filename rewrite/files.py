@@ -67,12 +67,13 @@ def write_text(path: Path, text: str) -> None:
     write_files({path: text})
 
 
-def write_files(texts: Mapping[Path, str]) -> None:
+def write_files(texts: Mapping[Path, str | bytes]) -> None:
     """No file is replaced until every text is on the disk, so a failure loses nothing."""
     with ExitStack() as cleanup:
         drafts = {}
         for path, text in texts.items():
-            data = text.encode(errors="surrogateescape")  # A file's name need not be UTF-8.
+            # A file's name need not be UTF-8.
+            data = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
             with os_errors(f"write {path}"):
                 if is_stream(path):
                     with path.open("ab") as stream:

@@ -12,7 +12,7 @@ from rewrite.check.dispatch import run_task
 from rewrite.check.jobs import Failure, Resources, Task
 from rewrite.errors import error
 from rewrite.lang.rules import Rule, RuleSet
-from rewrite.prove.verdict import Counterexample, Settings, Shown, Verdict
+from rewrite.prove.verdict import Counterexample, ErrorBound, Settings, Shown, Verdict
 
 
 class NotProved(Exception):
@@ -92,10 +92,15 @@ class Prove(Task[Rule, Verdict]):
             for name in ("pattern", "replacement"):
                 example[name] = Shown(**example[name])
             fields["counterexample"] = Counterexample(**example)
+        fields["error"] = fields["error"] and decode_error(fields["error"])
         return Verdict(**fields)
 
     def failed(self, failure: Failure) -> Verdict:
         return Verdict("unknown", reason=failure.reason, gave_up=True)
+
+
+def decode_error(stored: dict[str, Any]) -> ErrorBound:
+    return ErrorBound(**{**stored, "inputs": tuple(Shown(**each) for each in stored["inputs"])})
 
 
 def with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

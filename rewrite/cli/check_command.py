@@ -168,6 +168,7 @@ def _add_reach(
     results: list[Result], rule_set: RuleSet, proving: Proving, need_sites: bool
 ) -> None:
     refuted = [r for r in results if r.verdict.counterexample and not r.rule.is_declaration]
+    refuted = [r for r in refuted if not r.rule.decl.accuracy]  # The search asks a solver.
     if not refuted:
         return
     from rewrite.lint.precedence import reaches

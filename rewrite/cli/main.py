@@ -14,7 +14,7 @@ import click
 from rewrite.errors import InputError
 from rewrite.files import os_errors
 
-_COMMANDS = ("check", "gen", "apply", "eval", "ops", "import", "lint", "fmt", "lsp")
+_COMMANDS = ("check", "gen", "apply", "error", "eval", "ops", "import", "lint", "fmt", "lsp")
 
 
 @contextmanager

@@ -51,7 +51,9 @@ def needless(
     rules: Sequence[Rule], scopes: Mapping[str, Scope], settings: Settings, check: Check
 ) -> Iterator[Finding]:
     """A condition in a `for` loop is reported only if none of the loop's rules needs it."""
-    conditions = {r: list(_conditions(r, scopes[r.span.file])) for r in rules if r.forms}
+    # A bound takes too long to prove again for each condition.
+    tried = (rule for rule in rules if rule.forms and not rule.decl.accuracy)
+    conditions = {rule: list(_conditions(rule, scopes[rule.span.file])) for rule in tried}
     lines: dict[object, list[Rule]] = defaultdict(list)
     for rule, listed in conditions.items():
         lines[rule.span, len(listed)].append(rule)

@@ -54,16 +54,24 @@ def _finding(document: Document, group: list[Result]) -> types.Diagnostic:
 
 def verdict_hints(document: Document, wanted: types.Range) -> list[types.InlayHint]:
     """`proved` after each rule for which it holds, in every round of its loop."""
-    proved: dict[Span, bool] = {}
+    rounds: dict[Span, list[Result | None]] = {}
     for rule in document.rules:
-        result = document.results.get(rule)
-        proved[rule.span] = proved.get(rule.span, True) and bool(result and not result.finding)
-    ends = (document.range(span).end for span in proved if proved[span])
-    return [
-        types.InlayHint(end, "proved", padding_left=True)
-        for end in ends
-        if wanted.start <= end <= wanted.end
-    ]
+        rounds.setdefault(rule.span, []).append(document.results.get(rule))
+    hints = []
+    for span, results in rounds.items():
+        proved = [result for result in results if result and not result.finding]
+        end = document.range(span).end
+        if len(proved) == len(results) and wanted.start <= end <= wanted.end:
+            hints.append(types.InlayHint(end, _proved_text(proved), padding_left=True))
+    return hints
+
+
+def _proved_text(results: list[Result]) -> str:
+    errors = [error for result in results if (error := result.verdict.error)]
+    bounds = [error.proved for error in errors if error.proved is not None]
+    if bounds and len({error.unit for error in errors}) == 1:
+        return f"proved within {errors[0].text(max(bounds))}"
+    return "proved over the reals only" if errors and not bounds else "proved"
 
 
 def quick_fixes(document: Document, uri: str, wanted: types.Range) -> list[types.CodeAction]:

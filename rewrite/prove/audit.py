@@ -45,6 +45,8 @@ def plain_goals(rule: Rule, settings: Settings, tick: Callable[[], None]) -> tup
 
 
 def audit(rule: Rule, settings: Settings, tick: Callable[[], None]) -> Audit:
+    if rule.decl.accuracy:
+        return Audit("unconfirmed", "no solver decides an error bound")
     status, goals = plain_goals(rule, settings, tick)
     if status != "proved":
         return Audit("unconfirmed", f"it is {status} on a second run")

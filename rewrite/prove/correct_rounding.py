@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Node, OpenNans
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, Ref, Swizzle, Term, Var, instructions, walk
+from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Term, Var, instructions, walk
 from rewrite.prove import classify
 from rewrite.prove.erring import OPCODES, ErringClaim
 from rewrite.prove.judge import Judge
@@ -41,7 +41,25 @@ class Need(NamedTuple):
 
 def approximated(form: Form) -> list[Call]:
     """The new instructions that hardware may get wrong. The matcher computes those on constants."""
-    return [c for c in instructions(form.replacement) if _may_err(c) and not _is_constant(c, form)]
+    calls = filter(_may_err, instructions(form.replacement))
+    return [c for c in calls if not _is_constant(c, form) and not _is_stated_correct(c, form)]
+
+
+def _is_stated_correct(call: Call, form: Form) -> bool:
+    """The file has a `limit` of half an ulp for it, at each size."""
+    sizes = {sizing[call.size] for sizing in form.sizings}
+    for limit in form.limits:
+        root, accuracy = limit.form.pattern, limit.form.accuracy
+        if root.op is call.op and accuracy and not (limit.inherits or accuracy.domain):
+            sizes -= {
+                sizing[root.size]
+                for sizing in limit.form.sizings
+                if all(
+                    isinstance(size, Literal) and size.value <= 0.5 and unit == "ulp"
+                    for size, unit in accuracy.bounds
+                )
+            }
+    return not sizes
 
 
 def _may_err(call: Call) -> bool:

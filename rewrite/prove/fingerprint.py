@@ -28,12 +28,15 @@ def fingerprint(rule: Rule, settings: Settings) -> str:
 @cache
 def prover_version() -> str:
     """The prover's version is its source, so that no one has to remember to raise a number."""
-    folders = [_PACKAGE / name for name in ("prove", "spec", "solve", "core", "lang", "jit")]
+    folders = [
+        _PACKAGE / name for name in ("prove", "spec", "accuracy", "solve", "core", "lang", "jit")
+    ]
     files = sorted(
         f for folder in folders for f in folder.glob("*.*") if f.suffix in (".py", ".rw")
     )
     # Installing llvmlite can decide what was out of time.
-    solvers = f"{version('z3-solver')} {version('sympy')} {bool(find_spec('llvmlite'))}"
+    solvers = f"{version('z3-solver')} {version('sympy')} {version('python-flint')}"
+    solvers += f" {bool(find_spec('llvmlite'))}"
     return _digest(b"\0".join([solvers.encode(), *(file.read_bytes() for file in files)]))
 
 
@@ -103,4 +106,8 @@ def _form(form: Form) -> str:
         return f"{type(part).__name__}{'!' * getattr(part, 'negated', False)}({detail})"
 
     sides = f"{_term(form.pattern)} {'~>' if form.approximate else '=>'} {_term(form.replacement)}"
-    return f"{_layer(form.ir)} {sides} {guard(form.guard)} {form.sizings}"
+    text = f"{_layer(form.ir)} {sides} {guard(form.guard)} {form.sizings}"
+    if form.accuracy:
+        bounds, domain, _ = form.accuracy
+        text += f" {[(_term(size), unit) for size, unit in bounds]} {domain and _term(domain)}"
+    return text + "".join(f" {limit.inherits} {_form(limit.form)}" for limit in form.limits)

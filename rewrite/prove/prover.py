@@ -11,6 +11,7 @@ from rewrite.lang import guards as g
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Sizing
 from rewrite.prove import classify, correct_rounding
+from rewrite.prove.bounds import prove_bound, sampled_error
 from rewrite.prove.judge import Finding, Judge
 from rewrite.prove.replay import effect_at, inputs_text, replay
 from rewrite.prove.vacuity import Vacuity
@@ -19,6 +20,7 @@ from rewrite.solve.samples import Point
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec import declarations, modes
+from rewrite.spec.accuracy import NoBound
 from rewrite.spec.claim import Claim
 from rewrite.spec.instances import Instance, TooManyCases, cases
 from rewrite.spec.relaxations import Relaxation
@@ -43,13 +45,18 @@ def prove(
     if rule.problem:
         return Verdict("unknown", reason=rule.problem)
     try:
-        verdict = Proof(rule, settings, tick, keep).run()
+        is_bounded = rule.decl.accuracy is not None
+        verdict = (
+            prove_bound(rule, settings, tick)
+            if is_bounded
+            else Proof(rule, settings, tick, keep).run()
+        )
         is_finished = verdict.status != "proved" or rule.is_declaration
         for each in () if is_finished else declarations.relied_on(rule):
             if Proof(each, replace(settings, explain=False), tick, keep).run().status != "proved":
                 reason = f"`{each.bindings[0]}` {declarations.DOUBTS[each.name]}"
                 return Verdict("unknown", reason=reason)
-    except (NoMeaning, TooManyCases) as obstacle:
+    except (NoBound, NoMeaning, TooManyCases) as obstacle:
         return Verdict("unknown", reason=str(obstacle))
     return verdict
 
@@ -112,11 +119,13 @@ class Proof:
         found = map(self._warnings, inexact if self.settings.explain else ())
         special = next(filter(None, found), ())
         needs = correct_rounding.needs(self.dividing, self.tick)
+        unbounded = [j.claim.instance for j in inexact if j.claim.form.approximate]
         return Verdict(
             "proved",
             "reals" if inexact else "bits",
             warnings=(*special, *(need.warning for need in needs)),
             assumes_correct_rounding=tuple(name for need in needs for name in need.opcodes),
+            error=sampled_error(unbounded[0]) if unbounded and self.settings.explain else None,
             instances=self.count,
         )
 

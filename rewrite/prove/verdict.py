@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from numbers import Real
 from typing import Any, Literal
 
@@ -13,7 +15,7 @@ from rewrite.lang.rules import MODES
 
 Status = Literal["proved", "refuted", "vacuous", "unknown"]
 AuditStatus = Literal["confirmed", "unconfirmed", "contradicted"]
-Kind = Literal["value", "rounding", "special", "undefined", "poison", "trap", "invalid"]
+Kind = Literal["value", "rounding", "special", "undefined", "poison", "trap", "invalid", "bound"]
 
 MAX_TIMEOUT = 1e6  # seconds; z3 counts milliseconds in 32 bits
 
@@ -101,9 +103,42 @@ class Counterexample:
 
 
 @dataclass(frozen=True)
+class ErrorBound:
+    """How far the replacement is from the exact value."""
+
+    unit: str  # `ulp`, `abs`, or `bound` for multiples of a bound that is not one number
+    proved: float | None = None  # the most that it can be
+    found: float | None = None  # the worst that was seen; infinite for a NaN
+    inputs: tuple[Shown, ...] = ()  # where
+    mode: str = "ieee"
+
+    def text(self, size: float) -> str:
+        return f"{number_text(size)} {'times the bound' if self.unit == 'bound' else self.unit}"
+
+    @property
+    def found_text(self) -> str:
+        at = ", ".join(f"{each.label} = {each.text}" for each in self.inputs[:6])
+        at += ", ..." * (len(self.inputs) > 6) + f" under {self.mode}" * (self.mode != "ieee")
+        return f"the worst error seen is {self.text(self.found or 0.0)}" + f", at {at}" * bool(at)
+
+
+def round_up(value: float, digits: int) -> float:
+    """To so many decimal digits. The nearest double to those is never below the value."""
+    return float(Context(digits, ROUND_CEILING).create_decimal(repr(float(value))))
+
+
+def number_text(value: float) -> str:
+    """With four digits, as the rule language reads it."""
+    rounded = float(f"{value:.4g}")
+    return (
+        f"{rounded:.0f}" if 1e4 <= rounded < 1e7 else re.sub(r"e\+?(-?)0*", r"e\1", f"{value:.4g}")
+    )
+
+
+@dataclass(frozen=True)
 class Verdict:
     status: Status
-    basis: Literal["bits", "reals"] | None = None  # if proved
+    basis: Literal["bits", "reals", "bound"] | None = None  # if proved
     kind: Kind | None = None  # if refuted
     counterexample: Counterexample | None = None  # if refuted
     reason: str = ""  # if unknown or vacuous
@@ -113,6 +148,7 @@ class Verdict:
     gave_up: bool = False
     # If proved: the opcodes of the replacement whose errors on hardware may make it wrong.
     assumes_correct_rounding: tuple[str, ...] = ()
+    error: ErrorBound | None = None  # for a rule with `~>`
 
 
 @dataclass(frozen=True)

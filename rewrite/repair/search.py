@@ -16,6 +16,7 @@ from rewrite.errors import InputError
 from rewrite.lang.rules import Rule
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Counterexample, Settings, Verdict
+from rewrite.repair.bounds import bound_repair
 from rewrite.repair.changes import Change
 from rewrite.repair.pointless import is_pointless
 from rewrite.repair.repair import Repair
@@ -39,6 +40,9 @@ def find_repair(
     reviser: Reviser, example: Counterexample, settings: Settings, tick: Callable[[], None]
 ) -> Repair | None:
     """The cheapest change that is proved within `settings.timeout` CPU seconds in all."""
+    bounded = bound_repair(reviser.rule, settings, tick)
+    if bounded or reviser.rule.decl.accuracy:
+        return bounded
     search = _Search(reviser, settings, tick)
     search.extend(reviser.rule, {}, example)
     found = search.first_round()

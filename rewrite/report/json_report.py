@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, get_args
 
 from rewrite.check.site import Reach
-from rewrite.prove.verdict import AuditStatus, Counterexample, Status
+from rewrite.prove.verdict import AuditStatus, Counterexample, ErrorBound, Status
 from rewrite.repair.repair import Repair
 from rewrite.report.results import Result
 
@@ -18,7 +19,7 @@ def json_report(results: Sequence[Result]) -> str:
     if audits := [result.audit.status for result in results if result.audit]:
         counts |= {status: audits.count(status) for status in get_args(AuditStatus)}
     # A line for each rule suits grep and diff, and `indent` would turn off the fast encoder.
-    rules = ",\n".join(json.dumps(_entry(result)) for result in results)
+    rules = ",\n".join(dumps(_entry(result)) for result in results)
     return f'{{"summary": {json.dumps(counts)}, "rules": [\n{rules}\n]}}'
 
 
@@ -37,6 +38,7 @@ def _entry(result: Result) -> dict[str, Any]:
         "repair": result.repair and _repair(result.repair),
         "warnings": result.warnings,
         "assumes_correct_rounding": verdict.assumes_correct_rounding,
+        "error": verdict.error and error_entry(verdict.error),
         "rule": result.text,
         "pass": rule.pass_name,
         "instances": verdict.instances,
@@ -46,6 +48,21 @@ def _entry(result: Result) -> dict[str, Any]:
         "baseline_reason": result.known_reason or None,
         "audit": result.audit and result.audit.status,
         "audit_reason": (result.audit and result.audit.reason) or None,
+    }
+
+
+def dumps(value: Any) -> str:
+    """JSON has no word for infinity, but its readers take this number for it."""
+    return re.sub(r'(?<=[^\\]": )Infinity', "1e999", json.dumps(value))
+
+
+def error_entry(error: ErrorBound) -> dict[str, Any]:
+    return {
+        "unit": error.unit,
+        "proved": error.proved,
+        "found": error.found,
+        "inputs": {shown.label: shown.hex for shown in error.inputs},
+        "mode": error.mode,
     }
 
 

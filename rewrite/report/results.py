@@ -18,6 +18,7 @@ from rewrite.repair.repair import Repair
 FINDINGS = {
     "contradicted": "was proved, but the audit shows that it is wrong",
     "value": "changes the result",
+    "bound": "exceeds its error bound",
     "rounding": "rounds differently",
     "special": "differs at NaN, infinity or signed zero",
     "undefined": "makes a defined result undefined",
@@ -76,10 +77,17 @@ class Result:
     def warnings(self) -> tuple[str, ...]:
         is_vacuous = self.verdict.status == "vacuous"  # That verdict says what `dead` would.
         likely = [m.message for m in mistakes(self.rule) if not (is_vacuous and m.kind == "dead")]
-        warnings = (*likely, *self.verdict.warnings)
+        warnings = (*likely, *self._unbounded(), *self.verdict.warnings)
         if not self.finding and "XFAIL" in self.rule.marks:
             return (*warnings, "it is proved, but Mesa marks it XFAIL")
         return warnings
+
+    def _unbounded(self) -> list[str]:
+        error = self.verdict.error
+        if not (self.rule.decl.approximate and self.verdict.basis == "reals"):
+            return []
+        seen = f"; {error.found_text}" if error and error.found is not None else ""
+        return [f"it is proved over the reals only{seen}"]
 
     def modifiers(self) -> list[tuple[Span, str]]:
         """The instructions on which the counterexample sets modifiers, each with a caption."""

@@ -1,0 +1,143 @@
+"""From a rule with `within` to its verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from rewrite.accuracy.exact import Outcome
+from rewrite.accuracy.problem import Problem, is_unknown
+from rewrite.accuracy.search import Effort, Search
+from rewrite.core.graph import ordered
+from rewrite.core.lower import NoMeaning
+from rewrite.lang.accuracy import gives_floats
+from rewrite.lang.rules import Form, Rule
+from rewrite.lang.terms import Literal, unswizzled
+from rewrite.prove import error_example
+from rewrite.prove.verdict import ErrorBound, Settings, Verdict, round_up
+from rewrite.spec import modes
+from rewrite.spec.accuracy import BoundClaim, Goal, NoBound, bounded_instances
+from rewrite.spec.exact import FloatGraph
+from rewrite.spec.instances import Instance
+
+Tick = Callable[[], None]
+
+
+class Subject(NamedTuple):
+    """One float of one instance."""
+
+    claim: BoundClaim
+    search: Search
+
+    @staticmethod
+    def of(claim: BoundClaim, goal: Goal) -> Subject:
+        for node in filter(is_unknown, ordered([goal.result])):
+            name = str(node.detail).split()[1]
+            raise NoBound(f"`{name}` is approximate; state its error with `limit {name}(...)`")
+        variables = {value.node for lanes in claim.variables.values() for value in lanes}
+        return Subject(claim, Search(Problem(goal, variables)))
+
+    def error(
+        self, unit: str, scale: float, proved: float | None, found: Outcome | None
+    ) -> ErrorBound:
+        """`scale` is the size of the goal's bound in that unit."""
+        most = None if proved is None or proved == float("inf") else round_up(proved * scale, 4)
+        if not found:
+            return ErrorBound(unit, most)
+        inputs = error_example.inputs(self.claim, found.sample)
+        return ErrorBound(unit, most, found.least * scale, inputs, str(self.claim.instance.mode))
+
+
+def claims(rule: Rule, settings: Settings, tick: Tick) -> Iterator[BoundClaim]:
+    states = modes.checked_states(rule, settings.modes)
+    sized = [(form, sizing) for form in rule.forms for sizing in form.sizings]
+    for form, sizing in sorted(sized, key=lambda each: each[1][each[0].pattern.size] != 32):
+        graph = FloatGraph()
+        for instance in bounded_instances(form, sizing, states):
+            tick()
+            yield BoundClaim(graph, instance)
+
+
+def prove_bound(rule: Rule, settings: Settings, tick: Tick) -> Verdict:
+    """Every goal is sampled before any is proved: a wrong bound then needs no proof."""
+    subjects: dict[Goal, Subject] = {}
+    count, (unit, scale) = 0, unit_of(rule.forms[0]) if rule.forms else ("", 1.0)
+
+    def refuted(subject: Subject) -> Verdict | None:
+        worst = subject.search.worst
+        if worst.error <= 1:
+            return None
+        worst.climb(12 * settings.explain, 2048)
+        assert worst.found
+        shown = error_example.simplest(subject.search, worst.found)
+        goal, form = subject.search.problem.written, rule.forms.index(subject.claim.form)
+        example = error_example.counterexample(subject.claim, goal, shown, form)
+        error = subject.error(unit, scale, None, shown)
+        return Verdict(
+            "refuted", kind="bound", counterexample=example, instances=count, error=error
+        )
+
+    for claim in claims(rule, settings, tick):
+        count += 1
+        for goal in claim.goals():
+            if goal not in subjects:
+                subject = subjects[goal] = Subject.of(claim, goal)
+                subject.search.sample()
+                if verdict := refuted(subject):
+                    return verdict
+    if not subjects:
+        return Verdict(
+            "vacuous",
+            reason="the guard never holds"
+            if any(f.sizings for f in rule.forms)
+            else "no size fits",
+        )
+    most, doubtful = 0.0, None
+    for subject in subjects.values():
+        # Once one goal is out of time the rule cannot be proved, only refuted.
+        effort = Effort(settings.timeout * (0.01 if doubtful else 1), settings.llvm, tick)
+        most = max(most, subject.search.bound(effort, is_stated=True))
+        if verdict := refuted(subject):
+            return verdict
+        doubtful = doubtful or (subject if most > 1 else None)
+    worst = max(subjects.values(), key=lambda s: (s.search.worst.error, bool(s.search.worst.found)))
+    found = worst.search.worst.found
+    if doubtful:
+        bits, mode = doubtful.search.problem.result.bits, doubtful.claim.instance.mode
+        reason = f"the bound was neither proved nor refuted, at {bits} bits in {mode}"
+        error = worst.error(unit, scale, None, found)
+        reason += f"; {error.found_text}" if found else ""
+        return Verdict("unknown", reason=reason, instances=count, gave_up=True, error=error)
+    if not found:
+        if any(subject.search.domain.count for subject in subjects.values()):
+            reason = "could not tell whether the guard ever holds where the pattern has a value"
+            return Verdict("unknown", reason=reason)
+        return Verdict("vacuous", reason="the guard never holds where the pattern has a real value")
+    error = worst.error(unit, scale, most, found)
+    error = replace(error, proved=min(error.proved or 0.0, scale))
+    return Verdict("proved", "bound", instances=count, error=error)
+
+
+def unit_of(form: Form) -> tuple[str, float]:
+    """What errors are reported in, and the size of the rule's bound in that."""
+    assert form.accuracy
+    (size, unit), *others = form.accuracy.bounds
+    if isinstance(size := unswizzled(size), Literal) and size.value > 0 and not others:
+        return unit, float(size.value)
+    return "bound", 1.0
+
+
+def sampled_error(instance: Instance) -> ErrorBound | None:
+    """For a rule without a bound: the worst finite error that a short search finds."""
+    if not gives_floats(instance.form.pattern):
+        return None
+    try:
+        claim = BoundClaim(FloatGraph(), instance)
+        subjects = [Subject.of(claim, goal) for goal in claim.goals_in("ulp")]
+    except (NoBound, NoMeaning):
+        return None
+    for subject in subjects:
+        subject.search.sample(2048, 4)
+    errors = [s.error("ulp", 1.0, None, s.search.worst.finite) for s in subjects]
+    return max(errors, key=lambda error: error.found or 0.0)
