@@ -8,6 +8,7 @@ from rewrite import jit
 from rewrite.core.conditions import same_value
 from rewrite.core.graph import NAN_INPUT, ordered
 from rewrite.solve import lemmas, samples, sat_sweep, solvers, splits
+from rewrite.solve.integers import over_integers
 from rewrite.solve.order import Orderings
 from rewrite.solve.search import UNKNOWN, UNSAT, Outcome, Search, Step, conjuncts, implied
 
@@ -214,9 +215,17 @@ LEAF: tuple[Step, ...] = (
     with_lemmas,
 )
 BRIEF: tuple[Step, ...] = (*LEAF, many_samples)
-PART: tuple[Step, ...] = (*LEAF, few_samples, each_admitted_value, with_lemmas_longer, whole_query)
+PART: tuple[Step, ...] = (
+    *LEAF,
+    few_samples,
+    over_integers,
+    each_admitted_value,
+    with_lemmas_longer,
+    whole_query,
+)
 THOROUGH: tuple[Step, ...] = (
     each_disjunct,
+    over_integers,
     with_sat_sweep,
     every_small_input,
     each_arm,
