@@ -6,7 +6,6 @@ solver may be spurious, so it counts only once the evaluator has replayed it.
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from typing import NamedTuple
 from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Node, ordered
 from rewrite.core.primitives import APPROXIMATE
-from rewrite.solve import demand, smt, solvers
+from rewrite.solve import clock, demand, smt, solvers
 from rewrite.solve.samples import Point
 from rewrite.solve.simplify import NormalGraph
 
@@ -33,15 +32,15 @@ UNSAT, UNKNOWN = Outcome(unsat=True), Outcome()
 
 
 class Budget:
-    """CPU time, and the optional tools that may be used."""
+    """Time on the `clock`, and the optional tools that may be used."""
 
     def __init__(self, seconds: float, bitwuzla: bool = False, llvm: bool = False) -> None:
-        self.deadline = time.process_time() + seconds
+        self.deadline = clock.now() + seconds
         self.bitwuzla = bitwuzla
         self.llvm = llvm
 
     def left(self, most: float = float("inf"), share: float = 1.0) -> float:
-        return max(0.0, min(most, (self.deadline - time.process_time()) * share))
+        return max(0.0, min(most, (self.deadline - clock.now()) * share))
 
     def part(self, share: float) -> Budget:
         return Budget(self.left(share=share), self.bitwuzla, self.llvm)

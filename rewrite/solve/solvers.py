@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import z3
 
+from rewrite.solve import clock
 from rewrite.solve.smt import Query
 
 # z3 counts its own work. A short try is limited by that count, which needs no clock.
@@ -31,6 +32,11 @@ _answers: dict[str, Answer] = {}
 
 def ask_z3(query: Query, seconds: float, tactic: str = "") -> Answer:
     """`tactic` names a z3 tactic to use in the place of its usual solver."""
+    if clock.is_counting():
+        steps = max(1, int(seconds * _STEPS_PER_SECOND))
+        counted, used = _count_z3(query.text, query.logic, tactic, steps)
+        clock.spend(used / _STEPS_PER_SECOND)
+        return counted
     answer = _answers.get(query.text)
     if answer is None:
         answer = _run_z3(query, seconds, tactic)
@@ -42,11 +48,15 @@ def ask_z3(query: Query, seconds: float, tactic: str = "") -> Answer:
 @lru_cache(maxsize=2)
 def _solver(text: str, logic: str, tactic: str) -> Any:
     """Kept, so that a longer try goes on from what a short one learned."""
+    return _new_solver(text, logic, tactic)
+
+
+def _new_solver(text: str, logic: str, tactic: str, context: Any = None) -> Any:
     if tactic or logic == "QF_BVFP":
-        solver = z3.Tactic(tactic or "qffp").solver()
+        solver = z3.Tactic(tactic or "qffp", context).solver()
     else:
         # z3's solver for finite domains goes straight to SAT, and starts the fastest.
-        solver = z3.SolverFor("QF_FD") if logic == "QF_BV" else z3.SimpleSolver()
+        solver = z3.SolverFor("QF_FD", context) if logic == "QF_BV" else z3.SimpleSolver(context)
     solver.from_string(text)
     return solver
 
@@ -63,6 +73,19 @@ def _run_z3(query: Query, seconds: float, tactic: str, is_retry: bool = False) -
     if result == z3.unknown and "sat.giveup" in solver.reason_unknown() and not is_retry:
         _solver.cache_clear()  # One that was stopped while it bit-blasted never recovers.
         return _run_z3(query, seconds, tactic, is_retry=True)
+    return _answer(solver, result)
+
+
+@lru_cache(maxsize=1024)
+def _count_z3(text: str, logic: str, tactic: str, steps: int) -> tuple[Answer, int]:
+    """The answer and the steps that it took. In a new context, earlier queries change neither."""
+    solver = _new_solver(text, logic, tactic, z3.Context())
+    solver.set("rlimit", steps)
+    answer = _answer(solver, solver.check())
+    return answer, getattr(solver.statistics(), "rlimit_count", 0)
+
+
+def _answer(solver: Any, result: Any) -> Answer:
     if result != z3.sat:
         return UNSAT if result == z3.unsat else UNKNOWN
     model = solver.model()
