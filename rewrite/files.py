@@ -5,9 +5,9 @@ import os
 import stat
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
-from secrets import token_hex
 from typing import BinaryIO
 
 from rewrite.errors import Span, error
@@ -44,7 +44,11 @@ def os_errors(action: str = "") -> Iterator[None]:
 def read_text(path: Path, limit: int, errors: str = "strict") -> str:
     """UTF-8 text with plain line ends. A file of more than `limit` bytes is refused."""
     with os_errors(f"read {path}"), path.open("rb") as stream:
-        return read_stream(stream, str(path), limit, errors)
+        data = stream.read(limit + 1)
+        if inputs := _inputs.get():
+            inputs.seen[str(path), _real_file(path), _digest(data)] = None
+            inputs.are_complete &= not is_stream(path)
+    return read_stream(BytesIO(data), str(path), limit, errors)
 
 
 def read_stream(stream: BinaryIO, name: str, limit: int, errors: str = "strict") -> str:
@@ -61,6 +65,67 @@ def read_stream(stream: BinaryIO, name: str, limit: int, errors: str = "strict")
     except UnicodeDecodeError as problem:
         line = problem.object.count(b"\n", 0, problem.start) + 1
         raise error("the file is not UTF-8 text", Span(name, line), "save it as UTF-8") from None
+
+
+def is_file(path: Path) -> bool:
+    """For a search among several places, where a file that appears later changes the result."""
+    if inputs := _inputs.get():
+        real = _real_file(path)
+        inputs.seen[str(path), real, ""] = None
+        return bool(real)
+    return path.is_file()
+
+
+class Inputs:
+    """What `read_text` and `is_file` found."""
+
+    def __init__(self) -> None:
+        # A path, the file that it led to if any, and its digest if it was read.
+        self.seen: dict[tuple[str, str, str], None] = {}
+        self.are_complete = True  # With these unchanged, the same work gives the same result.
+
+
+_inputs: ContextVar[Inputs | None] = ContextVar("inputs", default=None)
+
+
+@contextmanager
+def watching() -> Iterator[Inputs]:
+    token = _inputs.set(inputs := Inputs())
+    try:
+        yield inputs
+    finally:
+        _inputs.reset(token)
+
+
+def note_unseen_input() -> None:
+    """The work at hand depends on something that `watching` cannot record."""
+    if inputs := _inputs.get():
+        inputs.are_complete = False
+
+
+def is_unchanged(name: str, real: str, digest: str) -> bool:
+    """For an item of `Inputs.seen`."""
+    try:
+        if _real_file(Path(name)) != real:
+            return False
+        if not digest:
+            return True
+        from hashlib import file_digest
+
+        with open(name, "rb") as stream:
+            return file_digest(stream, "sha256").hexdigest() == digest
+    except (OSError, ValueError):
+        return False
+
+
+def _real_file(path: Path) -> str:
+    return os.path.realpath(path) if path.is_file() else ""
+
+
+def _digest(data: bytes) -> str:
+    from hashlib import sha256  # `--help` does not need it.
+
+    return sha256(data).hexdigest()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -87,7 +152,7 @@ def write_files(texts: Mapping[Path, str | bytes]) -> None:
 
 def _write_draft(target: Path, data: bytes, cleanup: ExitStack) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{token_hex(8)}.tmp")
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     with draft.open("xb") as stream:
         cleanup.callback(draft.unlink, missing_ok=True)
         stream.write(data)

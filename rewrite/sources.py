@@ -1,4 +1,7 @@
-"""From the paths that a user names to their rules."""
+"""From the paths that a user names to their rules.
+
+The language loads on first use: a run that the cache answers only lists the files.
+"""
 
 from __future__ import annotations
 
@@ -7,14 +10,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rewrite.core.dialect import dialects
-from rewrite.core.table import builtins
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
-from rewrite.files import os_errors, read_text
+from rewrite.files import note_unseen_input, os_errors, read_text
 from rewrite.lang import limits
-from rewrite.lang.load import Loader
-from rewrite.lang.rules import Rule, RuleSet, is_table
+
+if TYPE_CHECKING:
+    from rewrite.lang.load import Loader
+    from rewrite.lang.rules import Rule, RuleSet
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds the library inside the package; a checkout has it beside the package.
@@ -29,6 +33,9 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
     A `.py` table is a program. It runs only when it is named, never from a folder.
     Raises `InputError` with every problem in every file.
     """
+    from rewrite.core.dialect import dialects
+    from rewrite.lang.rules import RuleSet
+
     given = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
     if not all(isinstance(path, str | PathLike) for path in given):
         raise error("rules are named by a path, or a list of paths")
@@ -36,6 +43,7 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
     result = RuleSet(scopes=loader.scopes)
     for path in rule_files(given):
         if table := next(filter(None, (d.read_rules(path) for d in dialects().values())), None):
+            note_unseen_input()  # A table is a program, and may read anything.
             result.rules += table.rules
             result.scopes.update(table.scopes)
             result.origins.update(table.origins)
@@ -52,6 +60,8 @@ def load(paths: Iterable[str | PathLike[str]] | str | PathLike[str]) -> RuleSet:
 @os_errors()
 def load_text(text: str, file: str = "<text>") -> RuleSet:
     """The rules of one file's text. Its imports are looked for beside `file`."""
+    from rewrite.lang.rules import RuleSet
+
     if len(text) > limits.FILE_BYTES:
         raise error(f"{file} is larger than the limit of {limits.FILE_BYTES >> 20} MiB")
     loader = make_loader()
@@ -62,6 +72,8 @@ def load_text(text: str, file: str = "<text>") -> RuleSet:
 
 def load_edited(path: Path, text: str) -> list[Rule]:
     """The rules that a file of either kind would have, with this text."""
+    from rewrite.core.dialect import dialects
+
     tables = (each.read_rules(path, text) for each in dialects().values())
     return (next(filter(None, tables), None) or load_text(text, str(path))).rules
 
@@ -139,6 +151,8 @@ def is_rule_file(path: Path) -> bool:
 
 def holds_rules(path: Path) -> bool:
     """Whether the name is that of a `.rw` file or of a Mesa table, or of a link to one."""
+    from rewrite.lang.rules import is_table
+
     real = path.resolve()
     if is_rule_file(path) or is_rule_file(real):
         return True
@@ -147,11 +161,17 @@ def holds_rules(path: Path) -> bool:
 
 def files_read(rule_set: RuleSet) -> list[Path]:
     """The files that the rules came from, with their imports."""
+    from rewrite.core.dialect import dialects
+
     files = [Path(name) for name in rule_set.scopes]
     return [*files, *(more for f in files for d in dialects().values() for more in d.files_read(f))]
 
 
 def make_loader() -> Loader:
+    from rewrite.core.dialect import dialects
+    from rewrite.core.table import builtins
+    from rewrite.lang.load import Loader
+
     library = [LIBRARY, *(folder for each in dialects().values() for folder in each.library)]
     scope = builtins().copy()
     for each in dialects().values():

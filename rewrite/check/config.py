@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -66,6 +65,8 @@ def find_config(start: Path | None = None) -> Config:
     for path in (parent / "pyproject.toml" for parent in (folder, *folder.parents)):
         if not os.path.isfile(path):
             continue
+        import tomllib
+
         try:
             tools = tomllib.loads(read_text(path, 1 << 20)).get("tool")
         except (ValueError, RecursionError) as problem:  # also for a number of 5,000 digits

@@ -7,6 +7,7 @@ from contextlib import closing
 
 from rewrite.check.cache import Cache
 from rewrite.check.jobs import Failure, Item, Outcome, Resources, Task
+from rewrite.files import note_unseen_input
 
 
 def run_task(
@@ -37,7 +38,9 @@ def run_task(
         with closing(_start(task, [items[alike[key][0]] for key in missing], resources)) as answers:
             for finished, (position, answer) in enumerate(answers, 1):
                 outcome = task.failed(answer) if isinstance(answer, Failure) else answer
-                if cache and not (isinstance(answer, Failure) and answer.may_be_a_fluke):
+                if isinstance(answer, Failure) and answer.may_be_a_fluke:
+                    note_unseen_input()
+                elif cache:
                     cache.put(missing[position], vars(outcome))
                 settle(missing[position], outcome)
                 if resources.progress:

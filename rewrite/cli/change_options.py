@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
 from rewrite.cli.options import echo
-from rewrite.cli.warnings import print_notes
-from rewrite.lang.rules import RuleSet
-from rewrite.report.baseline import Baseline, read_baseline
+
+if TYPE_CHECKING:
+    from rewrite.lang.rules import RuleSet
+    from rewrite.report.baseline import Baseline
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 _OPTIONS = (
@@ -37,6 +38,8 @@ def change_options(command: _Command) -> _Command:
 
 def open_baseline(path: str | None, updating: bool, narrowed_by: str) -> Baseline:
     """`narrowed_by` is the option that leaves some rules out of this run, if any."""
+    from rewrite.report.baseline import Baseline, read_baseline
+
     if updating and not path:
         raise click.UsageError("--update-baseline needs --baseline FILE")
     if updating and narrowed_by:
@@ -57,6 +60,7 @@ def note_gone(count: int) -> None:
 
 def rules_at(paths: Sequence[str], revision: str) -> RuleSet:
     from rewrite.check.since import load_at
+    from rewrite.cli.warnings import print_notes
 
     before = load_at(paths, revision)
     if not before.rules:

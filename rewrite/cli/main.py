@@ -14,7 +14,19 @@ import click
 from rewrite.errors import InputError
 from rewrite.files import os_errors
 
-_COMMANDS = ("check", "gen", "apply", "error", "eval", "ops", "import", "lint", "fmt", "lsp")
+# With what `--help` says of each, so that it imports none.
+_COMMANDS = {
+    "check": "Prove rules, or show why they are wrong.",
+    "gen": "Compile rules into a matcher.",
+    "apply": "Rewrite NIR or ACO dumps with rules, and report the counts.",
+    "error": "Measure how accurate rules are.",
+    "eval": "Evaluate a term, such as: eval 'fadd(a, b)' a=1.5 b=0x3f800000",
+    "ops": "List the opcodes, or show the definition of one.",
+    "import": "Turn a Mesa table into .rw files.",
+    "lint": "Find shadowed rules, loops, needless guards and more.",
+    "fmt": "Format .rw files, or folders of them, in place.",
+    "lsp": "Run the language server on standard input and output.",
+}
 
 
 @contextmanager
@@ -54,6 +66,10 @@ class _Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -15,13 +16,13 @@ import click
 
 from rewrite.check.config import PROVER_KEYS, Config, find_config
 from rewrite.check.jobs import Resources
-from rewrite.check.runner import NotProved, check_rules, require_proved
 from rewrite.errors import error
-from rewrite.lang.rules import Rule
 from rewrite.prove.verdict import Settings, Verdict
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+    from rewrite.lang.rules import Rule
 
 _REFUSALS_SHOWN = 5
 
@@ -41,11 +42,15 @@ class Proving:
         return rule_paths(given, self.config)
 
     def check(self, rules: Sequence[Rule]) -> list[Verdict]:
+        from rewrite.check.runner import check_rules
+
         with self.progress("proving") as resources:
             return check_rules(rules, self.settings, resources)
 
     def require(self, rules: Sequence[Rule]) -> list[Rule]:
         """As `require_proved`, but it names the rules that it refuses and exits with 1."""
+        from rewrite.check.runner import NotProved, require_proved
+
         try:
             with self.progress("proving") as resources:
                 return require_proved(rules, self.settings, resources)
@@ -108,8 +113,24 @@ def rule_paths(given: Sequence[str | os.PathLike[str]], config: Config) -> list[
     return [os.fspath(path) for path in given or config.paths]
 
 
+_printed: ContextVar[list[tuple[str, bool]] | None] = ContextVar("printed", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[list[tuple[str, bool]]]:
+    """The arguments of each `echo` inside."""
+    printed: list[tuple[str, bool]] = []
+    token = _printed.set(printed)
+    try:
+        yield printed
+    finally:
+        _printed.reset(token)
+
+
 def echo(text: str, err: bool = False) -> None:
     """Print styled text. The colours are dropped unless a terminal wants them."""
+    if (printed := _printed.get()) is not None:
+        printed.append((text, err))
     click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
 
 
@@ -139,7 +160,7 @@ _OPTIONS = (
     click.option(
         "--llvm/--no-llvm",
         default=None,
-        help="Try every input of a small rule when z3 gives up. [default: if llvmlite is there]",
+        help="Try every input of a small rule in compiled code. [default: on]",
     ),
     click.option("--scheduler", default="", metavar="ADDRESS", help="Prove on a Dask cluster."),
 )

@@ -11,7 +11,6 @@ import click
 from rewrite.check.config import Config
 from rewrite.errors import error
 from rewrite.files import is_stream, os_errors
-from rewrite.report.baseline import is_baseline
 from rewrite.sources import holds_rules
 
 # The value stays a string, because `Path` makes `./-` the same as `-`.
@@ -24,6 +23,8 @@ def file_or_stdout(given: str | None) -> Path | None:
 
 def check_results(outputs: Iterable[Path | None], inputs: Iterable[Path], config: Config) -> None:
     """For reports, matchers and dumps, which replace no file that people maintain."""
+    from rewrite.report.baseline import is_baseline
+
     files = [path for path in outputs if path]
     check_outputs(files, [*inputs, *config.files])
     for path in files:

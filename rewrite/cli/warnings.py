@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable
 
-import click
-
 from rewrite.check.mistakes import mistakes
+from rewrite.cli.options import echo
 from rewrite.lang.rules import Rule, RuleSet
 
 _MOST = 5
@@ -12,7 +11,7 @@ _MOST = 5
 
 def print_notes(rule_set: RuleSet) -> None:
     for note in dict.fromkeys(rule_set.notes):
-        click.echo(f"note: {note}", err=True)
+        echo(f"note: {note}", err=True)
 
 
 def warn_of_mistakes(rules: Iterable[Rule]) -> None:
@@ -20,6 +19,6 @@ def warn_of_mistakes(rules: Iterable[Rule]) -> None:
     own = (rule for rule in rules if not rule.from_table)
     found = [*dict.fromkeys(f"{r.span}: the rule {m.message}" for r in own for m in mistakes(r))]
     for text in found[:_MOST]:
-        click.echo(f"warning: {text}", err=True)
+        echo(f"warning: {text}", err=True)
     if more := found[_MOST:]:
-        click.echo(f"warning: and {len(more)} more, which `rewrite lint` lists", err=True)
+        echo(f"warning: and {len(more)} more, which `rewrite lint` lists", err=True)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean, error
+from rewrite.files import is_file
 from rewrite.lang import echoes, limits, loops
 from rewrite.lang import syntax as s
 from rewrite.lang.characters import foreign_character
@@ -85,7 +86,7 @@ class Loader:
     def locate(self, statement: s.Import, file: str) -> Path:
         folders = [Path(file).parent, *self.library]
         try:
-            return next(p for folder in folders if (p := folder / statement.path).is_file())
+            return next(p for folder in folders if is_file(p := folder / statement.path))
         except (StopIteration, OSError, ValueError):
             near = (p.name for folder in folders for p in folder.glob("*.rw"))
             hint = did_you_mean(statement.path, near)

@@ -5,13 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context
 from numbers import Real
 from typing import Any, Literal
 
-from rewrite.core.modes import Mode
 from rewrite.errors import InputError, error
-from rewrite.lang.rules import MODES
 
 Status = Literal["proved", "refuted", "vacuous", "unknown"]
 AuditStatus = Literal["confirmed", "unconfirmed", "contradicted"]
@@ -48,6 +45,8 @@ def _modes(given: Iterable[str] | None) -> tuple[str, ...] | None:
     """Never empty: a rule that is checked in no mode would come out proved."""
     if given is None:
         return None
+    from rewrite.lang.rules import MODES  # A run that the cache answers loads no language.
+
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
     items: list[Any] = list(given) if is_list else [given]
     if not all(isinstance(item, str) for item in items):
@@ -58,6 +57,9 @@ def _modes(given: Iterable[str] | None) -> tuple[str, ...] | None:
 
 
 def _mode(name: str) -> str:
+    from rewrite.core.modes import Mode
+    from rewrite.lang.rules import MODES
+
     hint = f"the modes are {', '.join(MODES)} and all; each is tried at every float size"
     try:
         mode = str(Mode.parse(name))
@@ -124,6 +126,8 @@ class ErrorBound:
 
 def round_up(value: float, digits: int) -> float:
     """To so many decimal digits. The nearest double to those is never below the value."""
+    from decimal import ROUND_CEILING, Context
+
     return float(Context(digits, ROUND_CEILING).create_decimal(repr(float(value))))
 
 

@@ -114,7 +114,7 @@ def test_ctrl_c_during_start_up(write, tmp_path, module, code):
     write(f"first/{module}.py", f"import signal\n{code}")
     path = os.pathsep.join([str(tmp_path / "first"), os.environ.get("PYTHONPATH", "")])
     done = run(
-        "--help",
+        "ops",
         env={**os.environ, "PYTHONPATH": path},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
