@@ -15,10 +15,10 @@ def verdict_on(rule):
     return prove(load_text(str(rule)).rules[0], Settings(timeout=0.15, llvm=False))
 
 
-def random_rules(seed, count):
+def random_rules(seed, count, table=None):
     rng, rules = random.Random(seed), {}
     while len(rules) < count:
-        rules[random_rule(rng)] = None
+        rules[random_rule(rng, table)] = None
     return list(rules)
 
 
