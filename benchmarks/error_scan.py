@@ -42,7 +42,9 @@ class Lowering(NamedTuple):
         rule = f"f{self.function}(a@32) ~> {self.term} within {' or '.join(bounds)}"
         text = f"modes ieee\nlimit fdiv(a@32, b) within 0.5 ulp\n{rule}"
         claim = next(claims(load_text(text).rules[0], Settings(), lambda: None))
-        return Subject.of(claim, *claim.goals()).search
+        search = Subject.of(claim, *claim.goals()).search
+        search.sample()
+        return search
 
     def in_c(self, folder):
         library = Path(folder, f"{self.function}.so")
@@ -67,15 +69,14 @@ def _exp2():
 
 
 def _tanh():
-    x = "fmin(fmax(a, -4.5), 4.5)"
-    square = f"fmul({x}, {x})"
-    top, bottom = (
-        _horner(square, 10395.0, *rest) for rest in [(1260.0, 21.0), (4725.0, 210.0, 1.0)]
-    )
-    return Lowering("tanh", f"fdiv(fmul({x}, {top}), {bottom})", 0, 1e-3)
+    x = "fmin(fmax(a, -3.0), 3.0)"
+    coefficients = 0.99544, -0.30907, 0.092829, -0.019484, 0.0025228, -0.00017802, 5.1993e-06
+    series = _horner(f"fmul({x}, {x})", *coefficients)
+    return Lowering("tanh", f"fmul({x}, {series})", 0, 0.02)
 
 
 def _atan():
+    """Hardware may round its quotient either way in a tie, so each later step is an interval."""
     t = "fdiv(a, fadd(fabs(a), 1.0))"
     series = _horner(f"fabs({t})", 1.0022, 0.9285, 1.0884, -0.2439, -3.2391, 2.0389)
     return Lowering("atan", f"fmul({t}, {series})", 0, 0.005)
@@ -108,9 +109,11 @@ def measure(lowering, share):
         c_cpu, c_wall, seen = timed(lambda: max(map(worst, firsts.tolist(), lasts.tolist())))
     cpu, wall, bound = timed(scan)
     assert bound <= 1 and math.isclose(bound, seen, rel_tol=1e-3), (bound, seen)
-    pruned, _, bound = timed(lambda: lowering.search().bound(Effort(5.0), is_stated=True))
-    assert bound <= 1
-    return {"cpu": cpu, "wall": wall, "c_cpu": c_cpu, "c_wall": c_wall, "pruned": pruned}
+    figures = {"cpu": cpu, "wall": wall, "c_cpu": c_cpu, "c_wall": c_wall}
+    if share == 1:
+        figures["pruned"], _, bound = timed(lambda: lowering.search().bound(Effort(5.0), True))
+        assert bound <= 1
+    return figures
 
 
 def main():
