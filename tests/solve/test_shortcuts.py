@@ -51,6 +51,7 @@ def no_time_out(point=None):
             f"(assert {has_value(query, name, point.get(node.detail, 0))})"
             for name, node in (query.inputs.items() if point is not None else ())
             if not node.detail.startswith("position:")  # The step chooses those.
+            and name not in query.widen  # Those are ranks, and easy enough as they are.
         ]
         answer = ask(query._replace(text=query.text + "".join(pins)), SECONDS, tactic)
         assert answer.status != "unknown", query.text
