@@ -115,7 +115,8 @@ class Boxes(NamedTuple):
         A range is cut at its landmarks if it has any, and else at round keys.
         """
         lo, hi = self.lo[row, :, None], self.hi[row, :, None]
-        shift = np.maximum(np.frexp((hi - lo).astype(float))[1] - halvings, 0).astype(U)
+        top = (hi - lo) & ~((hi - lo) >> U(1))  # As a double it cannot round up to a power of two.
+        shift = np.maximum(np.frexp(top.astype(float))[1] - halvings, 0).astype(U)
         width = max(1 << halvings, len(axis.landmarks))
         starts = ((lo >> shift) + np.arange(1, width + 1, dtype=U)) << shift
         marks = np.array(axis.landmarks + [0] * (width - len(axis.landmarks)), U)

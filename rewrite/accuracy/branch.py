@@ -21,6 +21,7 @@ from rewrite.accuracy.total import total_error
 
 _BATCH = 6000  # parts; fewer would cost as much, in numpy's overhead
 _MOST_BOXES = 1 << 20
+_BOX_COST = 2000  # Analysing a box takes as long as trying so many inputs.
 _FARTHEST = 1e30  # times the target: errors beyond that are all alike
 
 
@@ -40,7 +41,10 @@ class Open(NamedTuple):
 
 class BranchAndBound:
     def __init__(self, progress: Progress, ideal: Ideal, inputs_only: bool) -> None:
+        """With `inputs_only` it clears the way for a scan: it splits the largest boxes first, and
+        ends once trying the inputs that are left would cost less than it has so far."""
         self.progress, self.ideal, self.domain = progress, ideal, progress.worst.domain
+        self.inputs_only, self.analysed = inputs_only, 0
         self.cuts = [] if inputs_only else ideal.cuts
         tests = dict.fromkeys(node.args[0] for node in ideal.switches if node.op == "bcsel")
         self.tests = [] if inputs_only else list(tests)
@@ -58,32 +62,32 @@ class BranchAndBound:
         """On the error everywhere, as far as the search has got."""
         return max(self.progress.settled, float(self.open.errors.max(initial=0.0)))
 
-    def run(self, smallest: float = 0.0, patience: float = INF) -> None:
-        """Boxes with at most `smallest` inputs stay open. It also ends, with its bound still valid,
-        when it is told to stop, or when that has hardly fallen for `patience` rounds."""
+    def run(self, patience: float = INF) -> None:
+        """It also ends, with its bound still valid, when it is told to stop, or when that has
+        hardly fallen for `patience` rounds."""
         progress, best, waited = self.progress, float(INF), 0
         with suppress(Stop):
             while waited < patience and self.open.boxes.size < _MOST_BOXES:
                 self.open = self.open.take(progress.still_open(self.open.errors))
                 progress.check()
-                can_split = (self.open.splits < INF).any(0)
-                can_split &= self.open.boxes.counts(len(self.domain.axes)) > smallest
+                can_split, urgency = (self.open.splits < INF).any(0), self.open.errors
+                if self.inputs_only:
+                    urgency = self.open.boxes.counts(len(self.axes))
+                    can_split &= (urgency > _BOX_COST) & (urgency.sum() > self.analysed * _BOX_COST)
                 if not can_split.any():
                     return
-                self._round(np.flatnonzero(can_split), smallest)
+                candidates = np.flatnonzero(can_split)
+                self._round(candidates[np.argsort(-urgency[candidates], kind="stable")])
                 waited, best = (waited + 1, best) if self.bound > best * 0.999 else (0, self.bound)
 
-    def _round(self, candidates: Indices, smallest: float) -> None:
-        most = _BATCH // (3 * len(self.axes))
-        if smallest:
-            most = _BATCH // (8 * len(self.axes))
-        picked = candidates[np.argsort(-self.open.errors[candidates], kind="stable")[:most]]
+    def _round(self, candidates: Indices) -> None:
+        picked = candidates[: _BATCH // ((8 if self.inputs_only else 3) * len(self.axes))]
         parents, is_left = self.open.take(picked), np.ones(self.open.boxes.size, bool)
         is_left[picked] = False
-        if not smallest:
+        if not self.inputs_only:
             self.progress.worst.sample_in(parents.boxes, 512)
         can_split = parents.splits < INF
-        halvings = int(np.clip(np.log2(_BATCH / can_split.sum()), 1, 6 if smallest else 4))
+        halvings = int(np.clip(np.log2(_BATCH / can_split.sum()), 1, 6 if self.inputs_only else 4))
         trials, rows, owners = [], [], []
         for row, axis in enumerate(self.axes):
             which = np.flatnonzero(can_split[row])
@@ -118,6 +122,7 @@ class BranchAndBound:
     def _analysed(self, boxes: Boxes, splits: np.ndarray) -> Open:
         """It also narrows each box to what its cuts and conditions can be."""
         lo, hi = boxes
+        self.analysed += boxes.size
         variables, first_cut = len(self.domain.axes), len(self.axes) - len(self.cuts)
         pairs = enumerate(zip(self.ideal.problem.variables, self.domain.axes, strict=True))
         inputs = {node: axis.over(lo[row], hi[row]) for row, (node, axis) in pairs}

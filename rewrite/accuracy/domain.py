@@ -13,7 +13,7 @@ from rewrite.accuracy.machines import Arrays
 from rewrite.accuracy.problem import Problem
 from rewrite.core.graph import Node, ordered
 
-_HALVINGS, _MOST_PARTS, _MOST_BOXES = 7, 4096, 64
+_HALVINGS, _SPARE_ROUNDS, _MOST_PARTS, _MOST_BOXES = 7, 6, 4096, 64
 
 
 class Domain:
@@ -39,7 +39,10 @@ class Domain:
         """Parts that are ruled out are dropped, and those beside a gap are split again."""
         parts = Boxes(np.zeros((1, 1), U), np.full((1, 1), axis.top, U))
         is_open = np.ones(1, bool)
-        while is_open.any() and parts.size < _MOST_PARTS:
+        # Where only single values can be ruled out, the gap would creep on for ever.
+        for _ in range(node.bits // _HALVINGS + _SPARE_ROUNDS):
+            if not is_open.any() or parts.size >= _MOST_PARTS:
+                break
             new = parts.take(is_open).split(0, axis, _HALVINGS)[0]
             inputs = {**self._hulls, node: axis.over(new.lo[0], new.hi[0])}
             enclosures = Enclosures(self.problem, Arrays(), inputs)

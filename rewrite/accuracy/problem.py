@@ -13,6 +13,8 @@ from rewrite.spec.accuracy import Goal
 from rewrite.spec.exact import FloatGraph
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
+_COMPARISONS = ("ieee_lt", "ieee_le", "ieee_eq")
+
 
 class Problem:
     def __init__(self, written: Goal, variables: set[Node]) -> None:
@@ -65,6 +67,9 @@ class _Expanding(FloatGraph):
         bits = node.bits
         if node.op == "flush" and self._is_flushed(args[0]):
             return args[0]  # Then a test in the replacement is the same node as the pattern's.
+        if node.op in _COMPARISONS:
+            a, b = map(self._narrowed, args)
+            args = (a, b) if a and b and a.bits == b.bits else args
         if node.detail == EXACT:
             if node.op == "ieee_tan":
                 sine, cosine = (self._real(op, *args) for op in ("ieee_sin", "ieee_cos"))
@@ -78,6 +83,15 @@ class _Expanding(FloatGraph):
             if node.op in ("ieee_atan2", "ieee_pow"):
                 return (self._angle if node.op == "ieee_atan2" else self._power)(*args)
         return self.intern(node.op, bits, node.is_float, args, node.detail)
+
+    def _narrowed(self, node: Node) -> Node | None:
+        """The same number in a smaller format, if it was only widened from that."""
+        if node.op == "ieee_convert":
+            return node.args[0] if node.args[0].bits < node.bits else None
+        inner = node.op in ("ieee_neg", "ieee_abs", "flush") and self._narrowed(node.args[0])
+        if not inner or node.op == "flush":  # What was widened is not denormal.
+            return inner or None
+        return self.apply(node.op, inner.bits, inner)
 
     def _is_flushed(self, node: Node) -> bool:
         if node.op in ("ieee_neg", "ieee_abs", "ieee_min", "ieee_max"):
@@ -105,7 +119,7 @@ class _Expanding(FloatGraph):
             negated = self.apply("ieee_neg", bits, angle)
             mirrored = self._real("ieee_add", self._eighths(eighths, bits), negated)
             angle = self._if_less(a, b, mirrored, angle)
-        is_below = self.apply("ieee_is_negative", 1, y)
+        is_below = self.apply("ieee_is_negative", 1, y.args[0] if y.op == "flush" else y)
         return self.apply("bcsel", bits, is_below, self.apply("ieee_neg", bits, angle), angle)
 
     def _power(self, a: Node, b: Node) -> Node:

@@ -6,6 +6,7 @@ approximations may give, then input by input, and at last in exact arithmetic.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -27,21 +28,28 @@ class Scan:
         self.progress, self.worst = progress, progress.worst
         self.problem, self.axes = self.worst.problem, self.worst.domain.axes
         self.errors = RowErrors(self.problem, compiles)
+        self.unsettled = math.inf  # the most that the error can be where it has not finished
 
-    def run(self, boxes: Boxes) -> None:
-        """Raises `Stop` unless it gets a bound for them all."""
+    def run(self, boxes: Boxes, seconds_to_refine: float) -> None:
+        """Raises `Stop` unless it settles them all."""
         progress = self.progress
-        doubts = [self._doubtful(rows) for rows in self._rows(boxes)]
-        doubts.sort(key=lambda each: each[1].max(initial=0.0))
-        while doubts:
-            rows, errors = doubts.pop()
-            rows = rows.take(progress.still_open(errors))
-            doubts += map(self._doubtful, self._refined(rows) if rows.size else ())
+        parts, sizes = zip(*map(self._doubtful, self._rows(boxes)), strict=True)
+        rows, errors = Rows(*map(np.hstack, zip(*parts, strict=True))), np.concatenate(sizes)
+        order, done = np.argsort(-errors, kind="stable"), 0
+        progress.allow(seconds_to_refine)
+        while done < len(order):  # The worst first, so that the bound falls as it goes.
+            chosen = order[done : done + min(2 * done + 1, _RUNS_AT_ONCE)]
+            self.unsettled, done = float(errors[chosen[0]]), done + len(chosen)
+            doubts = [(rows.take(chosen), errors[chosen])]
+            while doubts:
+                some, their = doubts.pop()
+                some = some.take(progress.still_open(their))
+                doubts += map(self._doubtful, self._refined(some) if some.size else ())
+        self.unsettled = 0.0
 
     def _rows(self, boxes: Boxes) -> Iterator[Rows]:
-        for row, axis in enumerate(
-            self.axes
-        ):  # With one sign, consecutive keys are consecutive bits.
+        # With one sign, consecutive keys are consecutive bits.
+        for row, axis in enumerate(self.axes):
             boxes = boxes.cut_at(row, np.full((boxes.size, 1), axis.sign))[0]
         lo, hi = boxes.lo[: len(self.axes)], boxes.hi[: len(self.axes)]
         ends = [[axis.patterns(end[i]) for end in (lo, hi)] for i, axis in enumerate(self.axes)]

@@ -18,7 +18,7 @@ from rewrite.accuracy.worst import Worst
 MOST_INPUTS = 1 << 32  # that are all tried
 # Trying every input is sure to end, so it may take this many times the time limit.
 SCAN_ALLOWANCE = 24
-_SMALL_BOX = 1 << 19  # inputs: its parts cost more to analyse than to try
+_FEW = 1 << 19  # inputs, which cost less to try than to analyse
 _PATIENCE = 12  # rounds
 
 
@@ -48,7 +48,7 @@ class Search:
             return 0.0
         ideal, best = Ideal(self.problem), math.inf
         is_finite = bool(self.problem.variables) and count <= MOST_INPUTS
-        if not is_finite or (len(self.problem.variables) > 1 and count > _SMALL_BOX):
+        if not is_finite or (len(self.problem.variables) > 1 and count > _FEW):
             progress = Progress(self.worst, is_stated, effort.tick)
             progress.allow(effort.seconds * (0.5 if is_finite else 1))
             branches = BranchAndBound(progress, ideal, inputs_only=False)
@@ -59,13 +59,15 @@ class Search:
         progress = Progress(self.worst, is_stated, effort.tick)
         progress.allow(effort.seconds / 2)
         branches = BranchAndBound(progress, ideal, inputs_only=True)
-        branches.run(smallest=_SMALL_BOX)
+        branches.run()
         best = min(best, branches.bound)
-        progress.allow(effort.seconds * SCAN_ALLOWANCE)
-        with suppress(Stop):
-            left = branches.open.take(progress.still_open(branches.open.errors))
-            progress.check()
-            if left.boxes.size:
-                Scan(progress, effort.compiles).run(left.boxes.take((-left.errors).argsort()))
+        left = branches.open.take(progress.still_open(branches.open.errors))
+        if not left.boxes.size:
             return min(best, progress.settled)
-        return best
+        scan, seconds = Scan(progress, effort.compiles), effort.seconds * SCAN_ALLOWANCE
+        progress.allow(seconds)
+        with suppress(Stop):
+            progress.check()
+            worst_first = left.boxes.take((-left.errors).argsort())
+            scan.run(worst_first, seconds if is_stated else effort.seconds)
+        return min(best, max(progress.settled, scan.unsettled))
