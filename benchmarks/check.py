@@ -1,12 +1,16 @@
-"""`rewrite check` on Mesa's main table, beside plain z3. Times are CPU seconds of all processes.
+"""`rewrite check` with an empty cache. Times are CPU seconds of all processes.
 
-The peer gets the same opcode definitions with no simplifying, sampling or lemmas, and asks z3's
-default solver one query for each instance, with a cap of 2 CPU seconds.
+table    Mesa's main table, beside a released commit
+library  the rules that `rules/` has in common with that commit, beside it
+plain    the table's rules, beside plain z3 and plain Bitwuzla
+edits    the table after an edit, and with `--since`
+scaling  the table, and ten times as many rules
 """
 
 from __future__ import annotations
 
 import argparse
+import compileall
 import json
 import os
 import re
@@ -14,32 +18,20 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import z3
-
-from rewrite.core.graph import Node, OpenNans, ordered
-from rewrite.core.lower import NoMeaning
+from benchmarks.plain import beside_plain_solvers
+from rewrite.check.pool import core_count
 from rewrite.lang import syntax as s
 from rewrite.lang.parser import parse, parse_term
 from rewrite.lang.printer import statement_text
-from rewrite.lang.rules import Rule
-from rewrite.prove.relaxations import contractions
-from rewrite.solve import smt
-from rewrite.solve.exact import leaves_out_rounding
-from rewrite.solve.smt_reals import RealEncoder
-from rewrite.solve.solvers import interrupt_after
 from rewrite.sources import load
-from rewrite.spec import modes
-from rewrite.spec.claim import Claim
-from rewrite.spec.instances import Instance, cases
-from rewrite.spec.relaxations import OverReals, Relaxation
 
-PEER_CAP = 2.0
+ROOT = Path(__file__).parent.parent
+PARTS = ("table", "library", "plain", "edits", "scaling")
 SCALES = (1, 10)
 # Rules that run out of time cost the same in every copy, so the copies get little of it.
 SCALING_TIMEOUT = "0.1"
@@ -51,74 +43,67 @@ class Run(NamedTuple):
     verdicts: Counter[str]
 
     @property
-    def decided(self) -> int:
-        return self.verdicts.total() - self.verdicts["unknown"]
+    def figures(self) -> dict[str, float]:
+        return {"seconds": round(self.seconds, 2), "peak_mb": round(self.peak_mb), **self.verdicts}
 
 
-def check(path: Path, cache: Path, *flags: str) -> Run:
-    command = [sys.executable, "-m", "rewrite", "check", str(path), "--format", "json", "--no-llvm"]
-    environment = {**os.environ, "REWRITE_CACHE_DIR": str(cache)}
-    with tempfile.TemporaryFile() as report:
-        process = subprocess.Popen([*command, *flags], stdout=report, env=environment)
-        usage = os.wait4(process.pid, 0)[2]
-        report.seek(0)
-        verdicts = Counter(rule["verdict"] for rule in json.load(report)["rules"])
-    return Run(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, verdicts)
+class Version:
+    """A copy of the package, compiled to bytecode as an installed one is."""
+
+    def __init__(self, folder: Path, jobs: int, commit: str = "") -> None:
+        self.folder, self.jobs = folder, jobs
+        if commit:
+            folder.mkdir()
+            command = ["git", "-C", str(ROOT), "archive", commit, "rewrite", "rules"]
+            archive = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+            subprocess.run(["tar", "-xC", str(folder)], input=archive, check=True)
+        else:
+            shutil.copytree(ROOT / "rewrite", folder / "rewrite")
+        compileall.compile_dir(folder / "rewrite", quiet=1)
+
+    def check(self, path: Path, cache: str, *flags: str) -> Run:
+        command = [sys.executable, "-m", "rewrite", "check", str(path), "--format", "json"]
+        command += ["-j", str(self.jobs), *flags]
+        environment = {**os.environ, "REWRITE_CACHE_DIR": str(self.folder / "caches" / cache)}
+        with tempfile.TemporaryFile() as report:
+            process = subprocess.Popen(command, stdout=report, env=environment, cwd=self.folder)
+            usage = os.wait4(process.pid, 0)[2]
+            report.seek(0)
+            verdicts = Counter(rule["verdict"] for rule in json.load(report)["rules"])
+        run = Run(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, verdicts)
+        print(f"{self.folder.name}, {path.name}: {run.figures}", flush=True)
+        return run
 
 
-def plain_z3(rule: Rule) -> tuple[bool, int, float]:
-    """Whether z3 decided the rule, in how many queries, and the time that it took."""
-    start, answers = time.process_time(), []
-    try:
-        for goal, over_reals in _plain_goals(rule):
-            encoder = RealEncoder() if over_reals else smt.Encoder()
-            encoder.add(ordered([goal]))
-            solver = z3.Solver()
-            solver.from_string(encoder.query(goal).text)
-            with interrupt_after(solver, PEER_CAP):
-                answers.append(solver.check())
-    except NoMeaning:
-        answers = [z3.unknown]
-    # Every `sat` counts for the peer, though some rest on an approximation and would not replay.
-    decided = not rule.problem and (z3.sat in answers or z3.unknown not in answers)
-    return decided, len(answers), time.process_time() - start
+def beside_release(ours: Run, released: Run) -> dict[str, Any]:
+    assert ours.verdicts.total() == released.verdicts.total(), "they checked different rules"
+    ratio = round(released.seconds / ours.seconds, 2)
+    return {"rewrite": ours.figures, "release": released.figures, "ratio": ratio}
 
 
-def beside_plain_z3(table: Path, ours: Run) -> dict[str, float]:
-    with ProcessPoolExecutor() as pool:
-        results = list(pool.map(plain_z3, load(table).rules, chunksize=8))
-    decided, queries, seconds = map(sum, zip(*results, strict=True))
-    print(f"plain z3: {seconds:.1f} s, {queries} queries, {decided} decided", flush=True)
-    return {
-        "ratio": round(seconds / ours.seconds, 2),
-        "peer_seconds": round(seconds, 1),
-        "peer_decided": decided,
-    }
+def common_library(released: Path) -> Path:
+    """Takes out of the release's library each rule that has since been changed or dropped."""
 
+    def statements(file: Path) -> Sequence[s.Statement]:
+        return parse(file.read_text(), str(file))[0] if file.exists() else ()
 
-def _loosest_reading(claim: Claim) -> Relaxation:
-    """The peer is given one reading of a licence: the one that leaves out the most roundings."""
-    if claim.instance.licensed("inexact"):
-        return OverReals()
-    if not claim.instance.licensed("contract"):
-        return None
-    root = claim.form.pattern
-    ways = [w for w in contractions(claim)[0] if all(call is not root for call, _ in w.omitted)]
-    return max(ways, key=lambda way: len(way.omitted), default=None)
+    def kept(old: Sequence[s.Statement], new: Sequence[s.Statement]) -> Iterator[s.Statement]:
+        texts = {*map(statement_text, new)}
+        for each in old:
+            if isinstance(each, s.Loop):
+                alike = (n for n in new if isinstance(n, s.Loop) and head(n) == head(each))
+                if body := tuple(kept(each.body, [inner for n in alike for inner in n.body])):
+                    yield each._replace(body=body)
+            elif not isinstance(each, s.RuleDecl) or statement_text(each) in texts:
+                yield each
 
+    def head(loop: s.Loop) -> str:
+        return statement_text(loop._replace(body=()))
 
-def _plain_goals(rule: Rule) -> list[tuple[Node, bool]]:
-    goals = []
-    states = modes.checked_states(rule, None)
-    for form in rule.forms:
-        for sizing in form.sizings:
-            for mode in modes.combinations(modes.tested(form, sizing), states):
-                for case in cases(form, modes.in_mode(form.guard, sizing, mode)):
-                    instance = Instance(form, sizing, mode, case)
-                    claim = Claim(OpenNans(), instance)
-                    goal = claim.violation(way=_loosest_reading(claim))
-                    goals.append((goal, leaves_out_rounding(goal)))
-    return goals
+    for file in released.rglob("*.rw"):
+        common = kept(statements(file), statements(ROOT / "rules" / file.relative_to(released)))
+        file.write_text("\n".join(map(statement_text, common)))
+    return released
 
 
 def copy_with_one_rule_edited(table: Path, folder: Path) -> Path:
@@ -176,51 +161,61 @@ def distinct_copies(table: Path, folder: Path, count: int) -> Path:
     return folder
 
 
+def after_edits(version: Version, table: Path, cold: Run, scratch: Path) -> dict[str, float]:
+    warm = version.check(copy_with_one_rule_edited(table, scratch), "table")
+    assert warm.verdicts == cold.verdicts, warm.verdicts
+    checkout = checkout_with_ten_new_rules(table, scratch / "checkout")
+    since = version.check(checkout, "since", "--since", "HEAD")
+    assert since.verdicts.total() == 10, since.verdicts
+    runs = {"cold": cold, "one_rule_edited": warm, "since": since}
+    return {name: round(run.seconds, 2) for name, run in runs.items()}
+
+
+def scaling(version: Version, table: Path, scratch: Path) -> dict[int, dict[str, float]]:
+    figures = {}
+    for scale in SCALES:
+        rules = distinct_copies(table, scratch / f"x{scale}", scale)
+        run = version.check(rules, rules.name, "--timeout", SCALING_TIMEOUT, "--no-repairs")
+        count = run.verdicts.total()
+        figures[count] = run.figures | {"ms_per_rule": round(1000 * run.seconds / count, 2)}
+    return figures
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--no-scaling", action="store_true", help="skip the larger tables")
-    parser.add_argument("--no-peer", action="store_true", help="skip plain z3")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--only", nargs="+", choices=PARTS, metavar="PART")
+    parser.add_argument(
+        "--sample",
+        type=int,
+        metavar="N",
+        help="give the plain solvers every Nth rule, and leave out `edits` and `scaling`",
+    )
+    parser.add_argument("--release", default="06f51aa", metavar="COMMIT")
+    parser.add_argument("--jobs", type=int, default=core_count())
     arguments = parser.parse_args()
-    table = Path(os.environ["MESA_SRC"]) / "src/compiler/nir/nir_opt_algebraic.py"
+    parts = arguments.only or (PARTS[:3] if arguments.sample else PARTS)
+    table = Path(os.environ["MESA_SRC"], "src/compiler/nir/nir_opt_algebraic.py").resolve()
+    figures: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        cold = check(table, scratch / "cache")
-        print(
-            f"cold: {cold.seconds:.1f} s, {cold.peak_mb:.0f} MB, {dict(cold.verdicts)}", flush=True
-        )
-        warm = check(copy_with_one_rule_edited(table, scratch), scratch / "cache")
-        assert warm.verdicts == cold.verdicts, warm.verdicts
-        print(
-            f"one rule edited: {warm.seconds:.2f} s, {warm.seconds / cold.seconds:.1%}", flush=True
-        )
-
-        checkout = checkout_with_ten_new_rules(table, scratch / "checkout")
-        since = check(checkout, scratch / "empty", "--since", "HEAD")
-        assert since.verdicts.total() == 10, since.verdicts
-        share = since.seconds / cold.seconds
-        print(f"ten rules, --since: {since.seconds:.2f} s, {share:.1%}", flush=True)
-
-        peer = {} if arguments.no_peer else beside_plain_z3(table, cold)
-
-        per_rule = {}
-        for scale in () if arguments.no_scaling else SCALES:
-            rules = distinct_copies(table, scratch / f"x{scale}", scale)
-            run = check(
-                rules, scratch / f"cache{scale}", "--timeout", SCALING_TIMEOUT, "--no-repairs"
-            )
-            count = run.verdicts.total()
-            per_rule[count] = round(1000 * run.seconds / count, 2)
-            print(f"{count} rules: {run.seconds:.1f} s, {run.peak_mb:.0f} MB", flush=True)
-    figures = {
-        **peer,
-        "seconds": round(cold.seconds, 1),
-        "rules": cold.verdicts.total(),
-        "decided": cold.decided,
-        "recheck_share": round(warm.seconds / cold.seconds, 3),
-        "since_share": round(share, 3),
-        "peak_mb": round(cold.peak_mb),
-        "ms_per_rule": per_rule,
-    }
+        scratch, jobs = Path(name), arguments.jobs
+        ours = Version(scratch / "today", jobs)
+        if "table" in parts or "library" in parts:
+            release = Version(scratch / "release", jobs, arguments.release)
+        if "table" in parts or "edits" in parts:
+            cold = ours.check(table, "table")
+        if "table" in parts:
+            figures["table"] = beside_release(cold, release.check(table, "table"))
+        if "library" in parts:
+            rules = common_library(release.folder / "rules")
+            figures["library"] = beside_release(*(v.check(rules, "rules") for v in (ours, release)))
+        if "plain" in parts:
+            figures["plain"] = beside_plain_solvers(load(table).rules[:: arguments.sample], jobs)
+        if "edits" in parts:
+            figures["edits"] = after_edits(ours, table, cold, scratch)
+        if "scaling" in parts:
+            figures["scaling"] = scaling(ours, table, scratch)
     print(json.dumps(figures))
 
 
