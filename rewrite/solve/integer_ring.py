@@ -76,7 +76,7 @@ class Ring:
         self.facts: list[str] = []  # in SMT-LIB
         self.monomials: set[Monomial] = set()  # the true products that `facts` name
         self.products: dict[Terms, None] = {}  # whose bounds do not follow linearly
-        self._bounds: dict[Terms, Bounds] = {frozenset(): (0, 0)}
+        self.known: dict[Terms, Bounds] = {frozenset(): (0, 0)}  # see `bounds`
         self._made: dict[object, Poly] = {}
         self._fractions: dict[object, tuple[Poly, Poly]] = {}  # what each quotient divides
         self._calls: dict[object, list[tuple[Sequence[Poly], Poly]]] = defaultdict(list)
@@ -115,15 +115,15 @@ class Ring:
         )
 
     def bounds(self, terms: Terms) -> Bounds:
-        if terms not in self._bounds:
+        if terms not in self.known:
             low = high = 0
             for monomial, coefficient in terms:
                 each = coefficient, coefficient
                 for i in monomial:
                     each = _times(each, self.ranges[i])
                 low, high = low + each[0], high + each[1]
-            self._bounds[terms] = low, high
-        return self._bounds[terms]
+            self.known[terms] = low, high
+        return self.known[terms]
 
     def narrow(self, terms: Terms, low: int, high: int) -> Bounds:
         known = self.bounds(terms)
@@ -131,13 +131,13 @@ class Ring:
         if low > high:
             raise Infeasible
         if (low, high) != known:
-            self._bounds[terms] = low, high
-            self._bounds[frozenset((m, -c) for m, c in terms)] = -high, -low
+            self.known[terms] = low, high
+            self.known[frozenset((m, -c) for m, c in terms)] = -high, -low
         return low, high
 
     def assume(self, x: Poly, value: int) -> None:
         """From here on, an unknown that this equation gives is written in terms of the others."""
-        self.facts.append(f"(= {x} {_number(value)})")
+        self.facts.append(f"(= {x} {number(value)})")
         x.within(value, value)
         x = self._substituted(x)
         for monomial, sign in sorted(x.terms, reverse=True):
@@ -228,7 +228,7 @@ class Ring:
         if low == high:
             return self.constant(low)
         if low + 1 == high:
-            return self.bit(f"(>= {x} {_number(high * divisor)})") + low
+            return self.bit(f"(>= {x} {number(high * divisor)})") + low
         result = self.unknown(low, high)
         self.facts.append(f"(<= 0 {x - result * divisor} {divisor - 1})")
         self._fractions[result.key] = x, self.constant(divisor)
@@ -279,39 +279,23 @@ class Ring:
                 return f"(not x{i})"
         return f"(= {x} 1)"
 
-    def script(self, multiplies: bool) -> tuple[list[str], list[str]]:
-        """Declarations and facts. Unless it `multiplies`, a monomial is a separate unknown."""
-        facts = [*dict.fromkeys(self.facts)]
-        numbers = [i for i in range(len(self.ranges)) if i not in self.bits]
-        limits = [(f"x{i}", self.ranges[i]) for i in numbers]
-        limits += [(str(Poly(self, terms, 0)), self.bounds(terms)) for terms in self.products]
-        facts += [f"(<= {_number(low)} {x} {_number(high)})" for x, (low, high) in limits]
-        monomials = sorted(self.monomials)
-        if multiplies:
-            facts += [f"(= {_name(m)} (* {' '.join(f'x{i}' for i in m)}))" for m in monomials]
-        lines = [f"(declare-const x{i} Bool)" for i in sorted(self.bits)]
-        lines += [f"(declare-const {_name(m)} Int)" for m in (*zip(numbers), *monomials)]
-        return lines, facts
-
     def text(self, x: Poly) -> str:
-        parts = [_number(x.offset)]
+        parts = [number(x.offset)]
         for monomial, coefficient in sorted(x.terms):
             factors = tuple(i for i in monomial if i not in self.bits)
             if len(factors) > 1:
                 self.monomials.add(factors)
-            term = (
-                f"(* {_number(coefficient)} {_name(factors)})" if factors else _number(coefficient)
-            )
+            term = f"(* {number(coefficient)} {name(factors)})" if factors else number(coefficient)
             bits = " ".join(f"x{i}" for i in monomial if i in self.bits)
             parts.append(f"(ite (and {bits}) {term} 0)" if bits else term)
         return f"(+ {' '.join(parts)})" if x.terms else parts[0]
 
 
-def _name(monomial: Monomial) -> str:
+def name(monomial: Monomial) -> str:
     return "".join(f"x{i}" for i in monomial)
 
 
-def _number(value: int) -> str:
+def number(value: int) -> str:
     return str(value) if value >= 0 else f"(- {-value})"
 
 

@@ -33,12 +33,9 @@ class Values:
         """Each is read in the light of those before it."""
         for condition in conditions:
             self.ring.assume(self.unsigned(condition), 1)
-            if condition is not conditions[-1]:
-                self._residues.clear()
-                self.residue(
-                    condition
-                )  # Now that a test's answer is known, it bounds the operands.
-                self._residues.clear()
+            self._residues.clear()
+            self.residue(condition)  # Now that a test's answer is known, it bounds the operands.
+            self._residues.clear()
 
     def unsigned(self, node: Node) -> Poly:
         return self.ring.remainder(self.residue(node), 1 << node.bits)
@@ -97,8 +94,7 @@ class Values:
                 overflows = ring.floor(result + size // 2, size)
                 return (result - overflows * (size // 2)).within(-size // 2, size // 2 - 1)
             case "irem":
-                rest = self._modulo(self._magnitude(a), self._magnitude(b))
-                return self._negated_if(self._sign(a), rest)
+                return self._negated_if(self._sign(a), self._magnitude(node))
             case "ishl" if node.bits > 1:
                 return residue(a) * self._power(b, node.bits)
             case "ushr" | "ishr" if node.bits > 1:
@@ -150,6 +146,8 @@ class Values:
         return self._select(condition, x * -1, x)
 
     def _magnitude(self, node: Node) -> Poly:
+        if node.op == "irem":
+            return self._modulo(*map(self._magnitude, node.args))
         return self._negated_if(self._sign(node), self.signed(node)).within(0, 1 << node.bits - 1)
 
     def _modulo(self, x: Poly, y: Poly) -> Poly:

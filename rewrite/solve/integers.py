@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from rewrite.core.graph import Node, ordered
-from rewrite.solve import smt, solvers
+from rewrite.solve import integer_query, solvers
 from rewrite.solve.integer_ring import Infeasible, TooLarge
 from rewrite.solve.integer_values import Values
 from rewrite.solve.positions import at_one_position, is_variable_shift
@@ -39,51 +39,44 @@ def by_algebra(search: Search) -> Outcome:
             problem = _Problem(search)
             if (outcome := problem.linear()) or problem.is_opaque:
                 return outcome
-            return problem.whole(_BRIEFLY) or _with_a_factor_pinned(search) or problem.by_cases()
+            return problem.whole(0.6) or _with_a_factor_pinned(search) or problem.by_cases()
     return UNKNOWN
 
 
 class _Problem:
     def __init__(self, search: Search) -> None:
         self.search, self.values = search, Values(search.nodes)
-        self.premises = sorted(
-            implied(search.graph, search.goal), key=lambda node: (len(ordered([node])), node.number)
-        )
-        self.is_feasible = False
+        self.premises = sorted(implied(search.graph, search.goal), key=_simplest_first)
+        self.is_feasible = self._has_model = False
         with suppress(Infeasible):
             self.values.assume(self.premises)
             self.is_feasible = True
         self.is_opaque = False  # The integers do not say enough: a true model did not replay.
 
     def linear(self) -> Outcome:
-        return self._ask(False, _BRIEFLY) if self.is_feasible else UNSAT
+        if not self.is_feasible:
+            return UNSAT
+        outcome = self._ask(False, _BRIEFLY / 4)
+        return outcome if outcome or self._has_model else self._ask(False, _BRIEFLY, 1)
 
-    def whole(self, seconds: float, seed: int = 1) -> Outcome:
-        return UNKNOWN if self.is_opaque else self._ask(True, seconds, seed)
+    def whole(self, seconds: float, attempt: int = 0) -> Outcome:
+        return UNKNOWN if self.is_opaque else self._ask(True, seconds, attempt)
 
-    def _ask(self, multiplies: bool, seconds: float, seed: int = 0) -> Outcome:
-        ring, inputs = self.values.ring, self.values.inputs
-        declarations, facts = ring.script(multiplies)
-        # z3's time on one query varies wildly with the order of its facts.
-        if seed > 1:
-            random.Random(seed).shuffle(facts)
-        # An answer holds the values of reals.
-        declarations += [f"(declare-const r{node.number} Real)" for node in inputs]
-        facts += [f"(= r{node.number} (to_real {x}))" for node, x in inputs.items()]
-        text = "".join([*declarations, *(f"(assert {fact})" for fact in facts)])
-        query = smt.Query(text, {f"r{node.number}": node for node in inputs}, "ALL")
+    def _ask(self, multiplies: bool, seconds: float, attempt: int = 0) -> Outcome:
+        ring = self.values.ring
+        query = integer_query.query(ring, self.values.inputs, multiplies, attempt)
         seconds = self.search.budget.left(seconds)
         answer = solvers.ask_z3(query, seconds) if seconds else solvers.UNKNOWN
         if answer.status != "sat":
             return UNSAT if answer.status == "unsat" else UNKNOWN
-        self.is_opaque = multiplies or not ring.monomials
+        self._has_model, self.is_opaque = True, multiplies or not ring.monomials
         model = {node: int(answer.model.get(name, 0)) for name, node in query.inputs.items()}
         return self.search.confirmed({str(n.detail): x % (1 << n.bits) for n, x in model.items()})
 
     def by_cases(self) -> Outcome:
         """In each case more is known, so more cancels."""
         search, graph = self.search, self.search.graph
-        settled = {node.args[0] if node.op == "inot" else node for node in self.premises}
+        settled = set(map(_test_of, self.premises))
         test = next((each for each in _tests(search) if each not in settled), None)
         if test and not self.is_opaque:
             return _every_case(
@@ -97,10 +90,20 @@ class _Problem:
             return outcome
         if shift := next(filter(is_variable_shift, search.nodes), None):
             return _every_case(search, _by_count(search, shift))
-        for seed in range(3, 8):
-            if not search.budget.left() or (outcome := self.whole(_BRIEFLY * seed / 2, seed)):
+        for attempt in range(3, 8):
+            if (outcome := self.whole(_BRIEFLY * attempt / 2, attempt)) or not search.budget.left():
                 break
         return outcome
+
+
+def _test_of(premise: Node) -> Node:
+    return premise.args[0] if premise.op == "inot" else premise
+
+
+def _simplest_first(premise: Node) -> tuple[int, bool, int]:
+    """`x != 0` narrows x only if its sign is known, so equations come after other tests."""
+    test = _test_of(premise)
+    return len(ordered([test])), test.op == "ieq", test.number
 
 
 def _every_case(search: Search, goals: Iterator[Node]) -> Outcome:

@@ -9,7 +9,7 @@ import z3
 
 from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Graph, ordered
-from rewrite.solve import integers, positions, samples
+from rewrite.solve import integer_query, integers, positions, samples
 from rewrite.solve.integer_values import Values
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
@@ -91,9 +91,8 @@ def test_each_node_can_have_its_value_whatever_is_assumed(batch):
             values.ring.facts.append(
                 f"(= {x} (- {right[node]} {(right[node] > ends[node]) << node.bits}))"
             )
-        declarations, facts = values.ring.script(multiplies=True)
         solver = z3.SimpleSolver()
-        solver.from_string("".join([*declarations, *(f"(assert {fact})" for fact in facts)]))
+        solver.from_string(integer_query.query(values.ring, {}, True, attempt=seed).text)
         assert solver.check() == z3.sat, seed
 
 
