@@ -1,4 +1,4 @@
-"""Wide products, quotients and rotations are decided with the default settings."""
+"""Wide products, quotients and rotations, and `contract` over powers and logarithms."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,8 @@ from rewrite.sources import load
 from tests.reference import identities
 from tests.reference.compare import compare, random_rules
 
-RULES = load(Path(__file__).parent / "cases/wide.rw").rules
+CASES = Path(__file__).parent / "cases"
+RULES = [*load(CASES / "wide.rw").rules, *load(CASES / "powers.rw").rules]
 
 
 @pytest.fixture
@@ -57,3 +58,10 @@ def test_the_reference_agrees(integers_alone, seed):
     counts, disputes = compare(random_rules(seed, 24, identities.WIDE))
     assert not disputes, "\n\n".join(disputes)
     assert counts["accepted"] == counts["proved"] >= 6
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_ROUNDS", 1))))
+def test_the_reference_agrees_about_powers(seed):
+    counts, disputes = compare(random_rules(seed, 6, identities.POWERS), timeout=1)
+    assert not disputes, "\n\n".join(disputes)
+    assert counts["accepted"] == counts["proved"] >= 1

@@ -309,7 +309,15 @@ ushr(ushr(a, u), v) => ushr(a, iadd(u, v))
 ishl(ishl(a, u), v) => ishl(ishl(a, v), u)
 """
 
-INTEGER, FLOAT, ROUNDING, VOP3, WIDE = (
+POWERS = """
+fmul(fexp2(x), fexp2(x)) => fexp2(fmul(x, 2.0)) if contract and not ftz and not rtz
+fmul(fexp2(x), fexp2(x)) => fexp2(fmul(x, 2.0)) if contract and not ftz
+frcp(fmul(fexp2(x), fexp2(x))) => fexp2(fmul(x, -2.0)) if contract and not ftz and not rtz
+fmul(fexp2(x), 2.0) => fexp2(fadd(x, 1.0)) if contract
+fexp2(u2f16(iand(a, 1))) => u2f16(iadd(iand(a, 1), 1)) if contract
+"""
+
+INTEGER, FLOAT, ROUNDING, VOP3, WIDE, POWERS = (
     [read_rule(line) for line in table.strip().splitlines()]
-    for table in (INTEGER, FLOAT, ROUNDING, VOP3, WIDE)
+    for table in (INTEGER, FLOAT, ROUNDING, VOP3, WIDE, POWERS)
 )
