@@ -77,6 +77,15 @@ def is_licensed_test(call: Call, licensed: frozenset[Call]) -> bool:
     return is_comparison(call) and (call in licensed or reads_one)
 
 
+def only_given(root: Call) -> set[Call]:
+    """The root, and what it selects or puts in a vector, unless something also computes on that."""
+    given, read = [root], list[Term]()
+    for call in given:
+        given += filter(None, map(producer, _moved(call)))
+        read += call.args[: len(call.args) - len(_moved(call))]
+    return {*given} - {*below(*read)}
+
+
 def _moved(call: Call) -> tuple[Term, ...]:
     """The operands that it only hands on: a select's arms, a vector's lanes, a modifier's value."""
     if "primitive" in call.op.attributes and call.op.name == "bcsel":

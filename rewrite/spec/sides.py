@@ -14,7 +14,7 @@ from rewrite.spec.effects import Effects
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import PROMISES, RESULT, Flags
-from rewrite.spec.relaxations import producer
+from rewrite.spec.relaxations import only_given, producer
 from rewrite.spec.roundings import Roundings
 
 
@@ -242,9 +242,12 @@ class Side(Roundings):
                 if has("nsz") is graph.false:
                     return graph.false
                 return self._open_flag(call, "nsz", f"{operand}.{lane}.{half}")
-            free = (call, "nsz") in granted or (operand == RESULT and call in self.real)
-            chosen = free and Slot(call, operand, lane, half) in choice.flipped
-            return graph.true if chosen else graph.false
+            if Slot(call, operand, lane, half) not in choice.flipped:
+                return graph.false
+            # Over the reals the two zeros are one result, but what reads one may tell them apart.
+            is_result = operand == RESULT and call in only_given(self.instance.form.pattern)
+            is_free = (call, "nsz") in granted or (is_result and call in self.real)
+            return graph.true if is_free else graph.false
 
         names = [n for n in PROMISES if n in call.op.attributes or call.op.is_float]
         names = [] if self.effects else names

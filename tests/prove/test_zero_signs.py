@@ -45,6 +45,9 @@ def test_a_sign_that_only_flushing_changes_is_reported():
         "fmul(a@32, 1e-30) ~> fmul(a, -1e-30)",
         "ffloor(a@32) => 0.0 if unit(a)",
         "ushr(ffloor(a@32), 30) ~> 1 if unit(a)",
+        "ushr(ffloor(a@32), 31) ~> 1 if unit(a)",
+        "fadd(u2f32(ushr(ffloor(a@32), 31)), b) ~> fadd(1.0, b) if unit(a)",
+        "bcsel(ilt(ffloor(a@32) as f, 0), fadd(b, c), f) ~> fadd(b, c) if unit(a)",
         "bcsel(flt(a@32, 0.0), fneg(a), a) ~> fabs(a)",  # One arm is plain bits.
         "ffloor(fmul[inexact](a@32, 1.0)) => 1.0 if unit(a)",
     ],
