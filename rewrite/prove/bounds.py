@@ -11,6 +11,7 @@ from rewrite.accuracy.problem import Problem, is_unknown
 from rewrite.accuracy.search import Effort, Search
 from rewrite.core.graph import ordered
 from rewrite.core.lower import NoMeaning
+from rewrite.core.modes import Mode
 from rewrite.lang.accuracy import gives_floats
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Literal, unswizzled
@@ -19,7 +20,7 @@ from rewrite.prove.verdict import ErrorBound, Settings, Verdict, round_up
 from rewrite.spec import modes
 from rewrite.spec.accuracy import BoundClaim, Goal, NoBound, bounded_instances
 from rewrite.spec.exact import FloatGraph
-from rewrite.spec.instances import Instance
+from rewrite.spec.instances import Instance, cases
 
 Tick = Callable[[], None]
 
@@ -126,6 +127,18 @@ def unit_of(form: Form) -> tuple[str, float]:
     if isinstance(size := unswizzled(size), Literal) and size.value > 0 and not others:
         return unit, float(size.value)
     return "bound", 1.0
+
+
+def sampled_excess(rule: Rule, mode: Mode) -> ErrorBound | None:
+    """An error beyond the rule's bound in this mode, if samples show one."""
+    for form, sizing in ((each, sizing) for each in rule.forms for sizing in each.sizings):
+        for case in cases(form, modes.in_mode(form.guard, sizing, mode)):
+            claim = BoundClaim(FloatGraph(), Instance(form, sizing, mode, case))
+            for subject in (Subject.of(claim, goal) for goal in claim.goals()):
+                subject.search.sample()
+                if subject.search.worst.error > 1:
+                    return subject.error(*unit_of(form), None, subject.search.worst.found)
+    return None
 
 
 def sampled_error(instance: Instance) -> ErrorBound | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from rewrite.core.lower import NoMeaning
 from rewrite.errors import InputError, Span
 from rewrite.lang.guards import LICENCES, Asks, Flag, atoms
 from rewrite.lang.rules import Rule
@@ -12,6 +13,7 @@ from rewrite.optimise.problems import Mismatch
 from rewrite.optimise.shader import Firing, Shader, Target
 from rewrite.optimise.verify.steps import APPROXIMATE, Step, licences_used
 from rewrite.optimise.verify.whole import Whole
+from rewrite.spec.instances import TooManyCases
 
 
 class Verifier:
@@ -21,7 +23,7 @@ class Verifier:
         self.program, self.file, self.target, self.passed = program, file, target, passed
         self.before = Flow()
         program.describe(self.before)
-        self.licensed = False
+        self.licensed = self.approximated = False
         self._asks: dict[Rule, frozenset[str]] = {}
 
     def check_step(self, label: str, rule: Rule, firing: Firing) -> None:
@@ -35,7 +37,12 @@ class Verifier:
         key = (tuple(flow.values), tuple(flow.assumed), tuple(flow.uses), before, after, setting)
         if key in self.passed:
             return
-        if details := Step(flow, *setting).difference(before, after):
+        details = Step(flow, *setting).difference(before, after)
+        if details and rule.decl.accuracy:
+            self.approximated, details = True, self._beyond_bound(rule)
+        elif not details:
+            self.passed.add(key)
+        if details:
             allowing = f", allowing for {', '.join(sorted(licences))}" if licences else ""
             raise Mismatch(
                 f"{label} changes a result",
@@ -46,7 +53,20 @@ class Verifier:
                     *details,
                 ],
             )
-        self.passed.add(key)
+
+    def _beyond_bound(self, rule: Rule) -> list[str]:
+        """A rule with `within` may be further off than rounding explains."""
+        from rewrite.prove.bounds import sampled_excess
+        from rewrite.spec.accuracy import NoBound
+
+        if (key := (rule, self.program.mode)) not in self.passed:
+            try:
+                if error := sampled_excess(rule, self.program.mode):
+                    return [f"it exceeds its bound: {error.found_text}"]
+            except (NoBound, NoMeaning, TooManyCases) as obstacle:
+                return [f"its bound cannot be tested: {obstacle}"]
+            self.passed.add(key)
+        return []
 
     def check_whole(self) -> None:
         """Compares the original with the output text, parsed again."""
@@ -58,7 +78,7 @@ class Verifier:
         after = Flow()
         written.describe(after)
         whole = Whole(program.merged(), program.mode, self.target.gfx)
-        if details := whole.difference(self.before, after, self.licensed):
+        if details := whole.difference(self.before, after, self.licensed, self.approximated):
             raise Mismatch(details[0], place, details[1:])
 
 

@@ -28,8 +28,11 @@ class Whole:
         self.lowering = FlowLowering(mode)
         self.names: dict[str, str] = {}
 
-    def difference(self, before: Flow, after: Flow, licensed: bool) -> list[str]:
-        """Empty if they agree. `licensed` says that some rewrite used a float licence."""
+    def difference(
+        self, before: Flow, after: Flow, licensed: bool, approximated: bool
+    ) -> list[str]:
+        """Empty if they agree. `licensed` says that some rewrite used a float licence, and
+        `approximated` that one was further off than rounding explains, as its bound allows."""
         old, new = self._lower(before), self._lower(after)
         for label in sorted(after.observed.keys() - before.observed.keys()):
             return [f"{label} is new"]
@@ -47,15 +50,15 @@ class Whole:
                 for a, b in zip(lanes, now, strict=True)
                 if old[a].allowed.nodes != new[b].allowed.nodes
             ]
-        return self._compare(pairs, licensed)
+        return self._compare(pairs, licensed, approximated)
 
-    def _compare(self, pairs: list[Pair], licensed: bool) -> list[str]:
+    def _compare(self, pairs: list[Pair], licensed: bool, approximated: bool) -> list[str]:
         nodes = _needed(pairs)
         floating: set[Node] = set()
         for node in nodes if licensed else ():
             if node.is_float or not floating.isdisjoint(node.args):
                 floating.add(node)
-        loose = [pair for pair in pairs if pair[1].old.node in floating]
+        loose = [pair for pair in pairs if pair[1].old.node in floating and not approximated]
         strict = [pair for pair in pairs if pair[1].old.node not in floating]
         return self._bit_for_bit(strict) or self._roughly(loose)
 
