@@ -57,7 +57,7 @@ def measure(rule: Rule, settings: Settings, tick: Tick, unit: str = "") -> list[
         failing = (text for s in subjects for text in survey.not_finite(s.search))
         not_finite = tuple(dict.fromkeys(failing))
         measured.append(
-            Measurement(layer, bits, mode, tuple(errors), not_finite, _compared(group, effort))
+            Measurement(layer, bits, mode, tuple(errors), not_finite, compared(group, effort))
         )
     return measured
 
@@ -97,7 +97,7 @@ def least_bound(
     return max(errors, key=lambda error: -1.0 if error.found is None else error.found), subjects
 
 
-def _compared(group: Sequence[BoundClaim], effort: Effort) -> Comparison | None:
+def compared(group: Sequence[BoundClaim], effort: Effort) -> Comparison | None:
     found = []
     for claim in group:
         if not (standard := claim.against_vulkan()):
@@ -113,5 +113,6 @@ def _compared(group: Sequence[BoundClaim], effort: Effort) -> Comparison | None:
         error = subject.error("bound", 1.0, None, worst)
         times = error.found or 0.0
         standing: Standing = "meets" if bound <= 1 else "exceeds" if times > 1 else "undecided"
-        found.append(Comparison(limit.text.removeprefix("limit "), standing, times, error.inputs))
+        text = limit.text.removeprefix("limit ").replace(" * 1 ulp", " ulp")
+        found.append(Comparison(text, standing, times, error.inputs))
     return max(found, key=lambda each: (_ORDER.index(each.standing), each.times))
