@@ -35,6 +35,11 @@ _HABITS = [
         "this is a tuple from a Mesa table, not a rule",
         "write `iadd(a, 0) => a`, or convert the whole table with `rewrite import`",
     ),
+    (
+        r"\b\d+\s*(\^|\*\*)(?=.*\b(ulp|abs)\b)",
+        "a bound has no powers",
+        "write 2^-11 as `fexp2(-11)`",
+    ),
     (r"->", "this is not the arrow of a rule", "write `=>`"),
     (r"&&|\|\||!(?!=)", "guards do not use C's operators", "write `and`, `or` and `not`"),
     (r"\b\d+\.\d*[fF]\b|\b\d+[uU]\b", "literals take no suffix", "write `1.0`, or `1.0@32`"),

@@ -17,20 +17,8 @@ from rewrite.lsp.document import Document
 
 _Kind = types.CompletionItemKind
 _KEYWORDS = (
-    *(
-        "alias",
-        "fact",
-        "for",
-        "import",
-        "in",
-        "layer",
-        "limit",
-        "modes",
-        "op",
-        "option",
-        "pass",
-        "pred",
-    ),
+    *("alias", "fact", "for", "import", "in", "layer", "modes", "op", "option", "pass", "pred"),
+    *("limit", "within", "where", "ulp", "abs"),
     *("use", "and", "as", "if", "not", "or", "true", "false", "inf", "nan"),
     *(*LICENCES, "ftz", "rtz", "bits", "is_const", "used_once"),
 )

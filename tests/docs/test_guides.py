@@ -1,4 +1,4 @@
-"""The examples in the tutorial and the guides to checking, formatting and primitives."""
+"""The examples in the tutorial and the guides to checking, formatting, primitives and accuracy."""
 
 import pytest
 
@@ -9,3 +9,7 @@ from tests.docs.examples import run_examples
 @pytest.mark.parametrize("page", ["tutorial.md", "check.md", "editors.md", "primitives.md"])
 def test_examples(page, tmp_path):
     assert run_examples(ROOT / "docs" / page, tmp_path) >= 3
+
+
+def test_accuracy(tmp_path):
+    assert run_examples(ROOT / "docs/accuracy.md", tmp_path) == 2

@@ -115,6 +115,16 @@ def test_likely_mistakes_are_warnings(editor):
     assert found == [("wildcard", 0, warning), ("dead", 2, warning)]
 
 
+def test_an_approximate_rule_shows_its_bound(editor):
+    rule = "modes ieee\nfdiv(a@16, 3.0) ~> fmul(a, 0.3333)"
+    editor.type("modes ieee\nfdiv(a@16, b) ~> fmul(a, frcp(b))")
+    editor.until(editor.diagnostics)
+    assert editor.until(editor.hints)[0].label == "proved over the reals only"
+    editor.type(f"{rule} within 0.667 ulp")
+    editor.until(lambda: editor.diagnostics() == [])
+    assert editor.until(editor.hints)[0].label.startswith("proved within 0.66")
+
+
 def test_a_refuted_rule_is_repaired_by_a_quick_fix(editor):
     editor.type("// Shifts.\nshift: ishl(a, -32) // masked\n    => a // gone\n")
     (finding,) = editor.until(editor.diagnostics)

@@ -13,7 +13,7 @@ syntax match   rewriteOpcode "\<\h[[:alnum:]_{}]*\ze\%(@\w\+\)\=[[(]"
 " A layer may have opcodes and variables of these names.
 syntax match   rewriteKeyword "\<\%(and\|not\|or\)\>[[(@]\@!"
 syntax match   rewriteDeclaration "\<\%(enum\|modifier\)\ze\s\+[[:alpha:]_{]\|\<sizes\ze\s\+\d"
-syntax match   rewriteKeyword "\<\%(flag\|promises\|where\)\ze\s\+[[:alnum:]_{(~-]"
+syntax match   rewriteKeyword "\<\%(flag\|limit\|promises\|where\|within\)\ze\s\+[[:alnum:]_{(~-]"
 syntax match   rewriteKeyword "\<\%(poison\|trap\|invalid\)\ze\s\+if\>"
 syntax match   rewriteName "^\s*\zs\h[[:alnum:]_{}]*\ze\s*:"
 syntax match   rewriteType "\<\%(u\=int\|float\|bool\)\%(\d\+\|{\w\+}\)\=\%(x\d\+\)\=\w\@!"
