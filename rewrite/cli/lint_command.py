@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 
-from rewrite.check.runner import check_rules
 from rewrite.cli import outputs
 from rewrite.cli.change_options import change_options, note_gone, open_baseline, rules_at
 from rewrite.cli.options import Proving, echo, proving_options
@@ -16,7 +16,6 @@ from rewrite.lang.rules import Rule, RuleSet
 from rewrite.lint.baseline import entry_of, mark_known
 from rewrite.lint.findings import KINDS, Finding
 from rewrite.lint.report import json_report, text_report
-from rewrite.prove.verdict import Settings, Verdict
 from rewrite.report.baseline import Accepted, with_twins, write_baseline
 from rewrite.sources import rule_files
 
@@ -78,19 +77,19 @@ def _findings(
     from rewrite.check.since import reordered
     from rewrite.lint.runner import lint
 
-    def check(rules: Sequence[Rule], settings: Settings) -> list[Verdict]:
+    def run(*changes: Any) -> list[Finding]:
         with proving.progress("proving weaker rules") as resources:
-            return check_rules(rules, settings, resources)
+            return lint(paths, kinds, proving.settings, resources, *changes)
 
     if since is None:
-        return lint(paths, kinds, proving.settings, check)
+        return run()
     before = rules_at(paths, since)
 
     def choose(rule_set: RuleSet) -> list[Rule]:
         rules = rule_set.rules  # Their order decides what is shadowed, and what loops.
         return with_twins(reordered(rules, before), rules, entries)
 
-    found = lint(paths, kinds, proving.settings, check, choose, before.rules)
+    found = run(choose, before.rules)
     if before.scopes and any(not finding.rules for finding in found):
         with at_revision(paths, since) as old_paths:
             old = {entry_of(finding) for finding in lint(old_paths, ["unused"])}

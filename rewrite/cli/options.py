@@ -98,7 +98,7 @@ class _ProgressBar:
             self._bar.start()
         if time.monotonic() - self._drawn > 0.1:
             self._drawn = time.monotonic()
-            self._bar.update(self._bar.task_ids[0], completed=finished, refresh=True)
+            self._bar.update(self._bar.task_ids[0], completed=finished, total=total, refresh=True)
 
     def close(self) -> None:
         if self._bar is not None:

@@ -6,15 +6,14 @@ A chain is only a guess, since an earlier rule may match first. The real matcher
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
 from rewrite.lang.rules import Form
-from rewrite.lang.terms import Call, Op, instructions, walk
-from rewrite.lint.program import Definition, definitions, whole
+from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, Var, instructions, walk
+from rewrite.lint.program import Definition, definitions
 from rewrite.lint.seeds import Chain, Seed, Seeds
-from rewrite.lint.unify import is_constant
 
 # For each rule that a search starts from. They keep the whole search linear in the rules.
 MOST_TRIED = 256  # other rules, on one chain
@@ -108,5 +107,21 @@ def _is_small(form: Form) -> bool:
     return sum(call.op.commutative for call in instructions(form.pattern)) <= MOST_COMMUTATIVE
 
 
+def shrinks(form: Form) -> bool:
+    """It leaves fewer instructions in a term that is written out as a tree, whatever it matches."""
+    old, new = _parts(form.pattern), _parts(form.replacement)
+    return new <= old and new[None] < old[None]
+
+
+def _parts(term: Term) -> Counter[str | None]:
+    """How often each variable is read, and under None the instructions. Constants are folded."""
+    if isinstance(term, Ref | Swizzle):
+        return _parts(term.call if isinstance(term, Ref) else term.value)
+    if not isinstance(term, Call):
+        return Counter([term.name] if isinstance(term, Var) and not term.const else [])
+    below = sum(map(_parts, term.args), Counter[str | None]())
+    return below + Counter({None: int(bool(below))})
+
+
 def _instructions(chain: Chain) -> list[Definition]:
-    return [each for each in definitions(chain.term) if each.op and not is_constant(whole(each))]
+    return [each for each in definitions(chain.term) if each.op and not each.is_constant]

@@ -12,8 +12,7 @@ from rewrite.core.lower import Lanes, Lowering, NoMeaning
 from rewrite.core.modes import IEEE
 from rewrite.lang.layers import ENUMERATION_BITS
 from rewrite.lang.literals import encode
-from rewrite.lint.program import Definition, Value, definitions
-from rewrite.lint.unify import SOME_CONSTANT
+from rewrite.lint.program import SOME_CONSTANT, Definition, Value, definitions
 from rewrite.solve import tactics
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph

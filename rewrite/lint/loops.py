@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, permutations
 
@@ -17,12 +17,15 @@ from rewrite.emit import python
 from rewrite.lang.guards import OptionIs, atoms
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Ref, instructions, walk
-from rewrite.lint.chains import Chains
+from rewrite.lint.chains import Chains, shrinks
 from rewrite.lint.findings import Finding, names
-from rewrite.lint.program import Pool, Switch, TrialProgram, Value, definitions
+from rewrite.lint.modes import as_run
+from rewrite.lint.overlay import overlaid
+from rewrite.lint.program import Pool, Rewriter, Switch, TrialProgram, Value, definitions
 from rewrite.lint.seeds import Seed, Seeds
 from rewrite.lint.show import switches_text, value_text
 from rewrite.match.planner import deep_recursion
+from rewrite.prove.verdict import Settings
 
 # A program that is still changing after this many sweeps, or has grown this much, never settles.
 _MOST_SWEEPS = 80
@@ -46,32 +49,51 @@ class _Loop:
         return len(self.seed.switches), len(self.steps), len(list(definitions(self.seed.term)))
 
 
-def loops(rules: Sequence[Rule]) -> Iterator[Finding]:
-    """The smallest sets of rules that loop."""
-    found = _search(rules, rules)
-    starting_with: dict[Rule, list[set[Rule]]] = defaultdict(list)
-    for members in found:
-        starting_with[members[0]].append({*members})
-    for members, loop in found.items():
-        if not any(other < {*members} for rule in members for other in starting_with[rule]):
-            with deep_recursion():
-                yield _finding(loop, members)
+class Loops:
+    """The search among some rules. Their matcher takes seconds to generate, so it is kept."""
+
+    def __init__(self, rules: Sequence[Rule], settings: Settings) -> None:
+        self._rules, self._settings = rules, settings
+
+    @cached_property
+    def running(self) -> list[Rule]:
+        return [as_run(rule, self._settings) for rule in self._rules]
+
+    @cached_property
+    def _matcher(self) -> python.Matcher:
+        return python.load([*filter(_can_run, self.running)])
+
+    def findings(self) -> Iterator[Finding]:
+        """The smallest sets of rules that loop."""
+        found = _search(self._matcher, self.running)
+        starting_with: dict[Rule, list[set[Rule]]] = defaultdict(list)
+        for members in found:
+            starting_with[members[0]].append({*members})
+        for members, loop in found.items():
+            if not any(other < {*members} for rule in members for other in starting_with[rule]):
+                with deep_recursion():
+                    yield _finding(loop, members)
+
+    def with_weaker(self, weaker: Mapping[Rule, Rule]) -> set[Rule]:
+        """Those that loop, if each gives way to its weaker rule, which fires wherever it does."""
+        pairs = zip(self._rules, self.running, strict=True)
+        changed = {rule: running for rule, running in pairs if rule in weaker and _can_run(rule)}
+        if not changed:
+            return set()
+        new = {running: as_run(weaker[rule], self._settings) for rule, running in changed.items()}
+        found = _search(overlaid(self._matcher, new), [*new.values()])
+        looping = {rule for members in found for rule in members}
+        return {rule for rule, running in changed.items() if new[running] in looping}
 
 
-def looping_rules(rules: Sequence[Rule], starts: Sequence[Rule]) -> set[Rule]:
-    """The rules in those loops that begin with one of `starts`."""
-    return {rule for members in _search(rules, starts) for rule in members}
-
-
-def _search(rules: Sequence[Rule], starts: Sequence[Rule]) -> dict[tuple[Rule, ...], _Loop]:
-    passes, first = {rule.pass_name for rule in starts}, {f for r in starts for f in r.forms}
-    rules = [rule for rule in rules if rule.pass_name in passes and _can_run(rule)]
-    matcher = python.load(rules)
+def _search(matcher: python.Matcher, starts: Sequence[Rule]) -> dict[tuple[Rule, ...], _Loop]:
+    first = {form for rule in starts for form in rule.forms}
     order = {label: index for index, label in enumerate(matcher.rules)}
     found: dict[tuple[Rule, ...], _Loop] = {}
     with deep_recursion():
         for layer, name in matcher.passes:
-            forms = [f for r in rules if r.pass_name == name for f in r.forms if f.layer == layer]
+            rules = (rule for rule in matcher.rules.values() if rule.pass_name == name)
+            forms = [form for rule in rules for form in rule.forms if form.layer == layer]
             for loop in _Pass(matcher, (layer, name), forms).loops(first):
                 members = tuple(
                     matcher.rules[x] for x in sorted(loop.labels, key=order.__getitem__)
@@ -99,7 +121,7 @@ def _has_linked_options(rules: Sequence[Rule]) -> bool:
 
 class _Pass:
     def __init__(self, matcher: python.Matcher, key: tuple[str, str], forms: list[Form]) -> None:
-        self._match = matcher.passes[key]
+        self._rewriter = Rewriter(matcher.passes[key])
         self._forms = [form for form in forms if form.sizings]
         self._pool = Pool()
         self._seeds = Seeds(self._pool, matcher.facts)
@@ -115,6 +137,7 @@ class _Pass:
         self._known: set[frozenset[str]] = set()  # the rules of each loop found so far
 
     def loops(self, starts: set[Form]) -> Iterator[_Loop]:
+        starts_everywhere = starts.issuperset(self._forms)
         for form in filter(starts.__contains__, self._forms):
             # A loop is found from one of its rules that does not just drop instructions.
             if not any(isinstance(term, Call | Ref) for term in walk(form.replacement)):
@@ -124,6 +147,9 @@ class _Pass:
             for index, seed in enumerate(seeds):
                 # Other constants seldom lead to other switches.
                 yield from self._explore(seed, 1 if index else _RUNS_PER_SEED)
+            # Rules that only shrink a term cannot loop, so a loop has a chain from another one.
+            if starts_everywhere and shrinks(form):
+                continue
             for chain in chains[: bool(seeds)]:
                 for seed in self._chains.seeds(form, chain):
                     yield from self._explore(seed, _RUNS_PER_SEED)
@@ -138,13 +164,13 @@ class _Pass:
             program = TrialProgram(
                 self._pool, self._ops.__getitem__, seed.switches, seed.generation
             )
-            if loop := _run(program, seed, self._match, self._known):
+            if loop := _run(program, seed, self._rewriter, self._known):
                 self._known.add(loop.labels)
                 yield loop
                 return
             if len(seed.switches - first.switches) < _EXTRA_SWITCHES:
                 more = (s for s in program.refused if self._is_free(s, seed))
-                waiting += [replace(seed, switches=seed.switches | {switch}) for switch in more]
+                waiting += [seed._replace(switches=seed.switches | {switch}) for switch in more]
 
     def _is_free(self, switch: Switch, seed: Seed) -> bool:
         """A fact may be assumed only of values of which nothing else is known."""
@@ -162,19 +188,19 @@ def _assumes_too_much(seed: Seed) -> bool:
 
 
 def _run(
-    program: TrialProgram, seed: Seed, match: Callable[..., str | None], known: set[frozenset[str]]
+    program: TrialProgram, seed: Seed, rewriter: Rewriter, known: set[frozenset[str]]
 ) -> _Loop | None:
     term = seed.term
     seen = {term: 0}
     steps: list[tuple[list[str], Value]] = []
     while len(steps) < _MOST_SWEEPS and (len(steps) < 8 or _size(term) < _MOST_GROWTH):
-        term, fired = program.sweep(term, match)
+        term, fired = program.sweep(term, rewriter)
         if not fired:
             return None
         steps.append((fired, term))
         if term in seen:
             start = seen[term]
-            first = replace(seed, term=term)
+            first = seed._replace(term=term)
             return _Loop(first, steps[start:], _labels(steps[start:]), returns=True)
         seen[term] = len(steps)
         if len(steps) == _SHOWN_STEPS and any(labels <= _labels(steps) for labels in known):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from rewrite.errors import InputError
+from rewrite.check.jobs import Resources
+from rewrite.errors import InputError, Span
 from rewrite.lang import syntax as s
 from rewrite.lang.elaborate import revise
 from rewrite.lang.guards import LICENCES, RELAXATIONS
@@ -17,15 +17,11 @@ from rewrite.lang.printer import expr_text
 from rewrite.lang.rules import Rule, Scope
 from rewrite.lang.terms import Literal, Op, instructions
 from rewrite.lint.findings import Finding
-from rewrite.lint.loops import looping_rules
-from rewrite.lint.modes import as_run, fails_in_some_mode, runs_in_every_mode
+from rewrite.lint.loops import Loops
+from rewrite.lint.modes import fails_in_some_mode, runs_in_every_mode
 from rewrite.lint.overflow import overflows
-from rewrite.prove.verdict import Settings, Verdict
-
-Check = Callable[[Sequence[Rule], Settings], list[Verdict]]
-
-# A condition that is needed is nearly always shown to be so by sampling, with no solver.
-_SHARE_OF_TIMEOUT = 0.05
+from rewrite.lint.trials import proved
+from rewrite.prove.verdict import Settings
 
 
 class _Condition(NamedTuple):
@@ -43,18 +39,22 @@ class _Names(NamedTuple):
     flags: Collection[str]
 
 
-# The rules of one line, and which of their conditions to drop.
-_Try = tuple[list[Rule], tuple[int, ...]]
+_Line = tuple[Rule, ...]  # the rules of one source line
+_Try = tuple[_Line, tuple[int, ...]]  # with which of their conditions to drop
 
 
 def needless(
-    rules: Sequence[Rule], scopes: Mapping[str, Scope], settings: Settings, check: Check
+    rules: Sequence[Rule],
+    scopes: Mapping[str, Scope],
+    settings: Settings,
+    resources: Resources,
+    loops: Loops,
 ) -> Iterator[Finding]:
     """A condition in a `for` loop is reported only if none of the loop's rules needs it."""
     # A bound takes too long to prove again for each condition.
     tried = (rule for rule in rules if rule.forms and not rule.decl.accuracy)
     conditions = {rule: list(_conditions(rule, scopes[rule.span.file])) for rule in tried}
-    lines: dict[object, list[Rule]] = defaultdict(list)
+    lines: dict[tuple[Span, int], list[Rule]] = defaultdict(list)
     for rule, listed in conditions.items():
         lines[rule.span, len(listed)].append(rule)
 
@@ -66,47 +66,34 @@ def needless(
         # Most tries fail, and one rule of the line is enough to show it.
         for part in (slice(1), slice(1, None)):
             made = [[weaker(rule, dropped) for rule in line[part]] for line, dropped in tries]
-            proved = _proved([rule for each in made for rule in each if rule], settings, check)
-            tries = [it for it, each in zip(tries, made, strict=True) if proved.issuperset(each)]
+            sound = proved([rule for each in made for rule in each if rule], settings, resources)
+            tries = [it for it, each in zip(tries, made, strict=True) if sound.issuperset(each)]
         return [
             (line, dropped)
             for line, dropped in tries
             if not _is_worse(weaker(line[0], dropped) or line[0], line[0])
         ]
 
-    singly = [(line, (i,)) for line in lines.values() for i in range(len(conditions[line[0]]))]
-    spare: dict[Rule, _Try] = {}
-    for line, dropped in holding(singly):
-        spare[line[0]] = line, spare.get(line[0], (line, ()))[1] + dropped
-    # Two conditions may each make the other needless.
-    together = holding([it for it in spare.values() if len(it[1]) > 1])
-    tries = [it if it in together else (it[0], it[1][:1]) for it in spare.values()]
+    spare: dict[_Line, tuple[int, ...]] = {}
+    left = {tuple(line): count for (_, count), line in lines.items()}
+    for index in range(max(left.values(), default=0)):
+        singly = holding([(line, (index,)) for line, count in left.items() if index < count])
+        for line, dropped in singly:
+            spare[line] = spare.get(line, ()) + dropped
+        # Two conditions may each make the other needless. Then only the first is reported.
+        together = [(line, spare[line]) for line, _ in singly if len(spare[line]) > 1]
+        for line, dropped in {*together} - {*holding(together)}:
+            spare[line] = dropped[:1]
+            del left[line]
 
     # A condition that keeps the pass from looping is needed, though not by the proof.
-    changed = {rule: weaker(rule, dropped) for line, dropped in tries for rule in line}
-    relaxed = {rule: as_run(changed.get(rule) or rule, settings) for rule in rules if changed}
-    looping = looping_rules(list(relaxed.values()), [relaxed[rule] for rule in changed])
-    for line, dropped in tries:
-        if looping.isdisjoint(relaxed[rule] for rule in line):
+    changed = {rule: weaker(rule, dropped) for line, dropped in spare.items() for rule in line}
+    looping = loops.with_weaker({old: new for old, new in changed.items() if new})
+    for line, dropped in spare.items():
+        if looping.isdisjoint(line):
             rule = line[0]
             texts = " and ".join(dict.fromkeys(conditions[rule][i].text for i in dropped))
-            yield Finding(
-                "needless", f"`{rule.label}` is proved without {texts}", rule.span, (*line,)
-            )
-
-
-def _proved(rules: list[Rule], settings: Settings, check: Check) -> set[Rule]:
-    settings = replace(
-        settings, timeout=settings.timeout * _SHARE_OF_TIMEOUT, llvm=False, explain=False
-    )
-    bases = {
-        rule: verdict.basis for rule, verdict in zip(rules, check(rules, settings), strict=True)
-    }
-    # Over the reals a NaN or a signed zero is only a warning. A condition that avoids one stays.
-    over_reals = [rule for rule in rules if bases[rule] == "reals"]
-    verdicts = check(over_reals, replace(settings, explain=True))
-    warned = {rule for rule, verdict in zip(over_reals, verdicts, strict=True) if verdict.warnings}
-    return {rule for rule in rules if bases[rule] and rule not in warned}
+            yield Finding("needless", f"`{rule.label}` is proved without {texts}", rule.span, line)
 
 
 def _is_worse(weaker: Rule, rule: Rule) -> bool:

@@ -25,10 +25,10 @@ from rewrite.lang.terms import Call, instructions
 from rewrite.lint.findings import Finding
 from rewrite.solve import samples
 from rewrite.solve.samples import Point
-from rewrite.spec.claim import Claim
+from rewrite.spec import guard
 from rewrite.spec.instances import Instance, TooManyCases, cases
 from rewrite.spec.modes import in_mode
-from rewrite.spec.sides import USUAL, Side
+from rewrite.spec.sides import USUAL, Side, variables_of
 
 # Each licence, what it rules out, and the flag that withholds it from a new instruction.
 _LICENCES = {"ninf": ("an infinity", "preserve_inf"), "nnan": ("a NaN", "preserve_nan")}
@@ -53,10 +53,14 @@ def _check(rule: Rule, form: Form, licence: str) -> Finding | None:
     for plain in instances_with(form, licence) if heirs else ():
         graph = Graph()
         granted = plain.case.granted | {(call, licence) for call in heirs}
-        claim = Claim(graph, replace(plain, case=replace(plain.case, granted=granted)))
-        side = _tainted(claim, claim.instance)
-        goal = _goal(claim, side, _tainted(claim, plain), licence)
-        if goal.op == "const" or claim.opaque:
+        instance = replace(plain, case=replace(plain.case, granted=granted))
+        variables = variables_of(graph, instance)
+        # What is computed from an undefined value counts as undefined here.
+        side, uninherited = (
+            Side(graph, each, variables, USUAL, inherits=True) for each in (instance, plain)
+        )
+        goal = _goal(side, uninherited, licence)
+        if goal.op == "const" or side.opaque:
             continue
         points = list(islice(samples.sample(ordered([goal]), _SAMPLES), _EXAMPLES_COMPARED))
         if points:
@@ -67,21 +71,16 @@ def _check(rule: Rule, form: Form, licence: str) -> Finding | None:
     return None
 
 
-def _tainted(claim: Claim, instance: Instance) -> Side:
-    """What is computed from an undefined value counts as undefined here."""
-    return Side(claim.graph, instance, claim.variables, USUAL, inherits=True)
-
-
-def _goal(claim: Claim, side: Side, uninherited: Side, licence: str) -> Node:
+def _goal(side: Side, uninherited: Side, licence: str) -> Node:
     """The replacement is undefined only for its licence, and not because of an input."""
-    graph = claim.graph
+    graph = side.graph
 
     def is_special(node: Node) -> Node:
         if licence == "nnan":
             return conditions.is_nan(graph, node)
         return graph.negate(conditions.is_finite(graph, node))
 
-    form, lanes = claim.instance.form, []
+    form, lanes = side.instance.form, []
     new_lanes = (each.lanes(form.replacement) for each in (uninherited, side))
     for old, plain, new in zip(side.lanes(form.pattern), *new_lanes, strict=True):
         excluded = [old.undefined, plain.undefined]
@@ -89,11 +88,9 @@ def _goal(claim: Claim, side: Side, uninherited: Side, licence: str) -> Node:
             excluded += [is_special(old.node), _huge(graph, old.node)]
         lanes.append(graph.all(new.undefined, graph.negate(graph.any(*excluded))))
     readings = variable_readings(form.pattern, form.replacement)
-    floats = [
-        v for name, each in claim.variables.items() if readings[name] == "float" for v in each
-    ]
+    floats = [v for name, each in side.variables.items() if readings[name] == "float" for v in each]
     ordinary = graph.negate(graph.any(*(is_special(value.node) for value in floats)))
-    return graph.all(claim.precondition, ordinary, graph.any(*lanes))
+    return graph.all(guard.admitted(side.instance.case.rest, side), ordinary, graph.any(*lanes))
 
 
 def instances_with(form: Form, licence: str) -> Iterator[Instance]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from rewrite.core.evaluate import fold_op
 from rewrite.core.lower import NoMeaning
 from rewrite.lang.guards import LICENCES
 from rewrite.lang.terms import Op
+
+SOME_CONSTANT = "#"  # starts the name of an unknown that is a constant
 
 # The licences that a flag on a new instruction takes away.
 _DENIES = {
@@ -33,6 +35,14 @@ class Definition:
     name: str = ""
     # Its flags and modifiers. On a built-in layer, a licence here is one that it lacks.
     flags: frozenset[str] = frozenset()
+    whole: Value = field(init=False, repr=False)  # all its lanes, in order
+    is_constant: bool = field(init=False)  # All its unknowns are `SOME_CONSTANT`.
+
+    def __post_init__(self) -> None:
+        self.whole = Value(self, tuple(range(self.width)))
+        self.is_constant = self.name[:1] in ("", SOME_CONSTANT) and all(
+            operand.definition.is_constant for operand in self.operands
+        )
 
 
 class Value(NamedTuple):
@@ -52,10 +62,10 @@ class Pool:
         self._known: dict[tuple[object, ...], Value] = {}
 
     def unknown(self, name: str, bits: int, width: int) -> Value:
-        return self._value(None, bits, width, (), (), name)
+        return self._leaf(bits, width, (), name)
 
     def constant(self, bits: int, lanes: Sequence[int]) -> Value:
-        return self._value(None, bits, len(lanes), (), tuple(lanes))
+        return self._leaf(bits, len(lanes), tuple(lanes), "")
 
     def instruction(
         self,
@@ -64,6 +74,14 @@ class Pool:
         width: int,
         operands: tuple[Value, ...],
         flags: frozenset[str] = frozenset(),
+    ) -> Value:
+        key = op, bits, width, operands, flags
+        if (value := self._known.get(key)) is None:
+            value = self._known[key] = self._simplified(*key)
+        return value
+
+    def _simplified(
+        self, op: Op, bits: int, width: int, operands: tuple[Value, ...], flags: frozenset[str]
     ) -> Value:
         if operands and all(operand.definition.constant for operand in operands):
             lanes = [[v.definition.constant[lane] for lane in v.lanes] for v in operands]
@@ -78,12 +96,12 @@ class Pool:
                 return inner.operands[0]
             if op.name == "abs" and inner.op.name in ("neg", "abs"):
                 return self.instruction(op, bits, width, inner.operands)
-        return self._value(op, bits, width, operands, (), "", flags)
+        return Definition(op, bits, width, operands, flags=flags).whole
 
     def with_operands(self, old: Definition, operands: tuple[Value, ...]) -> Value:
         assert old.op
         if operands == old.operands:
-            return whole(old)
+            return old.whole
         return self.instruction(old.op, old.bits, old.width, operands, old.flags)
 
     def swizzle(self, value: Value, indices: Sequence[int]) -> Value:
@@ -95,15 +113,11 @@ class Pool:
             return self.constant(definition.bits, [definition.constant[lane] for lane in picked])
         return Value(definition, picked)
 
-    def _value(self, *fields: object) -> Value:
-        value = self._known.get(fields)
-        if value is None:
-            value = self._known[fields] = whole(Definition(*fields))  # type: ignore[arg-type]
+    def _leaf(self, bits: int, width: int, constant: tuple[int, ...], name: str) -> Value:
+        key = bits, width, constant, name
+        if (value := self._known.get(key)) is None:
+            value = self._known[key] = Definition(None, bits, width, (), constant, name).whole
         return value
-
-
-def whole(definition: Definition) -> Value:
-    return Value(definition, tuple(range(definition.width)))
 
 
 def is_implicit(op: Op | None, flag: str) -> bool:
@@ -127,6 +141,23 @@ class _New(NamedTuple):
     result: Callable[[str, int], _New] | None = None  # given another result's opcode and size
 
 
+class _Match(NamedTuple):
+    """What the matcher did with an instruction, and all that it asked besides its shape."""
+
+    switches: dict[Switch, bool]
+    used_once: dict[Definition, bool]
+    label: str | None
+    result: Value | None
+
+
+class Rewriter:
+    """A pass of a matcher. The same instructions come up in run after run, so it remembers."""
+
+    def __init__(self, match: Callable[..., str | None]) -> None:
+        self.match = match
+        self.earlier: dict[tuple[Definition, int], list[_Match]] = defaultdict(list)
+
+
 @dataclass
 class TrialProgram:
     """The `Backend` for one run. It answers no to whatever is not in `switches`."""
@@ -136,50 +167,85 @@ class TrialProgram:
     switches: frozenset[Switch]
     generation: int
     refused: dict[Switch, None] = field(default_factory=dict)  # asked about, and off
-    _uses: Counter[Definition] = field(default_factory=Counter)
+    fact_names: Mapping[str, str] = field(default_factory=dict)  # where the switches' are others
+    replacement: Value | None = None  # the latest
+    _old: Collection[Definition] = ()  # the program as the sweep found it
+    _uses: dict[Definition, int] | None = None
+    _asked: dict[Switch, bool] = field(default_factory=dict)
+    _counted: dict[Definition, bool] = field(default_factory=dict)
     _matched: tuple[Value, ...] = ()
-    _result: Value | None = None
 
-    def sweep(
-        self, root: Value, match: Callable[[TrialProgram, Value], str | None]
-    ) -> tuple[Value, list[str]]:
+    def sweep(self, root: Value, rewriter: Rewriter) -> tuple[Value, list[str]]:
         """Offers each instruction to the matcher once, users first, as a compiler's pass does."""
-        old = set(definitions(root))
-        self._uses = Counter(operand.definition for each in old for operand in each.operands)
-        for each in old:  # A modifier's users are the users of what it modifies.
-            if each.op and "modifier" in each.op.attributes:
-                self._uses[each.operands[0].definition] += self._uses[each] - 1
+        self._old, self._uses = set(definitions(root)), None
         fired: list[str] = []
-        done: dict[Definition, Value] = {}
+        return self._visit(root, rewriter, {}, fired), fired
 
-        def visit(value: Value) -> Value:
-            definition = value.definition
-            if definition.op and definition not in done:
-                done[definition] = whole(definition)  # for a replacement that holds its own root
-                if definition in old and (label := match(self, whole(definition))):
-                    assert self._result
-                    fired.append(label)
-                    done[definition] = visit(self._result)
-                else:
-                    operands = tuple(map(visit, definition.operands))
-                    done[definition] = self.pool.with_operands(definition, operands)
-            return self.pool.swizzle(done[definition], value.lanes) if definition.op else value
+    def _visit(
+        self, value: Value, rewriter: Rewriter, done: dict[Definition, Value], fired: list[str]
+    ) -> Value:
+        definition = value.definition
+        if not definition.op:
+            return value
+        if definition not in done:
+            done[definition] = definition.whole  # for a replacement that holds its own root
+            if definition in self._old and (match := self._match(definition, rewriter)).label:
+                assert match.result
+                fired.append(match.label)
+                done[definition] = self._visit(match.result, rewriter, done, fired)
+            else:
+                operands = [
+                    self._visit(each, rewriter, done, fired) for each in definition.operands
+                ]
+                done[definition] = self.pool.with_operands(definition, tuple(operands))
+        return self.pool.swizzle(done[definition], value.lanes)
 
-        return visit(root), fired
+    def _match(self, definition: Definition, rewriter: Rewriter) -> _Match:
+        earlier = rewriter.earlier[definition, self.generation]
+        match = next(filter(self._would_repeat, earlier), None)
+        if match is None:
+            self._asked, self._counted = {}, {}
+            label = rewriter.match(self, definition.whole)
+            earlier.append(match := _Match(self._asked, self._counted, label, self.replacement))
+        for switch, is_on in match.switches.items():
+            if not is_on:
+                self.refused[switch] = None
+        return match
+
+    def _would_repeat(self, match: _Match) -> bool:
+        for switch, is_on in match.switches.items():
+            if (switch in self.switches) != is_on:
+                return False
+        return all(self._is_used_once(each) == once for each, once in match.used_once.items())
+
+    def _is_used_once(self, definition: Definition) -> bool:
+        if (uses := self._uses) is None:
+            uses = self._uses = defaultdict(int)
+            for operand in (operand for each in self._old for operand in each.operands):
+                uses[operand.definition] += 1
+            for each in self._old:  # A modifier's users are the users of what it modifies.
+                if each.op and "modifier" in each.op.attributes:
+                    uses[each.operands[0].definition] += uses[each] - 1
+        return uses[definition] <= 1 and ("shared", definition) not in self.switches
 
     def _on(self, *switch: Hashable) -> bool:
-        if switch not in self.switches:
-            self.refused[switch] = None
-        return switch in self.switches
+        is_on = self._asked[switch] = switch in self.switches
+        return is_on
 
     def opcode(self, value: Value) -> str | None:
         definition = value.definition
         return definition.op.name if definition.op else "const" if definition.constant else None
 
     def operand(self, value: Value, index: int) -> Value:
-        op, operand = value.definition.op, value.definition.operands[index]
+        definition, lanes = value
+        op, operand = definition.op, definition.operands[index]
         assert op
-        return operand if op.sources[index].lanes else self.pool.swizzle(operand, value.lanes)
+        if (
+            op.sources[index].lanes
+            or len(lanes) == len(operand.lanes) == operand.definition.width == 1
+        ):
+            return operand
+        return self.pool.swizzle(operand, lanes)
 
     def bits(self, value: Value) -> int:
         return value.definition.bits
@@ -200,12 +266,11 @@ class TrialProgram:
         return next((float(factor) for name, _, factor in settings if name == "omod"), 1.0)
 
     def used_once(self, value: Value) -> bool:
-        return (
-            self._uses[value.definition] <= 1 and ("shared", value.definition) not in self.switches
-        )
+        once = self._counted[value.definition] = self._is_used_once(value.definition)
+        return once
 
     def fact(self, name: str, *values: Value) -> bool:
-        return self._on("fact", name, *values)
+        return self._on("fact", self.fact_names.get(name, name), *values)
 
     def immediate(self, bits: int, lanes: Sequence[int]) -> Value:
         return self.pool.constant(bits, lanes)
@@ -223,7 +288,7 @@ class TrialProgram:
         return value.lanes
 
     def whole(self, value: Value) -> Value:
-        return whole(value.definition)
+        return value.definition.whole
 
     def swizzle(self, value: Value | _New, indices: tuple[int, ...]) -> Value | _New:
         if isinstance(value, _New):
@@ -272,7 +337,7 @@ class TrialProgram:
 
     def replace(self, root: Value, new: Value | _New, matched: tuple[Value, ...]) -> bool:
         self._matched = matched
-        self._result = _made(new, len(root.lanes))
+        self.replacement = _made(new, len(root.lanes))
         return True
 
 

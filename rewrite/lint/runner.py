@@ -11,8 +11,8 @@ from os import PathLike
 from pathlib import Path
 
 from rewrite import sources
+from rewrite.check.jobs import Resources
 from rewrite.check.mistakes import mistakes
-from rewrite.check.runner import check_rules
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean
 from rewrite.files import read_text
 from rewrite.lang import limits
@@ -20,23 +20,24 @@ from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import Rule, RuleSet, is_table
 from rewrite.lint.costs import costlier
 from rewrite.lint.findings import KINDS, Finding
-from rewrite.lint.loops import loops
-from rewrite.lint.modes import as_run
-from rewrite.lint.needless import Check, needless
+from rewrite.lint.loops import Loops
+from rewrite.lint.needless import needless
 from rewrite.lint.overflow import overflows
 from rewrite.lint.shadows import shadows
 from rewrite.lint.unused import unused
 from rewrite.lint.zeros import lost_zeros
 from rewrite.prove.verdict import Settings
+from rewrite.solve import clock
 
 _ALLOW = re.compile(r"(?://|#)\s*lint:\s*allow\s+(\w+(?:\s*,\s*\w+)*)")
 
 
+@clock.counting()
 def lint(
     paths: Sequence[str | PathLike[str]],
     kinds: Collection[str] = KINDS,
     settings: Settings | None = None,
-    check: Check = check_rules,
+    resources: Resources | None = None,
     choose: Callable[[RuleSet], list[Rule]] | None = None,
     before: Sequence[Rule] = (),
 ) -> list[Finding]:
@@ -52,9 +53,7 @@ def lint(
     allowed = _Allowed(texts)
     lost = Counter(r.pass_name for r in before) - Counter(r.pass_name for r in rule_set.rules)
     passes = {*lost, *(rule.pass_name for rule in chosen)}
-    running = cache(
-        lambda: [as_run(rule, settings) for rule in rule_set.rules if rule.pass_name in passes]
-    )
+    loops = Loops([rule for rule in rule_set.rules if rule.pass_name in passes], settings)
 
     found = [
         Finding(kind, f"`{rule.label}` {message}", rule.span, (rule,))
@@ -62,28 +61,25 @@ def lint(
         for kind, message in mistakes(rule)
     ]
     if {"duplicate", "shadowed"} & set(kinds):
-        found += shadows(running())
+        found += shadows(loops.running)
     if "loop" in kinds:
-        found += loops(running())
-    if "needless" in kinds:
-        found += needless(chosen, rule_set.scopes, settings, check)
+        found += loops.findings()
     if "cost" in kinds:
         found += costlier(chosen, rule_set.scopes)
     if "overflow" in kinds:
         found += overflows(chosen)
     if "zero" in kinds:
         found += lost_zeros(chosen)
+    if "needless" in kinds:
+        found += needless(chosen, rule_set.scopes, settings, resources or Resources(), loops)
     if "unused" in kinds:
         written = {file: text for file, text in texts.items() if not is_table(file)}
         named = {path.resolve() for path in sources.rule_files(paths)}
         found += unused(rule_set, written, [f for f in written if Path(f).resolve() in named])
     if choose:  # A rule as it runs is a copy, with the same declaration.
         written_as = {id(rule.decl) for rule in chosen}
-        old_loops = cache(
-            lambda: {
-                *map(_texts, loops([as_run(r, settings) for r in before if r.pass_name in passes]))
-            }
-        )
+        old = Loops([rule for rule in before if rule.pass_name in passes], settings)
+        old_loops = cache(lambda: {*map(_texts, old.findings())})
         found = [
             each
             for each in found

@@ -7,9 +7,9 @@ are chosen last, so that every guard on the way holds.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, product
+from typing import NamedTuple
 
 from rewrite.core.dialect import known_generations
 from rewrite.core.evaluate import DEFAULT_GENERATION
@@ -20,22 +20,20 @@ from rewrite.lang.literals import encode
 from rewrite.lang.rules import Form
 from rewrite.lang.terms import Call, Literal, Op, Ref, SizeOf, Sizing, Swizzle, Term, Var, walk
 from rewrite.lint import constants
-from rewrite.lint.program import Definition, Pool, Switch, Value, is_implicit, whole
-from rewrite.lint.unify import SOME_CONSTANT, Unifier, unifiers
+from rewrite.lint.program import SOME_CONSTANT, Definition, Pool, Switch, Value, is_implicit
+from rewrite.lint.unify import Unifier, unifiers
 
 _WAYS_THROUGH_A_GUARD = 2
 _OPERAND_ORDERS = 8
 
 
-@dataclass(frozen=True)
-class Seed:
+class Seed(NamedTuple):
     term: Value
     switches: frozenset[Switch]
     generation: int
 
 
-@dataclass(frozen=True)
-class Chain:
+class Chain(NamedTuple):
     """Some rules have made `term` of `program`, if the rest holds."""
 
     program: Value
@@ -58,13 +56,13 @@ class Seeds:
             build = self._builder(form, sizing, atoms, {}, 0)
             pattern = build(form.pattern)
             chain = self._requiring(Chain(pattern, pattern), atoms, sizing, build)
-            yield replace(chain, term=build(form.replacement))
+            yield chain._replace(term=build(form.replacement))
 
     def steps(
         self, chain: Chain, place: Definition, form: Form, narrows: bool = True
     ) -> Iterator[Chain]:
         """The ways to apply a form at an instruction. With `narrows`, unknowns may be filled in."""
-        for found in islice(unifiers(form.pattern, whole(place)), _OPERAND_ORDERS):
+        for found in islice(unifiers(form.pattern, place.whole), _OPERAND_ORDERS):
             sizings = [s for s in form.sizings if all(s[i] == bits for i, bits in found.sizes)]
             if sizings and (narrows or not found.unknowns):
                 longer = self._step(chain, place, form, _usual(sizings), found)
@@ -89,9 +87,9 @@ class Seeds:
             self._pool.instruction(named("ieq"), 1, 1, (self._lane(a), self._lane(build(term))))
             for a, term in found.equal
         ]
-        chain = replace(chain, conditions=(*chain.conditions, *equalities))
+        chain = chain._replace(conditions=(*chain.conditions, *equalities))
         chain = self._requiring(chain, atoms, sizing, build)
-        chain = replace(chain, term=self._substitute(chain.term, {place: build(form.replacement)}))
+        chain = chain._replace(term=self._substitute(chain.term, {place: build(form.replacement)}))
         return self._filled(chain, {unknown: build(t) for unknown, t in found.unknowns.items()})
 
     def _lane(self, value: Value) -> Value:
@@ -102,8 +100,7 @@ class Seeds:
     ) -> Chain:
         conditions = [build(atom.term) for atom in atoms if isinstance(atom, g.Holds)]
         switches = filter(None, (self._switch(atom, sizing, build) for atom in atoms))
-        return replace(
-            chain,
+        return chain._replace(
             conditions=(*chain.conditions, *conditions),
             switches=chain.switches.union(switches),
             gfx=(*chain.gfx, *(atom for atom in atoms if isinstance(atom, g.GfxIs))),
@@ -113,13 +110,12 @@ class Seeds:
     def _filled(self, chain: Chain, values: dict[Definition, Value]) -> Chain:
         def fill(part: Hashable) -> Hashable:
             if isinstance(part, Definition):
-                return self._substitute(whole(part), values).definition
+                return self._substitute(part.whole, values).definition
             return self._substitute(part, values) if isinstance(part, Value) else part
 
         if not values:
             return chain
-        return replace(
-            chain,
+        return chain._replace(
             program=self._substitute(chain.program, values),
             term=self._substitute(chain.term, values),
             conditions=tuple(self._substitute(each, values) for each in chain.conditions),

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from rewrite.core import display
 from rewrite.lang.terms import Type, swizzle_text
-from rewrite.lint.program import Switch, Value, is_implicit, whole
+from rewrite.lint.program import Switch, Value, is_implicit
 
 _LONGEST = 160
 
@@ -35,7 +35,7 @@ def value_text(value: Value) -> str:
             head = name + size + (f"[{', '.join(flags)}]" if flags else "")
             signs = {"neg": f"-{args}", "abs": f"|{args}|"} if "modifier" in op.attributes else {}
             result = signs.get(head, f"{head}({args}){dot}{picked}")
-        if value != whole(definition):
+        if value != definition.whole:
             result += "." + swizzle_text(value.lanes)
         return result
 

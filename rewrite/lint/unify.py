@@ -7,30 +7,23 @@ The program has unknowns of two kinds. A plain one can become any term. One whos
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from rewrite.lang.literals import encode, fits
 from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Term, Var
-from rewrite.lint.program import Definition, Value, definitions, whole
-
-SOME_CONSTANT = "#"
+from rewrite.lint.program import Definition, Value
 
 
-@dataclass(frozen=True)
-class Unifier:
-    variables: dict[str, Value] = field(default_factory=dict)  # what the pattern's ones match
-    unknowns: dict[Definition, Term] = field(default_factory=dict)  # what these have to become
-    equal: tuple[tuple[Value, Term], ...] = ()  # constants, and what they have to equal
-    sizes: frozenset[tuple[int, int]] = frozenset()  # size classes, and their bits
-
-
-def is_constant(value: Value) -> bool:
-    return all(not each.name or each.name[0] == SOME_CONSTANT for each in definitions(value))
+class Unifier(NamedTuple):
+    variables: dict[str, Value]  # what the pattern's ones match
+    unknowns: dict[Definition, Term]  # what these have to become
+    equal: tuple[tuple[Value, Term], ...]  # constants, and what they have to equal
+    sizes: tuple[tuple[int, int], ...]  # size classes, and their bits
 
 
 def unifiers(pattern: Call, value: Value) -> Iterator[Unifier]:
     """One for each order of the commutative operands that fits."""
-    return _extend(Unifier(), ((pattern, value),))
+    return _extend({}, {}, (), (), ((pattern, value),))
 
 
 def _clashes(term: Term, value: Value) -> bool:
@@ -40,38 +33,50 @@ def _clashes(term: Term, value: Value) -> bool:
     return isinstance(term, Call) and term.op is not definition.op
 
 
-def _extend(found: Unifier, pairs: tuple[tuple[Term, Value], ...]) -> Iterator[Unifier]:
-    if not pairs:
-        yield found
-        return
-    (term, value), rest = pairs[0], pairs[1:]
-    definition = value.definition
-    term = term.call if isinstance(term, Ref) else term
-    is_free = bool(definition.name) and definition.name[0] != SOME_CONSTANT
-    if not is_free and _clashes(term, value):
-        return
-    found = replace(found, sizes=found.sizes | {(term.size, definition.bits)})
-    if isinstance(term, Var) and term.name not in found.variables and not (term.const and is_free):
-        if not term.const or is_constant(value):
-            yield from _extend(
-                replace(found, variables={**found.variables, term.name: value}), rest
-            )
-    elif isinstance(term, Var) and found.variables.get(term.name) == value:
-        yield from _extend(found, rest)
-    elif is_free:
-        if definition.width == 1 and found.unknowns.get(definition, term) is term:
-            yield from _extend(replace(found, unknowns={**found.unknowns, definition: term}), rest)
-    elif isinstance(term, Swizzle):
-        yield from _extend(found, ((term.value, whole(definition)), *rest))
-    elif isinstance(term, Call):
-        operands = definition.operands
-        orders = [operands, (*operands[1::-1], *operands[2:])][: 1 + term.op.commutative]
-        for order in () if is_constant(value) else dict.fromkeys(orders):
-            below = tuple(zip(term.args, order, strict=True))
-            if not any(isinstance(t, Literal) and _clashes(t, v) for t, v in below):
-                yield from _extend(found, (*below, *rest))
-    elif is_constant(value) and (
-        isinstance(term, Literal)
-        or (isinstance(term, Var) and is_constant(found.variables[term.name]))
-    ):
-        yield from _extend(replace(found, equal=(*found.equal, (value, term))), rest)
+def _is_free(definition: Definition) -> bool:
+    return bool(definition.name) and not definition.is_constant
+
+
+def _extend(
+    variables: dict[str, Value],
+    unknowns: dict[Definition, Term],
+    equal: tuple[tuple[Value, Term], ...],
+    sizes: tuple[tuple[int, int], ...],
+    pairs: tuple[tuple[Term, Value], ...],
+) -> Iterator[Unifier]:
+    while pairs:
+        (term, value), pairs = pairs[0], pairs[1:]
+        definition = value.definition
+        term = term.call if isinstance(term, Ref) else term
+        is_free = _is_free(definition)
+        if not is_free and _clashes(term, value):
+            return
+        sizes += ((term.size, definition.bits),)
+        if isinstance(term, Var) and term.name not in variables and not (term.const and is_free):
+            if term.const and not definition.is_constant:
+                return
+            variables = {**variables, term.name: value}
+        elif isinstance(term, Var) and variables.get(term.name) == value:
+            continue
+        elif is_free:
+            if definition.width != 1 or unknowns.get(definition, term) is not term:
+                return
+            unknowns = {**unknowns, definition: term}
+        elif isinstance(term, Swizzle):
+            pairs = ((term.value, definition.whole), *pairs)
+        elif isinstance(term, Call):
+            operands = definition.operands
+            orders = [operands, (*operands[1::-1], *operands[2:])][: 1 + term.op.commutative]
+            for order in () if definition.is_constant else dict.fromkeys(orders):
+                below = tuple(zip(term.args, order, strict=True))
+                if not any(isinstance(t, Literal) and _clashes(t, v) for t, v in below):
+                    yield from _extend(variables, unknowns, equal, sizes, below + pairs)
+            return
+        elif definition.is_constant and (
+            isinstance(term, Literal)
+            or (isinstance(term, Var) and variables[term.name].definition.is_constant)
+        ):
+            equal += ((value, term),)
+        else:
+            return
+    yield Unifier(variables, unknowns, equal, sizes)

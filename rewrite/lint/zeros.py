@@ -16,7 +16,7 @@ from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Graph, ordered
 from rewrite.core.lower import Lanes, NoMeaning
 from rewrite.lang.rules import Form, Rule
-from rewrite.lang.terms import Call
+from rewrite.lang.terms import Call, instructions
 from rewrite.lint.findings import Finding
 from rewrite.lint.overflow import instances_with
 from rewrite.prove.witnesses import Witnesses
@@ -41,7 +41,7 @@ def lost_zeros(rules: Sequence[Rule]) -> Iterator[Finding]:
 def _check(rule: Rule, form: Form) -> Finding | None:
     builds = form.fires and not form.defect
     withheld = dialect_of(form.layer).withheld(form).flags if builds else {}
-    heirs = [call for call, flags in withheld.items() if "preserve_sz" in flags]
+    heirs = [c for c in instructions(form.replacement) if "preserve_sz" in withheld.get(c, ())]
     for plain in instances_with(form, "nsz") if heirs else ():
         if plain.licensed("inexact"):  # It disregards the sign of zero already.
             continue

@@ -1,16 +1,18 @@
 # ruff: noqa: E501
+import itertools
 import json
 import random
 import re
+import time
 from pathlib import Path
 
 import pytest
 
 from rewrite.check.jobs import Resources
-from rewrite.check.runner import check_rules
 from rewrite.lint.modes import fails_in_some_mode
 from rewrite.lint.rivals import NEAREST, Rival, Rivals
 from rewrite.lint.runner import lint
+from rewrite.prove.verdict import Settings
 from rewrite.sources import load_text
 
 ROOT = Path(__file__).parents[2]
@@ -22,7 +24,7 @@ def found(tmp_path):
     def run(text, *kinds):
         path = tmp_path / "r.rw"
         path.write_text(text if "unused" in kinds else HEADER + text)
-        return lint([path], kinds, check=lambda *args: check_rules(*args, Resources(jobs=1)))
+        return lint([path], kinds, resources=Resources(jobs=1))
 
     return run
 
@@ -212,6 +214,32 @@ def test_a_loop_is_shown_by_a_term(found):
 def test_needless_conditions(found, rule, spare):
     messages = [finding.message.partition(" without ")[2] for finding in found(rule, "needless")]
     assert messages == ([spare] if spare else [])
+
+
+def test_needless_conditions_do_not_depend_on_time(tmp_path, monkeypatch):
+    """The first rule takes a solver, and on this clock every time limit has passed."""
+    path = tmp_path / "r.rw"
+    path.write_text(
+        "iadd@32(iand(a, b), ior(a, b)) => iadd(a, b) if bits(a) > 8\n"
+        "iand@32(iadd(a, #b), 1) => iand(a, 1) if ieq(iand(b, 1), 0)"
+    )
+    monkeypatch.setattr(time, "process_time", itertools.count(step=1000).__next__)
+    findings = lint([path], ["needless"], Settings(timeout=1e-9), Resources(jobs=1, cache=False))
+    assert labels(findings) == [["r.rw:1"]]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reported"),
+    [("", "", False), ("ineg(ineg(a)) => a", "", True), ("", "ineg(ineg(a)) => a", False)],
+)
+def test_a_condition_is_needed_if_the_weaker_rule_comes_first_and_loops(
+    found, before, after, reported
+):
+    text = f"""grow: mov(a) => ineg(ineg(a))
+        {before}
+        back: ineg(ineg(a)) => mov(a) if small(a)
+        {after}"""
+    assert labels(found(text, "needless")) == [["back"]] * reported
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 
 from rewrite.core.dialect import Withheld
 from rewrite.core.licences import BY_NAME, FORBIDDEN_BY, can_refuse
@@ -41,6 +42,7 @@ _FLAG_AGAINST = {
 }
 
 
+@lru_cache(maxsize=1 << 13)  # Several lints ask about each form.
 def withheld(form: Form) -> Withheld:
     flags: dict[Call, set[str]] = defaultdict(set)
     need_nnan: set[Call] = set()

@@ -1,0 +1,47 @@
+"""Short tries at proving rules, whose outcomes do not depend on the machine or its load."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from rewrite.check.dispatch import run_task
+from rewrite.check.jobs import Resources
+from rewrite.check.runner import Prove
+from rewrite.lang import guards as g
+from rewrite.lang.rules import Rule
+from rewrite.prove.verdict import Settings, Verdict
+from rewrite.solve import clock
+
+# Of counted work, for each instance. A condition that is needed is nearly always shown to be so
+# by sampling, with no solver.
+_SECONDS = 0.25
+
+
+def proved(rules: Sequence[Rule], settings: Settings, resources: Resources) -> set[Rule]:
+    """Of the user's settings only the modes count: the other tools are limited by time."""
+    verdicts = run_task(_Trial(Settings(settings.modes, _SECONDS, llvm=False)), rules, resources)
+    # Over the reals a NaN or a signed zero is only a warning. A condition that avoids one stays.
+    return {
+        rule
+        for rule, verdict in zip(rules, verdicts, strict=True)
+        if verdict.basis == "bits" or (verdict.basis == "reals" and not verdict.warnings)
+    }
+
+
+class _Trial(Prove):
+    section = "trials"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.patience = 30
+
+    def run(self, item: Rule, tick: Callable[[], None]) -> Verdict:
+        from rewrite.prove.prover import prove
+
+        # Explaining is slow, and only a proof over the reals has warnings that matter here.
+        atoms = (atom for form in item.forms for atom in g.atoms(form.guard))
+        is_inexact = any(isinstance(atom, g.Flag) and atom.name == "inexact" for atom in atoms)
+        explain = is_inexact or item.decl.approximate
+        with clock.counting():
+            return prove(item, replace(self.settings, explain=explain), tick)
