@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path, PurePath
 
 import click
 
+from rewrite.check.parsed import caching_syntax
 from rewrite.check.runner import need_bitwuzla
 from rewrite.check.selection import select
 from rewrite.cli import outputs, repairing, reproduce
@@ -51,7 +53,8 @@ def check(
         need_bitwuzla()
     output = outputs.file_or_stdout(destination)
 
-    rule_set = load(proving.paths(paths))
+    with caching_syntax() if config.cache else nullcontext():
+        rule_set = load(proving.paths(paths))
     print_notes(rule_set)
     inputs, baselines = files_read(rule_set), [Path(baseline)] if baseline else []
     outputs.check_results([output], inputs + baselines, config)

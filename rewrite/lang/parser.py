@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from functools import cache
 from itertools import takewhile
 from typing import Any
@@ -19,8 +20,17 @@ _WORD_LITERALS = ("inf", "nan", "true", "false")
 _TOO_DEEP = f"this is nested more than {limits.NESTING} deep, which is the limit"
 
 
-def parse(text: str, file: str) -> tuple[list[s.Statement], list[Diagnostic]]:
+_Parsed = tuple[list[s.Statement], list[Diagnostic]]
+# What `parse` calls in place of `parse_afresh`, such as a cache.
+stand_in: ContextVar[Callable[[str, str], _Parsed]] = ContextVar("stand_in")
+
+
+def parse(text: str, file: str) -> _Parsed:
     """The statements that parse, and an error for each one that does not."""
+    return stand_in.get(parse_afresh)(text, file)
+
+
+def parse_afresh(text: str, file: str) -> _Parsed:
     problems: list[Diagnostic] = []
     try:
         statements = _parse(text, file)

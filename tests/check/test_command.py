@@ -219,7 +219,9 @@ def start_hard_check(write, cache_dir, *arguments):
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while not any(path.is_file() and path.stat().st_size for path in cache_dir.rglob("*")):
+    while not any(
+        path.is_file() and path.stat().st_size for path in cache_dir.glob("verdicts/*/*")
+    ):
         assert process.poll() is None, process.communicate()
         time.sleep(0.05)
     time.sleep(0.2)
