@@ -32,8 +32,10 @@ def prover_version() -> str:
         _PACKAGE / name for name in ("prove", "spec", "accuracy", "solve", "core", "lang", "jit")
     ]
     files = sorted(
-        f for folder in folders for f in folder.glob("*.*") if f.suffix in (".py", ".rw")
+        f for folder in folders for f in folder.rglob("*.*") if f.suffix in (".py", ".rw")
     )
+    # Lemmas, limits and no-wrap flags read built-in opcodes that a rule does not name.
+    files += sorted((_PACKAGE / "dialects").glob("*/defs/*.rw"))
     # Installing llvmlite can decide what was out of time.
     solvers = f"{version('z3-solver')} {version('sympy')} {version('python-flint')}"
     solvers += f" {bool(find_spec('llvmlite'))}"

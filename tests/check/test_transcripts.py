@@ -13,6 +13,9 @@ import rewrite
 from rewrite import files
 from rewrite.check.dispatch import run_task
 from rewrite.check.jobs import Resources
+from rewrite.check.parsed import caching_syntax
+from rewrite.lang.parser import parse
+from rewrite.sources import LIBRARY
 from tests.check.faults import Faulty
 
 pytestmark = pytest.mark.usefixtures("cache_dir")
@@ -121,11 +124,25 @@ def test_a_crash_is_not_repeated():
         assert inputs.are_complete == is_complete
 
 
+def test_cached_syntax_is_what_the_parser_gives():
+    package = Path(rewrite.__file__).parent
+    for path in [
+        *package.rglob("*.rw"),
+        *LIBRARY.rglob("*.rw"),
+        *package.parent.glob("examples/**/*.rw"),
+    ]:
+        with caching_syntax():
+            parsed, cached = (repr(parse(path.read_text(), str(path))) for _ in range(2))
+        assert parsed == cached
+
+
 def test_a_change_to_the_tool_is_seen(write):
     """`-m` finds the copy in the current folder."""
     package = Path(shutil.copytree(Path(rewrite.__file__).parent, "rewrite"))
     write("a.rw", "same: ior(a, a) => a")
     assert run("check", "a.rw")[0].returncode == 0
+    (package / "dialects/nir/defs/extra.rw").write_text("// A proof may read any definition.")
+    assert "z3" in run("check", "a.rw")[1]
     definitions = package / "dialects" / "builtin.rw"
     definitions.write_text(definitions.read_text() + "\nbroken(")
     assert run("check", "a.rw")[0].returncode == 2
