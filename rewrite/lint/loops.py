@@ -122,7 +122,7 @@ def _has_linked_options(rules: Sequence[Rule]) -> bool:
 class _Pass:
     def __init__(self, matcher: python.Matcher, key: tuple[str, str], forms: list[Form]) -> None:
         self._rewriter = Rewriter(matcher.passes[key])
-        self._forms = [form for form in forms if form.sizings]
+        self._forms = [form for form in forms if form.sizings and form.fires]
         self._pool = Pool()
         self._seeds = Seeds(self._pool, matcher.facts)
         self._ops = {

@@ -9,19 +9,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 
 from rewrite.core import conditions
 from rewrite.core.display import reading_of, value_text, variable_readings
 from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Graph, Node, ordered
-from rewrite.core.lower import NoMeaning
-from rewrite.core.modes import Mode
+from rewrite.core.lower import Lowering, NoMeaning
+from rewrite.core.modes import IEEE, Mode
 from rewrite.core.primitives import FORMATS
 from rewrite.lang import guards as g
 from rewrite.lang.rules import MODES, Form, Rule
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, instructions
+from rewrite.lang.terms import Call, Literal, Op, Sizing, Term, Var, instructions, unswizzled, walk
 from rewrite.lint.findings import Finding
 from rewrite.solve import samples
 from rewrite.solve.samples import Point
@@ -34,6 +35,7 @@ from rewrite.spec.sides import USUAL, Side, variables_of
 _LICENCES = {"ninf": ("an infinity", "preserve_inf"), "nnan": ("a NaN", "preserve_nan")}
 _SAMPLES = 2048
 _SIZINGS = 2
+_FINITE_AT_EVERY_SIZE = 65504
 _EXAMPLES_COMPARED = 16
 
 
@@ -51,6 +53,8 @@ def _check(rule: Rule, form: Form, licence: str) -> Finding | None:
     special, preserve = _LICENCES[licence]
     heirs = [c for c in instructions(form.replacement) if c.op.is_float and preserve not in c.flags]
     for plain in instances_with(form, licence) if heirs else ():
+        if _stays_ordinary(form, plain.sizing, licence):
+            continue
         graph = Graph()
         granted = plain.case.granted | {(call, licence) for call in heirs}
         instance = replace(plain, case=replace(plain.case, granted=granted))
@@ -71,15 +75,58 @@ def _check(rule: Rule, form: Form, licence: str) -> Finding | None:
     return None
 
 
+def _stays_ordinary(form: Form, sizing: Sizing, licence: str) -> bool:
+    """No new instruction can meet such a value, as its opcodes alone show. Most rules are so."""
+    readings = variable_readings(form.pattern, form.replacement)
+
+    def is_ordinary(term: Term) -> bool:
+        match term := unswizzled(term):
+            case Var(name):
+                return readings[name] == "float"
+            case Literal(value):
+                return isinstance(value, float) and abs(value) < _FINITE_AT_EVERY_SIZE
+            case Call(op, args) if op.result.base == "float":
+                sizes = tuple(sizing[each.size] for each in (*args, term))
+                return not _can_create(op, sizes, licence)
+        return False
+
+    return all(
+        not (call.op.attributes.get("packed") or any(m.values for m in call.op.modifiers))
+        and (call.op.result.base != "float" or is_ordinary(call))
+        and all(
+            t.base != "float" or is_ordinary(a)
+            for a, t in zip(call.args, call.op.sources, strict=True)
+        )
+        for call in walk(form.replacement)
+        if isinstance(call, Call)
+    )
+
+
+@cache
+def _can_create(op: Op, sizes: tuple[int, ...], licence: str) -> bool:
+    """From ordinary operands. The last size is the result's."""
+    graph = Graph()
+    lowering, operands, excluded = Lowering(graph, IEEE), [], []
+    for index, source in enumerate(op.sources):
+        lanes = [graph.input(f"{index}.{lane}", sizes[index]) for lane in range(source.lanes or 1)]
+        operands.append([*map(lowering.defined, lanes)])
+        excluded += [_is_special(graph, licence, x) for x in lanes if source.base == "float"]
+    results = [_is_special(graph, licence, x.node) for x in lowering.apply(op, operands, sizes[-1])]
+    goal = graph.all(graph.any(*results), graph.negate(graph.any(*excluded)))
+    return next(samples.sample(ordered([goal]), 4 * _SAMPLES), None) is not None
+
+
+def _is_special(graph: Graph, licence: str, node: Node) -> Node:
+    if licence == "nnan":
+        return conditions.is_nan(graph, node)
+    return graph.negate(conditions.is_finite(graph, node))
+
+
 def _goal(side: Side, uninherited: Side, licence: str) -> Node:
     """The replacement is undefined only for its licence, and not because of an input."""
     graph = side.graph
 
-    def is_special(node: Node) -> Node:
-        if licence == "nnan":
-            return conditions.is_nan(graph, node)
-        return graph.negate(conditions.is_finite(graph, node))
-
+    is_special = partial(_is_special, graph, licence)
     form, lanes = side.instance.form, []
     new_lanes = (each.lanes(form.replacement) for each in (uninherited, side))
     for old, plain, new in zip(side.lanes(form.pattern), *new_lanes, strict=True):

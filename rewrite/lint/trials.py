@@ -39,9 +39,15 @@ class _Trial(Prove):
     def run(self, item: Rule, tick: Callable[[], None]) -> Verdict:
         from rewrite.prove.prover import prove
 
-        # Explaining is slow, and only a proof over the reals has warnings that matter here.
-        atoms = (atom for form in item.forms for atom in g.atoms(form.guard))
-        is_inexact = any(isinstance(atom, g.Flag) and atom.name == "inexact" for atom in atoms)
-        explain = is_inexact or item.decl.approximate
         with clock.counting():
-            return prove(item, replace(self.settings, explain=explain), tick)
+            return prove(item, replace(self.settings, explain=_may_be_over_reals(item)), tick)
+
+    def key(self, item: Rule) -> str:
+        return f"{super().key(item)} {_may_be_over_reals(item)}"
+
+
+def _may_be_over_reals(rule: Rule) -> bool:
+    """Explaining is slow, and only such a proof has warnings that matter here."""
+    atoms = (atom for form in rule.forms for atom in g.atoms(form.guard))
+    is_inexact = any(isinstance(atom, g.Flag) and atom.name == "inexact" for atom in atoms)
+    return is_inexact or rule.decl.approximate

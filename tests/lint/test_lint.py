@@ -10,10 +10,11 @@ import pytest
 
 from rewrite.check.jobs import Resources
 from rewrite.lint.modes import fails_in_some_mode
+from rewrite.lint.overflow import overflows
 from rewrite.lint.rivals import NEAREST, Rival, Rivals
 from rewrite.lint.runner import lint
 from rewrite.prove.verdict import Settings
-from rewrite.sources import load_text
+from rewrite.sources import load, load_text
 
 ROOT = Path(__file__).parents[2]
 HEADER = "option x option y fact small(a) = ult(a, 16) fact pays(a) = true fact below(a, b) = ult(a, b)\n"
@@ -256,6 +257,18 @@ def test_a_condition_is_needed_if_the_weaker_rule_comes_first_and_loops(
 )
 def test_overflow(found, rule, reported):
     assert bool(found(rule, "overflow")) == reported
+
+
+def test_no_overflow_is_lost_by_judging_opcodes_alone(monkeypatch):
+    text = """b2f16(ine(a@32, 0)) => fmin(u2f16(a), 1.0)
+        fmax(a@16, 0.0) => fmin(fmax(a, 0.0), inf)
+        fneg(a@32) => fmin(fneg(a), bcsel(flt(a, 0.0), b2f32(true), 0x7fc00000))
+        flt(a@32, b) => flt(f2f16(a), f2f16(b))"""
+    rules = [*load(ROOT / "rules/algebraic/float_inexact.rw").rules, *load_text(text).rules]
+    quick = [finding.message for finding in overflows(rules)]
+    monkeypatch.setattr("rewrite.lint.overflow._stays_ordinary", lambda *_: False)
+    assert quick == [finding.message for finding in overflows(rules)]
+    assert len(quick) >= 3
 
 
 def test_unused_declarations(found, tmp_path):
