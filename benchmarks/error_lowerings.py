@@ -35,13 +35,12 @@ class Step(NamedTuple):
     args: tuple = ()
     value: int = 0  # an input's position, or a constant's bits
 
-    def text(self, is_float=True):
+    def text(self):
         if self.op == "input":
             return "abc"[self.value]
         if self.op == "const":
-            return repr(as_float(self.value, self.bits)) if is_float else hex(self.value)
-        operands = (arg.text(self.op not in ("iand", "ior")) for arg in self.args)
-        return f"{self.op}({', '.join(operands)})"
+            return repr(as_float(self.value, self.bits))
+        return f"{self.op}({', '.join(map(Step.text, self.args))})"
 
 
 class Lowering(NamedTuple):
@@ -97,7 +96,9 @@ def from_spirv(harness):
         for bits in SIZES:
             with tempfile.NamedTemporaryFile(suffix=".spv") as file:
                 Path(file.name).write_bytes(_module(number, operands, bits))
-                result = _stored(harness, [f"load {file.name}", "settle copy_prop dce"])
+                # Without integers a sign is copied by a select, which intervals can follow.
+                commands = ["option no_integers 1", f"load {file.name}", "settle copy_prop dce"]
+                result = _stored(harness, commands)
             found.append(Lowering(function, operands, "SPIR-V reader", result))
     return found
 
