@@ -6,7 +6,7 @@ plus its slopes over the box times the distances from the middle. Leaves and cut
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 
 import numpy as np
@@ -110,30 +110,36 @@ class IdealRanges:
         return np.array(answers)[which]
 
     def _taylor_form(self) -> Doubles:
+        ideal = self.ideal
+        weights = {ideal.result: r.ONE, ideal.exact: r.point(-1.0)}
+        middles, slopes = self.expansion(ideal.compared, weights)
+        total = r.subtract(middles[ideal.result], middles[ideal.exact])
+        for node, slope in slopes.items():
+            total = r.add(total, r.multiply(slope, r.subtract(self.values[node], middles[node])))
+        plain = r.subtract(self.values[ideal.result], self.values[ideal.exact])
+        return np.fmin(total.most, plain.most)
+
+    def expansion(
+        self, nodes: Sequence[Node], weights: Mapping[Node, Range]
+    ) -> tuple[dict[Node, Range], dict[Node, Range]]:
+        """Each node in the middle of the box, and a weighted sum's slope along each variable."""
         ideal, middles = self.ideal, dict[Node, Range]()
         variables = {n for n in ideal.leaves if not ideal.is_constant(n)} | self.cuts.keys()
-        for node in ideal.compared:
+        for node in nodes:
             if node in variables:
                 middles[node] = r.point(self.values[node].middle)
             else:
                 is_leaf = node in ideal.leaves
                 middles[node] = self.values[node] if is_leaf else self._value(node, middles)
-        total = r.subtract(middles[ideal.result], middles[ideal.exact])
-        slopes = {ideal.result: r.ONE, ideal.exact: r.point(-1.0)}
-        for node in reversed(ideal.compared):
-            if (slope := slopes.get(node)) is None:
+        slopes = dict(weights)
+        for node in reversed(nodes):
+            if (slope := slopes.get(node)) is None or node in variables or node in ideal.leaves:
                 continue
-            if node in variables:
-                total = r.add(
-                    total, r.multiply(slope, r.subtract(self.values[node], middles[node]))
-                )
-            elif node not in ideal.leaves:
-                for arg, partial in zip(ideal.operands(node), self._partials(node), strict=True):
-                    if not (arg in ideal.leaves and ideal.is_constant(arg)):
-                        part = slope if partial is r.ONE else r.multiply(slope, partial)
-                        slopes[arg] = r.add(slopes[arg], part) if arg in slopes else part
-        plain = r.subtract(self.values[ideal.result], self.values[ideal.exact])
-        return np.fmin(total.most, plain.most)
+            for arg, partial in zip(ideal.operands(node), self._partials(node), strict=True):
+                if not (arg in ideal.leaves and ideal.is_constant(arg)):
+                    part = slope if partial is r.ONE else r.multiply(slope, partial)
+                    slopes[arg] = r.add(slopes[arg], part) if arg in slopes else part
+        return middles, {node: slope for node, slope in slopes.items() if node in variables}
 
     def _partials(self, node: Node) -> list[Range]:
         args = [self.values[arg] for arg in self.ideal.operands(node)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 
 from rewrite.core.graph import Node, ordered
@@ -117,11 +118,11 @@ def search_text(goal: Node, inputs: Sequence[Node]) -> str:
     )
 
 
-def row_maxima_text(out: Builder, fields: int, value: Vector) -> str:
-    """A module whose `row_maxima(table, rows, maxima)` gives the largest `value` of each row.
+def row_maxima_text(out: Builder, fields: int, values: Sequence[Vector]) -> str:
+    """A module whose `row_maxima(table, rows, maxima)` gives each value's largest, row by row.
 
-    A row of the table is a count and then the fields, all of 64 bits. `out` computes the value, a
-    double that is neither negative nor NaN, from each `%fieldN` and an `%offset` below the count.
+    A row of the table is a count and then the fields, all of 64 bits. `out` computes the values,
+    doubles that are not NaN, from each `%fieldN` and an `%offset` below the count.
     """
     doubles, words = vector_type("double"), vector_type("i32")
 
@@ -146,6 +147,18 @@ def row_maxima_text(out: Builder, fields: int, value: Vector) -> str:
     out.declarations[f"declare {words} {smaller}({words}, {words})"] = None
     out.declarations[f"declare double {largest}({doubles})"] = None
     steps = ", ".join(f"i32 {lane}" for lane in range(LANES))
+    lowest, phis, updates, stores = constant(-math.inf, "double").name, [], [], []
+    for n, value in enumerate(values):
+        phis.append(f"%before{n} = phi {doubles} [{lowest}, %start], [%most{n}, %loop]")
+        updates += [
+            f"%is_more{n} = fcmp ogt {value}, %before{n}",
+            f"%most{n} = select {vector_type('i1')} %is_more{n}, {value}, {doubles} %before{n}",
+        ]
+        stores += [
+            f"%maximum{n} = call double {largest}({doubles} %most{n})",
+            f"%slot{n} = getelementptr [{len(values)} x double], ptr %maxima, i64 %row, i64 {n}",
+            f"store double %maximum{n}, ptr %slot{n}",
+        ]
     return _module(
         out,
         "define void @row_maxima(ptr %table, i64 %rows, ptr %maxima) {",
@@ -157,19 +170,15 @@ def row_maxima_text(out: Builder, fields: int, value: Vector) -> str:
         "loop:",
         "  %index = phi i64 [0, %start], [%next, %loop]",
         f"  %counter = phi {words} [<{steps}>, %start], [%following, %loop]",
-        f"  %before = phi {doubles} [zeroinitializer, %start], [%most, %loop]",
+        *_indented(phis),
         f"  %offset = call {words} {smaller}({words} %counter, {words} %last)",
-        *_indented(out.lines),
-        f"  %is_more = fcmp ogt {value}, %before",
-        f"  %most = select {vector_type('i1')} %is_more, {value}, {doubles} %before",
+        *_indented([*out.lines, *updates]),
         f"  %following = add {words} %counter, {constant(LANES, 'i32').name}",
         f"  %next = add i64 %index, {LANES}",
         "  %more = icmp ult i64 %next, %count",
         "  br i1 %more, label %loop, label %finish",
         "finish:",
-        f"  %maximum = call double {largest}({doubles} %most)",
-        "  %slot = getelementptr double, ptr %maxima, i64 %row",
-        "  store double %maximum, ptr %slot",
+        *_indented(stores),
         "  %next_row = add i64 %row, 1",
         "  %more_rows = icmp ult i64 %next_row, %rows",
         "  br i1 %more_rows, label %start, label %done",

@@ -5,13 +5,14 @@ They have doubles, 64-bit integers or booleans, and each operation gives what nu
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from rewrite.jit.builder import Builder, Vector, constant
+from rewrite.jit.builder import FLOAT_BITS, Builder, Vector, constant
 
 _ON_DOUBLES = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _ON_INTEGERS = {
@@ -26,23 +27,51 @@ _INTRINSICS = {
     **{name: name for name in ("sqrt", "floor", "ceil", "trunc", "copysign")},
     **{"absolute": "fabs", "rint": "roundeven"},
 }
+_EXTREMES = ("minimum", "maximum", "fmin", "fmax")
+_NEVER_ROUND = {*_COMPARES, *_EXTREMES, *_INTRINSICS, "negative"} - {"sqrt"}
 
 
 class SharingBuilder(Builder):
-    """An instruction that is written twice is emitted once."""
+    """An instruction that is written twice is emitted once, and a widening can be undone."""
 
     def __init__(self) -> None:
         super().__init__()
         self._emitted: dict[str, Vector] = {}
+        self._narrow: dict[Vector, Vector] = {}  # the 32-bit float that a double is equal to
 
     def emit(self, element: str, text: str) -> Vector:
         if text not in self._emitted:
             self._emitted[text] = super().emit(element, text)
         return self._emitted[text]
 
+    def cast(self, op: str, a: Vector, element: str) -> Vector:
+        if op == "fptrunc" and element == "float" and a in self._narrow:
+            return self._narrow[a]
+        result = super().cast(op, a, element)
+        if op == "fpext" and result != a:
+            self._narrow[result] = a
+        return result
+
+    def narrowed(self, args: list[Vector]) -> list[Vector]:
+        """As 32-bit floats if they all are such, since twice as many then fit in a register."""
+        found = [self._narrow.get(arg) or _narrow_constant(arg) for arg in args]
+        return [*filter(None, found)] if all(found) else args
+
+    def widened(self, a: Vector) -> Vector:
+        return self.cast("fpext", a, "double") if a.element == "float" else a
+
+
+def _narrow_constant(a: Vector) -> Vector | None:
+    if not a.name.startswith("splat (double"):
+        return None
+    (value,) = struct.unpack(">d", bytes.fromhex(a.name[-17:-1]))
+    with np.errstate(over="ignore"):
+        return constant(value, "float") if float(np.float32(value)) == value else None
+
 
 class Traced(NDArrayOperatorsMixin):
     def __init__(self, out: Builder, vector: Vector) -> None:
+        assert isinstance(out, SharingBuilder)
         self.out, self.vector = out, vector
 
     def __bool__(self) -> bool:
@@ -58,10 +87,10 @@ class Traced(NDArrayOperatorsMixin):
         condition, a, b = args
         if not isinstance(condition, Traced):
             return a if condition else b
-        arms = vectors([a, b])
-        return (
-            a if arms[0] == arms[1] else Traced(self.out, self.out.select(condition.vector, *arms))
-        )
+        out, arms = self.out, vectors([a, b])
+        if arms[0] == arms[1]:
+            return a
+        return Traced(out, out.widened(out.select(condition.vector, *out.narrowed(arms))))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **_: Any) -> Any:
         name = ufunc.__name__
@@ -69,11 +98,14 @@ class Traced(NDArrayOperatorsMixin):
             for arg in args:
                 if not isinstance(arg, Traced):
                     return self if bool(arg) == (name == "bitwise_and") else np.bool_(arg)
-        return Traced(self.out, self._emit(name, vectors(args)))
+        out, operands = self.out, vectors(args)
+        if name in _NEVER_ROUND:
+            operands = out.narrowed(operands)
+        return Traced(out, out.widened(self._emit(name, operands)))
 
     def _emit(self, name: str, args: list[Vector]) -> Vector:
         out, a, b = self.out, args[0], args[-1]
-        if a.element != "double":
+        if a.element not in FLOAT_BITS:
             return (
                 out.binary("xor", a, -1)
                 if name == "invert"
@@ -84,8 +116,8 @@ class Traced(NDArrayOperatorsMixin):
         if name in _INTRINSICS:
             return out.intrinsic(_INTRINSICS[name], *args)
         if name == "negative":
-            return out.emit("double", f"fneg {a}")
-        if name in ("minimum", "maximum", "fmin", "fmax"):
+            return out.emit(a.element, f"fneg {a}")
+        if name in _EXTREMES:
             if a == b:
                 return a
             a, b = (b, a) if b.name.startswith("splat") else (a, b)
