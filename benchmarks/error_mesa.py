@@ -18,7 +18,7 @@ from mesa_build import build
 from mesa_build.harness import Harness
 from rewrite.accuracy.search import Effort
 from rewrite.prove.bounds import claims
-from rewrite.prove.measure import _compared, least_bound
+from rewrite.prove.measure import compared, least_bound
 from rewrite.prove.verdict import Settings
 from rewrite.sources import load_text
 
@@ -68,7 +68,7 @@ def outcome(harness, lowering, is_correctly_rounded):
     if lowering.function in _UNLIMITED:
         error = least_bound([claim], _UNLIMITED[lowering.function][2], EFFORT)[0]
         return "no limit", f"{error.found:.4g} seen, {error.proved} {error.unit} proved"
-    found = _compared([claim], EFFORT)
+    found = compared([claim], EFFORT)
     if found.standing != "exceeds":
         return found.standing, f"{found.standing}, {found.times:.3f}"
     inputs = [int(each.hex, 16) for each in found.inputs]

@@ -101,7 +101,7 @@ def measure(lowering, share):
         search = lowering.search()
         keys = np.sort([search.domain.axes[0].keys(end) for end in (firsts, lasts)], axis=0)
         progress = Progress(search.worst, True, lambda: None)
-        Scan(progress, compiles=True).run(Boxes(keys[:1], keys[1:]))
+        Scan(progress, compiles=True).run(Boxes(keys[:1], keys[1:]), math.inf)
         return progress.settled
 
     with tempfile.TemporaryDirectory() as folder:
