@@ -63,7 +63,11 @@ def from_tables(src):
     for table in (src / "src/compiler/nir/nir_opt_algebraic.py", *drivers.tables(src)):
         for rule in load([str(table)]).rules:
             form = rule.forms[0] if rule.forms else None
-            if not form or form.pattern.op.name not in _LOWERED or _OTHER_ANGLES.match(rule.pass_name):
+            if (
+                not form
+                or form.pattern.op.name not in _LOWERED
+                or _OTHER_ANGLES.match(rule.pass_name)
+            ):
                 continue
             args = [*map(unswizzled, form.pattern.args)]
             names = [arg.name for arg in args if isinstance(arg, Var) and not arg.const]
@@ -140,7 +144,9 @@ def _stored(harness, commands):
     steps, loads = {}, 0
     for each in instructions:
         if each.kind is Kind.ALU:
-            steps[each] = Step(each.op.sized_name(each.bits), each.bits, tuple(steps[s] for s, _ in each.sources))
+            steps[each] = Step(
+                each.op.sized_name(each.bits), each.bits, tuple(steps[s] for s, _ in each.sources)
+            )
         elif each.kind is Kind.CONST:
             steps[each] = Step("const", each.bits, (), each.value[0])
         elif "load_deref" in each.text:
@@ -148,15 +154,15 @@ def _stored(harness, commands):
     return steps[store.sources[-1][0]]
 
 
-def folded(harness, step, inputs, given=()):
+def folded(harness, step, inputs, given=None):
     """The bits that Mesa's constant folder makes of it. `given` has the bits of some steps."""
-    shader, values = Shader(), {}
+    shader, values, given = Shader(), {}, given or {}
 
     def build(step):
         if step not in values:
             if step in given or not step.args:
                 own = inputs[step.value] if step.op == "input" else step.value
-                values[step] = shader.const(step.bits, given[step] if step in given else own)
+                values[step] = shader.const(step.bits, given.get(step, own))
             else:
                 values[step] = shader.alu(step.op, *map(build, step.args), bits=step.bits)
         return values[step]

@@ -25,7 +25,10 @@ from rewrite.sources import load_text
 EFFORT = Effort(seconds=1.0)
 _CORRECTLY_ROUNDED = [
     f"limit {pattern} within 0.5 ulp"
-    for pattern in ("fdiv(a, b)", *map("f{}(a)".format, ("rcp", "rsq", "sqrt", "exp2", "log2", "sin", "cos")))
+    for pattern in (
+        "fdiv(a, b)",
+        *map("f{}(a)".format, ("rcp", "rsq", "sqrt", "exp2", "log2", "sin", "cos")),
+    )
 ]
 
 
@@ -74,9 +77,9 @@ def outcome(harness, lowering, is_correctly_rounded):
     inputs = [int(each.hex, 16) for each in found.inputs]
     replayed = times_the_limit(harness, lowering, inputs, is_correctly_rounded)
     standing = "exceeds" if replayed > 1 else "NOT CONFIRMED"
-    times = "without bound" if found.times == math.inf else f"{found.times:.4g}"
+    times = "without bound" if found.times == math.inf else f"{found.times:.5g}"
     at = ", ".join(each.text for each in found.inputs)
-    return standing, f"{standing}, {times} at {at} (replayed: {replayed:.4g})"
+    return standing, f"{standing}, {times} at {at} (replayed: {replayed:.5g})"
 
 
 def main():

@@ -40,8 +40,10 @@ def times_the_limit(harness, lowering, inputs, is_correctly_rounded):
         else:
             error = _at_extremes(harness, lowering.result, inputs, distance)
         if pattern.op in _FORMULAS:
-            return float(error / _at_extremes(harness, pattern, inputs, distance))
-        return float(error / _allowed(pattern.op, operands, exact, bits))
+            allowed = _at_extremes(harness, pattern, inputs, distance)
+        else:
+            allowed = _allowed(pattern.op, operands, exact, bits)
+        return float(error / allowed) if allowed else math.inf if error else 0.0
 
 
 def _at_extremes(harness, root, inputs, distance):

@@ -92,22 +92,31 @@ def timed(work):
     return time.process_time() - cpu, time.perf_counter() - wall, result
 
 
-def measure(lowering, share):
-    """It tries one input in `share`, from the start of each binade."""
+def _ends(share):
+    """Of one input in `share`, from the start of each binade."""
     firsts = np.array([n * _BINADE for n in range(512) if n % 256 < 255], U)
-    lasts = firsts + U(_BINADE // share - 1)
+    return firsts, firsts + U(_BINADE // share - 1)
 
+
+def scanned(lowering, share):
     def scan():
         search = lowering.search()
-        keys = np.sort([search.domain.axes[0].keys(end) for end in (firsts, lasts)], axis=0)
+        keys = np.sort([search.domain.axes[0].keys(end) for end in _ends(share)], axis=0)
         progress = Progress(search.worst, True, lambda: None)
         Scan(progress, compiles=True).run(Boxes(keys[:1], keys[1:]), math.inf)
         return progress.settled
 
+    return timed(scan)
+
+
+def looped(lowering, share):
     with tempfile.TemporaryDirectory() as folder:
         worst = lowering.in_c(folder)
-        c_cpu, c_wall, seen = timed(lambda: max(map(worst, firsts.tolist(), lasts.tolist())))
-    cpu, wall, bound = timed(scan)
+        return timed(lambda: max(map(worst, *(end.tolist() for end in _ends(share)))))
+
+
+def measure(lowering, share):
+    (cpu, wall, bound), (c_cpu, c_wall, seen) = scanned(lowering, share), looped(lowering, share)
     assert bound <= 1 and math.isclose(bound, seen, rel_tol=1e-3), (bound, seen)
     figures = {"cpu": cpu, "wall": wall, "c_cpu": c_cpu, "c_wall": c_wall}
     if share == 1:
