@@ -24,8 +24,8 @@ from rewrite.prove.measure import least_bound
 from rewrite.prove.verdict import Settings, round_up
 from rewrite.sources import load_text
 
-LIMIT = 3  # CPU seconds
-GOALS = 5  # that Gappa is asked to reach by bisection
+LIMIT = 2  # CPU seconds
+GOALS = 4  # that Gappa is asked to reach by bisection
 _RESULT = re.compile(r"\|error\| in \[[^,{]*(?:\{[^}]*\})?, (\d+)(?:b(-?\d+))?")
 
 
