@@ -12,11 +12,11 @@ from rewrite.core import scalar
 from rewrite.core.graph import EXACT, Node
 from rewrite.core.primitives import FORMATS, TRANSCENDENTAL, is_nan
 from rewrite.lang.literals import as_float, encode
+from rewrite.solve import precision
 from rewrite.solve.simplify_base import AnalysedGraph
 
 # Negating the exact result negates the rounded one.
 _SYMMETRIC = ("rne", "rtz", EXACT)
-_ARITHMETIC = ("ieee_add", "ieee_mul", "ieee_fma", "ieee_div", "ieee_sqrt")
 
 
 def simplify(g: AnalysedGraph, op: str, bits: int, args: tuple[Node, ...], way: str) -> Node | None:
@@ -117,8 +117,8 @@ def never_denormal(node: Node, depth: int = 8) -> bool:
 def _flush(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | None:
     if a.op in ("ieee_neg", "ieee_abs"):
         return g.apply(a.op, bits, g.apply(op, bits, a.args[0]))
-    widened = a.op == "ieee_convert" and a.args[0].bits < bits and a.args[0] not in g.unrounded
-    if widened or never_denormal(a):
+    span = precision.span(a, g.unrounded)
+    if (span and span.lowest > -FORMATS[bits].bias) or never_denormal(a):
         return a
     if a.op == "bcsel":
         return g.apply(a.op, bits, a.args[0], *[g.apply(op, bits, arm) for arm in a.args[1:]])
@@ -151,7 +151,7 @@ def _product(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node) -
 
 def _exact_factors(g: AnalysedGraph, node: Node) -> tuple[Node, Node] | None:
     """Two factors whose unrounded product is `node`."""
-    if node.op == "ieee_mul" and node.detail == EXACT:
+    if node.op == "ieee_mul" and (node.detail == EXACT or precision.is_exact(node, g.unrounded)):
         return node.args[0], node.args[1]
     if node.op in ("ieee_neg", "ieee_abs") and (inner := _exact_factors(g, node.args[0])):
         second = inner[1] if node.op == "ieee_neg" else g.apply(node.op, node.bits, inner[1])
@@ -166,7 +166,7 @@ def _add(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node) -> No
         return _rounded(g, a, way)
     if a is b:
         return g.apply("ieee_mul", bits, a, _number(g, 2.0, bits), detail=way)
-    if way != EXACT and g.unrounded:
+    if way != EXACT:
         for product, addend in ((a, b), (b, a)):
             if factors := _exact_factors(g, product):
                 return g.apply("ieee_fma", bits, *factors, addend, detail=way)
@@ -209,17 +209,30 @@ def _convert(g: AnalysedGraph, op: str, bits: int, way: str, a: Node) -> Node | 
         )
     if a.op == op and (a.detail == EXACT or _widens(g, a)):
         return g.apply(op, bits, a.args[0], detail=way)
-    # With twice the precision and two bits more, rounding twice is the same as rounding once.
-    if a.op in _ARITHMETIC and a.op != "ieee_fma" and a.detail == way and way in ("rne", "rtz"):
-        narrow = [n for arg in a.args if (n := _narrowed(g, arg)) and n.bits == bits]
-        if len(narrow) == len(a.args):
-            return g.apply(a.op, bits, *narrow, detail=way)
+    if is_float and bits < a.bits and (once := _rounded_once(g, bits, way, a)):
+        return once
     if a.detail == EXACT and a.op in ("ieee_from_int", "ieee_from_uint"):
         return g.apply(a.op, bits, *a.args, detail=way)
-    if a.detail == EXACT and a.op in _ARITHMETIC and bits >= a.bits and way in _SYMMETRIC:
+    if a.detail == EXACT and a.op in precision.ARITHMETIC and bits >= a.bits and way in _SYMMETRIC:
         wide = [g.apply(op, bits, arg, detail=EXACT) for arg in a.args]
         return g.apply(a.op, bits, *wide, detail=way)
     return None
+
+
+def _rounded_once(g: AnalysedGraph, bits: int, way: str, a: Node) -> Node | None:
+    """The operation at the narrower size, if going through the wider one changes nothing."""
+    if a.op in precision.FROM_INTEGER and way != EXACT and precision.is_exact(a, g.unrounded):
+        return g.apply(a.op, bits, *a.args, detail=way)
+    if a.op in precision.ARITHMETIC and {a.detail, way} <= {"rne", "rtz"}:
+        is_harmless = precision.rounds_once(
+            a.op, FORMATS[bits], FORMATS[a.bits], str(a.detail), way
+        ) or precision.is_exact(a, g.unrounded)
+    else:
+        is_harmless, way = a.op == "ieee_round", str(a.detail)
+    if not is_harmless or not precision.fit(a.args, bits, g.unrounded):
+        return None
+    narrow = [g.apply("ieee_convert", bits, arg, detail="rne") for arg in a.args]
+    return g.apply(a.op, bits, *narrow, detail=way)
 
 
 def _widens(g: AnalysedGraph, node: Node) -> bool:

@@ -282,6 +282,16 @@ def conversions():
         yield convert(narrow, WAYS)(made | op("ieee_fma", "rne rtz")(a, b, c))
     yield convert(32)(op("ieee_mul ieee_add")(convert(64)(u), convert(64)(v | x)))
     yield convert(16)(op("ieee_mul ieee_add")(convert(64)(w | x), convert(64)(y)))
+    # Values that need fewer bits than their size has, and some that need one too many.
+    for wide in (32, 64):
+        a, b, c = (convert(wide)(each) for each in (u, v, w))
+        whole = from_int(wide)(ints(8)[0] | ints(16)[0]) | op("ieee_round", WAYS)(a)
+        scaled = op("ieee_mul", "rne rtz")(a, b | numbers(3.0, 0.1, 2.0**120, 2.0**-120))
+        short = whole | scaled | extreme(a, b) | op("ieee_add ieee_div")(a, b)
+        yield convert(16, "rne rtz")(
+            short | op("ieee_div ieee_add")(short, c | numbers(3.0, 2049.0))
+        )
+        yield flush(short | op("ieee_sqrt")(a)) | op("ieee_add", "rne rtz")(short | sign(scaled), c)
 
 
 def integers_and_floats():
