@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from itertools import permutations, product
 from pathlib import Path
 
 from rewrite.core.graph import Graph, Node, ordered
@@ -80,10 +81,18 @@ def uses(nodes: Sequence[Node], pairs: bool = True) -> Iterator[Use]:
             for i, j in ((0, 0), (0, 1), (1, 0), (1, 1)):
                 if a.args[i] is b.args[j]:
                     yield name, (a.args[1 - i], a, b.args[1 - j], b)
+        if a.op == "ieee_add" and a.detail in ("rne", "rtz"):
+            for (x, y), (z, w) in product(permutations(a.args), permutations(b.args)):
+                if _unsigned(z) is a and _unsigned(w) is _unsigned(x):
+                    yield f"undone_{a.detail}", (x, y, a, z, w, b)
     for fused in (node for node in nodes if node.op == "ieee_fma" and _lemma(node, "one")):
         for other in nodes:
             if (other.op, other.bits, other.detail) == ("ieee_mul", fused.bits, fused.detail):
                 yield "fma_and_mul", (*fused.args, fused, *other.args, other)
+
+
+def _unsigned(node: Node) -> Node:
+    return _unsigned(node.args[0]) if node.op in ("ieee_neg", "flush") else node
 
 
 def _lemma(node: Node, kind: str) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from rewrite.core import vector
+from rewrite.core.formats import FORMATS
 from rewrite.core.graph import Graph, ordered
 from rewrite.solve import lemmas, samples, solvers
 
@@ -53,6 +54,31 @@ def test_every_lemma_holds_on_special_and_random_inputs():
             seen.add(name)
     stated = {n for n in lemmas.table() if {"one", "two", "shared"} & {*n.split("_")}}
     assert seen == stated | {"fma_and_mul"}
+
+
+def undone(bits, way):
+    """Where a lemma about a sum that is taken apart again is false."""
+    graph = Graph()
+    a, b = (graph.to_float(graph.input(name, bits)) for name in "ab")
+    total = graph.apply("ieee_add", bits, a, b, detail=way)
+    minus_a, minus_total = (graph.apply("ieee_neg", bits, each) for each in (a, total))
+    pairs = ((total, minus_a), (a, minus_total), (total, a))
+    nodes = [total, *(graph.apply("ieee_add", bits, *pair, detail=way) for pair in pairs)]
+    uses = [use for use in lemmas.uses(nodes) if use[0] == f"undone_{way}"]
+    assert len(uses) == 3
+    return graph.negate(graph.all(*(lemmas.statement(graph, *use) for use in uses)))
+
+
+@pytest.mark.parametrize("way", ["rne", "rtz"])
+@pytest.mark.parametrize("bits", [16, 32, 64])
+def test_a_sum_that_is_taken_apart_again(bits, way):
+    nodes, count = ordered([undone(bits, way)]), 1 << 14
+    inputs, random = samples.columns(nodes, count), np.random.default_rng(bits)
+    # Most addends are of the other sign, and up to 16 binades smaller or larger.
+    apart = random.integers(0, 16 << FORMATS[bits].fraction, count) >> random.integers(0, 8, count)
+    near = inputs["b"] + (apart * random.choice([-1, 1], count)).view(np.uint64) ^ 1 << bits - 1
+    inputs["a"] = np.where(np.arange(count) % 8, near & (1 << bits) - 1, inputs["a"])
+    assert next(samples.points_where(nodes, inputs), None) is None
 
 
 @pytest.mark.parametrize(
