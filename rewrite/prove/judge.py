@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, product
 from typing import Literal
 
-from rewrite.core.conditions import same_value
 from rewrite.core.graph import Node, ordered
+from rewrite.core.lower import READING
 from rewrite.prove import relaxations
 from rewrite.prove.witnesses import Witnesses
-from rewrite.solve import exact, reals, samples, tactics
+from rewrite.solve import exact, exhaustive, generalise, reals, samples, tactics
 from rewrite.solve.samples import Point
-from rewrite.solve.search import UNSAT, Budget, Outcome, Search, Step
+from rewrite.solve.search import Budget, Outcome, Search, Step
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec.claim import Claim
-from rewrite.spec.relaxations import OverReals, Relaxation, is_licensed_float
+from rewrite.spec.relaxations import Contraction, OverReals, Relaxation, is_licensed_float
 
 _NO_READING = "the sides differ, and it could not be shown whether `{}` allows that"
 _NO_PICK = "the sides differ unless an undefined value is just right, and no such value was found"
@@ -44,6 +44,50 @@ class Judge:
         self.contract = claim.instance.licensed("contract")
         self.all_real = is_licensed_float(claim.form.pattern, self.inexact)
         self._all_ways = True
+        # What the judges of one form and sizing know of each other.
+        self._judges: dict[tuple[object, ...], Judge] = graph.applied[Judge]
+        self._proofs: dict[tuple[object, ...], Witnesses] = graph.applied[Witnesses]
+        self._proof: Witnesses | None = None
+        self._waited = False
+        self._plain = self._without_root_modifiers()
+
+    def _without_root_modifiers(self) -> Judge | None:
+        """The earlier judge whose instance lacks only those. Until it is proved, this one waits."""
+        case, root = self.claim.instance.case, self.claim.form.pattern
+        if not root.op.modifiers:
+            return None
+        inner = frozenset(each for each in case.modifiers.items() if each[0] is not root)
+        key = self.claim.instance.mode, inner, case.granted, case.uses, case.rest
+        first = self._judges.setdefault(key, self)
+        return first if first is not self and root in case.modifiers else None
+
+    @property
+    def proof(self) -> Witnesses | None:
+        """A bit-exact goal may have been proved for another instance."""
+        goal = self.exact.goal
+        is_known = goal is self.graph.false or (goal,) in self._proofs
+        return self._proof or (self.exact if is_known else None)
+
+    def _noted(self, finding: Finding) -> Finding:
+        if finding.proof:
+            self._proof = self._proofs[finding.proof.goal,] = finding.proof
+        return finding
+
+    def _lifted(self) -> Finding:
+        """With the choices that proved the plain instance, a violation here would be one there."""
+        known = self._plain and self._plain.proof
+        if not known:
+            return Finding()
+        self._plain = None
+        if isinstance(known.way, OverReals):
+            return Finding()
+        is_usual = known.way is None and len(known.picks) == 1
+        own = (
+            self.exact
+            if is_usual
+            else Witnesses(self.graph, self.claim, known.way, known.picks, known.chips)
+        )
+        return Finding(own if generalise.implies(own.plain_goal, known.plain_goal) else None)
 
     @cached_property
     def exact(self) -> Witnesses:
@@ -102,11 +146,13 @@ class Judge:
         )
 
     def quickly(self) -> Finding:
-        """What needs no solver."""
+        """What needs no solver, or follows from another instance."""
         if self.exact.goal is self.graph.false:
             return Finding(self.exact)
+        if finding := self._lifted():
+            return finding
         if self.relaxed and self.relaxed[0].goal is self.graph.false:
-            return Finding(self.relaxed[0])
+            return self._noted(Finding(self.relaxed[0]))
         return self._first_refuting(self._candidates(6 if self.inexact else 12))
 
     def _candidates(self, count: int) -> Iterator[Point]:
@@ -122,11 +168,16 @@ class Judge:
         return Finding(point=next((p for p in points if p is not None and self.refutes(p)), None))
 
     def briefly(self, budget: Budget) -> Finding:
-        return Finding() if self.is_licensed else self._bit_for_bit(budget, tactics.BRIEF)
+        finding, self._waited = self._lifted(), self._plain is not None
+        if finding or self._waited or self.is_licensed:
+            return finding
+        return self._bit_for_bit(budget, tactics.BRIEF)
 
     def thoroughly(self, budget: Budget) -> Finding:
+        if finding := self._lifted():
+            return finding
         if not self.is_licensed:
-            return self._bit_for_bit(budget, tactics.THOROUGH)
+            return self._bit_for_bit(budget, tactics.FULL if self._waited else tactics.THOROUGH)
 
         finding = self.relaxedly(budget) or self._first_refuting(self._candidates(400))
         # A licence only allows more, so the rule may still hold bit for bit.
@@ -136,15 +187,43 @@ class Judge:
             if outcome.unsat:
                 return Finding(reading)
             finding = self._first_refuting([outcome.point]) or finding
-        return finding
+        return finding or self._on_some_chips(budget) or self._exactly(budget) or finding
+
+    def _on_some_chips(self, budget: Budget) -> Finding:
+        """Whether an opcode is fused, and so what is contracted, may depend on the chip."""
+        graph, claim = self.graph, self.claim
+        inputs = (node for node in ordered([self.exact.plain_goal]) if node.op == "input")
+        asked = [node for node in inputs if str(node.detail).startswith(READING)]
+        ways = [each.way for each in self.relaxed if isinstance(each.way, Contraction)]
+        for way, chips in product(ways, [*asked, *map(claim.graph.negate, asked)]):
+            if not budget.left():
+                break
+            reading = Witnesses(graph, claim, way, chips=chips)
+            if self._search(reading, partial(self._decide, budget)).unsat:
+                return self._noted(Finding(reading))
+        return Finding()
+
+    def _exactly(self, spent: Budget) -> Finding:
+        """Every input, in each reading that `reals` could not decide. This has time of its own."""
+        budget = Budget(2 * spent.seconds)
+        for reading in self.relaxed:
+            if exact.leaves_out_rounding(reading.goal):
+                outcome = exhaustive.decide_exactly(Search(self.graph, reading.goal, budget))
+                if outcome.unsat:
+                    return self._noted(Finding(reading))
+                if finding := self._first_refuting([outcome.point]):
+                    return finding
+        return Finding()
 
     def in_reading(self, way: Relaxation, budget: Budget) -> Finding:
         """A reading that proved one instance usually proves the next."""
         if not (self.inexact if isinstance(way, OverReals) else self.contract):
             return Finding()
+        if (finding := self._lifted()) or self._plain:
+            return finding
         reading = Witnesses(self.graph, self.claim, way)
         outcome = self._search(reading, partial(self._decide, budget))
-        return Finding(reading if outcome.unsat else None)
+        return self._noted(Finding(reading if outcome.unsat else None))
 
     def _decide(self, budget: Budget, goal: Node) -> Outcome:
         if exact.leaves_out_rounding(goal):
@@ -158,7 +237,7 @@ class Judge:
                 continue
             outcome = self._search(reading, partial(self._decide, budget))
             if outcome.unsat:
-                return Finding(reading)
+                return self._noted(Finding(reading))
             if finding := self._first_refuting([outcome.point]):
                 return finding
         return Finding()
@@ -174,9 +253,9 @@ class Judge:
         graph, witnesses = self.graph, self.exact
         if witnesses.can_pick:
             steps = tuple(dict.fromkeys((*tactics.CHEAP, *tactics.BRIEF, *steps)))  # for new goals
-        outcome = self._search(witnesses, lambda goal: self._reusing_proofs(goal, budget, steps))
+        outcome = self._search(witnesses, lambda goal: Search(graph, goal, budget).run(steps))
         if outcome.point is None:
-            return Finding(witnesses if outcome.unsat else None)
+            return self._noted(Finding(witnesses if outcome.unsat else None))
         if finding := self._first_refuting([outcome.point]):
             return finding
         if witnesses.rules_out(outcome.point):
@@ -184,18 +263,3 @@ class Judge:
             return Finding(reason=_NO_READING.format(licence))
         defined = Search(graph, graph.all(witnesses.goal, witnesses.all_defined), budget)
         return self._first_refuting([defined.run(steps).point]) or Finding(reason=_NO_PICK)
-
-    def _reusing_proofs(self, goal: Node, budget: Budget, steps: Sequence[Step]) -> Outcome:
-        """What is proved with no modifiers set usually settles the instances that have some."""
-        graph, claim = self.graph, self.claim
-        guard = graph.simplified(claim.precondition)
-        equal = graph.proved_equal.setdefault(guard, {})
-        if equal and graph.rebuilt([goal], equal)[goal] is graph.false:
-            return UNSAT
-        outcome = Search(graph, goal, budget).run(steps)
-        p, r = (graph.simplified(lanes[0].node) for lanes in (claim.pattern, claim.replacement))
-        plainly_equal = graph.all(guard, graph.negate(same_value(graph, p, r)))
-        if outcome.unsat and p.is_float == r.is_float and goal is plainly_equal:
-            older, newer = sorted((p, r), key=lambda node: node.number)
-            equal[newer] = older
-        return outcome

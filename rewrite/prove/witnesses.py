@@ -38,23 +38,40 @@ Picks = Mapping[Slot, Node]
 class Witnesses:
     """The choices for one reading of a claim. They grow as points turn up that need more."""
 
-    def __init__(self, graph: NormalGraph, claim: Claim, way: Relaxation = None) -> None:
-        self.graph, self.claim, self.way = graph, claim, way
+    def __init__(
+        self,
+        graph: NormalGraph,
+        claim: Claim,
+        way: Relaxation = None,
+        picks: Sequence[Picks] = ({},),
+        chips: Node | None = None,
+    ) -> None:
+        """With `chips`, an answer to a reading of the hardware, the other chips go bit for bit."""
+        self.graph, self.claim, self.way, self.chips = graph, claim, way, chips
         zeros = _zeros(claim, way) if claim.instance.case.granted or way else []
         self.complete = len(zeros) <= MOST_ZEROS
         self._flips = subsets(zeros[:MOST_ZEROS])
-        self._picks: list[Picks] = [{}]
+        self.picks = [*picks]
         self._set_goal()
 
     def _set_goal(self) -> None:
-        self.plain_goal = self._violation(self._picks)
-        self.goal = self.graph.simplified(self.plain_goal)
+        self.plain_goal = self._violation(self.picks)
+        self.__dict__.pop("goal", None)
         self.__dict__.pop("nodes", None)
+
+    @cached_property
+    def goal(self) -> Node:
+        return self.graph.simplified(self.plain_goal)
 
     def _violation(self, picks: Sequence[Picks]) -> Node:
         pairs = product(picks, self._flips)
         choices = [Choice(flips, values) if flips or values else USUAL for values, flips in pairs]
-        return self.claim.violation(choices, self.way)
+        violation = self.claim.violation(choices, self.way)
+        if not self.chips:
+            return violation
+        return self.claim.graph.apply(
+            "bcsel", 1, self.chips, violation, self.claim.violation(choices)
+        )
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -122,7 +139,7 @@ class Witnesses:
 
     def learn(self, point: Point) -> bool:
         """Add picks that explain the point, in terms that may explain others too."""
-        if not self.can_pick or len(self._picks) >= MOST_PICKS or not self.holds(point):
+        if not self.can_pick or len(self.picks) >= MOST_PICKS or not self.holds(point):
             return False
         found = self._explanation(point).point
         if found is None:
@@ -139,9 +156,9 @@ class Witnesses:
             if not exact.holds(nodes, point | given):
                 picks = dict(zip(slots, guess, strict=True))
                 break
-        if picks in self._picks:
+        if picks in self.picks:
             return False
-        self._picks.append(picks)
+        self.picks.append(picks)
         self._set_goal()
         return True
 

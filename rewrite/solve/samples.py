@@ -136,6 +136,10 @@ def sample(nodes: Sequence[Node], count: int) -> Iterator[Point]:
 
 def try_all(nodes: Sequence[Node], masks: dict[Node, int]) -> Point | None:
     """The first input on which the last node is true, out of all that differ within the masks."""
+    return next((p for chunk in every_input(masks) for p in points_where(nodes, chunk)), None)
+
+
+def every_input(masks: dict[Node, int]) -> Iterator[dict[str, Array]]:
     total = sum(mask.bit_count() for mask in masks.values())
     counter = np.arange(1 << min(total, _CHUNK_BITS), dtype=_U)
     for start in range(0, 1 << total, len(counter)):
@@ -149,9 +153,7 @@ def try_all(nodes: Sequence[Node], masks: dict[Node, int]) -> Point | None:
                 column = np.bitwise_or(column, moved & run)
                 rest, mask = rest >> _U(run.bit_count()), mask ^ run
             chunk[str(node.detail)] = column
-        for point in points_where(nodes, chunk):
-            return point
-    return None
+        yield chunk
 
 
 def ordinary_points(nodes: Sequence[Node], count: int) -> Iterator[Point]:

@@ -35,6 +35,7 @@ class Budget:
     """Time on the `clock`, and the optional tools that may be used."""
 
     def __init__(self, seconds: float, bitwuzla: bool = False, llvm: bool = False) -> None:
+        self.seconds = seconds
         self.deadline = clock.now() + seconds
         self.bitwuzla = bitwuzla
         self.llvm = llvm
@@ -69,9 +70,7 @@ class Search:
         if self.goal.op == "const":
             return Outcome(point={}) if self.goal.value else UNSAT
         for step in steps:
-            if not self.budget.left():
-                break
-            if outcome := step(self):
+            if (step in _UNTIMED or self.budget.left()) and (outcome := step(self)):
                 return outcome
         return UNKNOWN
 
@@ -96,6 +95,13 @@ class Search:
 
 
 Step = Callable[[Search], Outcome]
+_UNTIMED: set[Step] = set()
+
+
+def untimed(step: Step) -> Step:
+    """Marks a step that limits its own work, and runs even if others have used up the budget."""
+    _UNTIMED.add(step)
+    return step
 
 
 def model_point(query: smt.Query, answer: solvers.Answer) -> Point:

@@ -82,6 +82,25 @@ def by_condition(search: Search) -> list[Case] | None:
     return None
 
 
+def by_zero(search: Search) -> list[Case] | None:
+    """Either zero, or neither, for the first float on which a select asks that.
+
+    Such selects come from `nsz` and legacy products. Without them, the sides often become one.
+    """
+    graph = search.graph
+    asked = {node.args[0] for node in search.nodes if node.op == "bcsel" and node.bits > 1}
+    for node in reversed(search.nodes):
+        if node in asked and node.op in ("iand", "ior", "inot"):
+            asked.update(node.args)
+    for test in search.nodes:
+        if test in asked and test.op == "ieee_eq":
+            value, other = test.args
+            if other.op == "const" and not other.value:
+                zeros = (graph.const(sign, value.bits, True) for sign in (0, 1 << value.bits - 1))
+                return [{test: graph.false}, *({value: zero} for zero in zeros)]
+    return None
+
+
 def by_disjunct(search: Search) -> list[Node] | None:
     """Goals of which one must be true: for a vector or a packed result, one for each lane."""
     graph = search.graph

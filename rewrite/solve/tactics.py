@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from rewrite import jit
 from rewrite.core.conditions import same_value
 from rewrite.core.graph import NAN_INPUT, ordered
-from rewrite.solve import lemmas, samples, sat_sweep, solvers, splits
+from rewrite.solve import aim, exhaustive, lemmas, samples, sat_sweep, solvers, splits
 from rewrite.solve.integers import over_integers
 from rewrite.solve.order import Orderings
-from rewrite.solve.search import UNKNOWN, UNSAT, Outcome, Search, Step, conjuncts, implied
+from rewrite.solve.search import UNKNOWN, UNSAT, Outcome, Search, Step, conjuncts, implied, untimed
 
 QUICK_SAMPLES = 256
 _MORE_SAMPLES = 8192
@@ -26,6 +26,16 @@ def few_samples(search: Search) -> Outcome:
 
 def many_samples(search: Search) -> Outcome:
     return search.confirmed(next(samples.sample(search.nodes, _MORE_SAMPLES), None))
+
+
+def aimed_briefly(search: Search) -> Outcome:
+    return search.confirmed(aim.find(search, 3)) if lemmas.costly(search.nodes) else UNKNOWN
+
+
+@untimed
+def aimed(search: Search) -> Outcome:
+    """Its 393,216 uniform inputs miss one failure in 23,000 less than once in 10 million goals."""
+    return search.confirmed(aim.find(search, 24))
 
 
 def every_ordering(search: Search) -> Outcome:
@@ -54,19 +64,16 @@ def without_nan_bits(search: Search) -> Outcome:
     return UNSAT if kept and is_worth_it and every_ordering(weaker).unsat else UNKNOWN
 
 
-def _every_input(search: Search, most_bits: int) -> Outcome:
-    if search.input_bits > most_bits:
+def every_tiny_input(search: Search) -> Outcome:
+    if search.input_bits > (16 if lemmas.abstractable(search.nodes) else 13):
         return UNKNOWN
     point = samples.try_all(search.nodes, search.demanded)
     return UNSAT if point is None and not search.approximate else search.confirmed(point)
 
 
-def every_tiny_input(search: Search) -> Outcome:
-    return _every_input(search, 16 if lemmas.abstractable(search.nodes) else 13)
-
-
+@untimed
 def every_small_input(search: Search) -> Outcome:
-    return _every_input(search, 21)
+    return exhaustive.decide(search, (*CHEAP, *LEAF, whole_query))
 
 
 def every_input_compiled(search: Search) -> Outcome:
@@ -176,6 +183,11 @@ def each_arm(search: Search) -> Outcome:
     return _each_case(search, splits.by_condition(search), (*LEAF, each_arm), 0.3)
 
 
+def each_zero(search: Search) -> Outcome:
+    cases = splits.by_zero(search) if lemmas.costly(search.nodes) else None
+    return _each_case(search, cases, (each_zero, *LEAF, with_lemmas_longer))
+
+
 def each_disjunct(search: Search) -> Outcome:
     """Splits a disjunction, if each part has at most half of the abstractable operations."""
     parts = [search.about(goal) for goal in splits.by_disjunct(search) or ()]
@@ -224,16 +236,19 @@ PART: tuple[Step, ...] = (
     whole_query,
 )
 THOROUGH: tuple[Step, ...] = (
+    each_zero,
     each_disjunct,
     over_integers,
     with_sat_sweep,
     every_small_input,
+    aimed_briefly,
     each_arm,
     each_admitted_value,
     without_remainders,
     whole_query_briefly,
     with_lemmas_longer,
     each_shift_count,
+    aimed,
     every_input_compiled,
     whole_query,
     with_bitwuzla,

@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import pytest
+
+from rewrite.prove.prover import prove
+from rewrite.prove.verdict import Settings
+from rewrite.sources import load, load_text
+
+RULES = {rule.label: rule for rule in load(Path(__file__).parent / "cases/hard_floats.rw").rules}
+SHARED = ("wrong_half_fma", "half_fma", "legacy_by_const", "negated_median", "wrong_divide")
+
+
+def expected(name):
+    return "refuted" if name.startswith("wrong") else "proved"
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_verdict(name):
+    assert prove(RULES[name], Settings(llvm=False)).status == expected(name)
+
+
+@pytest.mark.parametrize("name", ["bytes", "signed_bytes", "payload", "wrong_by_chance"])
+def test_small_and_rarely_wrong_rules_need_no_time(name):
+    found = prove(RULES[name], Settings(llvm=False, timeout=1e-6, explain=False))
+    assert found.status == expected(name)
+
+
+@pytest.mark.parametrize(("name", "by"), [("right", "b"), ("wrong", "umin(b, 30)")])
+def test_a_small_rule_over_the_reals(name, by):
+    text = f"""
+        modes ieee
+        fact small(a: uint8) = ult(a, 32)
+        fmod(u2f32(a@8), u2f32(b@8)) ~> u2f32(umod(a, {by})) if small(a) and small(b)
+    """
+    assert prove(load_text(text).rules[0], Settings(timeout=1)).status == expected(name)
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("name", SHARED)
+def test_shared(shared, name):
+    (rule,) = (each for each in load(shared / "cases/hard.rw").rules if each.label == name)
+    assert prove(rule).status == expected(name)
