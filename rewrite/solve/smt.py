@@ -7,7 +7,7 @@ constraint, and leaving that out is the abstraction that `lemmas` supports.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -34,6 +34,7 @@ class Query(NamedTuple):
     text: str
     inputs: dict[str, Node]  # by their name in the text
     logic: str  # QF_BV, QF_BVFP or ALL
+    widen: Mapping[str, Callable[[int], int]] = {}  # for the inputs that the text has in fewer bits
 
 
 def compared_floats(node: Node) -> tuple[Node, Node] | None:
@@ -68,6 +69,9 @@ class Encoder:
         assertion = self.body([*self.constraints, self.names[goal]])
         return Query(f"{''.join(self.preamble)}(assert {assertion})", self.inputs, self.logic)
 
+    def sort(self, bits: int) -> str:
+        return sort(bits)
+
     def fresh(self, of_sort: str) -> str:
         name = f"v{len(self.preamble)}"
         self.preamble.append(f"(declare-const {name} {of_sort})")
@@ -89,11 +93,11 @@ class Encoder:
         if op == "const":
             return number(node.value, bits) if bits > 1 else "true" if node.value else "false"
         if op == "input":
-            name = self.fresh(sort(bits))
+            name = self.fresh(self.sort(bits))
             self.inputs[name] = node
             return name
         if op in APPROXIMATE or node in self.abstract:
-            return self.fresh(sort(bits))
+            return self.fresh(self.sort(bits))
         if op in ROUNDING:
             name, self.logic = self.fresh(sort(bits)), "QF_BVFP"
             self.constraints.append(smt_float.defines(name, node, [*map(self.vector, node.args)]))

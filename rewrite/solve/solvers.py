@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -12,13 +13,18 @@ from typing import Any, NamedTuple
 
 import z3
 
-from rewrite.solve import clock
+from rewrite.solve import clock, smt_bdd
+from rewrite.solve.bdd import TooLarge
 from rewrite.solve.smt import Query
 
 # z3 counts its own work. A short try is limited by that count, which needs no clock.
 _STEPS_PER_SECOND = 4_000_000
 _SHORT = 0.25
 _REMEMBERED = 20_000
+# Decision diagrams get about as long as z3 takes to start. Only before its last short try do they
+# get as long as that: longer tries are also made for each case of a split.
+_DIAGRAM_STEPS, _MORE_DIAGRAM_STEPS = 3000, 30_000
+_SELDOM_SMALL = re.compile("bvugt|bvmul")  # floats and products
 
 
 class Answer(NamedTuple):
@@ -31,7 +37,25 @@ _answers: dict[str, Answer] = {}
 
 
 def ask_z3(query: Query, seconds: float, tactic: str = "") -> Answer:
-    """`tactic` names a z3 tactic to use in the place of its usual solver."""
+    """Small diagrams come first. `tactic` names a z3 tactic to use in its solver's place."""
+    answer = UNKNOWN
+    if query.logic == "QF_BV" and _SHORT / 2 < seconds <= _SHORT:
+        answer = _by_diagrams(query.text, _MORE_DIAGRAM_STEPS)
+    elif query.logic == "QF_BV" and not _SELDOM_SMALL.search(query.text):
+        answer = _by_diagrams(query.text, _DIAGRAM_STEPS)
+    return _widened(query, _by_z3(query, seconds, tactic) if answer is UNKNOWN else answer)
+
+
+@lru_cache(maxsize=4096)
+def _by_diagrams(text: str, steps: int) -> Answer:
+    try:
+        model = smt_bdd.model(text, steps)
+    except TooLarge:
+        return UNKNOWN
+    return UNSAT if model is None else Answer("sat", {**model})
+
+
+def _by_z3(query: Query, seconds: float, tactic: str) -> Answer:
     if clock.is_counting():
         steps = max(1, int(seconds * _STEPS_PER_SECOND))
         counted, used = _count_z3(query.text, query.logic, tactic, steps)
@@ -43,6 +67,12 @@ def ask_z3(query: Query, seconds: float, tactic: str = "") -> Answer:
         if answer is not UNKNOWN and len(_answers) < _REMEMBERED:
             _answers[query.text] = answer
     return answer
+
+
+def _widened(query: Query, answer: Answer) -> Answer:
+    model = answer.model
+    wide = {name: widen(int(model[name])) for name, widen in query.widen.items() if name in model}
+    return Answer(answer.status, model | wide) if wide else answer
 
 
 @lru_cache(maxsize=2)
@@ -133,6 +163,7 @@ def ask_bitwuzla(query: Query, seconds: float) -> Answer:
     if result != bitwuzla.Result.SAT:
         return UNSAT if result == bitwuzla.Result.UNSAT else UNKNOWN
     values = {term.symbol(): solver.get_value(term).value() for term in parser.get_declared_funs()}
-    return Answer(
-        "sat", {name: v if isinstance(v, bool) else int(v, 2) for name, v in values.items()}
-    )
+    model: dict[str, int | Fraction] = {
+        name: v if isinstance(v, bool) else int(v, 2) for name, v in values.items()
+    }
+    return _widened(query, Answer("sat", model))

@@ -146,9 +146,11 @@ def test_unknown(text, reason):
 
 
 def test_out_of_time_is_unknown():
-    found = verdict(
-        "iadd(imul(udiv(a@64, b), b), umod(a, b)) => bcsel(ieq(b, 0), 0, a)", timeout=0.2
-    )
+    """The rule says that a hash of 64 bits, which is hard to invert, misses some value."""
+    mixed = "a"
+    for shift in (29, 31, 27):
+        mixed = f"imul(ixor({mixed}, ushr(imul(a, a), {shift})), 0x9e3779b97f4a7c15)"
+    found = verdict(f"ieq({mixed}, 0x123456789abcdef1@64) => false", timeout=0.2)
     assert (found.status, found.gave_up) == ("unknown", True)
 
 
