@@ -9,7 +9,7 @@ from fractions import Fraction
 from rewrite.core import conditions, softfloat
 from rewrite.core.graph import Node, ordered
 from rewrite.core.primitives import FORMATS
-from rewrite.solve import solvers, splits, symbolic
+from rewrite.solve import exact, powers, solvers, splits, symbolic, tactics
 from rewrite.solve.samples import Point
 from rewrite.solve.search import UNKNOWN, UNSAT, Budget, Outcome, Search, implied, model_point
 from rewrite.solve.simplify import NormalGraph
@@ -22,6 +22,9 @@ def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
     """Unsat proves the goal. A point is the model rounded to floats, so it must be replayed."""
     if goal.op == "const":
         return Outcome(point={}) if goal.value else UNSAT
+    in_bits = powers.with_whole_powers_as_bits(graph, goal)
+    if in_bits is not goal and not exact.leaves_out_rounding(in_bits):
+        return Search(graph, in_bits, budget).run(tactics.FULL)
     outcome = _ask(graph, goal, budget.left(0.25))
     if outcome.unsat:
         return outcome
@@ -36,7 +39,7 @@ def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
         )
     known = list(_identities(graph, goal, budget))
     again = (
-        _ask(graph, graph.all(goal, *known), budget.left(2.0, 0.5))
+        _ask(graph, graph.all(goal, *known), budget.left(3.0, 0.7))
         if known or not outcome
         else outcome
     )

@@ -20,6 +20,7 @@ from rewrite.solve import smt
 from rewrite.solve.smt_text import number, sort
 
 TRUE, FALSE = "true", "false"
+_ON_EXPONENTS = {"ieee_mul": "(+ {} {})", "ieee_div": "(- {} {})", "ieee_sqrt": "(* 0.5 {})"}
 
 
 class Real(NamedTuple):
@@ -109,6 +110,9 @@ class RealEncoder(smt.Encoder):
         self._made: dict[tuple[object, ...], Real] = {}
         # Pairs (t, 2^t), from which the laws of exponents are written out.
         self._powers: list[tuple[str, str]] = []
+        # For a product, quotient or root of powers: where it is 2^t, and t.
+        self._exponents: dict[Real, tuple[str, str]] = {}
+        self._before_rounding: dict[Node, Real] = {}
 
     def add(self, nodes: Sequence[Node]) -> None:
         """Bit-vectors are declared only when read, so that a query about reals stays one."""
@@ -129,6 +133,8 @@ class RealEncoder(smt.Encoder):
     def query(self, goal: Node) -> smt.Query:
         if self._powers:
             self._exponent_laws()
+            if self._before_rounding:
+                self._rounding_laws()
         return super().query(goal)
 
     def same(self, a: Node, b: Node) -> str:
@@ -194,12 +200,14 @@ class RealEncoder(smt.Encoder):
             key = (op, node.detail if op == "ieee_round" else op == "flush" and node.bits, *args)
             if key not in self._made:  # Over the reals, one operation at two sizes is the same.
                 self._made[key] = Real(*map(self.bind, self._operation(node, *args)))
+                self._note_exponent(node, self._made[key])
             result = self._made[key]
         if op not in ROUNDING or node.detail == EXACT:
             return result
         if op == "ieee_convert" and node.args[0].bits < node.bits and not _unrounded(node.args[0]):
             return result
-        return self._rounded(node, Real(*map(self.bind, result)))
+        self._before_rounding[node] = Real(*map(self.bind, result))
+        return self._rounded(node, self._before_rounding[node])
 
     @staticmethod
     def _integer_value(vector: str, bits: int, signed: bool) -> str:
@@ -268,7 +276,7 @@ class RealEncoder(smt.Encoder):
             case "ieee_convert":
                 return a
             case "flush":
-                least = real(Fraction(2) ** (1 - FORMATS[node.bits].bias))
+                least = _least(node.bits)
                 return a._replace(value=f"(ite (< {absolute(a).value} {least}) 0.0 {a.value})")
             case "ieee_round":
                 return a._replace(value=_integral(a.value, str(node.detail)))
@@ -381,7 +389,28 @@ class RealEncoder(smt.Encoder):
         ]
         return result
 
+    def _note_exponent(self, node: Node, result: Real) -> None:
+        if node.op == "ieee_exp2":
+            operand = self.reals[node.args[0]]
+            self._exponents[result] = finite(operand), operand.value
+        elif node.op in _ON_EXPONENTS:
+            known = [each for arg in node.args if (each := self._exponent(arg))]
+            if len(known) == len(node.args):
+                where, exponents = zip(*known, strict=True)
+                self._exponents[result] = both(*where), _ON_EXPONENTS[node.op].format(*exponents)
+
+    def _exponent(self, node: Node) -> tuple[str, str] | None:
+        if node.op != "const":
+            return self._exponents.get(self.reals[node])
+        fraction, exponent = math.frexp(as_float(node.value, node.bits))
+        return (TRUE, real(exponent - 1)) if fraction == 0.5 else None
+
     def _exponent_laws(self) -> None:
+        for result, (where, s) in self._exponents.items():
+            others = ((t, power) for t, power in self._powers if t != s)
+            self.constraints += [
+                f"(=> {where} (= {s} {t}) (= {result.value} {power}))" for t, power in others
+            ]
         pairs = [*self._powers[:6], ("0.0", "1.0"), ("1.0", "2.0")]
         self.constraints += [f"(> {power} 0.0)" for _, power in self._powers]
         for (s, x), (t, y) in combinations(pairs, 2):
@@ -390,6 +419,80 @@ class RealEncoder(smt.Encoder):
             for u, z in pairs:
                 if "0.0" not in (s, t) and u not in (s, t):
                     self.constraints.append(f"(= (= (+ {s} {t}) {u}) (= (* {x} {y}) {z}))")
+
+    def _rounding_laws(self) -> None:
+        """Laws of exponents survive a scaling by 2^k, which rounds only at the ends of the range.
+
+        There the power is 0, 1 or infinite, and a logarithm never gets there.
+        """
+        say, sizes = self.constraints.append, set()
+        for node, x in self._before_rounding.items():
+            if node.detail in ("rne", "rtz"):
+                sizes.add(node.bits)
+                self._at_the_ends(node, x)
+                if node.op == "ieee_mul" and node.args[1].op == "const":
+                    self._scaling(node, x)
+        for node, x in self.float_inputs.items():
+            unit, size = Fraction(1, 2 << FORMATS[node.bits].fraction), absolute(x).value
+            tiniest = real(Fraction(as_float(1, node.bits)))
+            say(f"(or (= {size} 0.0) (<= {tiniest} {size} {real(_largest(node.bits))}))")
+            say(f"(or (= {size} 1.0) (not (< {real(1 - unit)} {size} {real(1 + 2 * unit)})))")
+        for t, power in self._powers:
+            # Between its tangent at 0 and its chords to -1 and 1.
+            say(f"(>= {power} (+ 1.0 (ite (< {t} 0.0) {t} (* 0.5 {t}))))")
+            say(f"(=> (<= (- 1.0) {t} 1.0) (<= {power} (+ 1.0 (ite (< {t} 0.0) (* 0.5 {t}) {t}))))")
+            for bits in sorted(sizes):
+                far = 2 * (FORMATS[bits].bias + FORMATS[bits].fraction)  # even for its root
+                say(f"(= (< {t} {real(far)}) (< {power} {real(1 << far)}))")
+                say(f"(= (< {t} {real(-far)}) (< {power} {real(Fraction(1, 1 << far))}))")
+
+    def _at_the_ends(self, node: Node, x: Real) -> None:
+        format_, result, size = FORMATS[node.bits], self.reals[node], absolute(x).value
+        unit, largest = Fraction(1, 2 << format_.fraction), _largest(node.bits)
+        least, rounded = _least(node.bits), absolute(result).value
+        laws = [
+            (f"(<= {size} {real(largest)})", no(result.infinite)),
+            (
+                f"(>= {size} {real(largest)})",
+                either(result.infinite, f"(= {rounded} {real(largest)})"),
+            ),
+            (f"(<= {size} {least})", f"(<= {rounded} {least})"),
+            (f"(<= {size} {real(2 * unit / 2**format_.bias)})", zero(result)),
+        ]
+        if node.detail == "rne":
+            laws += [
+                (f"(>= {size} {real(2 << format_.bias)})", result.infinite),
+                (
+                    f"(<= {real(1 - unit / 2)} {size} {real(1 + unit)})",
+                    f"(= {rounded} 1.0)",
+                ),
+            ]
+        self.constraints += [f"(=> {both(finite(x), where)} {law})" for where, law in laws]
+
+    def _scaling(self, node: Node, product: Real) -> None:
+        """Among normal numbers, a scaling by 2^k is exact and commutes with rounding."""
+        operand, factor = node.args[0], as_float(node.args[1].value, node.bits)
+        if abs(math.frexp(factor)[0]) != 0.5 or _unrounded(operand):
+            return
+        least = _least(node.bits)
+        largest = real(_largest(node.bits))
+        fits = both(finite(product), f"(<= {least} {absolute(product).value} {largest})")
+        is_exact = identical(self.reals[node], product)
+        self.constraints.append(f"(=> {fits} {is_exact})")
+        if (x := self._before_rounding.get(operand)) and operand.detail == node.detail:
+            scaled = Real(*map(self.bind, _multiply(x, constant(factor))))
+            normal = (f"(<= {least} {absolute(each).value} {largest})" for each in (x, scaled))
+            same = both(identical(self._rounded(node, scaled), product), is_exact)
+            self.constraints.append(f"(=> {both(finite(x), *normal)} {same})")
+
+
+def _least(bits: int) -> str:
+    """The least normal number."""
+    return real(Fraction(2) ** (1 - FORMATS[bits].bias))
+
+
+def _largest(bits: int) -> Fraction:
+    return Fraction(as_float(FORMATS[bits].infinity - 1, bits))
 
 
 def _unrounded(node: Node) -> bool:

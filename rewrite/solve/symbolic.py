@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 import sys
-import time
 from collections.abc import Sequence
 from fractions import Fraction
 from importlib import import_module
@@ -21,6 +20,7 @@ from typing import Any
 from rewrite.core.graph import EXACT, Node, ordered
 from rewrite.core.primitives import FORMATS, ROUNDING, TRANSCENDENTAL
 from rewrite.lang.literals import as_float
+from rewrite.solve import clock
 
 _MOST_CASES = 27
 _SIGN_MATTERS = ("ieee_sqrt", "ieee_log2", "ieee_log", "ieee_pow", "ieee_abs", "ieee_atan2")
@@ -84,12 +84,15 @@ class _OutOfTime(BaseException):
 
 def equal(a: Node, b: Node, free: Sequence[Node], signs: Signs, seconds: float) -> bool:
     """Whether a and b are shown equal, in time, when each of `free` has the given sign."""
-    import_module("sympy")  # An import that is cut short would leave it broken.
-    deadline, calls, before = time.process_time() + seconds, count(), sys.gettrace()
+    sympy = import_module("sympy")  # An import that is cut short would leave it broken.
+    if clock.is_counting():  # The calls are counted, so earlier work must not change their number.
+        sympy.simplify(sympy.sin(sympy.Dummy()) + 1)  # It imports more on first use.
+        sympy.core.cache.clear_cache()
+    deadline, calls, before = clock.now() + seconds, count(), sys.gettrace()
 
     # sympy has no time limit. Unlike a signal, this hook works on any thread.
     def watch(frame: FrameType, event: str, _: object) -> None:
-        if not next(calls) % 1024 and time.process_time() > deadline and _can_stop(frame):
+        if not next(calls) % 1024 and clock.now() > deadline and _can_stop(frame):
             raise _OutOfTime
 
     sys.settrace(watch)

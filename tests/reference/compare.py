@@ -11,22 +11,22 @@ from tests.reference.generate import random_rule
 from tests.reference.instances import instances
 
 
-def verdict_on(rule):
-    return prove(load_text(str(rule)).rules[0], Settings(timeout=0.15, llvm=False))
+def verdict_on(rule, timeout=0.15):
+    return prove(load_text(str(rule)).rules[0], Settings(timeout=timeout, llvm=False))
 
 
-def random_rules(seed, count):
+def random_rules(seed, count, table=None):
     rng, rules = random.Random(seed), {}
     while len(rules) < count:
-        rules[random_rule(rng)] = None
+        rules[random_rule(rng, table)] = None
     return list(rules)
 
 
-def compare(rules, budget=200, patience=0):
+def compare(rules, budget=200, patience=0, timeout=0.15):
     """Counts of what happened, and a line for each verdict that the reference contradicts."""
     counts, disputes = Counter(), []
     for rule in rules:
-        verdict = verdict_on(rule)
+        verdict = verdict_on(rule, timeout)
         counts.update(["made", verdict.status])
         if verdict.status == "proved":
             finding = definition.check(rule, budget, patience)

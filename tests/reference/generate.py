@@ -44,9 +44,9 @@ v_rcp_f16 v_sqrt_f16 v_fract_f16
 SIMILAR = [family.split() for family in FAMILIES.split(";")]
 
 
-def random_rule(rng):
+def random_rule(rng, table=None):
     tables = [identities.INTEGER, identities.FLOAT, identities.ROUNDING, identities.VOP3]
-    (table,) = rng.choices(tables, [3, 4, 3, 1])
+    table = table or rng.choices(tables, [3, 4, 3, 1])[0]
     rule = rng.choice(table)
     changes = [*ANY_LAYER] if table is identities.VOP3 else [*ANY_LAYER, *NIR_ONLY]
     for change in rng.choices(changes, k=rng.choice([0, 1, 1, 1, 2, 2, 3])):

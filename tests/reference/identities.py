@@ -288,7 +288,36 @@ v_rcp_f16(2.0) => v_fract_f16(0.5)
 v_mul_f16(x, v_rcp_f16(1.0)) => v_mul_f16(x, 1.0)
 """
 
-INTEGER, FLOAT, ROUNDING, VOP3 = (
+WIDE = """
+udiv(a, 10) => ushr(umul_high(a, 0xcd), 3)
+udiv(a, 7) => ushr(umul_high(a, 0x93), 2)
+udiv(i, 10) => ushr(umul_high(i, 0xcccd), 3)
+umod(a, 3) => isub(a, imul(ushr(umul_high(a, 0xab), 1), 3))
+idiv(a, 3) => isub(imul_high(a, 0x56), ishr(a, 7))
+idiv(a, -1) => ineg(a)
+irem(a, b) => isub(a, imul(idiv(a, b), b))
+irem(irem(a, b), b) => irem(a, b)
+udiv(udiv(a, 5), #k) => udiv(a, imul(k, 5)) if ieq(umul_high(k, 5), 0)
+udiv(udiv(a, b), c) => udiv(udiv(a, c), b)
+umod(umod(a, 12), 4) => umod(a, 4)
+imul(a, b) => iadd(imul(iand(a, 15), b), ishl(imul(ushr(a, 4), b), 4))
+imul_high(a, b) => isub(isub(umul_high(a, b), iand(ishr(a, 7), b)), iand(ishr(b, 7), a))
+ushr(udiv(a, b), u) => udiv(ushr(a, u), b)
+urol(urol(a, u), v) => urol(a, iadd(u, v))
+ieq(urol(a, u), urol(b, v)) => ieq(urol(a, isub(u, v)), b)
+ushr(ushr(a, u), v) => ushr(a, iadd(u, v))
+ishl(ishl(a, u), v) => ishl(ishl(a, v), u)
+"""
+
+POWERS = """
+fmul(fexp2(x), fexp2(x)) => fexp2(fmul(x, 2.0)) if contract and not ftz and not rtz
+fmul(fexp2(x), fexp2(x)) => fexp2(fmul(x, 2.0)) if contract and not ftz
+frcp(fmul(fexp2(x), fexp2(x))) => fexp2(fmul(x, -2.0)) if contract and not ftz and not rtz
+fmul(fexp2(x), 2.0) => fexp2(fadd(x, 1.0)) if contract
+fexp2(u2f16(iand(a, 1))) => u2f16(iadd(iand(a, 1), 1)) if contract
+"""
+
+INTEGER, FLOAT, ROUNDING, VOP3, WIDE, POWERS = (
     [read_rule(line) for line in table.strip().splitlines()]
-    for table in (INTEGER, FLOAT, ROUNDING, VOP3)
+    for table in (INTEGER, FLOAT, ROUNDING, VOP3, WIDE, POWERS)
 )

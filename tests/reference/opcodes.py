@@ -70,6 +70,10 @@ def like_exp2(x, y):
     return x if x != x else number(1) if x == 0 or y != y else abs(y)
 
 
+def quotient(n, a, b):
+    return int(a / b) if b and a / b < 1 << n - 1 else 0
+
+
 def in_doubles(function):
     return lambda n, x: number(function(x), x) if abs(x) < 1000 else math.nan
 
@@ -81,6 +85,11 @@ define("ushr", "u u32 -> u", lambda n, a, count: a >> count % n)
 define("ishr", "s u32 -> s", lambda n, a, count: a >> count % n)
 define("udiv", "u u -> u", lambda n, a, b: a // b if b else 0)
 define("umod", "u u -> u", lambda n, a, b: a % b if b else 0)
+define("idiv", "s s -> s", quotient)
+define("irem", "s s -> s", lambda n, a, b: a - b * int(a / b) if b else 0)
+define("umul_high", "u u -> u", lambda n, a, b: a * b >> n)
+define("imul_high", "s s -> s", lambda n, a, b: a * b >> n)
+define("urol", "u u32 -> u", lambda n, a, count: a << count % n | a >> n - count % n)
 define("ubitfield_extract", "u u32 u32 -> u", bit_field)
 define(
     "extract_u8", "u u -> u", lambda n, a, index: bit_field(n, a, 8 * index, 8), assumes_domain=True

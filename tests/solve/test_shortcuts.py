@@ -48,8 +48,10 @@ def no_time_out(point=None):
 
     def patiently(query, seconds, tactic=""):
         pins = [
-            f"(assert (= {name} {literal(point.get(node.detail, 0), node.bits)}))"
+            f"(assert {has_value(query, name, point.get(node.detail, 0))})"
             for name, node in (query.inputs.items() if point is not None else ())
+            if not node.detail.startswith("position:")  # The step chooses those.
+            and name not in query.widen  # Those are ranks, and easy enough as they are.
         ]
         answer = ask(query._replace(text=query.text + "".join(pins)), SECONDS, tactic)
         assert answer.status != "unknown", query.text
@@ -60,8 +62,11 @@ def no_time_out(point=None):
     assert budget.left(), "out of time"
 
 
-def literal(value, bits):
-    return number(value, bits) if bits > 1 else str(bool(value)).lower()
+def has_value(query, name, value):
+    bits = query.inputs[name].bits
+    if f"(declare-const {name} Real)" in query.text:  # an integer, signed or not
+        return f"(or (= {name} {value}) (= {name} (- {value} {1 << bits})))"
+    return f"(= {name} {number(value, bits) if bits > 1 else str(bool(value)).lower()})"
 
 
 def assert_no_step_proves(graph, goal, point, what):
