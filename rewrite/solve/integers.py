@@ -1,7 +1,7 @@
 """Deciding wide products and quotients by integer arithmetic, where bit-blasting is hopeless.
 
 Algebra alone settles many goals. z3 gets the rest, at first with each product as an unknown of its
-own, which leaves linear arithmetic.
+own, which leaves linear arithmetic. Nested shifts go to `positions`.
 """
 
 from __future__ import annotations
@@ -27,10 +27,16 @@ _PINS = 6
 
 
 def over_integers(search: Search) -> Outcome:
-    if search.input_bits <= _FEW_BITS:
+    if search.input_bits <= _FEW_BITS or any(map(_counts_bits, search.nodes)):
         return UNKNOWN
     part = Search(search.graph, search.goal, search.budget.part(0.7))
     return part.run([by_algebra, at_one_position])
+
+
+def _counts_bits(node: Node) -> bool:
+    """Such as a guard for a power of two. Other steps try each value, and come back here."""
+    is_count = node.op in ("bit_count", "find_lsb")
+    return is_count and not any(each.op in _WIDE for each in ordered(node.args))
 
 
 def by_algebra(search: Search) -> Outcome:

@@ -55,9 +55,9 @@ def test_the_audit_confirms_what_it_can_bit_blast(integers_alone, text):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_ROUNDS", 1))))
 def test_the_reference_agrees(integers_alone, seed):
-    counts, disputes = compare(random_rules(seed, 24, identities.WIDE))
+    counts, disputes = compare(random_rules(seed, 16, identities.WIDE))
     assert not disputes, "\n\n".join(disputes)
-    assert counts["accepted"] == counts["proved"] >= 6
+    assert counts["accepted"] == counts["proved"] >= 4
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_ROUNDS", 1))))

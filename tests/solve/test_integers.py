@@ -112,7 +112,7 @@ def test_only_what_no_input_makes_true_is_unsat(batch, step, ops, sizes, tests):
         terms = Terms(graph, seed, ops, sizes)
         parts = terms.as_at(terms.point(), [terms.test(2, tests) for _ in range(3)])
         # Turning one part round leaves few points, or none.
-        search = Search(graph, graph.all(graph.negate(parts[0]), *parts[1:]), Budget(0.3))
+        search = Search(graph, graph.all(graph.negate(parts[0]), *parts[1:]), Budget(0.15))
         if search.goal.op != "const":
             outcome = step(search)
             counts[outcome.unsat, bool(outcome)] += 1
