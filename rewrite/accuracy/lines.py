@@ -19,6 +19,7 @@ from rewrite.accuracy.method import IdealRanges
 from rewrite.accuracy.ranges import INF, Doubles, Range
 from rewrite.core.formats import FORMATS
 from rewrite.core.graph import EXACT, Node, ordered
+from rewrite.jit.trace import multiply_add
 
 
 def variable_of(ideal: Ideal) -> Node | None:
@@ -37,10 +38,10 @@ def variable_of(ideal: Ideal) -> Node | None:
     return varying[0] if is_input and read.bits == 32 and is_unrounded else None
 
 
-def heights(result: Range, x: Doubles, slope: Doubles, middle: Doubles) -> list[Doubles]:
-    """How far the result can be above the line `slope * (x - middle)`, and how far below it."""
-    line = slope * (x - middle)
-    return [np.where(result.nan | (h != h), INF, h) for h in (result.hi - line, line - result.lo)]
+def heights(result: Range, x: Doubles, slope: Doubles) -> list[Doubles]:
+    """How far the result can be above `slope * x`, and how far below it, if that is finite."""
+    hi, lo = np.where(result.nan, INF, result.hi), np.where(result.nan, -INF, result.lo)
+    return [multiply_add(-slope, x, hi), multiply_add(slope, x, -lo)]
 
 
 class Lines:
@@ -58,20 +59,20 @@ class Lines:
             ranges = IdealRanges(ideal, values, {})
             ranges.run(nodes)
             middles, slopes = ranges.expansion(nodes, {ideal.exact: r.ONE})
-            holds = [ranges.defined[ideal.exact], slopes[x].most < INF, values[x].most < INF]
+            holds = [ranges.defined[ideal.exact], slopes[x].most < INF]
             for node in ordered([problem.tolerance.exact]):
                 if node.op == "flush" and node not in ideal.leaves:  # Ideal values ignore it.
                     holds.append(values[node.args[0]].least >= FORMATS[node.bits].least_normal)
             holds.append(ranges.values[ideal.exact].most < FORMATS[problem.result.bits].largest)
             self.holds = reduce(np.bitwise_and, holds)
-            self.slope, self.middle = (
-                np.where(self.holds, each, 0.0) for each in (slopes[x].middle, middles[x].lo)
-            )
-            offsets, slope = r.subtract(values[x], r.point(self.middle)), r.point(self.slope)
-            rest = r.add(middles[ideal.exact], r.multiply(r.subtract(slopes[x], slope), offsets))
-            # `heights` rounds twice as it computes the line.
-            lost = r.up(r.multiply(slope, offsets).most * 2.0**-51)
-            self.rest = r.add(rest, Range(-lost, lost))  # the exact value, less the line
+            self.slope = np.where(self.holds, slopes[x].middle, 0.0)
+            slope, offsets = r.point(self.slope), r.subtract(values[x], middles[x])
+            rest = r.subtract(middles[ideal.exact], r.multiply(slope, middles[x]))
+            rest = r.add(rest, r.multiply(r.subtract(slopes[x], slope), offsets))
+            line = r.multiply(slope, values[x])
+            lost = r.up(line.most * 2.0**-52)  # if `heights` rounds its product
+            self.rest = r.add(rest, Range(-lost, lost))  # the exact value, less `slope * x`
+            self.is_finite = (values[x].most < INF) & ~values[x].nan & (line.most < INF)
 
     def error(self, above: Doubles, below: Doubles) -> Doubles:
         """As a multiple of the bound, given the greatest `heights` in each box."""
@@ -84,4 +85,5 @@ class Lines:
             plain = enclosures.distance(enclosures.values[problem.tolerance.exact])
             gaps = r.sum_up(r.up(above), -self.rest.lo), r.sum_up(r.up(below), self.rest.hi)
             allowance = enclosures.allowance(problem.tolerance, problem.result.bits).lo
-            return enclosures.share(np.where(self.holds, np.maximum(*gaps), plain), allowance)
+            distance = np.where(self.holds, np.maximum(*gaps), plain)
+            return enclosures.share(np.where(self.is_finite, distance, INF), allowance)

@@ -112,11 +112,11 @@ class RowErrors:
     def _error(self, machine: Machine, inputs: Any, leanings: Any) -> list[Doubles]:
         return [self._enclosures(machine, inputs, leanings).error()]
 
-    def _heights(self, machine: Machine, inputs: Any, line: Any) -> list[Doubles]:
+    def _heights(self, machine: Machine, inputs: Any, slopes: Any) -> list[Doubles]:
         """LLVM drops the code for the exact value, which nothing reads."""
         assert self._variable
         values = self._enclosures(machine, inputs, ()).values
-        return lines.heights(values[self.problem.result], values[self._variable].lo, *line)
+        return lines.heights(values[self.problem.result], values[self._variable].lo, *slopes)
 
     def _beside_lines(self, rows: Rows, x: Node) -> Doubles:
         axis, first = Axis(x.bits, is_float=True), rows.firsts[0]
@@ -124,7 +124,7 @@ class RowErrors:
         assert ((first ^ last) < axis.sign).all(), "a run has one sign"
         box = axis.over(*np.sort([axis.keys(first), axis.keys(last)], axis=0))
         found = lines.Lines(self._ideal, x, {self.problem.variables[0]: box})
-        return found.error(*self._compiled(self._heights, rows, [found.slope, found.middle]))
+        return found.error(*self._compiled(self._heights, rows, [found.slope]))
 
     def _interpreted(self, rows: Rows, leans: bool) -> Doubles:
         single, starts = rows.singly()

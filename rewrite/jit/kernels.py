@@ -122,7 +122,7 @@ def row_maxima_text(out: Builder, fields: int, values: Sequence[Vector]) -> str:
     """A module whose `row_maxima(table, rows, maxima)` gives each value's largest, row by row.
 
     A row of the table is a count and then the fields, all of 64 bits. `out` computes the values,
-    doubles that are not NaN, from each `%fieldN` and an `%offset` below the count.
+    doubles whose NaNs are skipped, from each `%fieldN` and an `%offset` below the count.
     """
     doubles, words = vector_type("double"), vector_type("i32")
 
