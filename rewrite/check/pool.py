@@ -28,6 +28,7 @@ MEMORY_CAP = 850 << 20  # resident bytes; the rest of 1 GB is for what is taken 
 _LOOK_SECONDS = 0.05
 _BATCH = 8  # Most jobs take a millisecond. One at a time, workers would wait for the parent.
 _PR_SET_PDEATHSIG = 1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def core_count() -> int:
@@ -162,6 +163,13 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _keep_freed_memory() -> None:
+    """z3 and numpy free megabytes after each step, and new pages from the system are slow."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):  # Only glibc has it.
+        set_option(_M_TRIM_THRESHOLD, 64 << 20)
+        set_option(_M_MMAP_THRESHOLD, 32 << 20)
+
+
 def _serve(
     pipe: Connection,
     ticks: ctypes.c_uint64,
@@ -174,6 +182,7 @@ def _serve(
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if os.getppid() != parent:
             return
+        _keep_freed_memory()
     os.dup2(2, 1)  # Standard output belongs to the report, or to the editor's protocol.
     gc.freeze()  # Collecting what was inherited would only copy the parent's pages.
     gc.set_threshold(50_000)  # Graphs are many small objects that live until the job ends.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -21,8 +22,8 @@ from rewrite.solve.smt import Query
 _STEPS_PER_SECOND = 4_000_000
 _SHORT = 0.25
 _REMEMBERED = 20_000
-# Decision diagrams get about as long as z3 takes to start. Only before its last short try do they
-# get as long as that: longer tries are also made for each case of a split.
+# Decision diagrams get about as long as z3 takes to start. If both fail, a second short try gives
+# them more. A long one does not, since it is also made for each case of a split.
 _DIAGRAM_STEPS, _MORE_DIAGRAM_STEPS = 3000, 30_000
 _SELDOM_SMALL = re.compile("bvugt|bvmul")  # floats and products
 
@@ -34,16 +35,19 @@ class Answer(NamedTuple):
 
 UNSAT, UNKNOWN = Answer("unsat", {}), Answer("unknown", {})
 _answers: dict[str, Answer] = {}
+_undecided: deque[str] = deque(maxlen=64)
 
 
 def ask_z3(query: Query, seconds: float, tactic: str = "") -> Answer:
     """Small diagrams come first. `tactic` names a z3 tactic to use in its solver's place."""
     answer = UNKNOWN
-    if query.logic == "QF_BV" and _SHORT / 2 < seconds <= _SHORT:
-        answer = _by_diagrams(query.text, _MORE_DIAGRAM_STEPS)
-    elif query.logic == "QF_BV" and not _SELDOM_SMALL.search(query.text):
-        answer = _by_diagrams(query.text, _DIAGRAM_STEPS)
-    return _widened(query, _by_z3(query, seconds, tactic) if answer is UNKNOWN else answer)
+    if query.logic == "QF_BV" and not _SELDOM_SMALL.search(query.text):
+        is_retry = query.text in _undecided and seconds <= _SHORT and not clock.is_counting()
+        answer = _by_diagrams(query.text, _MORE_DIAGRAM_STEPS if is_retry else _DIAGRAM_STEPS)
+    if answer is UNKNOWN:
+        answer = _by_z3(query, seconds, tactic)
+    _undecided.extend([query.text] * (answer is UNKNOWN))
+    return _widened(query, answer)
 
 
 @lru_cache(maxsize=4096)
