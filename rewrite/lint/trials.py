@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from rewrite.check.dispatch import run_task
@@ -29,6 +30,10 @@ def proved(rules: Sequence[Rule], settings: Settings, resources: Resources) -> s
     }
 
 
+class _GaveUp(Exception):
+    pass
+
+
 class _Trial(Prove):
     section = "trials"
 
@@ -39,8 +44,19 @@ class _Trial(Prove):
     def run(self, item: Rule, tick: Callable[[], None]) -> Verdict:
         from rewrite.prove.prover import prove
 
-        with clock.counting():
-            return prove(item, replace(self.settings, explain=_may_be_over_reals(item)), tick)
+        last = 0.0
+
+        def watch() -> None:
+            """After an instance that it gave up on, the prover would only look for a refutation."""
+            nonlocal last
+            last, before = clock.now(), last
+            if last - before > _SECONDS:
+                raise _GaveUp
+            tick()
+
+        with clock.counting(), suppress(_GaveUp):
+            return prove(item, replace(self.settings, explain=_may_be_over_reals(item)), watch)
+        return Verdict("unknown", gave_up=True)
 
     def key(self, item: Rule) -> str:
         return f"{super().key(item)} {_may_be_over_reals(item)}"
