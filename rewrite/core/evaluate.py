@@ -62,7 +62,12 @@ def fold_op(
 
 def run_scalar(roots: Iterable[Node], inputs: Mapping[str, int]) -> dict[Node, int]:
     """The value of every node that the roots need. An input that is not given is 0."""
-    return _run_scalar(ordered(roots), inputs)
+    return _run_scalar(_ordered(*roots), inputs)
+
+
+@lru_cache(maxsize=8)  # Shrinking tries many points on the same few goals.
+def _ordered(*roots: Node) -> list[Node]:
+    return ordered(roots)
 
 
 def _run_scalar(nodes: Sequence[Node], inputs: Mapping[str, int]) -> dict[Node, int]:

@@ -21,6 +21,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import Any
 
 from rewrite.core import primitives, scalar
@@ -182,4 +183,4 @@ def ordered(roots: Iterable[Node]) -> list[Node]:
             if arg not in seen:
                 seen.add(arg)
                 stack.append(arg)
-    return sorted(seen, key=lambda node: node.number)
+    return sorted(seen, key=attrgetter("number"))

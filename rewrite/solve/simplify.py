@@ -70,14 +70,15 @@ class NormalGraph(AnalysedGraph):
         known, stack = self._imported, [plain]
         while stack:
             node = stack[-1]
-            if missing := [arg for arg in node.args if arg not in known]:
-                stack += reversed(missing)
-                continue
-            stack.pop()
-            if node not in known:
-                make = self.node if node.args else self.intern
-                args = tuple([known[arg] for arg in node.args])
-                known[node] = make(node.op, node.bits, node.is_float, args, node.detail)
+            for arg in node.args:
+                if arg not in known:
+                    stack.append(arg)
+                    break
+            else:
+                if stack.pop() not in known:
+                    make = self.node if node.args else self.intern
+                    args = tuple(map(known.__getitem__, node.args))
+                    known[node] = make(node.op, node.bits, node.is_float, args, node.detail)
         return known[plain]
 
 

@@ -6,14 +6,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import product
 
 from rewrite.core.modes import Mode
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, instructions, reused, walk
+from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Term, instructions, reused, walk
 from rewrite.spec.relaxations import below
 
 MOST_CASES = 256
@@ -50,7 +50,7 @@ class Instance:
 
     def licensed(self, licence: str) -> frozenset[Call]:
         """The pattern's instructions that have `contract` or `inexact`."""
-        if self.tells_values_apart:
+        if not (self.case.granted or self.form.approximate) or self.tells_values_apart:
             return frozenset()
         if self.form.approximate and licence == "inexact":
             return frozenset(c for c in instructions(self.form.pattern) if c.op.is_float)
@@ -100,7 +100,7 @@ class Instance:
     @cached_property
     def retained(self) -> frozenset[Call]:
         """The matched instructions that the replacement goes on using."""
-        return frozenset(below(*reused(self.form.replacement)))
+        return _retained(self.form.replacement)
 
     @cached_property
     def shared(self) -> frozenset[Call]:
@@ -121,6 +121,11 @@ class Instance:
             for flag in each.flags
             if flag in call.flags or (each.keep in call.flags and flag in root)
         )
+
+
+@lru_cache(maxsize=16)
+def _retained(replacement: Term) -> frozenset[Call]:
+    return frozenset(below(*reused(replacement)))
 
 
 def cases(form: Form, guard: g.Guard) -> Iterator[Case]:

@@ -7,9 +7,10 @@ from functools import partial
 from typing import NamedTuple
 
 from rewrite.core.conditions import is_infinite
-from rewrite.core.graph import Graph, Node
+from rewrite.core.graph import Graph, Node, OpenNans
 from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
 from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, Var, instructions, walk
+from rewrite.spec import templates
 from rewrite.spec.effects import Effects
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.instances import Instance
@@ -118,10 +119,14 @@ class Side(Roundings):
             lanes = [self.defined(self._unknown("opaque", call, s, operands, bits)) for s in slots]
         finally:
             self.inside, self.applied = None, shared
+        is_packed = "packed" in op.attributes
         if self.effects:
             lanes = self.effects.add(call, operands, lanes, partial(self._has, call))
         results = []
         for lane, value in enumerate(lanes):
+            if value.undefined is self.graph.false and not (must_be_real or is_packed):
+                results.append(value)  # There is nothing to settle.
+                continue
             floats = self.floats(op, op.result, value) if "modifier" not in op.attributes else ()
             if must_be_real:
                 floats = [self.only_if_real(each) for each in floats]
@@ -134,6 +139,14 @@ class Side(Roundings):
     def write_out(
         self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
+        is_plain = type(self) is Side and type(self.graph) is OpenNans and self.remembers
+        is_whole = op.is_builtin and "internal" not in op.attributes  # It owns its approximations.
+        if (
+            is_plain
+            and is_whole
+            and (copy := templates.copied(self, op, operands, bits, modifiers))
+        ):
+            return copy
         outer, self._declared = self._declared, not op.is_builtin
         try:
             return super().write_out(op, operands, bits, modifiers)
