@@ -187,7 +187,15 @@ class Judge:
             if outcome.unsat:
                 return Finding(reading)
             finding = self._first_refuting([outcome.point]) or finding
-        return finding or self._on_some_chips(budget) or self._exactly(budget) or finding
+        for attempt in (self._in_no_reading, self._on_some_chips, self._exactly):
+            finding = finding or attempt(budget) or finding
+        return finding
+
+    def _in_no_reading(self, budget: Budget) -> Finding:
+        """Where failures are rare, those of one reading are seldom those of all the others."""
+        goals = [each.goal for each in self.relaxed if not exact.leaves_out_rounding(each.goal)]
+        search = Search(self.graph, self.graph.all(self.exact.goal, *goals), budget)
+        return self._first_refuting([search.run([tactics.aimed]).point] if goals else [])
 
     def _on_some_chips(self, budget: Budget) -> Finding:
         """Whether an opcode is fused, and so what is contracted, may depend on the chip."""

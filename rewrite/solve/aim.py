@@ -36,7 +36,11 @@ Columns = dict[str, Array]
 
 def find(search: Search, rounds: int) -> Point | None:
     """The same goal and number of rounds always give the same point."""
-    if not search.demanded or any(node.bits > MACHINE_BITS for node in search.demanded):
+    if (
+        not rounds
+        or not search.demanded
+        or any(node.bits > MACHINE_BITS for node in search.demanded)
+    ):
         return None
     deadline = clock.now() + _MOST_SECONDS
     with np.errstate(all="ignore"):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import permutations, product
 from pathlib import Path
 
@@ -18,8 +18,8 @@ from rewrite.core.primitives import APPROXIMATE, COMMUTATIVE, COSTLY, DIRECTED
 from rewrite.core.table import builtins
 from rewrite.lang.load import Loader
 from rewrite.lang.terms import Op
-from rewrite.solve import smt
-from rewrite.solve.smt_text import number, sort
+from rewrite.solve import smt, smt_ranks
+from rewrite.solve.smt_text import number
 
 _ABSTRACTABLE = COSTLY | DIRECTED | APPROXIMATE
 _MOST_PAIRS = 200
@@ -40,19 +40,20 @@ def costly(nodes: Sequence[Node]) -> list[Node]:
 
 def query(nodes: Sequence[Node], abstract: Collection[Node] = (), pairs: bool = True) -> smt.Query:
     """Whether the last of the ordered nodes can be true, with `abstract` uninterpreted."""
-    encoder = smt.Encoder({*abstract})
-    encoder.add(nodes)
-    functions = abstractable(nodes)
-    uninterpreted = [
-        node for node in functions if node in encoder.abstract or node.op in APPROXIMATE
+    abstract, functions = {*abstract}, abstractable(nodes)
+    uninterpreted = [node for node in functions if node in abstract or node.op in APPROXIMATE]
+    used = [
+        ((name, tuple(a.bits for a in args)), args) for name, args in uses(uninterpreted, pairs)
     ]
-    defined: set[str] = set()
-    for name, args in uses(uninterpreted, pairs):
-        function, definition = _definition(name, tuple(arg.bits for arg in args))
-        if function not in defined:
-            defined.add(function)
-            encoder.preamble.append(definition)
-        encoder.constraints.append(f"({function} {' '.join(encoder.names[a] for a in args)})")
+    names = {lemma: f"f{i}" for i, lemma in enumerate(dict.fromkeys(lemma for lemma, _ in used))}
+    said = (node for lemma in names for node in _written_out(*lemma)[1])
+    scales = smt_ranks.scales(nodes, abstract, said)
+    encoder = smt_ranks.RankEncoder(scales, abstract)
+    encoder.add(nodes)
+    for lemma, name in names.items():
+        encoder.preamble.append(f"(define-fun {name} {_definition(*lemma, scales)})")
+    for lemma, args in used:
+        encoder.constraints.append(f"({names[lemma]} {' '.join(encoder.names[a] for a in args)})")
     for node in uninterpreted:
         if node.op == "imul" and (most := _upper_bound(node)) < (1 << node.bits) - 1:
             encoder.constraints.append(f"(bvule {encoder.names[node]} {number(most, node.bits)})")
@@ -143,16 +144,18 @@ def statement(graph: Graph, name: str, args: Sequence[Node]) -> Node:
 
 
 @cache
-def _definition(name: str, sizes: tuple[int, ...]) -> tuple[str, str]:
-    graph, encoder = Graph(), smt.Encoder()
+def _written_out(name: str, sizes: tuple[int, ...]) -> tuple[list[Node], list[Node]]:
+    """The lemma's parameters, and its ordered nodes."""
+    graph = Graph()
     params = [graph.input(f"p{i}", bits) for i, bits in enumerate(sizes)]
+    return params, ordered([statement(graph, name, params)])
+
+
+@lru_cache(maxsize=1024)
+def _definition(name: str, sizes: tuple[int, ...], scales: tuple[smt_ranks.Scale, ...]) -> str:
+    (params, nodes), encoder = _written_out(name, sizes), smt_ranks.RankEncoder(scales)
     encoder.names = {param: str(param.detail) for param in params}
-    root = statement(graph, name, params)
-    encoder.add(ordered([root]))
+    encoder.add(nodes)
     assert not encoder.preamble, "a lemma must not use an uninterpreted operation"
-    listed = " ".join(f"({param.detail} {sort(param.bits)})" for param in params)
-    function = f"{name}_{sizes[0]}_{sizes[-1]}"
-    return (
-        function,
-        f"(define-fun {function} ({listed}) Bool {encoder.body([encoder.names[root]])})",
-    )
+    listed = " ".join(f"({param.detail} {encoder.sort(param.bits)})" for param in params)
+    return f"({listed}) Bool {encoder.body([encoder.names[nodes[-1]]])}"

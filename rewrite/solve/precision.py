@@ -91,6 +91,15 @@ def is_exact(node: Node, unrounded: Collection[Node]) -> bool:
     return before is not None and before.fits(FORMATS[node.bits])
 
 
+def size_of_product(a: Node, b: Node, unrounded: Collection[Node]) -> int | None:
+    """The least size, up to theirs, that holds two factors and their exact product."""
+    if not (first := span(a, unrounded)) or not (second := span(b, unrounded)):
+        return None
+    spans = (first, second, of_result("ieee_mul", (first, second), FORMATS[a.bits]))
+    sizes = (n for n, form in FORMATS.items() if all(each.fits(form) for each in spans))
+    return next((n for n in sizes if n <= a.bits), None)
+
+
 def fit(nodes: Sequence[Node], bits: int, unrounded: Collection[Node]) -> bool:
     """Whether converting each to `bits` loses nothing."""
     return all((found := span(node, unrounded)) and found.fits(FORMATS[bits]) for node in nodes)

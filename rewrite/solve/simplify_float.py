@@ -135,6 +135,10 @@ def _product(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node) -
         return _rounded(g, a, way)
     if "ieee_abs" in (a.op, b.op) and _never_negative(a) and _never_negative(b):
         return g.apply("ieee_abs", bits, g.apply(op, bits, *map(_without_abs, (a, b)), detail=way))
+    size = precision.size_of_product(a, b, g.unrounded) if op == "ieee_mul" else None
+    if size and (size, "rne") != (bits, way):
+        narrow = [g.apply("ieee_convert", size, each, detail="rne") for each in (a, b)]
+        return g.apply("ieee_convert", bits, g.apply(op, size, *narrow, detail="rne"), detail="rne")
     if op == "ieee_div" and b.op == "const":
         inverse = fold_exactly(g, op, bits, (_number(g, 1.0, bits), b))
         if inverse and 0 < as_float(b.value, bits) < float("inf"):
@@ -156,6 +160,9 @@ def _exact_factors(g: AnalysedGraph, node: Node) -> tuple[Node, Node] | None:
     if node.op in ("ieee_neg", "ieee_abs") and (inner := _exact_factors(g, node.args[0])):
         second = inner[1] if node.op == "ieee_neg" else g.apply(node.op, node.bits, inner[1])
         return g.apply(node.op, node.bits, inner[0]), second
+    if _widens(g, node) and (inner := _exact_factors(g, node.args[0])):
+        first, second = (g.apply(node.op, node.bits, each, detail="rne") for each in inner)
+        return first, second
     return None
 
 

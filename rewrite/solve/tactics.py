@@ -38,6 +38,12 @@ def aimed(search: Search) -> Outcome:
     return search.confirmed(aim.find(search, 24))
 
 
+@untimed
+def aimed_at_length(search: Search) -> Outcome:
+    """The solvers are out of time. This takes about a fifth as long as they had."""
+    return search.confirmed(aim.find(search, int(25 * min(search.budget.seconds, 60))))
+
+
 def every_ordering(search: Search) -> Outcome:
     orderings = Orderings(search.goal)
     if orderings.count > _MOST_ORDERINGS:
@@ -73,7 +79,19 @@ def every_tiny_input(search: Search) -> Outcome:
 
 @untimed
 def every_small_input(search: Search) -> Outcome:
-    return exhaustive.decide(search, (*CHEAP, *LEAF, whole_query))
+    most = exhaustive.MOST_IN_NUMPY if search.budget.left() > 0.5 else exhaustive.ALWAYS_TRIED
+    return exhaustive.decide(search, (*CHEAP, *LEAF, whole_query), most)
+
+
+def every_admitted_input(search: Search) -> Outcome:
+    """A guard can leave few enough values to inputs that are too wide for `find_input`."""
+    is_wide = sum(node.bits for node in search.demanded) > jit.MAX_INPUT_BITS
+    if not is_wide or not search.budget.llvm or search.approximate:
+        return UNKNOWN
+    if not jit.can_compile(search.nodes) or not jit.available():
+        return UNKNOWN
+    half = Search(search.graph, search.goal, search.budget.part(0.5))
+    return exhaustive.decide(half, (*CHEAP, *LEAF, whole_query), 1 << 24)
 
 
 def every_input_compiled(search: Search) -> Outcome:
@@ -249,8 +267,10 @@ THOROUGH: tuple[Step, ...] = (
     with_lemmas_longer,
     each_shift_count,
     aimed,
+    every_admitted_input,
     every_input_compiled,
     whole_query,
     with_bitwuzla,
+    aimed_at_length,
 )
 FULL: tuple[Step, ...] = (*CHEAP, *BRIEF, *THOROUGH)

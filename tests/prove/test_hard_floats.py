@@ -35,6 +35,17 @@ def test_a_small_rule_over_the_reals(name, by):
     assert prove(load_text(text).rules[0], Settings(timeout=1)).status == expected(name)
 
 
+@pytest.mark.parametrize(("name", "last"), [("right", 1), ("wrong", 0)])
+def test_a_guard_that_leaves_millions_of_inputs(name, last):
+    text = f"""
+        modes ieee
+        fact small(a: uint32) = ult(isub(a, 1), 1500)
+        udiv(a@32, b) => bcsel(ieq(imul(a, b), 2247001), {last}, f2u32(fdiv(u2f64(a), u2f64(b))))
+            if small(a) and small(b)
+    """
+    assert prove(load_text(text).rules[0]).status == expected(name)
+
+
 @pytest.mark.shared
 @pytest.mark.parametrize("name", SHARED)
 def test_shared(shared, name):

@@ -35,7 +35,7 @@ ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 1))
 SECONDS = 60  # Nothing should come near it.
 # Sampling cannot say unsat, and `test_extras.py` has the tactics that need optional tools.
 _LEFT_OUT = (
-    *(tactics.few_samples, tactics.many_samples, tactics.aimed),
+    *(tactics.few_samples, tactics.many_samples, tactics.aimed, tactics.aimed_at_length),
     *(tactics.every_input_compiled, tactics.with_bitwuzla),
 )
 TACTICS = [step for step in dict.fromkeys(tactics.FULL) if step not in _LEFT_OUT]

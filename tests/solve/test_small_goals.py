@@ -7,7 +7,7 @@ import pytest
 
 from rewrite.core import vector
 from rewrite.core.graph import EXACT, Graph, ordered
-from rewrite.solve import generalise, samples, tactics
+from rewrite.solve import exhaustive, generalise, samples, tactics
 from rewrite.solve.domains import Domains
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
@@ -64,6 +64,22 @@ def test_an_open_input_may_be_anything():
         assert outcome and outcome.unsat != can_hold(goal), seed
         verdicts.append(outcome.unsat)
     assert 10 < sum(verdicts) < 70
+
+
+def test_operands_may_be_tried_in_the_place_of_variables():
+    verdicts = []
+    for seed in range(40):
+        rng, graph = random.Random(seed), NormalGraph()
+        inputs = [graph.input(name, 9) for name in "ab"]
+        limit = graph.const(7, 9)
+        operands = [graph.apply("iand", 9, term(graph, rng, inputs, 2), limit) for _ in range(2)]
+        product = graph.apply("imul", 9, *operands)
+        wanted = graph.apply("ieq", 1, product, graph.const(rng.randrange(13), 9))
+        goal = graph.all(condition(graph, rng, inputs, 1), wanted)
+        if outcome := exhaustive.decide(Search(graph, goal, Budget(60)), tactics.FULL, 64):
+            assert outcome.unsat != can_hold(goal), seed
+            verdicts.append(outcome.unsat)
+    assert 5 < sum(verdicts) < len(verdicts) - 5
 
 
 def test_an_implication_holds_for_the_terms_that_were_shared():
