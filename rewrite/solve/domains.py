@@ -16,11 +16,10 @@ from rewrite.core.graph import EXACT, Graph, Node, ordered
 from rewrite.core.primitives import APPROXIMATE
 from rewrite.core.vector_float import Array
 from rewrite.solve import lemmas, samples, smt, solvers
-from rewrite.solve.search import Search, implied, model_point
+from rewrite.solve.search import Budget, Search, conjuncts, implied, model_point
 
 _SAMPLES = 4096
-_MOST_QUERIES = 64
-_SECONDS = 0.25  # for each
+_SECONDS = 1.0
 
 
 class Domain(NamedTuple):
@@ -97,10 +96,16 @@ def _hulls(graph: Graph, premise: Sequence[Node]) -> dict[Node, list[Domain]]:
     inputs = [node for node in premise if node.op == "input" and node.bits > 1]
     hulls: dict[Node, list[Domain]] = {}
     columns = samples.columns(premise, _SAMPLES)
-    for _ in range(_MOST_QUERIES if inputs else 0):
+    budget = Budget(_SECONDS)
+    equations = [part.args for part in conjuncts(premise[-1]) if part.op == "ieq"]
+    while inputs and budget.left():
+        for left, right in equations:  # No sample would meet these by chance.
+            if right.op == "input" and left.op != "const":
+                columns[str(right.detail)] = vector.run([left], columns)[left]
         rows = np.flatnonzero(vector.run_last(premise, columns, {}))
         for node in inputs if len(rows) else ():
-            values = columns[str(node.detail)][rows]
+            column = columns[str(node.detail)]
+            values = column[rows % len(column)]
             first = int(values[0])
             start = [Domain(0, first), Domain(0, first ^ first >> 1, True)]
             hulls[node] = [each.including(values) for each in hulls.get(node, start)]
@@ -109,7 +114,7 @@ def _hulls(graph: Graph, premise: Sequence[Node]) -> dict[Node, list[Domain]]:
         if goal is graph.false:
             return hulls
         query = smt.plain_query(ordered([goal]))
-        answer = solvers.ask_z3(query, _SECONDS)
+        answer = solvers.ask_z3(query, budget.left(0.12))
         if answer.status != "sat":
             return hulls if answer.status == "unsat" else {}
         columns = _neighbours(premise, model_point(query, answer))
