@@ -172,6 +172,8 @@ class Witnesses:
             return [plain.false, plain.true]
         zero = plain.const(0, bits)
         negated = [plain.apply("isub", bits, zero, node) for node in nodes[:1]]
+        wider = [v.node for v in claim.replacement if v.node.bits > bits]
+        nodes += [plain.apply("u2u", bits, node) for node in wider]
         return list(dict.fromkeys([*nodes, zero, plain.const(-1, bits), *negated]))
 
     @cached_property
