@@ -16,6 +16,7 @@ from rewrite.core.lower import Lowering
 from rewrite.core.modes import IEEE
 from rewrite.core.primitives import APPROXIMATE, COMMUTATIVE, COSTLY, DIRECTED
 from rewrite.core.table import builtins
+from rewrite.lang.literals import as_float
 from rewrite.lang.load import Loader
 from rewrite.lang.terms import Op
 from rewrite.solve import smt, smt_ranks
@@ -23,6 +24,7 @@ from rewrite.solve.smt_text import number
 
 _ABSTRACTABLE = COSTLY | DIRECTED | APPROXIMATE
 _MOST_PAIRS = 200
+_WITH_CONSTANT = {("ieee_add", 1.0): "successor", ("ieee_mul", 0.5): "halved"}
 
 Use = tuple[str, tuple[Node, ...]]  # a lemma, and the nodes that it is applied to
 
@@ -73,6 +75,7 @@ def uses(nodes: Sequence[Node], pairs: bool = True) -> Iterator[Use]:
     for node in nodes:
         if name := _lemma(node, "one"):
             yield name, (*node.args, node)
+            yield from _beside_rounding(node)
     if not pairs:
         return
     for a, b in _pairs(nodes):
@@ -90,6 +93,16 @@ def uses(nodes: Sequence[Node], pairs: bool = True) -> Iterator[Use]:
         for other in nodes:
             if (other.op, other.bits, other.detail) == ("ieee_mul", fused.bits, fused.detail):
                 yield "fma_and_mul", (*fused.args, fused, *other.args, other)
+
+
+def _beside_rounding(node: Node) -> Iterator[Use]:
+    for a, b in permutations(node.args) if node.op in ("ieee_add", "ieee_mul") else ():
+        if _unsigned(b).op != "ieee_round":
+            continue
+        if node.op == "ieee_add" and _unsigned(_unsigned(b).args[0]) is _unsigned(a):
+            yield "fraction", (a, b, node)
+        elif a.op == "const" and (name := _WITH_CONSTANT.get((node.op, as_float(a.value, a.bits)))):
+            yield name, (b, node)
 
 
 def _unsigned(node: Node) -> Node:

@@ -126,7 +126,7 @@ def with_lemmas_longer(search: Search) -> Outcome:
     costly = lemmas.costly(search.nodes)
     if not costly:
         return UNKNOWN
-    return search.ask(lemmas.query(search.nodes, costly), search.budget.left(1.0, 0.3))
+    return search.ask(lemmas.query(search.nodes, costly), search.budget.left(share=0.5))
 
 
 def whole_query_briefly(search: Search) -> Outcome:

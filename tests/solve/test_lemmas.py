@@ -6,6 +6,7 @@ import pytest
 from rewrite.core import vector
 from rewrite.core.formats import FORMATS
 from rewrite.core.graph import Graph, ordered
+from rewrite.lang.literals import encode
 from rewrite.solve import lemmas, samples, solvers
 
 INTEGER = ("imul", "udiv", "umod", "idiv", "irem")
@@ -96,3 +97,25 @@ def test_z3_proves_the_lemma_from_the_definition(op, source, result, way):
     (use,) = lemmas.uses([operation(graph, op, source, result, way, "abc")])
     goal = graph.negate(lemmas.statement(graph, *use))
     assert solvers.ask_z3(lemmas.query(ordered([goal])), 60).status == "unsat"
+
+
+@pytest.mark.parametrize("way", ["rne", "rtz"])
+@pytest.mark.parametrize("bits", [16, 32, 64])
+def test_arithmetic_beside_a_rounding_to_an_integer(bits, way):
+    graph = Graph()
+    a = graph.to_float(graph.input("a", bits))
+    half, one = (graph.const(encode(x, bits), bits, True) for x in (0.5, 1.0))
+    nodes = []
+    for direction in ("rd", "ru", "rne"):
+        whole = graph.apply("ieee_round", bits, a, detail=direction)
+        for signed in (whole, graph.apply("ieee_neg", bits, whole)):
+            pairs = (("ieee_add", a), ("ieee_add", one), ("ieee_mul", half))
+            nodes += [graph.apply(op, bits, signed, other, detail=way) for op, other in pairs]
+    uses = list(lemmas.uses(nodes, pairs=False))
+    assert {name for name, _ in uses} >= {"fraction", "successor", "halved"}
+    false = ordered([graph.negate(graph.all(*(lemmas.statement(graph, *use) for use in uses)))])
+    # Every half, or every short significand in each binade that has fractions, and its neighbours.
+    form, every = FORMATS[bits], np.arange(1 << 16, dtype=np.uint64)
+    short = form.one - (2 << form.fraction) + (every >> 2 << form.fraction - 8) + every % 4 - 1
+    for values in [every] if bits == 16 else [short, samples.columns(false, 4096)["a"]]:
+        assert next(samples.points_where(false, {"a": values}), None) is None
