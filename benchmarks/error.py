@@ -19,13 +19,13 @@ from typing import NamedTuple
 
 from benchmarks.error_problems import PROBLEMS
 from rewrite.accuracy.search import Effort
-from rewrite.prove.bounds import claims
-from rewrite.prove.measure import least_bound
+from rewrite.prove.bounds import Subject, claims
 from rewrite.prove.verdict import Settings, round_up
 from rewrite.sources import load_text
 
 LIMIT = 2  # CPU seconds
 GOALS = 4  # that Gappa is asked to reach by bisection
+_LAST_ROUND = 0.2  # seconds, since our search looks at the clock only between rounds
 _RESULT = re.compile(r"\|error\| in \[[^,{]*(?:\{[^}]*\})?, (\d+)(?:b(-?\d+))?")
 
 
@@ -41,9 +41,11 @@ def ours(formula, bits):
     rule = load_text(formula.rule(bits)).rules[0]
     claim = next(claims(rule, Settings(), lambda: None))
     assert not any(claim.instance.mode)
-    error = least_bound([claim], "abs", Effort(LIMIT / 2))[0]
-    bound = math.inf if error.proved is None else error.proved
-    return Run(bound, time.process_time() - start), error.found
+    search = Subject.of(claim, *claim.goals_in("abs")).search
+    search.sample()
+    left = LIMIT - _LAST_ROUND - (time.process_time() - start)
+    bound = search.bound(Effort(left), is_stated=False)
+    return Run(round_up(bound, 4), time.process_time() - start), search.worst.error
 
 
 def gappa(formula, bits, hint="", goal=None):
