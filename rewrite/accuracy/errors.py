@@ -116,6 +116,12 @@ def is_exact(node: Node, args: list[Range], is_normal: Mask) -> Mask:
     # Sterbenz: floats within a factor of two of each other subtract exactly.
     are_opposite = ((a.lo >= 0) & (b.hi <= 0)) | ((a.hi <= 0) & (b.lo >= 0))
     are_near = (a.most / 2 < b.least) & (b.most / 2 < a.least)
-    return (
-        (are_opposite & are_near) | (a.most == 0) | (b.most == 0) | (node.args[0] is node.args[1])
-    )
+    # So do multiples of the sum's greatest ulp.
+    step = r.ulp(r.add(a, b).most, node.bits)
+
+    def is_multiple(x: Range) -> Mask:
+        is_whole = (x.lo == x.hi) & (np.floor(x.lo / step) * step == x.lo)
+        return is_whole | (r.ulp(x.least, node.bits) >= step)
+
+    is_trivial = (a.most == 0) | (b.most == 0) | (node.args[0] is node.args[1])
+    return (are_opposite & are_near) | (is_multiple(a) & is_multiple(b)) | is_trivial
