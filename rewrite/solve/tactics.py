@@ -40,7 +40,9 @@ def aimed(search: Search) -> Outcome:
 
 @untimed
 def aimed_at_length(search: Search) -> Outcome:
-    """The solvers are out of time. This takes about a fifth as long as they had."""
+    """If the solvers ran out of time, this takes about a fifth as long as they had."""
+    if search.budget.left() > search.budget.seconds / 10:
+        return UNKNOWN
     return search.confirmed(aim.find(search, int(25 * min(search.budget.seconds, 60))))
 
 
