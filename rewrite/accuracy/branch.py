@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rewrite.accuracy.boxes import Axis, Boxes, Indices, U, real_keys, real_values
+from rewrite.accuracy.deviations import DeviatingIdeal, DeviatingRoundoff, may_cancel
 from rewrite.accuracy.enclosures import Truth
 from rewrite.accuracy.ideal import Ideal
 from rewrite.accuracy.progress import Progress, Stop
@@ -22,6 +23,7 @@ from rewrite.accuracy.total import total_error
 _BATCH = 6000  # parts; fewer would cost as much, in numpy's overhead
 _MOST_BOXES = 1 << 20
 _BOX_COST = 2000  # Analysing a box takes as long as trying so many inputs.
+_TRIAL = 12000  # boxes, after which the second analysis must have earned its time
 _FARTHEST = 1e30  # times the target: errors beyond that are all alike
 
 
@@ -51,6 +53,9 @@ class BranchAndBound:
         real = Axis(ideal.problem.result.bits, is_real=True)
         self.axes = [*self.domain.axes, *[Axis(1)] * len(self.tests), *[real] * len(self.cuts)]
         self._reluctance = np.array([[0.002 if axis.is_real else 0.005] for axis in self.axes])
+        cancelling = may_cancel(ideal.problem)
+        self._deviating = DeviatingIdeal(ideal.problem, cancelling) if cancelling else None
+        self._gains = 0
         boxes = self.domain.boxes()
         ends = [[0, 1]] * len(self.tests) + [[*real_keys(np.array([-INF, INF]))]] * len(self.cuts)
         more = np.array(ends, U).reshape(len(ends), 2).T[:, :, None].repeat(boxes.size, 2)
@@ -61,6 +66,10 @@ class BranchAndBound:
     def bound(self) -> float:
         """On the error everywhere, as far as the search has got."""
         return max(self.progress.settled, float(self.open.errors.max(initial=0.0)))
+
+    @property
+    def inputs_left(self) -> float:
+        return float(self.open.boxes.counts(len(self.domain.axes)).sum())
 
     def run(self, patience: float = INF) -> None:
         """It also ends, with its bound still valid, when it is told to stop, or when that has
@@ -131,6 +140,10 @@ class BranchAndBound:
         spans = {node: Range(real_values(lo[row]), real_values(hi[row])) for row, node in cuts}
         analysis = Roundoff(self.ideal, inputs, spans, assumed)
         errors = np.broadcast_to(total_error(analysis), boxes.size).copy()
+        if self._deviating and self.analysed < _TRIAL + 20 * self._gains:
+            other = total_error(DeviatingRoundoff(self._deviating, inputs, {}, assumed))
+            self._gains += int(((errors > self.progress.target) & (other < errors * 0.75)).sum())
+            errors = np.fmin(errors, other)
         can_split = lo < hi
         for row, node in tests:
             can_split[row] &= ~analysis.values[node].known

@@ -72,6 +72,9 @@ class Ideal:
                 return self._node("ieee_add", self.products[node], args[2])
             if op in _OPERATIONS:
                 return self._node(op, *args)
+        return self._leaf(node)
+
+    def _leaf(self, node: Node) -> Node:
         self.leaves.add(node)
         return self._shared(node, self._keys.leaf(node))
 
@@ -173,9 +176,16 @@ class _Keys:
             (op, op == "bcsel" and node.args[0], *(sorted(keys) if is_unordered else keys))
         )
 
-    def _atom(self, name: object) -> int:
-        index = self._atoms.setdefault(name, len(self._atoms))
+    def difference(self, first: int, second: int) -> tuple[Any, Any]:
+        """Its numerator and denominator."""
+        (a, b), (c, d) = self._fractions[first], self._fractions[second]
+        return self._fractions[self._number(a * d - c * b, b * d)]
+
+    def variable(self, index: int) -> int:
         return self._number(self._ring.gen(index), self._one)
+
+    def _atom(self, name: object) -> int:
+        return self.variable(self._atoms.setdefault(name, len(self._atoms)))
 
     def _number(self, top: Any, bottom: Any) -> int:
         common = top.gcd(bottom)

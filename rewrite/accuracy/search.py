@@ -19,6 +19,7 @@ MOST_INPUTS = 1 << 32  # that are all tried
 # Trying every input is sure to end, so it may take this many times the time limit.
 SCAN_ALLOWANCE = 24
 _FEW = 1 << 19  # inputs, which cost less to try than to analyse
+_LEFT_OVER = 1 << 30  # inputs, which are tried if branch and bound leaves no more open
 _PATIENCE = 12  # rounds
 
 
@@ -54,20 +55,28 @@ class Search:
             branches = BranchAndBound(progress, ideal, inputs_only=False)
             branches.run(patience=math.inf if is_stated else _PATIENCE)
             best = branches.bound
-            if not is_finite or best <= progress.target:
+            if best <= progress.target or not self.problem.variables:
                 return best
+            if not is_finite:
+                is_near = is_stated and branches.inputs_left <= _LEFT_OVER
+                return _scanned(branches, effort) if is_near else best
         progress = Progress(self.worst, is_stated, effort.tick)
         progress.allow(effort.seconds / 2)
         branches = BranchAndBound(progress, ideal, inputs_only=True)
         branches.run()
-        best = min(best, branches.bound)
-        left = branches.open.take(progress.still_open(branches.open.errors))
-        if not left.boxes.size:
-            return min(best, progress.settled)
-        scan, seconds = Scan(progress, effort.compiles), effort.seconds * SCAN_ALLOWANCE
-        progress.allow(seconds)
-        with suppress(Stop):
-            progress.check()
-            worst_first = left.boxes.take((-left.errors).argsort())
-            scan.run(worst_first, seconds if is_stated else effort.seconds)
-        return min(best, max(progress.settled, scan.unsettled))
+        return min(best, _scanned(branches, effort))
+
+
+def _scanned(branches: BranchAndBound, effort: Effort) -> float:
+    """The bound, once every input of the open boxes has been tried."""
+    progress, best = branches.progress, branches.bound
+    left = branches.open.take(progress.still_open(branches.open.errors))
+    if not left.boxes.size:
+        return progress.settled
+    scan, seconds = Scan(progress, effort.compiles), effort.seconds * SCAN_ALLOWANCE
+    progress.allow(seconds)
+    with suppress(Stop):
+        progress.check()
+        worst_first = left.boxes.take((-left.errors).argsort())
+        scan.run(worst_first, seconds if progress.is_stated else effort.seconds)
+    return min(best, max(progress.settled, scan.unsettled))
