@@ -20,6 +20,7 @@ from rewrite.accuracy.rows import RowErrors, Rows
 _RUN = 1 << 12  # inputs
 _RUNS_AT_ONCE = 1 << 12
 _FEW = 1 << 16  # inputs, which are taken one by one
+_SLACKS = (8, 3, 1.5, 1.1, 0)  # times the worst error seen
 _NARROWEST = 2.0**-10  # part of a limit
 
 
@@ -28,24 +29,33 @@ class Scan:
         self.progress, self.worst = progress, progress.worst
         self.problem, self.axes = self.worst.problem, self.worst.domain.axes
         self.errors = RowErrors(self.problem, compiles)
-        self.unsettled = math.inf  # the most that the error can be where it has not finished
+        self.bound = math.inf  # on the error in the boxes, and at all that was settled before
 
     def run(self, boxes: Boxes, seconds_to_refine: float) -> None:
-        """Raises `Stop` unless it settles them all."""
+        """It may raise `Stop`, and `bound` is valid then too."""
         progress = self.progress
         parts, sizes = zip(*map(self._doubtful, self._rows(boxes)), strict=True)
         rows, errors = Rows(*map(np.hstack, zip(*parts, strict=True))), np.concatenate(sizes)
-        order, done = np.argsort(-errors, kind="stable"), 0
+        order, settled = np.argsort(-errors, kind="stable"), progress.settled
         progress.allow(seconds_to_refine)
-        while done < len(order):  # The worst first, so that the bound falls as it goes.
-            chosen = order[done : done + min(2 * done + 1, _RUNS_AT_ONCE)]
-            self.unsettled, done = float(errors[chosen[0]]), done + len(chosen)
+        # Going through what hardware may give can take too long, so a rough bound comes first.
+        is_slow = self.problem.approximations and not progress.is_stated
+        for slack in _SLACKS if is_slow else (0,):
+            progress.settled = max(settled, self.worst.error * slack)
+            self._settle(rows.take(order), errors[order])
+
+    def _settle(self, rows: Rows, errors: Doubles) -> None:
+        """The worst come first, so the bound falls as it goes."""
+        progress, done = self.progress, 0
+        while done < rows.size:
+            self.bound = min(self.bound, max(progress.settled, float(errors[done])))
+            chosen = slice(done, done := done + min(2 * done + 1, _RUNS_AT_ONCE))
             doubts = [(rows.take(chosen), errors[chosen])]
             while doubts:
                 some, their = doubts.pop()
                 some = some.take(progress.still_open(their))
                 doubts += map(self._doubtful, self._refined(some) if some.size else ())
-        self.unsettled = 0.0
+        self.bound = min(self.bound, progress.settled)
 
     def _rows(self, boxes: Boxes) -> Iterator[Rows]:
         # With one sign, consecutive keys are consecutive bits.

@@ -79,4 +79,4 @@ def _scanned(branches: BranchAndBound, effort: Effort) -> float:
         progress.check()
         worst_first = left.boxes.take((-left.errors).argsort())
         scan.run(worst_first, seconds if progress.is_stated else effort.seconds)
-    return min(best, max(progress.settled, scan.unsettled))
+    return min(best, scan.bound)

@@ -63,6 +63,12 @@ def test_a_bound_is_decided_on_both_sides_of_the_worst_error(template, proved, r
         assert (found.status, found.kind) == ("refuted", "bound"), found
 
 
+def test_a_newton_step_cancels_the_error_of_hardware():
+    step = "fdiv(1.0, b@64) ~> ffma(frcp(b), ffma(fneg(b), frcp(b), 1.0), frcp(b)) within {} abs"
+    assert verdict(step.format(1e-13) + " if binade(b)").status == "proved"
+    assert verdict(step.format(4e-14) + " if binade(b)").status == "refuted"
+
+
 def test_a_nan_is_a_refutation():
     found = verdict("fmul(a@32, 0.0) ~> fsub(fmul(a, a), fmul(a, a)) within 1e30 abs")
     assert (found.status, found.error.found) == ("refuted", math.inf)

@@ -88,7 +88,10 @@ def random_case(seed):
         old = choose.choice(list(FUNCTIONS)), ("fmul", "a", names[-1])
         new = "ffma", ("fmul", "a", names[-1]), term(choose, names, 2), 0.5
     elif seed % 3 == 2:
-        old = new = "fmul", new, ("frcp", ("fadd", ("fabs", "a"), 3.0))
+        divisor = "fadd", ("fabs", "a"), 3.0
+        y = "frcp", divisor
+        refined = "ffma", y, ("ffma", ("fneg", divisor), y, 1.0), y
+        old, new = ("fmul", new, y), ("fmul", new, choose.choice([y, refined, refined]))
     return old, new, ranges, choose.choice(["ieee", "ieee", "rtz"]), choose.choice(["ulp", "abs"])
 
 
