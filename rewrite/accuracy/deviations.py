@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from rewrite.accuracy import ranges as r
-from rewrite.accuracy.exact import to_double
-from rewrite.accuracy.method import IdealRanges
 from rewrite.accuracy.enclosures import Enclosures, Value
 from rewrite.accuracy.errors import NO_ERROR, tightened
+from rewrite.accuracy.exact import to_double
 from rewrite.accuracy.ideal import Ideal
+from rewrite.accuracy.method import IdealRanges
 from rewrite.accuracy.problem import Problem
 from rewrite.accuracy.ranges import INF, Doubles, Range
 from rewrite.accuracy.roundoff import Roundoff

@@ -122,6 +122,8 @@ class Enclosures:
             return _logic(op, args[0], args[-1])
         is_real = node in self.reals or bool(self.reals & {*node.args})
         known = NO if is_real else reduce(np.bitwise_and, [arg.known for arg in args])
+        if op == "to_bits" and not is_real:  # The second operand is for a NaN alone.
+            known = args[0].known & (~args[0].nan | args[1].known)
         if known is YES:
             return self._computed(node, args, YES)
         ranged = self._real(node, args) if node.detail == EXACT else self._ranged(node, args)

@@ -23,6 +23,7 @@ from rewrite.spec.tolerance import APPROXIMATION, Tolerance, distance, ulp
 _PRECISION = 320  # bits: enough to tell 2^x from 1 for the least 32-bit x
 _FAR = 1 << 3000  # Fractions stand in for balls only between this and its inverse.
 _MOST_CHOICES = 2000
+_ZERO = Node("const", 64, False, (), 0)
 
 _ON_BALLS: dict[str, Callable[..., Any]] = {
     "ieee_add": lambda a, b: a + b,
@@ -103,6 +104,10 @@ class Evaluation:
             yield node.args[0]
             if values[node.args[0]] == (node.op == "iand"):
                 yield node.args[1]
+        elif node.op == "to_bits":
+            yield node.args[0]
+            is_nan = isinstance(value := values[node.args[0]], float) and math.isnan(value)
+            yield node.args[1] if is_nan else _ZERO
         elif node.op == APPROXIMATION:
             tolerance = Tolerance.of(node)
             yield tolerance.is_real

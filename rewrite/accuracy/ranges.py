@@ -140,7 +140,8 @@ def divide(a: Range, b: Range) -> Range:
     lo, hi = np.where(b.lo == 0, 0.0, b.lo), np.where(b.hi == 0, -0.0, b.hi)
     corners = [x / y for x in ends(a) for y in ((b.lo,) if b.is_point else (lo, hi))]
     quotient = _outward(corners, a.most == 0, _signs(a, b))
-    return quotient if b.is_point else select((b.lo < 0) & (b.hi > 0), Range(-INF, INF), quotient)
+    is_open = b.lo == 0 if b.is_point else ((b.lo < 0) & (b.hi > 0)) | (b.most == 0)
+    return select(is_open, Range(-INF, INF), quotient)
 
 
 def square_root(a: Range) -> Range:

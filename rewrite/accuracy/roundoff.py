@@ -77,7 +77,9 @@ class Roundoff(Enclosures):
         self.errors[node] = tightened(error.only(self.ranges.is_defined(node) & ~found.nan), ideal)
         narrow = _common(narrow, self._around(ideal, self.errors[node]))
         narrow = _common(found, narrow)
-        self.is_empty = self.is_empty | ((narrow.lo > narrow.hi) & ~found.nan)
+        # The range of a step that has no value says nothing, and the result may not need it.
+        has_value = self.ranges.is_defined(node) & ~found.nan & (found.lo <= found.hi)
+        self.is_empty = self.is_empty | ((narrow.lo > narrow.hi) & has_value)
         return r.select(found.known, found, narrow._replace(nan=found.nan))
 
     @staticmethod
@@ -141,7 +143,8 @@ class Roundoff(Enclosures):
         form, steps = FORMATS[node.bits], 0.5 if node.detail == "rne" else 1.0
         is_normal = span.least >= form.least_normal
         absolute = np.maximum(steps * r.ulp(span.most, node.bits), r.LEAST)
-        absolute = np.minimum(absolute, span.most)
+        if node.detail in ("rne", "rtz"):  # Rounding away from zero can add more than there was.
+            absolute = np.minimum(absolute, span.most)
         # A sum that is denormal is exact.
         relative = np.where(is_normal | (node.op == "ieee_add"), steps * 2.0**-form.fraction, INF)
         is_free = is_exact(node, [arg.computed for arg in args], is_normal)

@@ -44,6 +44,10 @@ class Search:
 
         If that `is_stated`, the search ends as soon as the answer is at most 1, or cannot be.
         """
+        bound = self._bound(effort, is_stated)
+        return bound if bound >= self.worst.error * (1 - 1e-9) else math.inf  # a fault of ours
+
+    def _bound(self, effort: Effort, is_stated: bool) -> float:
         count = self.domain.count
         if not count:
             return 0.0

@@ -8,7 +8,7 @@ from rewrite.lang import syntax as s
 from rewrite.lang.builder import ONE_BIT, Part
 from rewrite.lang.printer import accuracy_text
 from rewrite.lang.rules import Accuracy, Bound
-from rewrite.lang.terms import Call, Literal, Op, Ref, Swizzle, Term, Var
+from rewrite.lang.terms import Call, Literal, Op, Ref, Swizzle, Term, Var, unswizzled, walk
 from rewrite.lang.typer import Typer
 
 UNITS = ("ulp", "abs")
@@ -26,7 +26,8 @@ _MIRRORED = {">": "<", "<=": ">="}
 def type_accuracy(written: s.Accuracy, pattern: Call, typer: Typer) -> Accuracy:
     typer.part = Part.BODY
     if not gives_floats(pattern) and not typer.problems:
-        message = f"`{pattern.op.name}` gives no float, so it has no error to bound"
+        what = "no float" if _outcomes(pattern) == [pattern] else "a value that may be no float"
+        message = f"`{pattern.op.name}` gives {what}, so it has no error to bound"
         typer.complain(message, written.span, "remove `within`")
     bounds = []
     for size, unit, span in written.bounds:
@@ -39,20 +40,40 @@ def type_accuracy(written: s.Accuracy, pattern: Call, typer: Typer) -> Accuracy:
     return Accuracy(tuple(bounds), domain, accuracy_text(written))
 
 
-def gives_floats(term: Term) -> bool:
-    """It is a float, or a select or vector with one."""
+def gives_floats(pattern: Call) -> bool:
+    """It computes a float, and whatever else it selects or puts in a vector is one too."""
+    calls = (term for term in walk(pattern) if isinstance(term, Call))
+    reads = (pair for call in calls for pair in zip(call.args, call.op.sources, strict=True))
+    read = (unswizzled(arg) for arg, source in reads if source.base == "float")
+    floats, outcomes = {each.name for each in read if isinstance(each, Var)}, _outcomes(pattern)
+    return any(isinstance(each, Call) for each in outcomes) and all(
+        each.name in floats if isinstance(each, Var) else _is_float(each) for each in outcomes
+    )
+
+
+def _outcomes(term: Term) -> list[Term]:
+    """The term, or the arms and lanes that it only hands on."""
     if isinstance(term, Swizzle | Ref):
-        return gives_floats(term.value if isinstance(term, Swizzle) else term.call)
-    if not isinstance(term, Call):
-        return isinstance(term, Literal) and isinstance(term.value, float)
-    moves = "primitive" in term.op.attributes and (term.op.name == "bcsel" or term.op.result.lanes)
-    return term.op.gives_float or bool(moves and any(map(gives_floats, term.args)))
+        return _outcomes(term.value if isinstance(term, Swizzle) else term.call)
+    if isinstance(term, Call) and "primitive" in term.op.attributes:
+        moved = term.args[1:] if term.op.name == "bcsel" else term.args * bool(term.op.result.lanes)
+        return [each for arg in moved for each in _outcomes(arg)] or [term]
+    return [term]
+
+
+def _is_float(term: Term) -> bool:
+    return any(
+        each.op.gives_float
+        if isinstance(each, Call)
+        else isinstance(each, Literal) and isinstance(each.value, float)
+        for each in _outcomes(term)
+    )
 
 
 def _number(expr: s.Expr, sizes: frozenset[int], typer: Typer) -> Term:
     term = _term(expr, typer)
     variable = term.value if isinstance(term, Swizzle) else term
-    is_float = variable.name in typer.floats if isinstance(variable, Var) else gives_floats(term)
+    is_float = variable.name in typer.floats if isinstance(variable, Var) else _is_float(term)
     if not is_float:
         if not typer.problems:
             hint = "convert an integer with `i2f64` or `u2f64`"

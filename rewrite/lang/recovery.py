@@ -40,6 +40,11 @@ _HABITS = [
         "a bound has no powers",
         "write 2^-11 as `fexp2(-11)`",
     ),
+    (
+        r"\|\w+ ?[-+*/][^|]*\|(?=.*\b(ulp|abs)\b)",
+        "bars hold one term, and no operator",
+        "write `abs(a - b)`",
+    ),
     (r"->", "this is not the arrow of a rule", "write `=>`"),
     (r"&&|\|\||!(?!=)", "guards do not use C's operators", "write `and`, `or` and `not`"),
     (r"\b\d+\.\d*[fF]\b|\b\d+[uU]\b", "literals take no suffix", "write `1.0`, or `1.0@32`"),

@@ -105,6 +105,8 @@ def compared(group: Sequence[BoundClaim], effort: Effort) -> Comparison | None:
         limit, goal, formula = standard
         subject = Subject.of(claim, goal)
         search = subject.search
+        if not search.domain.count:  # The rule fires only outside the limit's range.
+            continue
         search.sample(16384, 8)
         bound = search.bound(effort, is_stated=True)
         worst = search.worst.found
@@ -115,4 +117,4 @@ def compared(group: Sequence[BoundClaim], effort: Effort) -> Comparison | None:
         standing: Standing = "meets" if bound <= 1 else "exceeds" if times > 1 else "undecided"
         text = limit.text.removeprefix("limit ").replace(" * 1 ulp", " ulp")
         found.append(Comparison(text, standing, times, error.inputs))
-    return max(found, key=lambda each: (_ORDER.index(each.standing), each.times))
+    return max(found, key=lambda each: (_ORDER.index(each.standing), each.times), default=None)

@@ -56,7 +56,7 @@ def _error_rows(error: ErrorBound, has_failures: bool) -> Iterator[str]:
 
 def _vulkan_rows(comparison: Comparison | None) -> Iterator[str]:
     if not comparison:
-        yield "Vulkan's limit   none for this pattern"
+        yield "Vulkan's limit   none for this pattern and these inputs"
         return
     times, at = number_text(comparison.times), _inputs_text(comparison.inputs)
     worst = (

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from rewrite.core.conditions import is_finite, is_zero
-from rewrite.core.graph import Graph, Node
+from rewrite.core.graph import Node, OpenNans
 from rewrite.core.lower import Value, Variables
 from rewrite.core.primitives import KEEPS_ORDER, READS_FLOAT
 from rewrite.lang.literals import encode
@@ -19,7 +19,7 @@ from rewrite.spec.sides import USUAL, Side
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
 
-class FloatGraph(Graph):
+class FloatGraph(OpenNans):
     """A float that is selected, negated or made positive as bits stays a float."""
 
     def number(self, value: float, bits: int) -> Node:

@@ -6,15 +6,33 @@ import math
 from collections.abc import Sequence
 
 from rewrite.core.conditions import is_zero
-from rewrite.core.graph import Node
-from rewrite.core.limits import Limits
-from rewrite.core.lower import Lanes, Value, Variables
+from rewrite.core.graph import Node, ordered
+from rewrite.core.limits import Limits, vulkan
+from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
+from rewrite.core.primitives import APPROXIMATE
+from rewrite.core.table import find
 from rewrite.lang.rules import Limit
 from rewrite.lang.terms import Op, Sizing, Var, walk
 from rewrite.spec.exact import Exact, FloatGraph
 from rewrite.spec.instances import Case, Instance
 from rewrite.spec.sides import Side
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
+
+_AT_SPECIALS = {  # Where these have no real value, they give 0, an infinity or NaN.
+    f"ieee_{name}"
+    for name in (
+        "exp2",
+        "exp",
+        "log2",
+        "log",
+        "sin",
+        "cos",
+        "sin_turns",
+        "cos_turns",
+        "asin",
+        "acos",
+    )
+}
 
 
 class Hardware(Side):
@@ -40,26 +58,43 @@ class Hardware(Side):
         self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
         graph, limit = self.graph, self.limits.get((op, bits))
-        if not limit or modifiers or not _sizing(limit, operands, bits):
+        if not limit or not _sizing(limit, operands, bits):
             return super().write_out(op, operands, bits, modifiers)
+        inner = find(op.attributes.get(op.ir.lowers, "")) if op.is_builtin else None
+        if inner and (inner, bits) in vulkan():
+            # The limit is on the step that comes before the output modifiers.
+            outer, self.limits = self.limits, {**self.limits, (inner, bits): limit}
+            try:
+                return super().write_out(op, operands, bits, modifiers)
+            finally:
+                self.limits = outer
+        if modifiers:
+            raise NoMeaning(op, "has a limit only for its result without modifiers")
         values = [[self.defined(lanes[0].node)] for lanes in operands]
-        name = f"{self.owner}/{op.name}".removeprefix("/")
+        plain = Side(graph, self.instance, {}).apply(op, values, bits)[0]
+        name = f"{self.owner}/{limit.form.pattern.op.name}".removeprefix("/")
+        anything = graph.input(f"arbitrary:{name} {[each[0].node.number for each in values]}", bits)
         if limit.inherits:
             others = {key: each for key, each in self.limits.items() if each is not limit}
             formula = Hardware(graph, *self._applied(limit, values, bits), others, owner=name)
             node = graph.to_float(formula.lanes(limit.form.replacement)[0].node)
+            applies = self.tolerance(limit, values, bits, applies_if_undefined=True).applies
+            node = graph.apply("bcsel", bits, applies, node, graph.to_float(anything))
         else:
             tolerance = self.tolerance(limit, values, bits)
-            args = self._without_real_value(op, values, bits), *tolerance.nodes
+            special = self._without_real_value(graph.to_float(plain.node), values[0][0].node)
+            args = special or graph.to_float(anything), *tolerance.nodes
             detail = " ".join([name, *(unit for _, unit in tolerance.bounds)])
             node = graph.intern(APPROXIMATION, bits, True, args, detail)
             node = self.primitive_lane("flush", [self.defined(node)], bits, frozenset()).node
         self._limited.add(node)
-        return [Value(node, graph.any(*(lanes[0].undefined for lanes in operands)))]
+        return [Value(node, graph.any(plain.undefined, *(each[0].undefined for each in operands)))]
 
-    def tolerance(self, limit: Limit, operands: Sequence[Lanes], bits: int) -> Tolerance:
+    def tolerance(
+        self, limit: Limit, operands: Sequence[Lanes], bits: int, applies_if_undefined: bool = False
+    ) -> Tolerance:
         exact = Exact(self.graph, *self._applied(limit, operands, bits))
-        return next(exact.tolerances(limit.form.accuracy, applies_if_undefined=False))
+        return next(exact.tolerances(limit.form.accuracy, applies_if_undefined))
 
     def _applied(
         self, limit: Limit, operands: Sequence[Lanes], bits: int
@@ -68,24 +103,18 @@ class Hardware(Side):
         instance = Instance(limit.form, _sizing(limit, operands, bits), self.mode, Case.plain())
         return instance, dict(zip(names, operands, strict=True))
 
-    def _without_real_value(self, op: Op, operands: Sequence[Lanes], bits: int) -> Node:
-        """At a pole, an infinity or a NaN, hardware gives what IEEE 754 says."""
-        graph = self.graph
-        plain = Side(graph, self.instance, {}).apply(op, operands, bits)[0].node
-        inner = plain.args[0] if plain.op == "flush" else plain
-        if inner.op not in (
-            "ieee_exp2",
-            "ieee_exp",
-            "ieee_log2",
-            "ieee_log",
-            "ieee_sin",
-            "ieee_cos",
+    def _without_real_value(self, plain: Node, operand: Node) -> Node | None:
+        """What IEEE 754 says at a pole, an infinity or a NaN, if that is not approximate too."""
+        graph, bits, inner = self.graph, plain.bits, _unflushed(plain)
+        if not any(node.op in APPROXIMATE for node in ordered([plain])):
+            return plain
+        if inner.op not in _AT_SPECIALS or _unflushed(inner.args[0]) is not _unflushed(
+            graph.to_float(operand)
         ):
-            return graph.to_float(plain)
-        a, zero = inner.args[0], graph.number(0.0, bits)
+            return None
+        a, zero, nan = inner.args[0], graph.number(0.0, bits), graph.number(math.nan, bits)
         if inner.op.startswith("ieee_exp"):
             return graph.apply("bcsel", bits, graph.apply("ieee_lt", 1, a, zero), zero, a)
-        nan = graph.number(math.nan, bits)
         if inner.op.startswith("ieee_log"):
             positive = graph.apply("bcsel", bits, graph.apply("ieee_lt", 1, zero, a), a, nan)
             pole = graph.number(-math.inf, bits)
@@ -95,9 +124,14 @@ class Hardware(Side):
     def primitive_lane(
         self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
     ) -> Value:
-        if name == "roughly" and args[0].node in self._limited:
+        is_builtin = self._owner and self._owner[0].is_builtin  # Its limit is its roughness.
+        if name == "roughly" and is_builtin and args[0].node in self._limited:
             return args[0]
         return super().primitive_lane(name, args, bits, flags)
+
+
+def _unflushed(node: Node) -> Node:
+    return _unflushed(node.args[0]) if node.op == "flush" else node
 
 
 def _sizing(limit: Limit, operands: Sequence[Lanes], bits: int) -> Sizing:

@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from rewrite.dialects.float_flags.inheritance import withheld
 from rewrite.errors import InputError
 from rewrite.prove.prover import prove
 from rewrite.prove.verdict import Settings
@@ -81,6 +82,59 @@ def test_one_bad_input_in_millions_is_found():
     assert (found.status, found.error.inputs[0].text) == ("refuted", "1.2345678")
 
 
+NEEDLE = "feq(fmul(a, 3.0), 4.1)"  # It holds at 1.3666667 alone.
+PLAIN = "not r.clamp and not r.omod"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"fabs(a@32) ~> bcsel({NEEDLE}, frcp(0.0), a) within 0 ulp",
+        f"fabs(a@32) ~> bcsel({NEEDLE}, fsqrt(0.0), a) within 0 ulp",
+        f"fabs(a@32) ~> bcsel({NEEDLE}, fdiv(a, 0.0), a) within 0 ulp",
+        "fabs(a@32) ~> ior(a, iand(fmul(fsub(a, a), inf), 0x80000000)) within 0 ulp",
+        "op up(a: float32): float16 = ieee_convert[ru](a)\n"
+        f"fabs(a@32) ~> ffma(f2f32(up(bcsel({NEEDLE}, 1e-20, 0.0))), 1e6, a) within 1 ulp",
+        "op mine(a: float32): float32 = undefined_if(flt(a, 1.5), frcp(a))\n"
+        "limit mine(a) within 1 ulp\nfrcp(a@32) ~> mine(a) within 3 ulp",
+        "op mine(a: float32) = fexp2(fmin(a, 0.0))\nlimit mine(a) within 1 ulp\n"
+        "fabs(a@32) ~> fadd(a, mine(fmul(fmul(a, 1e30), 1e30))) within 1 ulp",
+        "limit fsqrt(a@32) = fmul(a, frsq(a)) within 3 ulp where a >= 100\n"
+        "fsqrt(a@32) ~> fsqrt(a) within 6 ulp",
+        "op noisy(a: float32) = roughly(a)\nfrcp(a@32) ~> noisy(frcp(a)) within 3 ulp",
+        "layer vop3\nlimit v_exp_f32(a) within 100 ulp\n"
+        f"v_exp_f32(-a) as r ~> v_exp_f32[clamp](-a) within 8 ulp if {PLAIN}",
+    ],
+)
+def test_no_false_proof(text):
+    guarded = f"{text} {'and' if PLAIN in text else 'if'} binade(a)"
+    assert verdict(guarded).status in ("refuted", "unknown")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fatan(a@32) ~> fatan(a) within 4096 ulp",
+        "fmul(a@32, 4.0) ~> iadd(fadd(a, a), 0x800000) within 0 ulp",
+        "layer vop3\nlimit v_rcp_f32(a) within 1 ulp\nv_rcp_f32(a) ~> v_rcp_f32(a) within 2 ulp",
+        "bcsel(flt(a@32, 1.5), a, fmul(a, 2.0)) ~> fmul(a, 1.5) within 1 abs",
+    ],
+)
+def test_these_hold(text):
+    found = verdict(f"{text} if binade(a)")
+    assert found.status == "proved", found
+
+
+def test_a_later_rule_cannot_undo_a_bound():
+    rules = """\
+saw: fsin(a@32) ~> fsin(fsub(a, fmul(6.2831855,
+    fsub(fadd(fmul(a, 0.15915494), 12582912.0), 12582912.0)))) within 0.001 abs where |a| <= 3
+fdiv: fdiv(a@32, b) ~> fmul(a, frcp(b)) within 7 ulp where |b| >= 1 and |b| <= 2
+"""
+    flags = [withheld(each.forms[0])[0] for each in load_text(rules).rules]
+    assert [sum("exact" in names for names in each.values()) for each in flags] == [6, 0]
+
+
 def test_sampling_never_proves():
     needle = "bcsel(ieq(imul(a, b), 0x12345679), 0.0, fadd(a, b))"
     found = verdict(f"fadd(a@32, b) ~> {needle} within 1 ulp", timeout=0.3)
@@ -116,6 +170,10 @@ limit(a, 0) => a
     ("text", "message"),
     [
         ("iadd(a, b) ~> iadd(b, a) within 1 ulp", "gives no float"),
+        ("vec2(fneg(a@32), ineg(b@32)) ~> vec2(fneg(a), 0) within 1 ulp", "may be no float"),
+        ("bcsel(c, fneg(a@32), -1) ~> fneg(a) within 1 ulp", "may be no float"),
+        ("bcsel(c, 1.0@32, 2.0) ~> 1.5 within 1 abs", "may be no float"),
+        ("fadd(a, b) ~> fadd(b, a) within |a - 1| abs", "write `abs"),
         ("fadd(a, b) ~> fadd(b, a) within 1 ulps", "unit"),
         ("fadd(a, b) ~> fadd(b, a) within -1 ulp", "negative"),
         ("fadd(a, b) ~> fadd(b, a) within 2 ^ 3 ulp", "fexp2"),

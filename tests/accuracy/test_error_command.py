@@ -29,6 +29,10 @@ def test_it_names_the_inputs_that_give_nan(cli):
     assert found["vulkan"]["standing"] == "exceeds"
 
 
+def test_a_limit_is_not_met_where_it_does_not_apply(cli):
+    assert measured(cli, "fdiv(a@16, 32768.0) ~> 7.0")["vulkan"] is None
+
+
 @pytest.mark.parametrize(("name", "start"), [("a.png", b"\x89PNG"), ("a.svg", b"<?xml")])
 def test_it_plots(cli, tmp_path, name, start):
     measured(cli, THIRD, "--plot", tmp_path / name)

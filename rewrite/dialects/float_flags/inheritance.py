@@ -99,7 +99,7 @@ class _Inheritance:
         self._same_result = not any(isinstance(a, g.Asks) and a.op.kind == "use" for a in atoms)
         self._special = licence
         inexact = g.Flag(form.pattern, "inexact") in g.conjuncts(form.guard)
-        self._is_over_reals = form.approximate or inexact
+        self._is_over_reals = (form.approximate or inexact) and not form.accuracy
         # Over the reals, neither NaN nor infinity is a result.
         if licence == "ninf" and (with_nnan or self._is_over_reals):
             self._special = "not finite"
