@@ -84,7 +84,7 @@ class Scan:
 
     def _doubtful(self, rows: Rows) -> tuple[Rows, Doubles]:
         self.progress.check()
-        errors = self.errors(rows)
+        errors = self.errors(rows, min(self.progress.target, self.worst.error * 1.0001))
         # The worst run of all is searched even if it passes, for the report.
         if errors.max() > self.worst.error * 1.0001:
             self._search(rows, errors)

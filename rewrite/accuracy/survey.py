@@ -18,6 +18,7 @@ from rewrite.core.vector_float import Array
 
 _SAMPLES = 1 << 15
 _MOST_RANGES = 6
+_ROUNDING = 1 - 2.0**-30  # Ratios are in doubles, and the formula must not seem to exceed itself.
 
 
 def errors(search: Search, keys: Array, tries: int = 8) -> tuple[Doubles, Batch]:
@@ -72,7 +73,7 @@ def beyond_formula(search: Search, formula: Search) -> Outcome | None:
         factors = allowed(formula, search, keys, True) / allowed(search, search, keys, False)
         ranks = np.argsort(-np.nan_to_num(shares / factors, nan=-1.0), kind="stable")[:16]
     found = [
-        outcome._replace(least=outcome.least / factors[column])
+        outcome._replace(least=outcome.least / factors[column] * _ROUNDING)
         for column in ranks
         if (outcome := outcome_at(search.problem.written, search.worst.sample_of(batch, column)))
         and factors[column] < math.inf

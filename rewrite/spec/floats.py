@@ -7,7 +7,7 @@ been selected, packed or negated as bits. Variables and literals are plain bits.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import partial
 
 from rewrite.core.conditions import same_value
 from rewrite.core.graph import Graph, Node
@@ -89,18 +89,27 @@ def same_but_for_zero_sign(graph: Graph, a: Node, b: Node) -> Node:
 
 def agrees(graph: Graph, allowed: Value, given: Node, same_float: SameFloat = same_value) -> Node:
     """`given` is a value that `allowed` stands for: any if it is undefined, any NaN for a NaN."""
+    return _agrees(graph, same_float, {}, allowed, given)
 
-    @cache
-    def compare(value: Value, given: Node) -> Node:
-        if is_float(value):
-            same = same_float(graph, graph.to_float(value.node), graph.to_float(given))
-        elif value.parts is None:
-            same = graph.apply("ieq", 1, value.node, given)
-        elif value.parts.kind == "halves":
-            same = graph.all(*map(compare, value.parts.values, split(graph, given)))
-        else:
-            condition, *arms = value.parts.values
-            same = graph.apply("bcsel", 1, condition.node, *(compare(arm, given) for arm in arms))
-        return graph.any(value.undefined, same)
 
-    return compare(allowed, given)
+def _agrees(
+    graph: Graph,
+    same_float: SameFloat,
+    known: dict[tuple[Value, Node], Node],
+    value: Value,
+    given: Node,
+) -> Node:
+    """No closure: one that called itself would keep the graph for the garbage collector."""
+    if (value, given) in known:
+        return known[value, given]
+    compare = partial(_agrees, graph, same_float, known)
+    if is_float(value):
+        same = same_float(graph, graph.to_float(value.node), graph.to_float(given))
+    elif value.parts is None:
+        same = graph.apply("ieq", 1, value.node, given)
+    elif value.parts.kind == "halves":
+        same = graph.all(*map(compare, value.parts.values, split(graph, given)))
+    else:
+        condition, *arms = value.parts.values
+        same = graph.apply("bcsel", 1, condition.node, *(compare(arm, given) for arm in arms))
+    return known.setdefault((value, given), graph.any(value.undefined, same))

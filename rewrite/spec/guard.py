@@ -12,28 +12,29 @@ from rewrite.spec.sides import Side
 
 def admitted(guard: g.Guard, pattern: Side) -> Node:
     """`pattern` gives the matched values, each undefined if anything that it reads is."""
-    graph = pattern.graph
     # A switch says nothing about values. It matters only if it is asked for both ways.
     senses = {(_switch(atom), getattr(atom, "negated", False)) for atom in g.atoms(guard)}
+    return _holds(guard, pattern, senses)
 
-    def holds(part: g.Guard) -> Node:
-        if isinstance(part, g.AllOf | g.AnyOf):
-            return (graph.all if isinstance(part, g.AllOf) else graph.any)(*map(holds, part.parts))
-        if isinstance(part, g.Holds):
-            lanes = _computed(part.term, pattern)
-            return graph.all(*(graph.all(graph.negate(v.undefined), v.node) for v in lanes))
-        if isinstance(part, g.GfxIs):
-            return _generation(graph, part)
-        name, negated = _switch(part), getattr(part, "negated", False)
-        if isinstance(part, g.IsConst) and part.var.const and negated:
-            return graph.false
-        answer = graph.true
-        if name and (name, not negated) in senses:
-            switch = graph.input(f"switch:{name}", 1)
-            answer = graph.negate(switch) if negated else switch
-        return graph.all(answer, _vouched(part, pattern)) if isinstance(part, g.Asks) else answer
 
-    return holds(guard)
+def _holds(part: g.Guard, pattern: Side, senses: set[tuple[str, bool]]) -> Node:
+    graph = pattern.graph
+    if isinstance(part, g.AllOf | g.AnyOf):
+        join = graph.all if isinstance(part, g.AllOf) else graph.any
+        return join(*[_holds(each, pattern, senses) for each in part.parts])
+    if isinstance(part, g.Holds):
+        lanes = _computed(part.term, pattern)
+        return graph.all(*(graph.all(graph.negate(v.undefined), v.node) for v in lanes))
+    if isinstance(part, g.GfxIs):
+        return _generation(graph, part)
+    name, negated = _switch(part), getattr(part, "negated", False)
+    if isinstance(part, g.IsConst) and part.var.const and negated:
+        return graph.false
+    answer = graph.true
+    if name and (name, not negated) in senses:
+        switch = graph.input(f"switch:{name}", 1)
+        answer = graph.negate(switch) if negated else switch
+    return graph.all(answer, _vouched(part, pattern)) if isinstance(part, g.Asks) else answer
 
 
 def _computed(term: Term, pattern: Side) -> Lanes:
