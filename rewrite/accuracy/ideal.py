@@ -64,7 +64,8 @@ class Ideal:
         op, args = node.op, [self.of.get(arg, arg) for arg in node.args]
         if op == APPROXIMATION:
             return self.of[Tolerance.of(node).exact]
-        if not (self.is_constant(node) or is_unknown(node)):
+        # Arithmetic on constants is kept, since only one side rounds it.
+        if op in (*_ARITHMETIC, "ieee_neg") or not (self.is_constant(node) or is_unknown(node)):
             if op == "ieee_convert" or (op == "flush" and node.args[0].op != "to_float"):
                 return args[0]
             if op == "ieee_fma":

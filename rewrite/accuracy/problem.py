@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from rewrite.accuracy import exact
 from rewrite.core.graph import EXACT, Node, ordered
+from rewrite.core.lower import READING
 from rewrite.core.primitives import APPROXIMATE
 from rewrite.core.vector_wide import MACHINE_BITS
 from rewrite.spec.accuracy import Goal
@@ -18,7 +19,8 @@ _COMPARISONS = ("ieee_lt", "ieee_le", "ieee_eq")
 
 class Problem:
     def __init__(self, written: Goal, variables: set[Node]) -> None:
-        """`variables` are the inputs that the rule names. The others are the hardware's choices."""
+        """`variables` are the inputs that the rule names. Readings of the hardware are searched as
+        they are, and the other inputs are the hardware's choices."""
         self.written = written
         graph = self.graph = _Expanding()
         new: dict[Node, Node] = {}
@@ -38,8 +40,9 @@ class Problem:
         self.is_rational = not any(node.op in APPROXIMATE for node in below)  # the exact value
         inputs = [node for node in self.nodes if node.op == "input"]
         names = {node.detail for node in variables if node.bits <= MACHINE_BITS}
-        self.variables = [node for node in inputs if node.detail in names]
-        self.choices = [node for node in inputs if node.detail not in names]
+        readings = [node for node in inputs if str(node.detail).startswith(READING)]
+        self.variables = [node for node in inputs if node.detail in names] + readings
+        self.choices = [node for node in inputs if node not in self.variables]
         self.floats = {node.args[0] for node in self.nodes if node.op == "to_float"}
         self.approximations = [node for node in self.nodes if node.op == APPROXIMATION]
 
