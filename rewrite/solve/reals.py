@@ -49,8 +49,14 @@ def decide(graph: NormalGraph, goal: Node, budget: Budget) -> Outcome:
 def _ask(graph: NormalGraph, goal: Node, seconds: float) -> Outcome:
     if goal.op == "const" or not seconds:
         return UNSAT if goal.op == "const" and not goal.value else UNKNOWN
-    encoder = RealEncoder([x for part in implied(graph, goal) if (x := _said_finite(part))])
+    finite = [x for part in implied(graph, goal) if (x := _said_finite(part))]
+    encoder = RealEncoder(finite)
     encoder.add(ordered([goal]))
+    if encoder.rounds_powers:
+        linear = RealEncoder(finite, by_exponents=True)
+        linear.add(ordered([goal]))
+        if solvers.ask_z3(linear.query(goal), seconds / 2).status == "unsat":
+            return UNSAT
     query = encoder.query(goal)
     answer = solvers.ask_z3(query, seconds / 2)
     if answer.status == "unknown" and "BitVec" not in query.text and "to_int" not in query.text:

@@ -100,8 +100,10 @@ def absolute(x: Real) -> Real:
 
 
 class RealEncoder(smt.Encoder):
-    def __init__(self, finite_inputs: Sequence[Node] = ()) -> None:
+    def __init__(self, finite_inputs: Sequence[Node] = (), by_exponents: bool = False) -> None:
+        """`by_exponents` knows roots and quotients only of powers, and keeps the query linear."""
         super().__init__()
+        self.by_exponents = by_exponents
         self.logic = "ALL"
         self.finite_inputs = finite_inputs  # inputs that the goal requires to be finite
         self.reals: dict[Node, Real] = {}
@@ -110,8 +112,8 @@ class RealEncoder(smt.Encoder):
         self._made: dict[tuple[object, ...], Real] = {}
         # Pairs (t, 2^t), from which the laws of exponents are written out.
         self._powers: list[tuple[str, str]] = []
-        # For a product, quotient or root of powers: where it is 2^t, and t.
-        self._exponents: dict[Real, tuple[str, str]] = {}
+        self._exponents: dict[Real, tuple[str, str]] = {}  # where a value is 2^t, and t
+        self._steps: dict[Node, Real] = {}  # products, quotients and roots, before rounding
         self._before_rounding: dict[Node, Real] = {}
 
     def add(self, nodes: Sequence[Node]) -> None:
@@ -132,10 +134,20 @@ class RealEncoder(smt.Encoder):
 
     def query(self, goal: Node) -> smt.Query:
         if self._powers:
+            if self.by_exponents:
+                self._follow_exponents()
             self._exponent_laws()
             if self._before_rounding:
                 self._rounding_laws()
         return super().query(goal)
+
+    @property
+    def rounds_powers(self) -> bool:
+        return bool(self._powers and self._before_rounding)
+
+    def _nonlinear(self, constraint: str) -> None:
+        if not self.by_exponents:
+            self.constraints.append(constraint)
 
     def same(self, a: Node, b: Node) -> str:
         other = self.reals.get(b) or constant(as_float(b.value, b.bits))
@@ -200,7 +212,8 @@ class RealEncoder(smt.Encoder):
             key = (op, node.detail if op == "ieee_round" else op == "flush" and node.bits, *args)
             if key not in self._made:  # Over the reals, one operation at two sizes is the same.
                 self._made[key] = Real(*map(self.bind, self._operation(node, *args)))
-                self._note_exponent(node, self._made[key])
+                if op in _ON_EXPONENTS:
+                    self._steps[node] = self._made[key]
             result = self._made[key]
         if op not in ROUNDING or node.detail == EXACT:
             return result
@@ -267,7 +280,10 @@ class RealEncoder(smt.Encoder):
             case "ieee_sqrt":
                 root = self.fresh("Real")
                 self.constraints.append(f"(>= {root} 0.0)")
-                self.constraints.append(f"(or (< {a.value} 0.0) (= (* {root} {root}) {a.value}))")
+                self.constraints.append(
+                    f"(or (< {a.value} 0.0) (= (= {root} 0.0) (= {a.value} 0.0)))"
+                )
+                self._nonlinear(f"(or (< {a.value} 0.0) (= (* {root} {root}) {a.value}))")
                 return Real(either(a.nan, below_zero(a)), a.infinite, a.minus, root)
             case "ieee_neg":
                 return Real(a.nan, a.infinite, no(a.minus), f"(- {a.value})")
@@ -317,7 +333,8 @@ class RealEncoder(smt.Encoder):
         inverse = self.fresh("Real")
         inverts = either(b.nan, f"(= (* {inverse} {b.value}) 1.0)")
         unused = either(b.infinite, zero(b))
-        self.constraints.append(choose(unused, f"(= {inverse} 0.0)", inverts))
+        self.constraints.append(either(no(unused), f"(= {inverse} 0.0)"))
+        self._nonlinear(either(unused, inverts))
         return _multiply(a, Real(b.nan, self.bind(zero(b)), b.minus, inverse))
 
     @cached_property
@@ -330,11 +347,15 @@ class RealEncoder(smt.Encoder):
     def _exp2(self, x: Real) -> Real:
         power = self.fresh("Real")
         self._powers.append((x.value, power))
-        return Real(x.nan, both(x.infinite, no(x.minus)), FALSE, choose(x.infinite, "0.0", power))
+        value = choose(x.infinite, "0.0", power)
+        result = Real(*map(self.bind, (x.nan, both(x.infinite, no(x.minus)), FALSE, value)))
+        self._exponents[result] = finite(x), x.value
+        return result
 
     def _log2(self, x: Real) -> Real:
         log = self.fresh("Real")
         self._powers.append((log, self.bind(f"(ite (> {x.value} 0.0) {x.value} 1.0)")))
+        self._exponents.setdefault(x, (both(finite(x), f"(> {x.value} 0.0)"), log))
         minus = both(no(x.infinite), f"(< {x.value} 1.0)")
         return Real(either(x.nan, below_zero(x)), either(x.infinite, zero(x)), minus, log)
 
@@ -389,15 +410,16 @@ class RealEncoder(smt.Encoder):
         ]
         return result
 
-    def _note_exponent(self, node: Node, result: Real) -> None:
-        if node.op == "ieee_exp2":
-            operand = self.reals[node.args[0]]
-            self._exponents[result] = finite(operand), operand.value
-        elif node.op in _ON_EXPONENTS:
+    def _follow_exponents(self) -> None:
+        """A product, quotient or root of powers of 2 is one too."""
+        for node, result in self._steps.items():
             known = [each for arg in node.args if (each := self._exponent(arg))]
             if len(known) == len(node.args):
                 where, exponents = zip(*known, strict=True)
-                self._exponents[result] = both(*where), _ON_EXPONENTS[node.op].format(*exponents)
+                exponent, power = _ON_EXPONENTS[node.op].format(*exponents), self.fresh("Real")
+                self._exponents[result] = both(*where), exponent
+                self._powers.append((exponent, power))
+                self.constraints.append(f"(=> {both(*where)} (= {result.value} {power}))")
 
     def _exponent(self, node: Node) -> tuple[str, str] | None:
         if node.op != "const":
@@ -406,11 +428,6 @@ class RealEncoder(smt.Encoder):
         return (TRUE, real(exponent - 1)) if fraction == 0.5 else None
 
     def _exponent_laws(self) -> None:
-        for result, (where, s) in self._exponents.items():
-            others = ((t, power) for t, power in self._powers if t != s)
-            self.constraints += [
-                f"(=> {where} (= {s} {t}) (= {result.value} {power}))" for t, power in others
-            ]
         pairs = [*self._powers[:6], ("0.0", "1.0"), ("1.0", "2.0")]
         self.constraints += [f"(> {power} 0.0)" for _, power in self._powers]
         for (s, x), (t, y) in combinations(pairs, 2):
@@ -418,7 +435,7 @@ class RealEncoder(smt.Encoder):
         for (s, x), (t, y) in combinations_with_replacement(pairs, 2):
             for u, z in pairs:
                 if "0.0" not in (s, t) and u not in (s, t):
-                    self.constraints.append(f"(= (= (+ {s} {t}) {u}) (= (* {x} {y}) {z}))")
+                    self._nonlinear(f"(= (= (+ {s} {t}) {u}) (= (* {x} {y}) {z}))")
 
     def _rounding_laws(self) -> None:
         """Laws of exponents survive a scaling by 2^k, which rounds only at the ends of the range.

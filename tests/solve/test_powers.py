@@ -51,7 +51,7 @@ def test_the_laws_admit_what_happens(batch):
         except exact.Unclear:
             continue
         goal = graph.all(*(same_value(graph, *pair) for pair in zip(results, values, strict=True)))
-        encoder = RealEncoder()
+        encoder = RealEncoder(by_exponents=seed % 2 == 0)
         encoder.add(ordered([goal]))
         status = solvers.ask_z3(encoder.query(goal), 0.3).status
         assert status != "unsat", seed
