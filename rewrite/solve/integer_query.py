@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from rewrite.core.graph import Node
-from rewrite.solve.integer_ring import Poly, Ring, name, number
+from rewrite.solve.integer_ring import Monomial, Poly, Ring, name, number
 from rewrite.solve.smt import Query
 
 _MOST_DIMENSIONS = 24
@@ -23,6 +23,8 @@ def query(ring: Ring, inputs: Mapping[Node, Poly], multiplies: bool, attempt: in
     limits += [(str(Poly(ring, terms, 0)), ring.bounds(terms)) for terms in ring.products]
     facts += [f"(<= {number(low)} {x} {number(high)})" for x, (low, high) in limits]
     monomials = sorted(ring.monomials)
+    if not multiplies or attempt % 2:
+        facts += _magnitudes(monomials)
     if multiplies:
         facts += [f"(= {name(m)} (* {' '.join(f'x{i}' for i in m)}))" for m in monomials]
     if attempt:
@@ -39,6 +41,19 @@ def query(ring: Ring, inputs: Mapping[Node, Poly], multiplies: bool, attempt: in
     facts += [f"(= r{node.number} (to_real {x}))" for node, x in inputs.items()]
     text = "".join([*lines, *(f"(assert {fact})" for fact in facts)])
     return Query(text, {f"r{node.number}": node for node in inputs}, "ALL")
+
+
+def _magnitudes(monomials: list[Monomial]) -> Iterator[str]:
+    """A factor that is not 0 cannot make a product smaller. Proofs of no overflow rest on that."""
+    for monomial in monomials:
+        for place, i in enumerate(monomial):
+            rest = monomial[:place] + monomial[place + 1 :]
+            if len(rest) == 1 or rest in monomials:
+                m, r = name(monomial), name(rest)
+                yield f"(= (= {m} 0) (or (= x{i} 0) (= {r} 0)))"
+                for sign, same in ((">", m), ("<", f"(- {m})")):
+                    yield f"(=> ({sign} x{i} 0) (ite (< {r} 0) (<= {same} {r}) (>= {same} {r})))"
+                yield f"(=> (= {r} (- 1)) (= {m} (- x{i})))"
 
 
 def _in_a_reduced_basis(ring: Ring, integers: list[int]) -> list[str]:

@@ -21,12 +21,14 @@ class Values:
         self.ring = Ring()
         ops = {node.op for node in nodes}
         # An input is the number that the products read, which keeps those to one monomial.
-        self._is_signed = bool(ops & {"imul_high", "idiv", "irem"}) and "umul_high" not in ops
+        is_signed = bool(ops & {"imul_high", "idiv", "irem"}) and "umul_high" not in ops
+        extended = {n.args[0] for n in nodes if n.op == "u2u" and n.bits > n.args[0].bits}
         self.inputs: dict[Node, Poly] = {}
         self._residues: dict[Node, Poly] = {}
         for node in nodes:
             if node.op == "input":
-                low = -(1 << node.bits - 1) if self._is_signed and node.bits > 1 else 0
+                has_sign = is_signed and node.bits > 1 and node not in extended
+                low = -(has_sign << node.bits - 1)
                 self.inputs[node] = self.ring.unknown(low, low + (1 << node.bits) - 1)
 
     def assume(self, conditions: Sequence[Node]) -> None:
