@@ -58,7 +58,8 @@ class Version:
             archive = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
             subprocess.run(["tar", "-xC", str(folder)], input=archive, check=True)
         else:
-            shutil.copytree(ROOT / "rewrite", folder / "rewrite")
+            for part in ("rewrite", "rules"):  # Any rule file may import from the library.
+                shutil.copytree(ROOT / part, folder / part)
         compileall.compile_dir(folder / "rewrite", quiet=1)
 
     def check(self, path: Path, cache: str, *flags: str) -> Run:
