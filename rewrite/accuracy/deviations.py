@@ -21,7 +21,7 @@ from rewrite.accuracy.exact import to_double
 from rewrite.accuracy.ideal import Ideal
 from rewrite.accuracy.method import IdealRanges
 from rewrite.accuracy.problem import Problem
-from rewrite.accuracy.ranges import INF, Doubles, Range
+from rewrite.accuracy.ranges import INF, Doubles, Mask, Range
 from rewrite.accuracy.roundoff import Roundoff
 from rewrite.core.graph import Node
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
@@ -81,6 +81,9 @@ class _Ranges(IdealRanges):
         top, bottom = map(self._polynomial, ideal.fraction)
         is_defined = self.defined[ideal.result] & self.defined[ideal.exact]
         return np.where(is_defined, np.fmin(error, r.quotient_up(top.most, bottom.least)), error)
+
+    def _is_exact(self) -> Mask:
+        return r.NO
 
     def _polynomial(self, terms: list[Term]) -> Range:
         products = (
