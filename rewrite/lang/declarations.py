@@ -26,6 +26,8 @@ def check_declaration(decl: s.Definition, scope: Scope, layer: Layer) -> None:
         raise error(f"`{decl.name}` has two parameters of one name", decl.span)
     if decl.kind == "use" and len(decl.params) != 1:
         raise error("a `use` is about one instruction", decl.span, f"write `use {decl.name}(r)`")
+    if "undefined" in attributes and (decl.kind != "fact" or decl.body or len(decl.params) != 1):
+        raise error("only a `fact` with one operand and no body can be `undefined`", decl.span)
     if "modifier" in attributes and len(decl.params) != 1:
         raise error("an input modifier has one operand", decl.span)
     if "modifier" in attributes and attributes & scope.declared(Modifier, layer).keys():
@@ -54,6 +56,7 @@ def _check_attribute(attribute: s.Attribute, scope: Scope, layer: Layer) -> None
     if layer.is_builtin:
         lowered = [each.lowers for each in scope.layers.values() if each.lowers]
         allowed = [*OP_ATTRIBUTES, "legacy", "reading", *modifiers, *lowered, "reversed", "helper"]
+        allowed.append("undefined")
         home = next((op.layer for op in scope.ops.values() if op.modifiers), "")
         if name in modifiers and layer.name != home:
             message = f"only {home.upper()} opcodes have `{name}`"

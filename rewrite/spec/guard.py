@@ -56,6 +56,8 @@ def _computed(term: Term, pattern: Side) -> Lanes:
 
 def _vouched(question: g.Asks, pattern: Side) -> Node:
     graph = pattern.graph
+    if "undefined" in question.op.attributes:  # It gives the pattern a choice: see `Side`.
+        return graph.true
     if question.op.body is None:
         raise NoMeaning(question.op)
     if question.op.kind != "fact" or question.negated:

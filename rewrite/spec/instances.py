@@ -13,7 +13,7 @@ from rewrite.core.modes import Mode
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Term, instructions, reused, walk
+from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Term, Var, instructions, reused, walk
 from rewrite.spec.relaxations import below
 
 MOST_CASES = 256
@@ -88,6 +88,13 @@ class Instance:
             return frozenset()
         freezes = (c for c in instructions(self.form.pattern) if "freeze" in c.op.attributes)
         return frozenset(below(*(call for call in freezes if call not in self.private)))
+
+    @cached_property
+    def undefined_variables(self) -> list[str]:
+        """Those that a fact says are undefined, however the guard holds."""
+        asked = (p for p in g.conjuncts(self.case.rest) if isinstance(p, g.Asks) and not p.negated)
+        args = (part.args[0] for part in asked if "undefined" in part.op.attributes)
+        return [arg.name for arg in args if isinstance(arg, Var) and not arg.const]
 
     @cached_property
     def vouched_for(self) -> frozenset[Call]:

@@ -26,7 +26,7 @@ class Slot(NamedTuple):
     operand: int  # or `RESULT`
     lane: int
     half: int = 0
-    step: int = 0  # counts the undefined results inside a declared opcode's definition
+    step: int = 0  # counts the undefined results in a declared opcode; below 0, variables
 
 
 class Choice(NamedTuple):
@@ -90,6 +90,8 @@ class Side(Roundings):
             lanes = [whole[index] for index in term.indices]
         elif not isinstance(term, Call):
             lanes = self.term(term, sizing, self.variables)
+            if isinstance(term, Var) and term.name in self.instance.undefined_variables:
+                lanes = [self._undefined_variable(term, i, v) for i, v in enumerate(lanes)]
         elif not (lanes := self.values.get(term, ())):
             operands = [self.lanes(arg) for arg in term.args]
             lanes = self.values[term] = self._instruction(term, operands, sizing[term.size])
@@ -97,6 +99,15 @@ class Side(Roundings):
             return lanes
         given = (self.given.get((term, lane)) for lane in range(len(lanes)))
         return [self.defined(x) if x else own for x, own in zip(given, lanes, strict=True)]
+
+    def _undefined_variable(self, var: Var, lane: int, value: Value) -> Value:
+        """The pattern picks one value for it. In the replacement it stays any value."""
+        if self.choice is None or self.inherits or self.effects:
+            return value
+        step = -1 - self.instance.undefined_variables.index(var.name)
+        slot = Slot(self.instance.form.pattern, RESULT, lane, step=step)
+        self.undefined[slot], self.widths[slot] = self.graph.true, value.node.bits
+        return self.defined(self.choice.values.get(slot, value.node))
 
     def _instruction(self, call: Call, operands: Sequence[Lanes], bits: int) -> Lanes:
         op, flags = call.op, self._flags(call)

@@ -111,13 +111,17 @@ VERDICTS = {
     f"('f2f16_rtz', 'a@32'), ('f2f16', a), '{RTZ}'": "proved",
     f"('f2f16_rtz', 'a@32'), ('f2f16', a), '!{RTZ}'": "refuted",
     "('iadd', a, 0), a, 'gen[0] * 2 > 3 ? x : y'": "proved",
+    # The pattern picks an undefined value, and the replacement does not.
+    "('iadd', 'a(is_undef)', b), b": "proved",
+    "('iand', 'a(is_undef)', 0), a": "refuted",
+    "('ior', 'a(is_undef)', b), 0": "refuted",
+    "('ior', 'a(is_undef)', b), ('bcsel', ('ieq', b, 0), a, -1)": "proved",
     # No meaning.
     "('fwobble', a), a": "unknown",
     "('ieee_neg', ('ieee_neg', a)), a": "unknown",
     "('iadd', 'a(is_lucky)', 0), a": "unknown",
     "('iadd(is_lucky_result)', a, 0), a": "unknown",
     "('fadd', '#a(is_any_comp_nan)', b), float('nan')": "unknown",
-    "('iand', 'a(is_undef)', 0), a": "unknown",
     "('iadd', a, 0), b": "unknown",
 }
 
