@@ -23,7 +23,7 @@ from rewrite.accuracy.total import total_error
 _BATCH = 6000  # parts; fewer would cost as much, in numpy's overhead
 _MOST_BOXES = 1 << 20
 _BOX_COST = 2000  # Analysing a box takes as long as trying so many inputs.
-_TRIAL = 12000  # boxes, after which the second analysis must have earned its time
+_TRIAL = 6000  # boxes, after which the second analysis must have earned its time
 _FARTHEST = 1e30  # times the target: errors beyond that are all alike
 
 
@@ -97,16 +97,19 @@ class BranchAndBound:
             self.progress.worst.sample_in(parents.boxes, 512)
         can_split = parents.splits < INF
         halvings = int(np.clip(np.log2(_BATCH / can_split.sum()), 1, 6 if self.inputs_only else 4))
+        depths = np.full(len(self.axes), halvings)
+        if any(self.ideal.operands(node)[0] in self.cuts for node in self.ideal.imitated):
+            depths[: len(self.domain.axes)] = 1  # Each part will need many splits of that cut.
         trials, rows, owners = [], [], []
         for row, axis in enumerate(self.axes):
             which = np.flatnonzero(can_split[row])
-            parts, of = parents.boxes.take(which).split(row, axis, halvings)
+            parts, of = parents.boxes.take(which).split(row, axis, int(depths[row]))
             trials.append(parts)
             rows.append(np.full(parts.size, row))
             owners.append(which[of])
         row_of, owner_of = np.concatenate(rows), np.concatenate(owners)
         splits = np.where(can_split, parents.splits, 0.0)[:, owner_of]
-        splits[row_of, np.arange(len(row_of))] += halvings
+        splits[row_of, np.arange(len(row_of))] += depths[row_of]
         children = self._analysed(Boxes.joined(trials), splits)
         children.errors[:] = np.minimum(children.errors, parents.errors[owner_of])
         best = self._costs(parents, children.errors, row_of, owner_of).argmin(0)

@@ -46,6 +46,9 @@ class Ideal:
         self.compared = self.below([self.result, self.exact])
         self.switches = [n for n in self.compared if n.op in SWITCHES and n not in self.leaves]
         self.cuts = self._cuts()
+        # The functions in the exact value that the result does without.
+        computed = {*self.below([self.result]), *self.leaves}
+        self.imitated = [n for n in self.compared if n.op in ENCLOSURES and n not in computed]
         self._equal: dict[tuple[int, ...], bool] = {}
 
     def operands(self, node: Node) -> tuple[Node, ...]:
@@ -119,8 +122,8 @@ class Ideal:
 
         For each of `switches`: 1 if it gives its first operand, 2 if the other, 0 if that is open.
         """
-        if self.result is self.exact:
-            return True
+        if self.result is self.exact or self.imitated:
+            return not self.imitated
         if decisions not in self._equal:
             decided = dict(zip(self.switches, decisions, strict=True))
             keys, key_of = _Keys(self.problem), dict[Node, int]()
