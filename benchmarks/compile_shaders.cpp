@@ -2,8 +2,8 @@
 //
 //     compile_shaders DRIVER.so REPEATS FILE.spv...
 //
-// Each file holds one compute or fragment shader. For each it prints a line of JSON: the least CPU
-// time of the repeats, in nanoseconds, and the driver's statistics for the finished code.
+// Each file holds one vertex, fragment or compute shader. For each it prints a line of JSON: the
+// least CPU time of the repeats, in nanoseconds, and the driver's statistics for the finished code.
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
@@ -115,7 +115,7 @@ struct Shader {
          read(&words[at]);
       }
       if (stage == VK_SHADER_STAGE_ALL)
-         fail("holds no compute or fragment shader");
+         fail("holds no vertex, fragment or compute shader");
    }
 
 private:
@@ -131,6 +131,8 @@ private:
             stage = VK_SHADER_STAGE_COMPUTE_BIT;
          else if (op[1] == SpvExecutionModelFragment)
             stage = VK_SHADER_STAGE_FRAGMENT_BIT;
+         else if (op[1] == SpvExecutionModelVertex)
+            stage = VK_SHADER_STAGE_VERTEX_BIT;
          break;
       case SpvOpDecorate:
          if (op[2] == SpvDecorationDescriptorSet)
@@ -177,6 +179,8 @@ private:
                    ? VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER
                    : VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
       case SpvOpTypeImage:
+         if (type[3] == SpvDimSubpassData)
+            return VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT;
          if (type[3] == SpvDimBuffer)
             return type[7] == 2 ? VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER
                                 : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER;
@@ -231,17 +235,34 @@ VkPipeline compile(const Shader& shader, VkPipelineLayout layout, VkPipelineCrea
       return pipeline;
    }
 
-   // A fragment shader compiles alone as a pipeline library.
+   // A vertex or fragment shader compiles alone as a pipeline library.
    VkGraphicsPipelineLibraryCreateInfoEXT part = {
       VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT, nullptr,
-      VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT};
+      shader.stage == VK_SHADER_STAGE_VERTEX_BIT
+         ? VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT
+         : VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT};
+   VkPipelineViewportStateCreateInfo viewport = {
+      VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO};
+   VkPipelineRasterizationStateCreateInfo raster = {
+      VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO};
+   raster.lineWidth = 1;
+   const VkDynamicState later[] = {VK_DYNAMIC_STATE_VIEWPORT_WITH_COUNT,
+                                   VK_DYNAMIC_STATE_SCISSOR_WITH_COUNT};
+   VkPipelineDynamicStateCreateInfo dynamic = {VK_STRUCTURE_TYPE_PIPELINE_DYNAMIC_STATE_CREATE_INFO,
+                                               nullptr, 0, std::size(later), later};
    VkPipelineDepthStencilStateCreateInfo depth = {
       VK_STRUCTURE_TYPE_PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO};
    VkGraphicsPipelineCreateInfo info = {VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO, &part};
    info.flags = flags | VK_PIPELINE_CREATE_LIBRARY_BIT_KHR;
    info.stageCount = 1;
    info.pStages = &stage;
-   info.pDepthStencilState = &depth;
+   if (shader.stage == VK_SHADER_STAGE_VERTEX_BIT) {
+      info.pViewportState = &viewport;
+      info.pRasterizationState = &raster;
+      info.pDynamicState = &dynamic;
+   } else {
+      info.pDepthStencilState = &depth;
+   }
    info.layout = layout;
    check(VK(CreateGraphicsPipelines)(device, nullptr, 1, &info, nullptr, &pipeline),
          "does not compile");

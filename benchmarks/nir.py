@@ -1,6 +1,6 @@
 """Mesa's nir_opt_algebraic against the one that `rewrite gen` makes from the same table.
 
-    MESA_SRC=~/mesa CORPUS=shaders python -m benchmarks.nir
+    MESA_SRC=~/mesa CORPUS=shaders [LEAVE_OUT='tuned_*'] python -m benchmarks.nir
 
 Both run in one program, on the same shaders, inside the same optimisation loop.
 """
@@ -18,6 +18,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatch
 from pathlib import Path
 
 import mesa_build
@@ -29,6 +30,12 @@ from mesa_build.harness import Harness
 PASSES = {"mesa": "algebraic", "ours": "our_algebraic"}
 MULTIPLES = (1, 3, 10)
 Figures = dict[str, float]
+
+
+def corpus() -> list[Path]:
+    """The shaders of CORPUS, but for those whose names match the pattern in LEAVE_OUT."""
+    found = Path(os.environ.get("CORPUS", "")).resolve().glob("spv/*.spv")
+    return sorted(path for path in found if not fnmatch(path.stem, os.environ.get("LEAVE_OUT", "")))
 
 
 def cpu_seconds(step: Callable[[], object]) -> float:
@@ -79,6 +86,11 @@ def time_shader(harness: Harness, shader: Path, repeats: int) -> tuple[Figures, 
     return totals, len(times["mesa"][0]), answers[1] == answers[3]
 
 
+def clock_ns(harness: Harness) -> int:
+    """What reading the clock adds to each call, on both sides."""
+    return min(map(int, harness.run(["begin", *["run nothing"] * 100, "time"]).answers[-1].split()))
+
+
 def count_instructions(harness: Harness, shaders: Sequence[Path], side: str, folder: Path) -> int:
     commands = [line for shader in shaders for line in (f"load {shader}", optimize(side))]
     output = f"--callgrind-out-file={folder / side}.callgrind"
@@ -119,7 +131,7 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--no-callgrind", action="store_true")
     options = parser.parse_args()
-    shaders = sorted(Path(os.environ.get("CORPUS", "")).resolve().glob("spv/*.spv"))
+    shaders = corpus()
     if not shaders or not os.environ.get("MESA_SRC"):
         parser.error("set MESA_SRC to Mesa 26.1, and CORPUS to a folder that holds spv/*.spv")
     build = mesa_build.release(Path(os.environ["MESA_SRC"]))
@@ -151,10 +163,16 @@ def main() -> int:
     ratios = sorted(each["mesa"] / each["ours"] for each in times)
     middle = statistics.median(ratios)
     print(f"by shader: least {ratios[0]:.2f}x, median {middle:.2f}x, most {ratios[-1]:.2f}x")
+    clock = clock_ns(harness)
+    net = (
+        (t["mesa"] - n * clock) / (t["ours"] - n * clock) for t, n in zip(times, calls, strict=True)
+    )
+    print(f"less the clock's {clock} ns for each call: median {statistics.median(net):.2f}x")
     different = [shader.stem for shader, equal in zip(shaders, same, strict=True) if not equal]
     print(f"{sum(same)} of {len(shaders)} shaders print the same", *different)
     summary = {
         "ratio": round(total["mesa"] / total["ours"], 3),
+        "median": round(middle, 3),
         "ms": {side: round(ms, 2) for side, ms in total.items()},
         "instructions": instructions,
         "build": {side: {k: round(v, 2) for k, v in cost.items()} for side, cost in costs.items()},

@@ -8,17 +8,18 @@ Exits with 1 if a shader's machine code differs.
 from __future__ import annotations
 
 import json
-import os
 import re
+import statistics
 import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks import radv_build
+from benchmarks.nir import corpus
 from benchmarks.radv_run import GPUS, Compiled, compile_shaders
 from mesa_build import drop_in
 
-ROUNDS = 2
+ROUNDS = 4
 _TIMER = Path(__file__).with_name("nir_radv_timer.c")
 _WRAP = "-Wl,--wrap=nir_opt_algebraic,--wrap=nir_opt_algebraic_late"
 
@@ -37,14 +38,20 @@ def pass_ms(compiled: Compiled) -> float:
     return int(re.findall(r"algebraic: (\d+) ns", compiled.log)[-1]) / 1e6
 
 
+def least_ns(runs: list[Compiled]) -> list[int]:
+    """For each shader, its quickest whole compile."""
+    return list(map(min, zip(*([s["ns"] for s in run.statistics] for run in runs), strict=True)))
+
+
 def main() -> int:
-    shaders = sorted(Path(os.environ.get("CORPUS", "")).resolve().glob("spv/*.spv"))
+    shaders = corpus()
     if not shaders:
         raise radv_build.BuildError("Set CORPUS to a folder that holds spv/*.spv.")
     radv = radv_build.from_environment()
     totals = {"mesa": 0.0, "ours": 0.0}
     different = []
-    print(f"{'':10}{'same code':>12}{'passes, ms':>24}{'whole compile, ms':>24}")
+    print(f"{'':10}{'same code':>12}{'passes, ms':>24}{'whole compile, ms':>24}", end="")
+    print(f"{'saved: by passes':>20}{'median shader':>16}")
     with tempfile.TemporaryDirectory() as folder:
         drivers = link_drivers(radv, Path(folder))
         for generation, gpu in GPUS.items():
@@ -58,15 +65,17 @@ def main() -> int:
             ]
             different += unlike
             passes = {side: min(map(pass_ms, runs[side])) for side in drivers}
-            whole = [
-                min(sum(s["ns"] for s in run.statistics) for run in runs[side]) for side in drivers
-            ]
+            each = [least_ns(runs[side]) for side in drivers]
+            whole = [sum(times) / 1e6 for times in each]
+            # The first share is the steadier: the second also holds the noise of all other passes.
+            by_passes = (passes["mesa"] - passes["ours"]) / whole[0]
+            median = statistics.median(1 - ours / mesa for mesa, ours in zip(*each, strict=True))
             for side in drivers:
                 totals[side] += passes[side]
             print(
                 f"{generation:10}{len(shaders) - len(unlike):5} of {len(shaders):3}"
                 f"{passes['mesa']:14.1f} -> {passes['ours']:6.1f}"
-                f"{whole[0] / 1e6:14.0f} -> {whole[1] / 1e6:6.0f}"
+                f"{whole[0]:14.0f} -> {whole[1]:6.0f}{by_passes:20.1%}{median:16.1%}"
             )
     ratio = round(totals["mesa"] / totals["ours"], 3)
     print(json.dumps({"ratio": ratio, "shaders": len(shaders), "different": different}))
