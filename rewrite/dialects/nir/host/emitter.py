@@ -103,6 +103,13 @@ class NirEmitter(MatchEmitter):
         block: tuple[code.Statement, ...] = (*lets, fill)
         return self._constants.setdefault(block, len(self._constants))
 
+    def screen(self, formula: Formula) -> str:
+        """A function that tells whether the formula holds of one lane of a constant."""
+        word = self.evaluate(formula, [Name("size")], [Name("bits")])
+        parameters = ("host", "host"), ("size", "index"), ("bits", "word")
+        holds = code.Return(Binary("!=", word, Number(0, "word")))
+        return self.define("screen", parameters, "bool", [holds])
+
     def definitions(self) -> list[str]:
         """All that has been defined, and then `rw_compute`, which the runtime declares."""
         cases = [(Number(number), block) for block, number in self._constants.items()]

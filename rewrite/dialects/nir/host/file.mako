@@ -143,15 +143,16 @@ static const rw_entry ${prefix}_entries[] = {
 };
 
 static const rw_opcode ${prefix}_opcodes[nir_num_opcodes] = {
-% for name, fields in d.opcodes.items():
-   [nir_op_${name}] = { ${", ".join(map(str, fields))} },
+% for name, o in d.opcodes.items():
+   [nir_op_${name}] = { ${o.start}, ${o.width}, { ${o.columns[0]}, ${o.columns[1]} }, ${o.more_columns}, ${o.operands}, ${int(o.operands > 1)} },
 % endfor
 };
 
 ${table("uint16_t", f"{prefix}_columns", d.columns)}
 ${table("rw_class", f"{prefix}_classes", d.classes)}
 ${table("uint32_t", f"{prefix}_cells", d.cells)}
-${table("rw_state", f"{prefix}_states", ["{%#x,%d}" % state for state in d.states])}
+${table("uint64_t", f"{prefix}_triggers", [hex(triggers) for triggers, _ in d.states])}
+${table("uint32_t", f"{prefix}_lists", [start for _, start in d.states])}
 ${table("rw_candidate", f"{prefix}_candidates", ["{%#x,%d,%d,%d}" % c for c in d.candidates])}
 ${table("uint16_t", f"{prefix}_literal_kinds", ["[%d] = %#x" % item for item in sorted(d.literal_kinds.items())], 1 << hash_bits)}
 #if defined(REWRITE_COUNT) || defined(REWRITE_TRACE)
@@ -166,10 +167,11 @@ static uint64_t ${prefix}_counts[${len(p.rules)}];
 #endif
 
 static const struct rw_pass ${prefix} = {
-% for field in ("opcodes", "columns", "classes", "cells", "states", "candidates", "entries", "literal_kinds"):
+% for field in ("opcodes", "columns", "classes", "cells", "triggers", "lists", "candidates", "entries", "literal_kinds"):
    .${field} = ${prefix}_${field},
 % endfor
    .column_count = ${d.column_count},
+   .screen = ${d.screen},
 #if defined(REWRITE_COUNT) || defined(REWRITE_TRACE)
    .names = ${prefix}_names,
 #endif

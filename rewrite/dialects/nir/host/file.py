@@ -188,5 +188,5 @@ def _compile(
         settings = [rule.setting for rule in result.rules]
         result.settings = list(emitter.settings)
         result.dispatch = dispatch.make_tables(
-            replace(plan, entries=(*entries,)), settings, emitter.tree
+            replace(plan, entries=(*entries,)), settings, emitter
         )

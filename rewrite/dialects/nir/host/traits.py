@@ -9,25 +9,26 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from rewrite.core.graph import ordered
 from rewrite.core.licences import FORBIDDEN_BY
 from rewrite.lang.terms import ALL_SIZES
-from rewrite.match.checks import ROOT, BitsIn, Equals, HasFlag, Place, Same, Test
+from rewrite.match.checks import ROOT, BitsIn, Computes, Equals, Formula, HasFlag, Place, Same, Test
 from rewrite.match.plan import Check, Entry
 
 # Where each group starts. A size is its own bit.
-_READS, _READS_BELOW, _RESULT_IS_NOT, _OPERAND_IS_NOT, _LACKS = 0, 16, 32, 40, 48
-_REPEATS, _REPEATS_BELOW, _SHARES_BELOW, _ALWAYS = (1 << bit for bit in range(56, 60))
+_READS, _READS_BELOW, _HAS_SIZE, _RESULT_IS_NOT, _OPERAND_IS_NOT, _LACKS = 0, 16, 32, 39, 46, 53
+_REPEATS, _REPEATS_BELOW, _SHARES_BELOW = (1 << bit for bit in range(61, 64))
 
-# The commonest literals get a bit each, and the others share the remaining ones.
-_OWN_KINDS, _SHARED_KINDS = 12, 4
+# The commonest literals get a bit each, and the others share a few. The last bit is the screen's.
+_OWN_KINDS, _SHARED_KINDS, _SCREENED = 11, 4, 1 << 15
+_LARGEST_SCREEN = 16  # nodes
 _RARE_FIRST = (
+    _SCREENED << _READS,
     _REPEATS,
     _REPEATS_BELOW,
     _SHARES_BELOW,
     *(1 << _READS + kind for kind in reversed(range(_OWN_KINDS + _SHARED_KINDS))),
     *(1 << _READS_BELOW + kind for kind in reversed(range(_OWN_KINDS + _SHARED_KINDS))),
-    32 << _OPERAND_IS_NOT,
-    32 << _RESULT_IS_NOT,
 )
 
 Kinds = dict[tuple[tuple[int, int], ...], int]  # from `Equals.values` to a bit
@@ -46,7 +47,22 @@ def literal_kinds(entries: Sequence[Entry]) -> Kinds:
     }
 
 
-def needs(entry: Entry, kinds: Kinds) -> int:
+def choose_screen(entries: Sequence[Entry]) -> Formula | None:
+    """The guard to evaluate once for each constant, rather than for each rule and reader.
+
+    It is the commonest small one among rules of one instruction, which little else rules out.
+    """
+    counts = Counter(
+        formula
+        for entry in entries
+        if len(entry.matched) == 1
+        for formula in _operand_guards(entry)
+        if all(len(ordered([node])) <= _LARGEST_SCREEN for _, node in formula.cases)
+    )
+    return next((formula for formula, count in counts.most_common(1) if count > 1), None)
+
+
+def needs(entry: Entry, kinds: Kinds, screen: Formula | None) -> int:
     root = entry.form.pattern
     # The automaton takes `u2u16` for any `u2u`.
     traits = _all_but([root.op.result.bits] if root.op.result.bits else ALL_SIZES) << _RESULT_IS_NOT
@@ -56,6 +72,8 @@ def needs(entry: Entry, kinds: Kinds) -> int:
             traits |= kinds[test.values] << (_READS if depth == 1 else _READS_BELOW)
         elif isinstance(test, Same):
             traits |= _repeat(test.place, test.other)
+    if screen and screen in _operand_guards(entry):
+        traits |= _SCREENED << _READS
     return traits
 
 
@@ -73,12 +91,24 @@ def exact(test: Test) -> int | None:
 
 
 def trigger(needed: int) -> int:
-    """The one of these traits that instructions are least likely to have."""
-    return next((trait for trait in _RARE_FIRST if trait & needed), _ALWAYS)
+    """Traits of the walk, as rare as can be, of which an instruction that fits has at least one."""
+    allowed = (sum(ALL_SIZES) & ~(needed >> start) for start in (_RESULT_IS_NOT, _OPERAND_IS_NOT))
+    sizes = min(allowed, key=lambda mask: (mask & 32, mask & 1, mask.bit_count()))
+    return next((trait for trait in _RARE_FIRST if trait & needed), sizes << _HAS_SIZE)
 
 
 def _tests(entry: Entry) -> Iterator[Test]:
     return (step.test for step in entry.steps if isinstance(step, Check))
+
+
+def _operand_guards(entry: Entry) -> Iterator[Formula]:
+    """The guards that read nothing but one of the root's operands, and its size."""
+    for test in _tests(entry):
+        if isinstance(test, Computes) and len(test.constants) == 1:
+            (place,) = test.constants
+            sizes = tuple({entry.sizes[t.size] for t, at in entry.where.items() if at == place})
+            if _depth(place) == 1 and len(sizes) == 1 and test.sizes == sizes:
+                yield test.formula
 
 
 def _depth(place: Place) -> int | None:

@@ -10,6 +10,7 @@ from mesa_build.assembler import Shader
 from rewrite import sources
 from rewrite.dialects.nir import host as nir_c
 from rewrite.lang.literals import encode
+from rewrite.match import shapes
 from tests.dialects.nir.host.support import c_text, harness_for, mesa_warnings, outline
 
 pytestmark = pytest.mark.mesa
@@ -96,6 +97,15 @@ fsub(m.y, fneg(a).x as m) => a.y
 pass worklist
 iadd(a, 0) => a
 inot(inot(a)) => a
+
+pass traits
+fmul(a, #b) => b if fneu(b, b)
+flt(#a, b) => false if fneu(a, a)
+fadd(fmul(a, b), fmul(a, c)) => fmul(a, fadd(b, c))
+isub(a, ineg(a)) => a
+bcsel(c, a, a) => a
+ineg(a@64) => a
+ult(a@16, b) => true
 
 pass swaps
 {TWELVE} => a0
@@ -253,6 +263,65 @@ def test_sizes(becomes, bits):
     # Mesa's validator rejects a narrow ufind_msb.
     msb = (lambda s: s.alu("ufind_msb", s.input(bits), bits=32)) if bits >= 32 else None
     becomes("sizes", lambda s: s.alu("find_lsb", s.input(bits), bits=32), msb)
+
+
+@pytest.mark.parametrize("bits", [16, 32, 64])
+def test_a_guard_that_screens_constants_sees_every_lane(becomes, bits):
+    assert ".screen = rw_screen" in c_text(RULES).partition("The tables of rules_traits")[2]
+    values = [encode(value, bits) for value in (1.5, float("nan"))]
+
+    def product(lane):
+        return lambda s: s.alu("fmul", s.const(bits, *values).pick(lane), s.input(bits))
+
+    becomes("traits", product(1), lambda s: s.const(bits, values[1]))
+    becomes("traits", product(0))
+
+
+@pytest.mark.parametrize("lane", [0, 1, 7, 8, 15])
+def test_a_repeated_value_is_seen_in_any_lane(becomes, lane):
+    def below(other):
+        def make(s):
+            a = s.input(32, 16)
+            return s.alu("isub", a.pick(other), s.alu("ineg", a.pick(3, lane)).pick(1))
+
+        return make
+
+    def shared(s):
+        a, b, c = s.input(32, 16), s.input(32, 2), s.input()
+        vector = s.alu("fmul", b, a.pick(3, lane))
+        return s.alu("fadd", vector.pick(1), s.alu("fmul", a.pick(lane), c))
+
+    def factored(s):
+        a, b, c = s.input(32, 16), s.input(32, 2), s.input()
+        return s.alu("fmul", a.pick(lane), s.alu("fadd", b.pick(1), c))
+
+    def third(s):
+        a = s.input(32, 16).pick(lane)
+        return s.alu("bcsel", s.const(1, 1), a, a, bits=32)
+
+    one_lane = lambda s: s.alu("mov", s.input(32, 16).pick(lane))  # noqa: E731
+    becomes("traits", below(lane), one_lane)
+    becomes("traits", below((lane + 8) % 16))
+    becomes("traits", shared, factored)
+    becomes("traits", third, one_lane)
+
+
+def test_a_size_of_the_result_or_of_an_operand_triggers_a_rule(becomes):
+    def compare(bits):
+        return lambda s: s.alu("ult", s.input(bits), s.input(bits), bits=1)
+
+    becomes("traits", lambda s: s.alu("ineg", s.input(64)), lambda s: s.input(64))
+    becomes("traits", lambda s: s.alu("ineg", s.input(32)))
+    becomes("traits", compare(16), lambda s: (s.input(16), s.input(16), s.const(1, 1))[2])
+    becomes("traits", compare(8))
+
+
+def test_traits_reach_below_where_the_automaton_is_cut_off(build, monkeypatch):
+    monkeypatch.setattr(shapes, "_DEPTHS", (1,))
+    harness = harness_for(build, c_text("ineg(bitfield_select(a, b, 0)) => a", "cut"))
+    s = Shader()
+    s.output(s.alu("ineg", s.alu("bitfield_select", s.input(), s.input(), s.const(32, 0))))
+    assert harness.run([*s.commands, "run cut"]).answers == ["1"]
 
 
 def test_guards_follow_the_shaders_float_mode(becomes):

@@ -11,11 +11,21 @@ rw_excludes(rw_matcher *m, unsigned value, fp_class_mask classes)
    return !(nir_analyze_fp_class(&m->classes, def) & classes);
 }
 
+/* Mesa's keys are a definition's index, above four bits for a lane. Neighbours in the shader stay
+ * neighbours in the table, which matters once that outgrows the caches.
+ */
+RW_SHARED uint32_t
+rw_hash_key(const void *key)
+{
+   uint32_t bits = (uintptr_t)key;
+   return bits >> 4 | bits << 28;
+}
+
 RW_HELPER struct hash_table *
 rw_table(struct hash_table **table)
 {
    if (!*table)
-      *table = _mesa_pointer_hash_table_create(NULL);
+      *table = _mesa_hash_table_create(NULL, rw_hash_key, _mesa_key_pointer_equal);
    return *table;
 }
 

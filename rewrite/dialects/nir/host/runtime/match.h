@@ -25,10 +25,9 @@ typedef struct {
 
 /* What the matcher knows about a definition. */
 typedef struct {
-   uint16_t state;
-   uint16_t view;
+   uint32_t cell;     /* the automaton's last */
    uint32_t literals; /* the kinds of literal that it may be, and above them those that it reads */
-   uint64_t reads;    /* a bit for each operand, by its index modulo 64 */
+   uint64_t reads;    /* a bit for each operand, by its index and first lane */
 } rw_shape;
 
 typedef struct {
@@ -49,8 +48,8 @@ typedef struct {
    unsigned float_mode;
    nir_builder builder;
 
-   rw_shape *shapes; /* by the index of a definition */
-   unsigned capacity;
+   rw_shape *shapes; /* by the index of a definition; at -1, that of any other instruction */
+   size_t capacity;
    struct util_dynarray revisits; /* rw_revisit */
    struct util_dynarray stack;    /* of the walk in progress */
 
@@ -59,7 +58,6 @@ typedef struct {
    struct hash_table *low_zeros, *bounds;
 
    struct hash_table *relied_on; /* the classes that rules have counted on being excluded */
-   bool flags_changed;           /* on instructions that are still to be visited */
 } rw_matcher;
 
 #define RW_DEF(value)   (m->at[value].def)

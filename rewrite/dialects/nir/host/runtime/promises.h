@@ -66,7 +66,7 @@ rw_has_new_classes(rw_matcher *m, rw_source source)
    if (!m->classes.impl || !BITSET_TEST(m->classes.bitset, index))
       return false;
    void *excluded = (void *)(uintptr_t)(m->classes.arr[index] ^ FP_CLASS_UNKNOWN);
-   void *key = (void *)((uintptr_t)(index + 1) << 1 | source.reaches_root);
+   void *key = (void *)((uintptr_t)(index + 1) << 4 | source.reaches_root);
    struct hash_entry *last = _mesa_hash_table_search(rw_table(&m->relied_on), key);
    if (!excluded || (last && last->data == excluded))
       return false;
@@ -75,16 +75,14 @@ rw_has_new_classes(rw_matcher *m, rw_source source)
 }
 
 static void
-rw_revoke_licences(rw_matcher *m, nir_alu_instr *alu)
+rw_revoke_licences(nir_alu_instr *alu)
 {
    /* A conversion from an integer can overflow only at 16 bits. */
    bool may_break = alu->def.bit_size == 16;
    for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++)
       may_break |= rw_reads_float(alu, i);
    unsigned special = may_break ? nir_fp_preserve_inf | nir_fp_preserve_nan : 0;
-   unsigned added = special & nir_op_infos[alu->op].valid_fp_math_ctrl & ~alu->fp_math_ctrl;
-   alu->fp_math_ctrl |= added;
-   m->flags_changed |= added != 0;
+   alu->fp_math_ctrl |= special & nir_op_infos[alu->op].valid_fp_math_ctrl;
 }
 
 /* Keeps a fact about a matched float true, now that a rule relies on it: the instructions that it
@@ -107,7 +105,7 @@ rw_rely_on(rw_matcher *m, unsigned value)
          continue;
       nir_alu_instr *alu = nir_def_as_alu(source.def);
       if (!source.reaches_root)
-         rw_revoke_licences(m, alu);
+         rw_revoke_licences(alu);
       bool moves = alu->op == nir_op_bcsel || nir_op_is_vec_or_mov(alu->op);
       for (unsigned i = 0; i < nir_op_infos[alu->op].num_inputs; i++) {
          bool spreads = moves || rw_is_strict_in(alu, i);

@@ -44,16 +44,17 @@ rw_reserve(rw_matcher *m, const nir_def *def)
    if (likely(def->index < m->capacity))
       return;
    m->capacity = def->index + def->index / 2 + 1;
-   m->shapes = realloc(m->shapes, m->capacity * sizeof(rw_shape));
-   if (!m->shapes)
+   rw_shape *memory = realloc(m->shapes - 1, (1 + m->capacity) * sizeof(rw_shape));
+   if (!memory)
       abort();
+   m->shapes = memory + 1;
 }
 
 static rw_value
 rw_new_constant(rw_matcher *m, nir_def *def, uint64_t lanes)
 {
    rw_reserve(m, def);
-   rw_note_constant(m->pass, m->shapes, nir_def_as_load_const(def));
+   rw_note_constant(m->pass, m, nir_def_as_load_const(def));
    return (rw_value){ def, lanes, NIR_MAX_VEC_COMPONENTS };
 }
 
@@ -173,9 +174,9 @@ rw_review(rw_matcher *m, nir_src *use)
    if (nir_src_is_if(use) || nir_src_parent_instr(use)->type != nir_instr_type_alu)
       return;
    nir_alu_instr *user = nir_instr_as_alu(nir_src_parent_instr(use));
-   unsigned before = m->shapes[user->def.index].state;
+   uint32_t before = m->shapes[user->def.index].cell; /* The state decides the view. */
    rw_note_alu(m->pass, m->shapes, user);
-   if (m->shapes[user->def.index].state != before) {
+   if (m->shapes[user->def.index].cell != before) {
       rw_revisit again = { user, user->def.index };
       util_dynarray_append_typed(&m->revisits, rw_revisit, again);
    }
@@ -222,7 +223,7 @@ rw_replace(rw_matcher *m, const rw_step *steps)
    if (m->classes.impl && m->builder.impl->ssa_alloc > m->classes.size)
       nir_invalidate_fp_analysis_state(&m->classes);
 
-   m->shapes[root->def.index].state = RW_REMOVED;
+   m->shapes[root->def.index].cell = RW_REMOVED;
    nir_instr_remove(&root->instr);
    nir_instr_free(&root->instr);
 }

@@ -33,83 +33,90 @@ rw_matches(rw_matcher *m, const rw_entry *entry)
    return best && rw_matches_in(m, entry, best);
 }
 
-static bool
-rw_try_rules(rw_matcher *m, const rw_visit *visit)
+static ATTRIBUTE_NOINLINE void
+rw_fire(rw_matcher *m, unsigned number)
 {
    const struct rw_pass *pass = m->pass;
-   rw_set(m, 0, rw_in_order(&visit->instr->def, visit->instr->def.num_components));
-   const rw_candidate *next = visit->candidate;
-   while (!rw_matches(m, &pass->entries[next->entry])) {
-      next = next->is_last ? NULL : rw_next_candidate(next + 1, visit->traits, m->settings);
-      if (!next)
-         return false;
-   }
-
-   const rw_entry *entry = &pass->entries[next->entry];
+   const rw_entry *entry = &pass->entries[number];
    rw_replace(m, entry->replacement);
    rw_forget_table(&m->low_zeros, entry->keeps_values);
    rw_forget_table(&m->bounds, entry->keeps_values);
 #ifdef REWRITE_TRACE
-   fprintf(stderr, "%s\n", pass->names[next->entry]);
+   fprintf(stderr, "%s\n", pass->names[number]);
 #endif
 #ifdef REWRITE_COUNT
-   p_atomic_inc(&pass->counts[next->entry]);
+   p_atomic_inc(&pass->counts[number]);
 #endif
-   return true;
+}
+
+/* Flags are read only now, since a rewrite may have taken licences away from earlier instructions. */
+static ALWAYS_INLINE bool
+rw_try_rules(rw_matcher *m, rw_visit visit)
+{
+   const struct rw_pass *pass = m->pass;
+   nir_alu_instr *alu = visit.instr;
+   uint64_t traits = visit.traits | RW_RESULT_IS_NOT(~alu->def.bit_size) |
+                     RW_OPERAND_IS_NOT(~alu->src[0].src.ssa->bit_size) |
+                     RW_LACKS(~(unsigned)alu->fp_math_ctrl);
+   unsigned state = RW_STATE(m->shapes[alu->def.index].cell);
+   const rw_candidate *next = &pass->candidates[pass->lists[state]];
+   rw_set(m, 0, rw_in_order(&alu->def, alu->def.num_components));
+   while ((next = rw_next_candidate(next, traits, m->settings))) {
+      if (rw_matches(m, &pass->entries[next->entry])) {
+         rw_fire(m, next->entry);
+         return true;
+      }
+      if (next++->is_last)
+         break;
+   }
+   return false;
 }
 
 static bool
-rw_run_impl(const struct rw_pass *tables, const bool *settings, nir_function_impl *impl)
+rw_run_impl(const struct rw_pass *pass, const bool *settings, nir_function_impl *impl)
 {
-   const struct rw_pass copy = *tables, *pass = &copy; /* which no store can alias */
-   rw_shape *shapes = malloc((impl->ssa_alloc + 64) * sizeof(rw_shape));
-   rw_visit *visits = malloc((impl->ssa_alloc + 1) * sizeof(rw_visit)), *visit = visits;
+   size_t capacity = 2 * (size_t)impl->ssa_alloc + 64; /* Pages that stay unused cost nothing. */
+   rw_shape *shapes = malloc((1 + capacity) * sizeof(rw_shape));
+   rw_visit *visits = malloc((impl->ssa_alloc + 1) * sizeof(rw_visit));
    if (!shapes || !visits) {
       free(shapes);
       free(visits);
       return nir_no_progress(impl);
    }
-
-   nir_foreach_block(block, impl) {
-      nir_foreach_instr(instr, block) {
-         if (instr->type == nir_instr_type_alu)
-            visit += rw_plan_visit(pass, settings, shapes, nir_instr_as_alu(instr), visit);
-         else if (instr->type == nir_instr_type_load_const)
-            rw_note_constant(pass, shapes, nir_instr_as_load_const(instr));
-      }
-   }
+   shapes[0] = (rw_shape){ 0 };
 
    rw_matcher m;
    memset((char *)&m + offsetof(rw_matcher, order), 0, sizeof(m) - offsetof(rw_matcher, order));
-   m.pass = tables;
+   m.pass = pass;
    m.settings = settings;
    m.float_mode = impl->function->shader->info.float_controls_execution_mode;
    m.builder = nir_builder_create(impl);
-   m.shapes = shapes;
-   m.capacity = impl->ssa_alloc + 64;
+   m.shapes = shapes + 1;
+   m.capacity = capacity;
+   rw_visit *visit = rw_plan_visits(&m, impl, visits);
 
    /* Last instruction first, so that a large pattern matches before its parts are rewritten.
-    * A rewrite changes only later instructions, so the visits that remain stay as planned,
-    * unless it has taken their licences away.
+    * A rewrite changes the shapes only of later instructions, so the other visits stay as planned.
     */
    bool progress = false;
    while (visit != visits) {
       visit--;
-      if (likely(!m.flags_changed) || rw_plan_visit(pass, settings, m.shapes, visit->instr, visit))
-         progress |= rw_try_rules(&m, visit);
+      if (visit - visits >= 8)
+         rw_prefetch((uintptr_t)visit[-8].instr);
+      progress |= rw_try_rules(&m, *visit);
    }
 
    for (size_t i = 0; i < util_dynarray_num_elements(&m.revisits, rw_revisit); i++) {
       rw_revisit again = *util_dynarray_element(&m.revisits, rw_revisit, i);
-      if (m.shapes[again.index].state != RW_REMOVED &&
-          rw_plan_visit(pass, settings, m.shapes, again.instr, visit))
-         rw_try_rules(&m, visit);
+      if (m.shapes[again.index].cell != RW_REMOVED &&
+          rw_plan_visit(pass, m.shapes, again.instr, visit))
+         rw_try_rules(&m, *visit);
    }
 
    rw_free_analyses(&m);
    util_dynarray_fini(&m.revisits);
    util_dynarray_fini(&m.stack);
-   free(m.shapes);
+   free(m.shapes - 1);
    free(visits);
    return nir_progress(progress, impl, nir_metadata_control_flow);
 }
