@@ -155,7 +155,9 @@ class Evaluation:
             return math.nan if leaning > 0.5 else 0.0 if leaning < -0.5 else _round(lo, bits, "rne")
         first, last = self._allowed(tolerance, bits, surely=True)
         aim = lo + Fraction(leaning) * self.allowance(tolerance, bits)[0]
-        return last if leaning == 1 else min(max(_round(aim, bits, "ru"), first), last)
+        if abs(leaning) == 1:
+            return last if leaning > 0 else first
+        return min(max(_round(aim, bits, "ru" if leaning > 0 else "rd"), first), last)
 
     def _allowed(self, tolerance: Tolerance, bits: int, surely: bool) -> tuple[Real, Real]:
         """The least and the greatest float that are surely allowed, or that may be."""

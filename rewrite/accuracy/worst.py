@@ -106,8 +106,15 @@ class Worst:
             floor = -0.5 if best is None or is_double else best.least
             hopeful = np.flatnonzero((scores > floor) & (scores <= limit))
             ranked = hopeful[np.argsort(-scores[hopeful], kind="stable")]
-            for column in ranked[: _CONFIRMED_DOUBLES if is_double else _CONFIRMED]:
+            count = _CONFIRMED_DOUBLES if is_double else _CONFIRMED
+            for column in ranked[:count]:
                 self.confirm(self.sample_of(batch, column))
+            # Where doubles are far off, many candidates can be false.
+            while (count := count * 3) < len(ranked):
+                best = self.finite if limit < math.inf else self.found
+                if is_double or (best and best.least * 2 >= scores[ranked[count]]):
+                    break
+                self.confirm(self.sample_of(batch, ranked[count]))
         scores = np.where(scores == math.inf, -1.0, scores)  # There is no climbing from infinity.
         if self._parents:
             pairs = zip(batch, self._parents[0], strict=True)

@@ -11,7 +11,7 @@ from rewrite.core.lower import Value, Variables
 from rewrite.core.primitives import KEEPS_ORDER, READS_FLOAT
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Accuracy
-from rewrite.lang.terms import Call
+from rewrite.lang.terms import FLOAT_SIZES, Call
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import Flags
 from rewrite.spec.relaxations import below
@@ -20,7 +20,7 @@ from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
 
 class FloatGraph(OpenNans):
-    """A float that is selected, negated or made positive as bits stays a float."""
+    """A float that is selected, or whose sign is changed as a bit, stays a float."""
 
     def number(self, value: float, bits: int) -> Node:
         return self.const(encode(value, bits), bits, True)
@@ -33,6 +33,13 @@ class FloatGraph(OpenNans):
             signs = {("ixor", sign): "ieee_neg", ("iand", sign - 1): "ieee_abs"}
             if op := signs.get((node.op, node.args[1].value)):
                 return self.apply(op, bits, self.to_float(node.args[0]))
+        if node.op in ("ior", "ixor") and bits in FLOAT_SIZES:
+            for value, mask in (node.args, node.args[::-1]):
+                if mask.op == "iand" and mask.args[1] is self.const(sign, bits):
+                    is_set = self.apply("ilt", 1, mask.args[0], self.const(0, bits))
+                    x = self.to_float(value)
+                    size = self.apply("ieee_abs", bits, x) if node.op == "ior" else x
+                    return self.apply("bcsel", bits, is_set, self.apply("ieee_neg", bits, size), x)
         return super().to_float(node)
 
 

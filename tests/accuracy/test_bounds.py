@@ -40,6 +40,8 @@ def verdict(text, **settings):
          1, 0.98),
         ("fexp2(a@32) ~> fexp2(a) within ({} + 2 * |a|) ulp if binade(a)", 3, 2.9),
         ("fexp2(a@16) ~> fexp2(a) within {} + 2 * |a| ulp", 1, 0.9),
+        ("frcp(a@32) ~> ior(frcp(fabs(a)), iand(a, 0x80000000)) within {} ulp\n"
+         "where |a| >= 1 and |a| <= 2", 2.55, 2.45),
         # One of the bounds must hold at each input.
         ("flog2(a@32) ~> flog2(a) within 3 ulp or {} abs", 4.8e-7, 4.6e-7),
         # Outside a limit's range hardware may give anything.

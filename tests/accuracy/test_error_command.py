@@ -29,6 +29,11 @@ def test_it_names_the_inputs_that_give_nan(cli):
     assert found["vulkan"]["standing"] == "exceeds"
 
 
+def test_hardware_may_stop_at_the_largest_float(cli):
+    found = measured(cli, "fsinh(a@16) ~> fmul(fexp(fabs(a)), 0.5) within 1 ulp where a >= 13")
+    assert found["errors"][0]["found"] > 1000
+
+
 def test_a_limit_is_not_met_where_it_does_not_apply(cli):
     assert measured(cli, "fdiv(a@16, 32768.0) ~> 7.0")["vulkan"] is None
 

@@ -26,7 +26,7 @@ def test_the_sizes_are_right_to_a_tenth():
 
 
 def test_every_step_of_the_solver_is_listed():
-    # These only propose: what they find is proved or replayed.
-    untrusted = {"__init__.py", "sat_sweep.py", "exact.py"}
+    # These only keep time, or propose: what they find is proved or replayed.
+    untrusted = {"__init__.py", "aim.py", "clock.py", "sat_sweep.py"}
     listed = {file for _, files, _ in rows() for file in files}
     assert {file.name for file in {*(ROOT / "rewrite/solve").glob("*.py")} - listed} == untrusted
