@@ -122,9 +122,8 @@ class Scan:
     def _halved(rows: Rows, index: int) -> Iterator[Rows]:
         both = rows.take(np.repeat(np.arange(rows.size), 2))
         both.highs[index, ::2] = both.lows[index, 1::2] = (rows.lows + rows.highs)[index] / 2
-        parts = np.array_split(
-            np.arange(both.size), 1 + int(both.counts.sum()) // (_RUN * _RUNS_AT_ONCE)
-        )
+        count = max(int(both.counts.sum()) // (_RUN * _RUNS_AT_ONCE), both.size // _FEW)
+        parts = np.array_split(np.arange(both.size), 1 + count)
         return map(both.take, parts)
 
     def _exactly(self, patterns: np.ndarray) -> None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rewrite.accuracy.exact import Outcome
+from rewrite.accuracy.ideal import Ideal
 from rewrite.accuracy.problem import Problem, is_unknown
 from rewrite.accuracy.search import Effort, Search
 from rewrite.core.graph import ordered
@@ -127,6 +128,16 @@ def unit_of(form: Form) -> tuple[str, float]:
     if isinstance(size := unswizzled(size), Literal) and size.value > 0 and not others:
         return unit, float(size.value)
     return "bound", 1.0
+
+
+def is_identity(instance: Instance) -> bool:
+    """Whether algebra alone shows that the two sides are one function of the reals."""
+    try:
+        goals = BoundClaim(FloatGraph(), instance).goals()
+    except NoBound:
+        return False
+    ideals = (Ideal(Problem(goal, set())) for goal in goals)
+    return all(each.result is each.exact for each in ideals)
 
 
 def sampled_excess(rule: Rule, mode: Mode) -> ErrorBound | None:

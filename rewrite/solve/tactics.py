@@ -186,7 +186,9 @@ def each_admitted_value(search: Search) -> Outcome:
 
 
 def each_shift_count(search: Search) -> Outcome:
-    steps = (_next_count_by_rewriting, *LEAF, whole_query)
+    # With nothing to leave open, `with_lemmas` would only start the whole query and give it up.
+    leaf = [step for step in LEAF if step is not with_lemmas or lemmas.abstractable(search.nodes)]
+    steps = (_next_count_by_rewriting, *leaf, whole_query)
     return _each_case(search, splits.by_few_bits(search), steps, 0.8)
 
 

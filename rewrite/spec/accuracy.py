@@ -6,10 +6,11 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rewrite.core.graph import Node
+from rewrite.core.graph import Node, ordered
 from rewrite.core.limits import vulkan, with_stated
 from rewrite.core.lower import NoMeaning
 from rewrite.core.modes import Mode
+from rewrite.core.primitives import ROUNDING
 from rewrite.core.table import find
 from rewrite.lang.rules import Form, Limit
 from rewrite.lang.terms import Literal, Sizing, Var
@@ -18,7 +19,7 @@ from rewrite.spec.exact import Exact, FloatGraph
 from rewrite.spec.hardware import Hardware
 from rewrite.spec.instances import Instance, cases
 from rewrite.spec.sides import variables_of
-from rewrite.spec.tolerance import Tolerance
+from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
 
 class NoBound(Exception):
@@ -66,6 +67,11 @@ class BoundClaim:
         self.tolerances = list(self.old.tolerances(self.form.accuracy, applies_if_undefined=True))
         self.new = Hardware(graph, instance, self.variables, limits)
         self.results = self._results()
+        kept = [v.node for call in instance.retained for v in self.new.values.get(call, ())]
+        if any(
+            node.op in (*ROUNDING, APPROXIMATION) and not _widens(node) for node in ordered(kept)
+        ):
+            raise NoBound("other rules may change how a matched instruction rounds; write it again")
         matched = Hardware(graph, instance, self.variables, limits, inherits=True)
         self.precondition = guard.admitted(instance.case.rest, matched)
         for op in (*self.old.opaque, *self.new.opaque):
@@ -104,6 +110,10 @@ class BoundClaim:
         goal = goal._replace(tolerance=hardware.tolerance(limit, operands, goal.result.bits))
         formula = hardware.apply(op, operands, goal.result.bits)[0].node
         return limit, goal, goal._replace(result=formula) if limit.inherits else None
+
+
+def _widens(node: Node) -> bool:
+    return node.op == "ieee_convert" and node.args[0].bits < node.bits
 
 
 def _refuse_effects(instance: Instance) -> None:

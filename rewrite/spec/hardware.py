@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from rewrite.core.conditions import is_zero
-from rewrite.core.graph import Node, ordered
+from rewrite.core.conditions import is_finite, is_zero
+from rewrite.core.graph import EXACT, Node, ordered
 from rewrite.core.limits import Limits, vulkan
 from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
 from rewrite.core.primitives import APPROXIMATE
@@ -57,44 +57,59 @@ class Hardware(Side):
     def write_out(
         self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
-        graph, limit = self.graph, self.limits.get((op, bits))
+        limit = self.limits.get((op, bits))
+        if op.kind != "op":  # A fact is about the value itself, and no hardware computes it.
+            return self._with_limits({}, op, operands, bits, modifiers)
         if not limit or not _sizing(limit, operands, bits):
             return super().write_out(op, operands, bits, modifiers)
         inner = find(op.attributes.get(op.ir.lowers, "")) if op.is_builtin else None
-        if inner and (inner, bits) in vulkan():
-            # The limit is on the step that comes before the output modifiers.
-            outer, self.limits = self.limits, {**self.limits, (inner, bits): limit}
-            try:
-                return super().write_out(op, operands, bits, modifiers)
-            finally:
-                self.limits = outer
+        if inner and (inner, bits) in vulkan():  # That step comes before the output modifiers.
+            limits = {**self.limits, (inner, bits): limit}
+            return self._with_limits(limits, op, operands, bits, modifiers)
         if modifiers:
             raise NoMeaning(op, "has a limit only for its result without modifiers")
         values = [[self.defined(lanes[0].node)] for lanes in operands]
-        plain = Side(graph, self.instance, {}).apply(op, values, bits)[0]
+        plain = Side(self.graph, self.instance, {}).apply(op, values, bits)[0]
+        node = self._within(limit, values, self.graph.to_float(plain.node))
+        self._limited.add(node)
+        undefined = self.graph.any(plain.undefined, *(each[0].undefined for each in operands))
+        return [Value(node, undefined)]
+
+    def _with_limits(
+        self, limits: Limits, op: Op, operands: Sequence[Lanes], bits: int, flags: frozenset[str]
+    ) -> Lanes:
+        outer, self.limits, self.applied = (self.limits, self.applied), limits, {}
+        try:
+            return super().write_out(op, operands, bits, flags)
+        finally:
+            self.limits, self.applied = outer
+
+    def _within(self, limit: Limit, operands: Sequence[Lanes], plain: Node) -> Node:
+        graph, bits = self.graph, plain.bits
         name = f"{self.owner}/{limit.form.pattern.op.name}".removeprefix("/")
-        anything = graph.input(f"arbitrary:{name} {[each[0].node.number for each in values]}", bits)
         if limit.inherits:
             others = {key: each for key, each in self.limits.items() if each is not limit}
-            formula = Hardware(graph, *self._applied(limit, values, bits), others, owner=name)
-            node = graph.to_float(formula.lanes(limit.form.replacement)[0].node)
-            applies = self.tolerance(limit, values, bits, applies_if_undefined=True).applies
-            node = graph.apply("bcsel", bits, applies, node, graph.to_float(anything))
+            steps = Hardware(graph, *self._applied(limit, operands, bits), others, owner=name)
+            special = graph.to_float(steps.lanes(limit.form.replacement)[0].node)
+            if not limit.form.accuracy:
+                return special
+            tolerance = _as_far_as(graph, special, self.tolerance(limit, operands, bits))
         else:
-            tolerance = self.tolerance(limit, values, bits)
-            special = self._without_real_value(graph.to_float(plain.node), values[0][0].node)
-            args = special or graph.to_float(anything), *tolerance.nodes
-            detail = " ".join([name, *(unit for _, unit in tolerance.bounds)])
-            node = graph.intern(APPROXIMATION, bits, True, args, detail)
-            node = self.primitive_lane("flush", [self.defined(node)], bits, frozenset()).node
-        self._limited.add(node)
-        return [Value(node, graph.any(plain.undefined, *(each[0].undefined for each in operands)))]
+            tolerance = self.tolerance(limit, operands, bits)
+            anything = f"arbitrary:{name} {[each[0].node.number for each in operands]}"
+            known = self._without_real_value(plain, operands[0][0].node)
+            special = known or graph.to_float(graph.input(anything, bits))
+        bounds = tolerance.bounds
+        if bits in self.mode.rtz and limit not in vulkan().values():  # It may round as that says.
+            bounds += ((graph.number(1.0, 64), "ulp"),)
+        args = special, *tolerance._replace(bounds=bounds).nodes
+        detail = " ".join([name, *(unit for _, unit in bounds)])
+        node = graph.intern(APPROXIMATION, bits, True, args, detail)
+        return self.primitive_lane("flush", [self.defined(node)], bits, frozenset()).node
 
-    def tolerance(
-        self, limit: Limit, operands: Sequence[Lanes], bits: int, applies_if_undefined: bool = False
-    ) -> Tolerance:
+    def tolerance(self, limit: Limit, operands: Sequence[Lanes], bits: int) -> Tolerance:
         exact = Exact(self.graph, *self._applied(limit, operands, bits))
-        return next(exact.tolerances(limit.form.accuracy, applies_if_undefined))
+        return next(exact.tolerances(limit.form.accuracy, applies_if_undefined=False))
 
     def _applied(
         self, limit: Limit, operands: Sequence[Lanes], bits: int
@@ -128,6 +143,15 @@ class Hardware(Side):
         if name == "roughly" and is_builtin and args[0].node in self._limited:
             return args[0]
         return super().primitive_lane(name, args, bits, flags)
+
+
+def _as_far_as(graph: FloatGraph, formula: Node, tolerance: Tolerance) -> Tolerance:
+    """An inherited error: as far from the exact value as the formula is, on either side."""
+    bits, negated = formula.bits, graph.apply("ieee_neg", formula.bits, tolerance.exact)
+    error = graph.apply("ieee_add", bits, formula, negated, detail=EXACT)
+    applies = graph.all(tolerance.applies, is_finite(graph, formula))
+    size = graph.apply("ieee_abs", bits, error)
+    return tolerance._replace(applies=applies, bounds=((size, "abs"),))
 
 
 def _unflushed(node: Node) -> Node:

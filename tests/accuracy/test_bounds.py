@@ -104,12 +104,18 @@ PLAIN = "not r.clamp and not r.omod"
         "limit fsqrt(a@32) = fmul(a, frsq(a)) within 3 ulp where a >= 100\n"
         "fsqrt(a@32) ~> fsqrt(a) within 6 ulp",
         "op noisy(a: float32) = roughly(a)\nfrcp(a@32) ~> noisy(frcp(a)) within 3 ulp",
+        "fact half(a: float16) = fge(frcp(a), 0.5)\n"
+        "fabs(a@16) ~> bcsel(fge(frcp(a), 0.5), a, 1000.0) within 0 ulp if half(a)",
+        "fmul(a@32, 0.0) ~> ffract(fmul(fsinh(fmul(a, 1e-10)), 1073741824.0)) within 0 abs",
+        "fround_even(fsub(fadd(a@32, 12582912.0), 12582912.0) as t) ~> t within 0 abs",
+        "modes rtz\nlimit fdiv(a@16, b) within 0.5 ulp\n"
+        "fdiv(a@16, 3.0) ~> fdiv(a, 3.0) within 0.5 ulp",
         "layer vop3\nlimit v_exp_f32(a) within 100 ulp\n"
         f"v_exp_f32(-a) as r ~> v_exp_f32[clamp](-a) within 8 ulp if {PLAIN}",
     ],
 )
 def test_no_false_proof(text):
-    guarded = f"{text} {'and' if PLAIN in text else 'if'} binade(a)"
+    guarded = f"{text} {'and' if ' if ' in text else 'if'} binade(a)"
     assert verdict(guarded).status in ("refuted", "unknown")
 
 
@@ -132,9 +138,17 @@ def test_a_later_rule_cannot_undo_a_bound():
 saw: fsin(a@32) ~> fsin(fsub(a, fmul(6.2831855,
     fsub(fadd(fmul(a, 0.15915494), 12582912.0), 12582912.0)))) within 0.001 abs where |a| <= 3
 fdiv: fdiv(a@32, b) ~> fmul(a, frcp(b)) within 7 ulp where |b| >= 1 and |b| <= 2
+rare: fneg(fround_even(a@16)) ~> bcsel(iand(flt(300.0, a), flt(a, 500.0)),
+    fneg(fsub(fadd(a, 1024.0), 1024.0)), fround_even(fneg(a))) within 0 abs
 """
     flags = [withheld(each.forms[0])[0] for each in load_text(rules).rules]
-    assert [sum("exact" in names for names in each.values()) for each in flags] == [6, 0]
+    exact = [{call.op.name for call in each if "exact" in each[call]} for each in flags]
+    assert [{"fadd", "fsub"} & names for names in exact] == [
+        {"fadd", "fsub"},
+        set(),
+        {"fadd", "fsub"},
+    ]
+    assert not exact[1]
 
 
 def test_sampling_never_proves():

@@ -36,6 +36,10 @@ def relies_on_rounding(form: Form) -> bool:
         for case in cases(form, modes.in_mode(form.guard, sizing, mode))
     )
     try:
+        if form.accuracy:  # It may be another function on a few inputs alone, so no test will do.
+            from rewrite.prove.bounds import is_identity
+
+            return not all(map(is_identity, instances))
         instance = next(instances, None)
         return instance is not None and not _agree_over_reals(Claim(Graph(), instance))
     except (NoMeaning, TooManyCases):
