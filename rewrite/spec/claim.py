@@ -138,4 +138,6 @@ class Claim:
             seen = (floats.agrees(graph, a, b.node) for a, b in both_ways)
             views.append(graph.all(graph.negate(undefined), *seen))
         stays_valid = graph.any(graph.negate(self.new.invalid), old.invalid)
+        if self.instance.undefined_variables and old.choice and old.choice.values:
+            stays_valid = graph.all(stays_valid, *map(graph.negate, (old.invalid, old.malformed)))
         return graph.all(graph.any(graph.all(*lanes), *views, old.malformed), stays_valid)

@@ -102,7 +102,7 @@ class Side(Roundings):
 
     def _undefined_variable(self, var: Var, lane: int, value: Value) -> Value:
         """The pattern picks one value for it. In the replacement it stays any value."""
-        if self.choice is None or self.inherits or self.effects:
+        if self.choice is None or self.inherits or self.effects or self.must_be_real:
             return value
         step = -1 - self.instance.undefined_variables.index(var.name)
         slot = Slot(self.instance.form.pattern, RESULT, lane, step=step)

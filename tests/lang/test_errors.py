@@ -205,7 +205,7 @@ def test_a_broken_option_is_reported_once_and_hides_no_other_error():
 @pytest.mark.parametrize("joint", [" => a\n", ", "], ids=["rules", "operands"])
 def test_errors_past_the_limit_cost_nothing(joint, monkeypatch):
     searches = []
-    monkeypatch.setattr("rewrite.errors.get_close_matches", lambda *a, **k: searches.append(a))
+    monkeypatch.setattr("difflib.get_close_matches", lambda *a, **k: searches.append(a))
     calls = "".join(f"nothing{i}(a){joint}" for i in range(3000))
     found = problems(calls if "=>" in joint else f"all({calls}a) => a")
     assert len(searches) <= limits.ERRORS + 1

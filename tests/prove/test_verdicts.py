@@ -210,3 +210,18 @@ def test_fingerprint_follows_meaning_and_not_place():
         base.replace(*edit) for edit in (("0", "1"), ("if", "if not"), ("(a) as", "(a@8) as"))
     ]
     assert len({key(base), *map(key, changed), key(base, Settings(modes=("ftz",)))}) == 5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "b32csel(a, b@32, c) => 42 if",
+        "b32csel(inot(a), b@32, c) => 42 if",
+        "vec2(b2i32(a@32), b) => vec2(0, 42) if",
+        "ior(iand(iadd(a@32, 1) as s, 0), b) => ior(iand(iadd[nuw](b, b), 0), b) if s.nuw and",
+        "fsat(a@32) ~> 42.0 if",
+        "b2f32(flt(a@32, b)) ~> 42.0 if",
+    ],
+)
+def test_the_pick_for_an_undefined_variable_excuses_nothing(text):
+    assert verdict(f"fact undef(a) [undefined]\n{text} undef(a)").status in ("refuted", "unknown")
