@@ -107,15 +107,15 @@ class _Inheritance:
 
     def unsafe(self) -> Iterator[Call]:
         form = self._form
-        if self._licence == "inexact" and not self._is_over_reals:
+        lanes = [self._gives_freely(form.pattern, lane) for lane in range(form.pattern.lanes or 1)]
+        if self._licence == "inexact":
             calls = _calls(form.replacement)
-            if any(_rounds(form, call) for call in calls) and relies_on_rounding(form):
+            may_rely = not self._is_over_reals and any(_rounds(form, call) for call in calls)
+            if not all(lanes) or (may_rely and relies_on_rounding(form)):
                 yield from calls
-        for lane in range(form.pattern.lanes or 1):
-            is_free = self._gives_freely(form.pattern, lane)
-            if self._licence == "inexact":
-                yield from () if is_free else _calls(form.replacement)
-            elif self._licence == "nsz":
+            return
+        for lane, is_free in enumerate(lanes):
+            if self._licence == "nsz":
                 yield from self._showing_zeros(
                     form.replacement, lane, is_free and self._same_result
                 )

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from fractions import Fraction
-from itertools import islice, starmap
+from itertools import dropwhile, islice
 
 from rewrite.core.graph import Graph, Node, ordered
 from rewrite.core.lower import NoMeaning
@@ -72,12 +72,19 @@ def _agree_over_reals(claim: Claim) -> bool:
 
 def _agree_at(points: Iterable[Point], pairs: list[tuple[Node, Node]], is_real: Node) -> bool:
     test, sides = ordered([is_real]), [(ordered([p]), ordered([r])) for p, r in pairs]
-    points = [point for point in points if exact.holds(test, point)]
-    try:
-        values = ([exact.value(n, point) for n in each] for point in points for each in sides)
-        return bool(points) and all(starmap(_are_close, values))
-    except exact.Unclear:
+
+    def agree(point: Point) -> bool:
+        try:
+            return all(_are_close(exact.value(p, point), exact.value(r, point)) for p, r in sides)
+        except exact.Unclear:
+            return False
+
+    # The test costs more than the sides, so past the first point it only excuses a difference.
+    rest = dropwhile(lambda point: not exact.holds(test, point), points)
+    first = next(rest, None)
+    if first is None or not agree(first):
         return False
+    return all(agree(point) or not exact.holds(test, point) for point in rest)
 
 
 def _are_close(a: Number | int, b: Number | int) -> bool:
