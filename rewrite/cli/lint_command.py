@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +20,8 @@ from rewrite.lint.findings import KINDS, Finding
 from rewrite.lint.report import json_report, text_report
 from rewrite.report.baseline import Accepted, with_twins, write_baseline
 from rewrite.sources import rule_files
+
+_PROCESS = os.getpid()
 
 
 @click.command("lint")
@@ -49,7 +53,12 @@ def command(
     if baseline and update_baseline:
         outputs.check_outputs([Path(baseline)], files)
     kinds = [kind for kind in only or KINDS if kind not in skip]
-    found = _findings(named, kinds, since, accepted.lints, proving)
+    gc.callbacks.append(_keep_survivors)
+    try:
+        found = _findings(named, kinds, since, accepted.lints, proving)
+    finally:
+        gc.callbacks.remove(_keep_survivors)
+        gc.unfreeze()
     findings, left = mark_known(found, accepted.lints)
     if baseline and update_baseline:
         findings = [replace(each, known=each.known or entry_of(each)) for each in findings]
@@ -63,6 +72,15 @@ def command(
     echo(json_report(findings) if form == "json" else text_report(findings))
     if not all(finding.known for finding in findings):
         raise click.exceptions.Exit(1)
+
+
+def _keep_survivors(phase: str, _: object) -> None:
+    """What outlives one collection, such as rules and their matcher, mostly lasts to the end.
+
+    That is not so in a forked worker, which is done with a proof's graphs after each job.
+    """
+    if phase == "stop" and os.getpid() == _PROCESS:
+        gc.freeze()
 
 
 def _findings(

@@ -77,13 +77,12 @@ def needless(
     spare: dict[_Line, tuple[int, ...]] = {}
     left = {tuple(line): count for (_, count), line in lines.items()}
     for index in range(max(left.values(), default=0)):
-        singly = holding([(line, (index,)) for line, count in left.items() if index < count])
-        for line, dropped in singly:
-            spare[line] = spare.get(line, ()) + dropped
+        tries = [(line, (*spare.get(line, ()), index)) for line, n in left.items() if index < n]
+        spare.update(holding(tries))
         # Two conditions may each make the other needless. Then only the first is reported.
-        together = [(line, spare[line]) for line, _ in singly if len(spare[line]) > 1]
-        for line, dropped in {*together} - {*holding(together)}:
-            spare[line] = dropped[:1]
+        singly = [(line, (index,)) for line, dropped in tries if spare.get(line) == dropped[:-1]]
+        for line, _ in holding(singly):
+            spare[line] = spare[line][:1]
             del left[line]
 
     # A condition that keeps the pass from looping is needed, though not by the proof.

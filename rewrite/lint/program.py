@@ -144,7 +144,8 @@ class _New(NamedTuple):
 class _Match(NamedTuple):
     """What the matcher did with an instruction, and all that it asked besides its shape."""
 
-    switches: dict[Switch, bool]
+    granted: frozenset[Switch]
+    refused: dict[Switch, None]
     used_once: dict[Definition, bool]
     label: str | None
     result: Value | None
@@ -171,7 +172,7 @@ class TrialProgram:
     replacement: Value | None = None  # the latest
     _old: Collection[Definition] = ()  # the program as the sweep found it
     _uses: dict[Definition, int] | None = None
-    _asked: dict[Switch, bool] = field(default_factory=dict)
+    _asked: dict[Switch, None] = field(default_factory=dict)
     _counted: dict[Definition, bool] = field(default_factory=dict)
     _matched: tuple[Value, ...] = ()
 
@@ -202,21 +203,25 @@ class TrialProgram:
 
     def _match(self, definition: Definition, rewriter: Rewriter) -> _Match:
         earlier = rewriter.earlier[definition, self.generation]
-        match = next(filter(self._would_repeat, earlier), None)
-        if match is None:
+        for match in earlier:
+            if self._would_repeat(match):
+                break
+        else:
             self._asked, self._counted = {}, {}
             label = rewriter.match(self, definition.whole)
-            earlier.append(match := _Match(self._asked, self._counted, label, self.replacement))
-        for switch, is_on in match.switches.items():
-            if not is_on:
-                self.refused[switch] = None
+            granted = self.switches.intersection(self._asked)
+            refused = dict.fromkeys(switch for switch in self._asked if switch not in granted)
+            earlier.append(
+                match := _Match(granted, refused, self._counted, label, self.replacement)
+            )
+        self.refused.update(match.refused)
         return match
 
     def _would_repeat(self, match: _Match) -> bool:
-        for switch, is_on in match.switches.items():
-            if (switch in self.switches) != is_on:
-                return False
-        return all(self._is_used_once(each) == once for each, once in match.used_once.items())
+        if not (match.granted <= self.switches and self.switches.isdisjoint(match.refused)):
+            return False
+        counted = match.used_once
+        return not counted or all(self._is_used_once(each) == counted[each] for each in counted)
 
     def _is_used_once(self, definition: Definition) -> bool:
         if (uses := self._uses) is None:
@@ -229,8 +234,8 @@ class TrialProgram:
         return uses[definition] <= 1 and ("shared", definition) not in self.switches
 
     def _on(self, *switch: Hashable) -> bool:
-        is_on = self._asked[switch] = switch in self.switches
-        return is_on
+        self._asked[switch] = None
+        return switch in self.switches
 
     def opcode(self, value: Value) -> str | None:
         definition = value.definition

@@ -7,7 +7,8 @@ are chosen last, so that every guard on the way holds.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -44,28 +45,37 @@ class Chain(NamedTuple):
     length: int = 0
 
 
+@dataclass(eq=False, slots=True)
+class _Fit:
+    """One way in which a form's pattern can match an instruction."""
+
+    form: Form
+    sizing: Sizing
+    found: Unifier
+
+
 class Seeds:
     def __init__(self, pool: Pool, fact_names: Mapping[str, Op]) -> None:
         self._pool = pool
         self._facts = {op.text: name for name, op in fact_names.items()}
+        # Rules name their variables alike, so chain after chain has the same instructions.
+        self._fits = cache(_fits)
+        self._effect = cache(self._effect_of)
 
     def starts(self, form: Form) -> Iterator[Chain]:
         """The form, applied to its own pattern. A loop at an unusual size has another start."""
         sizing = _usual(form.sizings)
         for atoms in _ways_at(form, sizing):
             build = self._builder(form, sizing, atoms, {}, 0)
-            pattern = build(form.pattern)
-            chain = self._requiring(Chain(pattern, pattern), atoms, sizing, build)
-            yield chain._replace(term=build(form.replacement))
+            yield self._applied(build(form.pattern), form, atoms, sizing, build)
 
     def steps(
         self, chain: Chain, place: Definition, form: Form, narrows: bool = True
     ) -> Iterator[Chain]:
         """The ways to apply a form at an instruction. With `narrows`, unknowns may be filled in."""
-        for found in islice(unifiers(form.pattern, place.whole), _OPERAND_ORDERS):
-            sizings = [s for s in form.sizings if all(s[i] == bits for i, bits in found.sizes)]
-            if sizings and (narrows or not found.unknowns):
-                longer = self._step(chain, place, form, _usual(sizings), found)
+        for fit in self._fits(form, place):
+            if narrows or not fit.found.unknowns:
+                longer = self._step(chain, place, fit)
                 if longer and all(all(each.definition.constant) for each in longer.conditions):
                     yield longer
 
@@ -76,35 +86,55 @@ class Seeds:
             filled = self._filled(chain, known)
             yield Seed(filled.program, filled.switches, _generation(chain.gfx))
 
-    def _step(
-        self, chain: Chain, place: Definition, form: Form, sizing: Sizing, found: Unifier
-    ) -> Chain | None:
+    def _step(self, chain: Chain, place: Definition, fit: _Fit) -> Chain | None:
+        if not (effect := self._effect(fit, place, chain.length)):
+            return None
+        step, unknowns = effect
+        longer = Chain(
+            chain.program,
+            self._substitute(chain.term, {place: step.term}),
+            chain.conditions + step.conditions,
+            chain.switches | step.switches,
+            chain.gfx + step.gfx,
+            chain.length + 1,
+        )
+        return self._filled(longer, dict(unknowns))
+
+    def _effect_of(
+        self, fit: _Fit, place: Definition, length: int
+    ) -> tuple[Chain, Mapping[Definition, Value]] | None:
+        """The one step from the instruction, and what the unknowns have to become."""
+        form, sizing, found = fit.form, fit.sizing, fit.found
         atoms = next(_ways_at(form, sizing), None)
         if atoms is None:
             return None
-        build = self._builder(form, sizing, atoms, found.variables, chain.length)
+        build = self._builder(form, sizing, atoms, found.variables, length)
         equalities = [
             self._pool.instruction(named("ieq"), 1, 1, (self._lane(a), self._lane(build(term))))
             for a, term in found.equal
         ]
-        chain = chain._replace(conditions=(*chain.conditions, *equalities))
-        chain = self._requiring(chain, atoms, sizing, build)
-        chain = chain._replace(term=self._substitute(chain.term, {place: build(form.replacement)}))
-        return self._filled(chain, {unknown: build(t) for unknown, t in found.unknowns.items()})
+        step = self._applied(place.whole, form, atoms, sizing, build)
+        step = step._replace(conditions=(*equalities, *step.conditions))
+        return step, {unknown: build(term) for unknown, term in found.unknowns.items()}
 
     def _lane(self, value: Value) -> Value:
         return self._pool.swizzle(value, [0])
 
-    def _requiring(
-        self, chain: Chain, atoms: list[g.Atom], sizing: Sizing, build: Callable[[Term], Value]
+    def _applied(
+        self,
+        program: Value,
+        form: Form,
+        atoms: list[g.Atom],
+        sizing: Sizing,
+        build: Callable[[Term], Value],
     ) -> Chain:
-        conditions = [build(atom.term) for atom in atoms if isinstance(atom, g.Holds)]
-        switches = filter(None, (self._switch(atom, sizing, build) for atom in atoms))
-        return chain._replace(
-            conditions=(*chain.conditions, *conditions),
-            switches=chain.switches.union(switches),
-            gfx=(*chain.gfx, *(atom for atom in atoms if isinstance(atom, g.GfxIs))),
-            length=chain.length + 1,
+        return Chain(
+            program,
+            build(form.replacement),
+            tuple(build(atom.term) for atom in atoms if isinstance(atom, g.Holds)),
+            frozenset(filter(None, (self._switch(atom, sizing, build) for atom in atoms))),
+            tuple(atom for atom in atoms if isinstance(atom, g.GfxIs)),
+            length=1,
         )
 
     def _filled(self, chain: Chain, values: dict[Definition, Value]) -> Chain:
@@ -115,21 +145,23 @@ class Seeds:
 
         if not values:
             return chain
-        return chain._replace(
-            program=self._substitute(chain.program, values),
-            term=self._substitute(chain.term, values),
-            conditions=tuple(self._substitute(each, values) for each in chain.conditions),
-            switches=frozenset(tuple(map(fill, switch)) for switch in chain.switches),
+        return Chain(
+            self._substitute(chain.program, values),
+            self._substitute(chain.term, values),
+            tuple(self._substitute(each, values) for each in chain.conditions),
+            frozenset(tuple(map(fill, switch)) for switch in chain.switches),
+            chain.gfx,
+            chain.length,
         )
 
     def _substitute(self, value: Value, filled: dict[Definition, Value]) -> Value:
         definition = value.definition
-        if definition.op and definition not in filled:
-            operands = tuple(self._substitute(operand, filled) for operand in definition.operands)
-            filled[definition] = self._pool.with_operands(definition, operands)
-        return (
-            self._pool.swizzle(filled[definition], value.lanes) if definition in filled else value
-        )
+        if (new := filled.get(definition)) is None:
+            if not definition.op:
+                return value
+            operands = tuple([self._substitute(each, filled) for each in definition.operands])
+            new = filled[definition] = self._pool.with_operands(definition, operands)
+        return self._pool.swizzle(new, value.lanes)
 
     def _builder(
         self, form: Form, sizing: Sizing, atoms: list[g.Atom], given: Mapping[str, Value], step: int
@@ -182,6 +214,17 @@ class Seeds:
         return None
 
 
+def _fits(form: Form, place: Definition) -> list[_Fit]:
+    fits = []
+    for found in islice(unifiers(form.pattern, place.whole), _OPERAND_ORDERS):
+        sizings = form.sizings
+        for size, bits in set(found.sizes):
+            sizings = tuple(each for each in sizings if each[size] == bits)
+        if sizings:
+            fits.append(_Fit(form, _usual(sizings), found))
+    return fits
+
+
 def _flags(call: Call, atoms: list[g.Atom]) -> frozenset[str]:
     """What the guard asks of a matched instruction, or what a user's layer sets on a new one."""
     op = call.op
@@ -197,6 +240,8 @@ def _flags(call: Call, atoms: list[g.Atom]) -> frozenset[str]:
 
 
 def _usual(sizings: Sequence[Sizing]) -> Sizing:
+    if len(sizings) == 1:
+        return sizings[0]
     return min(sizings, key=lambda sizing: sum(abs(bits - 32) for bits in sizing))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from rewrite.emit.python.module import Module
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Op
 from rewrite.match.planner import deep_recursion, labels
+
+_BEFORE_A_RULE = re.compile(r"\n(?=def _rule_)")
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,11 @@ def render(rules: Sequence[Rule], name: str = "", explain: bool | Collection[str
 def load(rules: Sequence[Rule], explain: bool | Collection[str] = False) -> Matcher:
     """Generate the module and run it. The rules are used as they are, proved or not."""
     module = Module(rules, explain)
-    with deep_recursion():
-        code = compile(module.source(), "<generated matcher>", "exec")
     names: dict[str, object] = {"__name__": "generated_matcher"}
-    exec(code, names)
+    with deep_recursion():
+        # Python compiles megabytes faster in pieces.
+        for piece in _BEFORE_A_RULE.split(module.source()):
+            exec(compile(piece, "<generated matcher>", "exec"), names)
     return Matcher(
         passes=names["PASSES"],  # type: ignore[arg-type]
         labels=names["RULES"],  # type: ignore[arg-type]
