@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from rewrite.core.conditions import same_value
-from rewrite.core.graph import Graph, Node
+from rewrite.core.graph import Graph, Node, ordered
 from rewrite.core.lower import Lanes, Value
 from rewrite.errors import Span
 from rewrite.lang.terms import Op, poison_of
@@ -138,6 +138,12 @@ class Claim:
             seen = (floats.agrees(graph, a, b.node) for a, b in both_ways)
             views.append(graph.all(graph.negate(undefined), *seen))
         stays_valid = graph.any(graph.negate(self.new.invalid), old.invalid)
-        if self.instance.undefined_variables and old.choice and old.choice.values:
+        if self._may_pick_invalid(old):
             stays_valid = graph.all(stays_valid, *map(graph.negate, (old.invalid, old.malformed)))
         return graph.all(graph.any(graph.all(*lanes), *views, old.malformed), stays_valid)
+
+    def _may_pick_invalid(self, old: Side) -> bool:
+        """An undefined variable's own value is a pick too."""
+        own = {v.node for name in self.instance.undefined_variables for v in self.variables[name]}
+        has_picks = bool(old.choice and old.choice.values)
+        return bool(own) and (has_picks or not own.isdisjoint(ordered([old.invalid])))

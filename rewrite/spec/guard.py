@@ -7,6 +7,7 @@ from rewrite.core.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, 
 from rewrite.lang import guards as g
 from rewrite.lang.show import term_text
 from rewrite.lang.terms import Call, Term, unswizzled
+from rewrite.spec.relaxations import variables
 from rewrite.spec.sides import Side
 
 
@@ -61,6 +62,8 @@ def _vouched(question: g.Asks, pattern: Side) -> Node:
     if question.op.body is None:
         raise NoMeaning(question.op)
     if question.op.kind != "fact" or question.negated:
+        return graph.true
+    if any(variables(arg) & {*pattern.instance.undefined_variables} for arg in question.args):
         return graph.true
     args = [
         _computed(arg, pattern) if isinstance(unswizzled(arg), Call) else pattern.lanes(arg)

@@ -58,7 +58,7 @@ class Hardware(Side):
         self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
         limit = self.limits.get((op, bits))
-        if op.kind != "op":  # A fact is about the value itself, and no hardware computes it.
+        if op.kind != "op" and not self.inside:  # No hardware computes the guard's facts.
             return self._with_limits({}, op, operands, bits, modifiers)
         if not limit or not _sizing(limit, operands, bits):
             return super().write_out(op, operands, bits, modifiers)
@@ -90,15 +90,15 @@ class Hardware(Side):
         if limit.inherits:
             others = {key: each for key, each in self.limits.items() if each is not limit}
             steps = Hardware(graph, *self._applied(limit, operands, bits), others, owner=name)
-            special = graph.to_float(steps.lanes(limit.form.replacement)[0].node)
+            formula = graph.to_float(steps.lanes(limit.form.replacement)[0].node)
             if not limit.form.accuracy:
-                return special
-            tolerance = _as_far_as(graph, special, self.tolerance(limit, operands, bits))
+                return formula
+            tolerance = _as_far_as(graph, formula, self.tolerance(limit, operands, bits))
         else:
             tolerance = self.tolerance(limit, operands, bits)
-            anything = f"arbitrary:{name} {[each[0].node.number for each in operands]}"
-            known = self._without_real_value(plain, operands[0][0].node)
-            special = known or graph.to_float(graph.input(anything, bits))
+        anything = f"arbitrary:{name} {[each[0].node.number for each in operands]}"
+        known = self._without_real_value(plain, operands[0][0].node)
+        special = known or graph.to_float(graph.input(anything, bits))
         bounds = tolerance.bounds
         if bits in self.mode.rtz and limit not in vulkan().values():  # It may round as that says.
             bounds += ((graph.number(1.0, 64), "ulp"),)

@@ -106,6 +106,11 @@ PLAIN = "not r.clamp and not r.omod"
         "op noisy(a: float32) = roughly(a)\nfrcp(a@32) ~> noisy(frcp(a)) within 3 ulp",
         "fact half(a: float16) = fge(frcp(a), 0.5)\n"
         "fabs(a@16) ~> bcsel(fge(frcp(a), 0.5), a, 1000.0) within 0 ulp if half(a)",
+        "fact below(a: float16) = flt(frcp(a), 1.0)\n"
+        "op mine(a: float16): float16 = bcsel(below(a), 1.0, 0.0)\n"
+        "b2f16(flt(1.0, a@16)) ~> mine(a) within 0.1 abs where a < 1.0005",
+        "fsub(a@16, a) ~> fmax(fpow(fmul(fmul(a, 60000.0), 4.0), 0.0), 0.0) within 0 abs",
+        "fsub(a@16, a) ~> fmax(fpow(fneg(a), 0.5), 0.0) within 0 abs",
         "fmul(a@32, 0.0) ~> ffract(fmul(fsinh(fmul(a, 1e-10)), 1073741824.0)) within 0 abs",
         "fround_even(fsub(fadd(a@32, 12582912.0), 12582912.0) as t) ~> t within 0 abs",
         "modes rtz\nlimit fdiv(a@16, b) within 0.5 ulp\n"

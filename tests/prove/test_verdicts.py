@@ -219,9 +219,20 @@ def test_fingerprint_follows_meaning_and_not_place():
         "b32csel(inot(a), b@32, c) => 42 if",
         "vec2(b2i32(a@32), b) => vec2(0, 42) if",
         "ior(iand(iadd(a@32, 1) as s, 0), b) => ior(iand(iadd[nuw](b, b), 0), b) if s.nuw and",
+        "iand(iadd(a@32, 1) as s, 1) => bcsel(ieq(a, -1), 42, 0) if s.nuw and",
+        "iand(iadd(a@32, 1) as s, 1) => iand(iadd[nuw](a, 1), 1) if s.nuw and",
+        "b32csel(a, b@32, c) => bcsel(ieq(a, 5), 42, b) if",
+        "extract_u8(b@32, a) => bcsel(ult(a, 4), extract_u8(b, 0), 4200) if",
+        "fact bit(a) = ult(a, 2)\niand(a@32, 1) => a if bit(a) and",
+        "fact bit(a) = ult(a, 2)\niand(iand(a@32, b) as m, 1) => m if bit(m) and",
         "fsat(a@32) ~> 42.0 if",
         "b2f32(flt(a@32, b)) ~> 42.0 if",
     ],
 )
 def test_the_pick_for_an_undefined_variable_excuses_nothing(text):
     assert verdict(f"fact undef(a) [undefined]\n{text} undef(a)").status in ("refuted", "unknown")
+
+
+def test_what_is_invalid_whatever_the_pick_still_excuses():
+    text = "fact undef(a) [undefined]\nb32csel(c, a@32, b) => b if undef(a)"
+    assert verdict(text).status == "proved"
