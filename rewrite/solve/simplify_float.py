@@ -135,7 +135,9 @@ def _product(g: AnalysedGraph, op: str, bits: int, way: str, a: Node, b: Node) -
         return _rounded(g, a, way)
     if "ieee_abs" in (a.op, b.op) and _never_negative(a) and _never_negative(b):
         return g.apply("ieee_abs", bits, g.apply(op, bits, *map(_without_abs, (a, b)), detail=way))
-    size = precision.size_of_product(a, b, g.unrounded) if op == "ieee_mul" else None
+    # A product over the reals stays one, or algebra could not see through it.
+    is_rounded_product = op == "ieee_mul" and way != EXACT
+    size = precision.size_of_product(a, b, g.unrounded) if is_rounded_product else None
     if size and (size, "rne") != (bits, way):
         narrow = [g.apply("ieee_convert", size, each, detail="rne") for each in (a, b)]
         return g.apply("ieee_convert", bits, g.apply(op, size, *narrow, detail="rne"), detail="rne")

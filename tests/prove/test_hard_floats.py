@@ -51,3 +51,11 @@ def test_a_guard_that_leaves_millions_of_inputs(name, last):
 def test_shared(shared, name):
     (rule,) = (each for each in load(shared / "cases/hard.rw").rules if each.label == name)
     assert prove(rule).status == expected(name)
+
+
+def test_a_product_of_widened_halves_stays_algebra_over_the_reals():
+    text = """\
+op wide(a: float16, b: float16, c: float16): float16 =
+    ieee_convert@16(ieee_fma(ieee_convert@32(a), ieee_convert@32(b), ieee_convert@32(c)))
+wide(a, b, fmul(a, c)) ~> fmul(a, fadd(b, c))"""
+    assert prove(load_text(text).rules[-1], Settings(modes=["ieee"])).status == "proved"

@@ -29,7 +29,7 @@ class Whole:
         self.names: dict[str, str] = {}
 
     def difference(
-        self, before: Flow, after: Flow, licensed: bool, approximated: bool
+        self, before: Flow, after: Flow, licensed: bool, approximated: bool = False
     ) -> list[str]:
         """Empty if they agree. `licensed` says that some rewrite used a float licence, and
         `approximated` that one was further off than rounding explains, as its bound allows."""
@@ -52,7 +52,7 @@ class Whole:
             ]
         return self._compare(pairs, licensed, approximated)
 
-    def _compare(self, pairs: list[Pair], licensed: bool, approximated: bool) -> list[str]:
+    def _compare(self, pairs: list[Pair], licensed: bool, approximated: bool = False) -> list[str]:
         nodes = _needed(pairs)
         floating: set[Node] = set()
         for node in nodes if licensed else ():

@@ -8,6 +8,7 @@ import pytest
 
 from rewrite import sources
 from rewrite.apply import Optimiser
+from rewrite.core.table import builtins
 from rewrite.dialects.nir import host as nir_c
 from rewrite.lang.guards import Asks, OptionIs, SizeIn, atoms, conjuncts
 from rewrite.lang.rules import RuleSet
@@ -91,7 +92,7 @@ def test_no_rule_fires_when_a_part_of_its_guard_is_false(each_rule, alone):
 
 def in_python(rule, made, text):
     options = {a.option.name: a.option for a in atoms(form_of(rule).guard) if hasattr(a, "option")}
-    scope = replace(sources.builtins(), options=options)
+    scope = replace(builtins(), options=options)
     rules = RuleSet([rule], {"": scope})
     return Optimiser(rules, passes=[rule.pass_name], options=made.options, check=False).apply(text)
 
