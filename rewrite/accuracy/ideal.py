@@ -47,8 +47,8 @@ class Ideal:
         self.switches = [n for n in self.compared if n.op in SWITCHES and n not in self.leaves]
         self.cuts = self._cuts()
         # The functions in the exact value that the result does without.
-        computed = {*self.below([self.result]), *self.leaves}
-        self.imitated = [n for n in self.compared if n.op in ENCLOSURES and n not in computed]
+        missing = ENCLOSURES.keys() - {node.op for node in self.below([self.result])}
+        self.imitated = [n for n in self.compared if n.op in missing and n not in self.leaves]
         self._equal: dict[tuple[int, ...], bool] = {}
 
     def operands(self, node: Node) -> tuple[Node, ...]:
