@@ -122,8 +122,10 @@ class Ideal:
 
         For each of `switches`: 1 if it gives its first operand, 2 if the other, 0 if that is open.
         """
-        if self.result is self.exact or self.imitated:
-            return not self.imitated
+        if self.result is self.exact:
+            return True
+        if self.imitated:
+            return False
         if decisions not in self._equal:
             decided = dict(zip(self.switches, decisions, strict=True))
             keys, key_of = _Keys(self.problem), dict[Node, int]()

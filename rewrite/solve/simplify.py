@@ -15,8 +15,6 @@ from rewrite.solve.simplify_base import AnalysedGraph
 class NormalGraph(AnalysedGraph):
     def __init__(self) -> None:
         super().__init__()
-        # Under each condition, nodes that a solver has shown equal to older ones.
-        self.proved_equal: dict[Node, dict[Node, Node]] = {}
         self._simplified: dict[tuple[object, ...], Node] = {}
         self._imported: dict[Node, Node] = {}
 

@@ -38,10 +38,10 @@ class Verifier:
         if key in self.passed:
             return
         details = Step(flow, *setting).difference(before, after)
-        if details and rule.decl.accuracy:
-            self.approximated, details = True, self._beyond_bound(rule)
-        elif not details:
+        if not details:
             self.passed.add(key)
+        elif rule.decl.accuracy:  # Not remembered, since each shader must learn `approximated`.
+            self.approximated, details = True, self._beyond_bound(rule)
         if details:
             allowing = f", allowing for {', '.join(sorted(licences))}" if licences else ""
             raise Mismatch(

@@ -52,7 +52,7 @@ class Whole:
             ]
         return self._compare(pairs, licensed, approximated)
 
-    def _compare(self, pairs: list[Pair], licensed: bool, approximated: bool = False) -> list[str]:
+    def _compare(self, pairs: list[Pair], licensed: bool, approximated: bool) -> list[str]:
         nodes = _needed(pairs)
         floating: set[Node] = set()
         for node in nodes if licensed else ():
