@@ -4,6 +4,7 @@
 //
 // Each file holds one vertex, fragment or compute shader. For each it prints a line of JSON: the
 // least CPU time of the repeats, in nanoseconds, and the driver's statistics for the finished code.
+// It stops at the first that fails, with the cause on the last line of standard error.
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
@@ -100,6 +101,7 @@ struct Shader {
    std::string entry;
    VkShaderStageFlagBits stage = VK_SHADER_STAGE_ALL;
    std::vector<std::map<uint32_t, VkDescriptorSetLayoutBinding>> sets;
+   std::vector<VkFormat> targets; // by the location of a fragment shader's output
 
    explicit Shader(const char* path) {
       std::ifstream file(path, std::ios::binary);
@@ -120,12 +122,14 @@ struct Shader {
 
 private:
    std::map<uint32_t, const uint32_t*> declared;
-   std::map<uint32_t, uint32_t> set_of, binding_of;
+   std::map<uint32_t, uint32_t> set_of, binding_of, location_of;
    std::set<uint32_t> buffer_blocks;
 
    void read(const uint32_t* op) {
       switch (op[0] & 0xffff) {
       case SpvOpEntryPoint:
+         if (stage != VK_SHADER_STAGE_ALL)
+            break;
          entry = (const char*)&op[3];
          if (op[1] == SpvExecutionModelGLCompute)
             stage = VK_SHADER_STAGE_COMPUTE_BIT;
@@ -139,9 +143,15 @@ private:
             set_of[op[1]] = op[3];
          else if (op[2] == SpvDecorationBinding)
             binding_of[op[1]] = op[3];
+         else if (op[2] == SpvDecorationLocation)
+            location_of[op[1]] = op[3];
          else if (op[2] == SpvDecorationBufferBlock)
             buffer_blocks.insert(op[1]);
          break;
+      case SpvOpTypeInt:
+      case SpvOpTypeFloat:
+      case SpvOpTypeVector:
+      case SpvOpTypeAccelerationStructureKHR:
       case SpvOpTypeImage:
       case SpvOpTypeSampler:
       case SpvOpTypeSampledImage:
@@ -153,29 +163,61 @@ private:
       case SpvOpSpecConstant: declared[op[2]] = op; break;
       case SpvOpVariable:
          if (binding_of.count(op[2]))
-            bind(op[2], declared.at(declared.at(op[1])[3]), op[3]);
+            bind(op[2], find(find(op[1])[3]), op[3]);
+         else if (stage == VK_SHADER_STAGE_FRAGMENT_BIT && op[3] == SpvStorageClassOutput &&
+                  location_of.count(op[2]))
+            add_targets(location_of[op[2]], find(find(op[1])[3]));
          break;
       }
    }
 
-   void bind(uint32_t variable, const uint32_t* type, uint32_t storage) {
+   const uint32_t* find(uint32_t id) const {
+      auto found = declared.find(id);
+      if (found == declared.end())
+         fail("has a resource or an output of a type that is not supported");
+      return found->second;
+   }
+
+   // Takes the arrays off a type, and returns how many elements they hold. A length that only the
+   // application knows counts as one.
+   uint32_t elements(const uint32_t*& type) const {
       uint32_t count = 1;
-      for (;; type = declared.at(type[2])) {
+      for (;; type = find(type[2])) {
          if ((type[0] & 0xffff) == SpvOpTypeArray)
-            count *= declared.at(type[3])[3];
+            count *= declared.count(type[3]) ? find(type[3])[3] : 1;
          else if ((type[0] & 0xffff) != SpvOpTypeRuntimeArray)
-            break;
+            return count;
       }
+   }
+
+   void add_targets(uint32_t location, const uint32_t* type) {
+      uint64_t end = uint64_t(location) + elements(type);
+      if (end > 8)
+         fail("writes to more than 8 colour targets");
+      if ((type[0] & 0xffff) == SpvOpTypeVector)
+         type = find(type[2]);
+      VkFormat format = VK_FORMAT_R8G8B8A8_UNORM;
+      if ((type[0] & 0xffff) == SpvOpTypeInt)
+         format = type[3] ? VK_FORMAT_R8G8B8A8_SINT : VK_FORMAT_R8G8B8A8_UINT;
+      targets.resize(std::max<size_t>(targets.size(), end), VK_FORMAT_UNDEFINED);
+      std::fill(targets.begin() + location, targets.begin() + end, format);
+   }
+
+   void bind(uint32_t variable, const uint32_t* type, uint32_t storage) {
+      uint32_t count = elements(type);
       uint32_t set = set_of[variable], binding = binding_of[variable];
+      if (set >= 32)
+         fail("uses more than 32 descriptor sets");
       sets.resize(std::max<size_t>(sets.size(), set + 1));
       sets[set][binding] = {binding, descriptor(type, storage), count, VK_SHADER_STAGE_ALL};
    }
 
    VkDescriptorType descriptor(const uint32_t* type, uint32_t storage) const {
       switch (type[0] & 0xffff) {
+      case SpvOpTypeAccelerationStructureKHR: return VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR;
       case SpvOpTypeSampler: return VK_DESCRIPTOR_TYPE_SAMPLER;
       case SpvOpTypeSampledImage:
-         return declared.at(type[2])[3] == SpvDimBuffer
+         return find(type[2])[3] == SpvDimBuffer
                    ? VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER
                    : VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
       case SpvOpTypeImage:
@@ -235,12 +277,23 @@ VkPipeline compile(const Shader& shader, VkPipelineLayout layout, VkPipelineCrea
       return pipeline;
    }
 
-   // A vertex or fragment shader compiles alone as a pipeline library.
+   // A vertex or fragment shader compiles alone as a pipeline library. A fragment shader's targets
+   // are known, or their conversions would be left to an epilogue.
+   VkPipelineRenderingCreateInfo rendering = {VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO};
+   rendering.colorAttachmentCount = shader.targets.size();
+   rendering.pColorAttachmentFormats = shader.targets.data();
+   VkPipelineColorBlendAttachmentState opaque = {};
+   opaque.colorWriteMask = 0xf;
+   std::vector<VkPipelineColorBlendAttachmentState> attachments(shader.targets.size(), opaque);
+   VkPipelineColorBlendStateCreateInfo blend = {
+      VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO};
+   blend.attachmentCount = attachments.size();
+   blend.pAttachments = attachments.data();
+   VkPipelineMultisampleStateCreateInfo samples = {
+      VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO};
+   samples.rasterizationSamples = VK_SAMPLE_COUNT_1_BIT;
    VkGraphicsPipelineLibraryCreateInfoEXT part = {
-      VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT, nullptr,
-      shader.stage == VK_SHADER_STAGE_VERTEX_BIT
-         ? VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT
-         : VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT};
+      VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_LIBRARY_CREATE_INFO_EXT, &rendering};
    VkPipelineViewportStateCreateInfo viewport = {
       VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO};
    VkPipelineRasterizationStateCreateInfo raster = {
@@ -257,11 +310,16 @@ VkPipeline compile(const Shader& shader, VkPipelineLayout layout, VkPipelineCrea
    info.stageCount = 1;
    info.pStages = &stage;
    if (shader.stage == VK_SHADER_STAGE_VERTEX_BIT) {
+      part.flags = VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT;
       info.pViewportState = &viewport;
       info.pRasterizationState = &raster;
       info.pDynamicState = &dynamic;
    } else {
+      part.flags = VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT |
+                   VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_OUTPUT_INTERFACE_BIT_EXT;
       info.pDepthStencilState = &depth;
+      info.pColorBlendState = &blend;
+      info.pMultisampleState = &samples;
    }
    info.layout = layout;
    check(VK(CreateGraphicsPipelines)(device, nullptr, 1, &info, nullptr, &pipeline),
