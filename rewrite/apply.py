@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from rewrite import sources
 from rewrite.check.runner import require_proved
 from rewrite.core.modes import Mode
 from rewrite.dialects.amd.engine import AcoProgram
+from rewrite.dialects.nir.drivers import options_set
 from rewrite.dialects.nir.engine.shader import NirShader
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean, error
 from rewrite.lang.rules import Rule, RuleSet
@@ -25,6 +27,8 @@ from rewrite.optimise.shader import PRESERVABLE, Release, Shader, Target
 from rewrite.spec.declarations import declaration_rules
 
 READERS = (NirShader, AcoProgram)
+_USUAL_STAGE = "MESA_SHADER_FRAGMENT"  # for a dump that names none
+_STAGE = re.compile(r"\bshader:\s+(MESA_SHADER_\w+)")
 _GEN = "`rewrite gen` makes a matcher to run in your own compiler"
 
 
@@ -60,6 +64,7 @@ class Optimiser:
         *,
         passes: Sequence[str] = (),
         options: Iterable[str] = (),
+        driver: str | None = None,
         gfx: str | float | None = None,
         mode: str | None = None,
         mesa: str | float | None = None,
@@ -83,9 +88,20 @@ class Optimiser:
             if op.kind == "op" and not op.is_builtin and op.ir.is_builtin
         }
         float_mode = None if mode is None else Mode.parse(str(mode))
+        generation = parse_generation(gfx)
+        given = _options(_names("options", options), rule_set)
+        declared = [each for scope in rule_set.scopes.values() for each in scope.options.values()]
+
+        @cache
+        def options_for(stage: str) -> frozenset[str]:
+            if driver is None:
+                return given
+            return given | options_set(driver, generation, declared, stage)
+
+        self._options_for = options_for
         target = Target(
-            _options(_names("options", options), rule_set),
-            _generation(gfx),
+            options_for(_USUAL_STAGE),
+            generation,
             float_mode,
             ops,
             _release(mesa),
@@ -118,13 +134,22 @@ class Optimiser:
         """
         if trace and not callable(trace):
             raise error("`trace` must be a function, such as `print`")
-        read = _read(dump, self.driver.target)
+        read = self.read(dump)
         warnings = self._warnings(read)
         done = [
             self._driver_for(each).run(each, read.file, verify, trace, clean_up)
             for each in read.shaders
         ]
         return Optimised(read.text(), tuple(done), warnings)
+
+    def read(self, dump: str | PathLike[str]) -> dumps.Dump:
+        """A dump's shaders, each with the options that hold for its stage."""
+        read = _read(dump, self.driver.target)
+        for shader in read.shaders:
+            if isinstance(shader, NirShader) and isinstance(first := shader.parts[0], str):
+                stage = found[1] if (found := _STAGE.search(first)) else _USUAL_STAGE
+                shader.target = replace(shader.target, options=self._options_for(stage))
+        return read
 
     def _driver_for(self, shader: Shader) -> Driver:
         """`verify` reads the result again, which may have lost the lines that show its release."""
@@ -230,7 +255,7 @@ def _preserved(given: Iterable[str] | None) -> frozenset[str] | None:
     return names
 
 
-def _generation(gfx: str | float | None) -> int | None:
+def parse_generation(gfx: str | float | None) -> int | None:
     if gfx is None:
         return None
     major, _, minor = str(gfx).lower().removeprefix("gfx").replace("_", ".").partition(".")

@@ -12,7 +12,7 @@ from rewrite import files, sources
 from rewrite.apply import Optimiser
 from rewrite.check.config import Config
 from rewrite.cli import outputs
-from rewrite.cli.options import Proving, proving_options
+from rewrite.cli.options import Proving, driver_option, proving_options
 from rewrite.cli.warnings import warn_of_mistakes
 from rewrite.errors import InputError, error
 from rewrite.optimise import summary
@@ -32,7 +32,8 @@ from rewrite.optimise.problems import Mismatch, RulesLoop
 )
 @click.option("--pass", "passes", multiple=True, metavar="NAME", help="[default: main, then late]")
 @click.option("--option", "options", multiple=True, metavar="NAME", help="Set an option.")
-@click.option("--gfx", metavar="VERSION", help="The AMD generation of ACO dumps, such as 10.3.")
+@driver_option
+@click.option("--gfx", metavar="VERSION", help="The AMD generation, such as 10.3.")
 @click.option(
     "--mode", metavar="MODE", help="The shaders' float mode, such as ieee or ftz32+rtz16."
 )
@@ -57,6 +58,7 @@ def command(
     destination: str | None,
     passes: tuple[str, ...],
     options: tuple[str, ...],
+    driver: str | None,
     gfx: str | None,
     mode: str | None,
     mesa: str | None,
@@ -87,6 +89,7 @@ def command(
         rule_set,
         passes=passes,
         options=options,
+        driver=driver,
         gfx=gfx,
         mode=mode,
         mesa=mesa,
@@ -94,8 +97,8 @@ def command(
         check=check,
         why=why,
     )
-    driver = optimiser.driver
-    warn_of_mistakes(rule for rule in rule_set.rules if rule.pass_name in driver.passes)
+    engine = optimiser.driver
+    warn_of_mistakes(rule for rule in rule_set.rules if rule.pass_name in engine.passes)
 
     def report(text: str) -> None:
         click.echo(text, err=prints)
@@ -130,9 +133,9 @@ def command(
         report(f"total of {len(inputs) - len(failures)} files: {summary.counts(outcomes, verify)}")
     if stats:
         layers = dict.fromkeys(outcome.layer for outcome in outcomes)
-        report(summary.statistics(outcomes, [r for layer in layers for r in driver.labels(layer)]))
+        report(summary.statistics(outcomes, [r for layer in layers for r in engine.labels(layer)]))
     if why:
-        report(summary.near_misses(outcomes, driver.why))
+        report(summary.near_misses(outcomes, engine.why))
     if failures:
         unwritten = "; nothing was written" if folder or prints else ""
         click.echo(f"error: {len(failures)} of {len(inputs)} files failed{unwritten}", err=True)

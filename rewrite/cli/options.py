@@ -134,6 +134,12 @@ def echo(text: str, err: bool = False) -> None:
     click.echo(text, err=err, color=False if os.environ.get("NO_COLOR") else None)
 
 
+driver_option = click.option(
+    "--driver",
+    metavar="NAME",
+    help="Set the options that this Mesa driver sets: radv, for --gfx or else 10.3.",
+)
+
 _OPTIONS = (
     click.option(
         "--modes",
