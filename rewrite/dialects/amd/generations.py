@@ -14,13 +14,31 @@ class Generation(NamedTuple):
     vop3_literal: bool  # a literal can follow the 64-bit format
     sdwa: bool
     short_halves: bool  # a 32-bit format with a literal can read the high half of a register
+    dpp_vop3: bool  # DPP can follow the 64-bit formats
+    dpp_scalar_src1: bool  # with DPP, the second operand can be an SGPR or an inline constant
 
+
+_GFX9 = Generation(
+    "vega10",
+    constant_bus=1,
+    vop3_literal=False,
+    sdwa=True,
+    short_halves=False,
+    dpp_vop3=False,
+    dpp_scalar_src1=False,
+)
+_GFX10 = _GFX9._replace(chip="navi10", constant_bus=2, vop3_literal=True)
+_GFX11 = _GFX10._replace(chip="navi31", sdwa=False, short_halves=True, dpp_vop3=True)
+_GFX11_5 = _GFX11._replace(chip="strix1", dpp_scalar_src1=True)
 
 # By ten times the generation's number, in order.
 GENERATIONS = {
-    90: Generation("vega10", constant_bus=1, vop3_literal=False, sdwa=True, short_halves=False),
-    103: Generation("navi21", constant_bus=2, vop3_literal=True, sdwa=True, short_halves=False),
-    110: Generation("navi31", constant_bus=2, vop3_literal=True, sdwa=False, short_halves=True),
+    90: _GFX9,
+    101: _GFX10,
+    103: _GFX10._replace(chip="navi21"),
+    110: _GFX11,
+    115: _GFX11_5,
+    120: _GFX11_5._replace(chip="gfx1201"),
 }
 
 

@@ -23,7 +23,7 @@ def test_fusing_a_clamped_product_is_refuted():
         "  if contract and {plain}",
         "v_mul_f32(v_cvt_f32_f16(a) as m, b) => v_fma_mix_f32(a, b, -0.0@32)  if {plain}",
         "v_pk_add_f16(v_pk_mul_f16(a, b) as m, c) => v_pk_fma_f16(a, b, c)  if not m.clamp",
-        "v_mul_lo_u16[clamp](a, 2) => v_add_u16[clamp](a, a)",
+        "v_pk_mul_lo_u16[clamp](a, 0x20002) => v_pk_add_u16[clamp](a, a)",
     ],
 )
 def test_what_hardware_may_not_do_is_refuted(rule):
