@@ -146,13 +146,14 @@ class _Builder(Transformer[Token, Any]):
     def bound(self, size: s.Expr, unit: Token) -> s.Bound:
         return s.Bound(size, str(unit), _span(size, unit))
 
-    def definition(self, kind: Token, name: Token, params: Any, *rest: Any) -> s.Definition:
-        close, result, attributes, body, *clauses = rest
+    def definition(self, kind: Token, name: Token, part: Token | None, *rest: Any) -> s.Definition:
+        params, close, result, attributes, body, *clauses = rest
         *results, last = result if isinstance(result, tuple) else [result]
         span = _span(kind, close, last, attributes and attributes[-1], body, *clauses)
         listed = attributes[:-1] if attributes else ()
         doc = _comment_above(span.line)
-        head = (str(kind), str(name), params or (), "" if results else str(result or ""))
+        full_name = f"{name}.{part}" if part else str(name)  # Only built-in opcodes have a part.
+        head = (str(kind), full_name, params or (), "" if results else str(result or ""))
         return s.Definition(*head, listed, body, span, doc, tuple(results), tuple(clauses))
 
     def clause(self, keyword: Token, *rest: Any) -> s.Clause:

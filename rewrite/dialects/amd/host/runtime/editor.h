@@ -116,7 +116,7 @@ forward(Context& cx, Legaliser& legaliser, Instr* root, Source value)
    auto takes_it = [&](const Instr* user)
    {
       return absorb(user, root, value, node) &&
-             legaliser.is_legal(node, user->defs[0]->temp.regClass(), user->site.region);
+             legaliser.is_legal(node, user->defs[0]->temp.regClass(), user->site);
    };
    if (!cx.find_users(old) || !std::all_of(cx.users.begin(), cx.users.end(), takes_it))
       return make_copy(cx, root, value);

@@ -4,7 +4,7 @@
 inline bool
 is_canonical(Source source, Site site, unsigned depth = canonical_depth)
 {
-   source = resolved(source, site.region);
+   source = resolved(source, site);
    if (source.is_constant) {
       unsigned fraction = source.bits == 16 ? 10 : source.bits == 32 ? 23 : 52;
       uint64_t magnitude = rw_mask(source.value, source.bits - 1);
@@ -53,7 +53,7 @@ inline bool is_zero_when_inactive(const Node& node, Site site, unsigned depth);
 inline bool
 is_zero_when_inactive(Source source, Site site, unsigned depth)
 {
-   source = resolved(source, site.region);
+   source = resolved(source, site);
    if (source.is_constant)
       return source.value == 0;
    if (source.held_in->is_exec())

@@ -31,13 +31,13 @@ public:
        : cx(context), gfx(context.gfx), hardware(generations[context.generation])
    {}
 
-   bool is_legal(const Node& node, RegClass result, uint32_t region)
+   bool is_legal(const Node& node, RegClass result, Site site)
    {
-      return encode(node, result, region);
+      return encode(node, result, site);
    }
 
    /* The result is valid until the next call. */
-   const Encoded* encode(const Node& node, RegClass result, uint32_t region)
+   const Encoded* encode(const Node& node, RegClass result, Site site)
    {
       const OpInfo& info = node.info();
       if (gfx < info.since || gfx >= info.until || !fits_result(node, result))
@@ -48,7 +48,7 @@ public:
          if (source.bits > 1 && !source.is_constant && !may_be_copy(source))
             offer_register(info, i, source);
          else
-            offer_forms(info, i, source, result, region, longest_chain);
+            offer_forms(info, i, source, result, site, longest_chain);
          if (!counts[i])
             return nullptr;
       }
@@ -115,10 +115,10 @@ private:
 
    /* What is furthest through the copies comes first, because then they can go. */
    void offer_forms(const OpInfo& info, unsigned index, Source source, RegClass result,
-                    uint32_t region, unsigned depth)
+                    Site site, unsigned depth)
    {
-      if (Source deeper = source; depth && may_be_copy(deeper) && step_through(deeper, region))
-         offer_forms(info, index, deeper, result, region, depth - 1);
+      if (Source deeper = source; depth && may_be_copy(deeper) && step_through(deeper, site))
+         offer_forms(info, index, deeper, result, site, depth - 1);
 
       Reg* reg = source.reg();
       if (source.bits == 1) {

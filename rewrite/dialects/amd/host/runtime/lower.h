@@ -65,7 +65,7 @@ private:
          in->format == Format::VOP1 || in->format == Format::VOP2 || in->format == Format::VOPC;
       if (!is_short || node.count > 2 || (node.count == 2 && may_be_copy(node.sources[1])))
          return false;
-      Source source = node.sources[0], seen = resolved(source, instr->site.region);
+      Source source = node.sources[0], seen = resolved(source, instr->site);
       if (source.bits != 32 || source.modifiers || seen.modifiers)
          return false;
       if (seen.is_constant) {
@@ -108,7 +108,7 @@ private:
    {
       const Node& node = instr->node;
       const Encoded* encoded =
-         legaliser.encode(node, instr->defs[0]->temp.regClass(), instr->site.region);
+         legaliser.encode(node, instr->defs[0]->temp.regClass(), instr->site);
       if (!encoded) {
          if (instr->changed)
             abort(); /* Only legal nodes are ever put into the program. */
@@ -120,73 +120,12 @@ private:
          return nullptr;
 
       cx.changed = true;
-      Instruction* out =
-         create_instruction(encoded->opcode, encoded->format, node.count, instr->defs[1] ? 2 : 1);
-      define(instr, out);
       drop_reads(node);
       for (unsigned i = 0; i < node.count; i++) {
-         const Supply& supply = encoded->operands[i];
-         out->operands[i] = supply.operand;
-         if (supply.reg)
-            supply.reg->uses++;
+         if (Reg* reg = encoded->operands[i].reg)
+            reg->uses++;
       }
-      if (out->format != Format::PSEUDO && !node.info().has(is_scalar))
-         set_modifiers(node, *encoded, out->valu());
-      return out;
-   }
-
-   static void define(const Instr* instr, Instruction* out)
-   {
-      unsigned flags = instr->node.flags;
-      Definition& def = out->definitions[0] = Definition(instr->defs[0]->temp);
-      def.setNoContract(flags & no_contract);
-      def.setNoReassoc(flags & no_reassoc);
-      def.setSZPreserve(flags & preserve_sz);
-      def.setInfPreserve(flags & preserve_inf);
-      def.setNaNPreserve(flags & preserve_nan);
-      def.setNUW(flags & nuw);
-      def.setNoCSE(flags & no_cse);
-      if (const Reg* second = instr->defs[1]) {
-         out->definitions[1] = instr->node.info().has(is_scalar) ? Definition(second->temp, scc)
-                                                                 : Definition(second->temp);
-      }
-   }
-
-   static void set_modifiers(const Node& node, const Encoded& encoded, VALU_instruction& valu)
-   {
-      const OpInfo& info = node.info();
-      valu.clamp = bool(node.flags & clamp);
-      valu.omod = node.omod;
-      for (unsigned i = 0; i < node.count; i++) {
-         const Supply& supply = encoded.operands[i];
-         if (info.has(is_packed)) {
-            valu.opsel_lo[i] = picks_of(supply.swizzle) & 1;
-            valu.opsel_hi[i] = picks_of(supply.swizzle) >> 1;
-            valu.neg_lo[i] = negated_by(supply.packed_negation) & 1;
-            valu.neg_hi[i] = negated_by(supply.packed_negation) >> 1;
-            continue;
-         }
-         if (supply.neg)
-            valu.neg[i] = true;
-         if (supply.abs)
-            valu.abs[i] = true;
-         if (valu.isSDWA()) {
-            Op field = supply.half == Op::hi ? Op::uword1 : supply.field;
-            valu.sdwa().sel[i] = selection_or_all(field, supply.operand.bytes());
-         } else if (info.has(is_mixed)) {
-            valu.opsel_hi[i] = supply.half != Op::none;
-            valu.opsel_lo[i] = supply.half == Op::hi;
-         } else if (supply.half == Op::hi) {
-            valu.opsel[i] = true;
-         }
-      }
-      if (valu.isSDWA())
-         valu.sdwa().dst_sel = selection_or_all(node.destination, info.result == 16 ? 2 : 4);
-   }
-
-   static SubdwordSel selection_or_all(Op field, unsigned bytes)
-   {
-      return field == Op::none ? SubdwordSel(bytes, 0, false) : selection_of(field);
+      return assemble(instr, *encoded);
    }
 
    void rebuild(Block& block)

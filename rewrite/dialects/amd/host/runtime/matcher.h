@@ -94,7 +94,7 @@ public:
       asked_uses = true;
       Source source = value.source;
       for (unsigned steps = 0; source.reg() && source.reg()->uses == 1; steps++) {
-         if (steps == longest_chain || !step_through(source, site.region))
+         if (steps == longest_chain || !step_through(source, site))
             return true;
       }
       return false;
@@ -132,7 +132,7 @@ private:
 
    ATTRIBUTE_NOINLINE Value look_through(Source source) const
    {
-      return look_at(source, resolved(source, site.region));
+      return look_at(source, resolved(source, site));
    }
 
    ALWAYS_INLINE Value look_at(const Source& source, const Source& seen) const

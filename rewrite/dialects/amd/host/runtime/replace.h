@@ -11,7 +11,7 @@ fold(Folder folder, const Source* begin, const Source* end, Site site)
    if (!folder || end - begin > 8)
       return std::nullopt;
    for (uint64_t* value = values; begin != end; begin++) {
-      Source source = resolved(*begin, site.region);
+      Source source = resolved(*begin, site);
       if (!source.is_constant)
          return std::nullopt;
       *value++ = source.value;
@@ -81,7 +81,7 @@ public:
    /* Notes that the replacement reads a matched instruction, so that it and its operands stay. */
    void retain(Source source)
    {
-      const Reg* reg = resolved(source, root->site.region).reg();
+      const Reg* reg = resolved(source, root->site).reg();
       if (reg && has(matched, reg->producer) && !has(still_read, reg->producer)) {
          still_read.push_back(reg->producer);
          for (const Source& below : reg->producer->node)
@@ -110,7 +110,7 @@ public:
          auto first = std::find_if(node.begin(), node.end(), [](Source s) { return s.reg(); });
          rc = first == node.end() ? rc : first->reg()->temp.regClass();
       }
-      declined = declined || !legaliser.is_legal(node, rc, root->site.region);
+      declined = declined || !legaliser.is_legal(node, rc, root->site);
       if (declined)
          return constant(0, info.result);
       Instr* instr = cx.new_instr(root->site, root->slot);
@@ -126,7 +126,7 @@ public:
    ATTRIBUTE_NOINLINE bool replace(const Node& node)
    {
       if (declined || duplicates_work(&node) ||
-          !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->site.region) ||
+          !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->site) ||
           !keeps_inactive_lanes(&node, nullptr))
          return false;
       for (Instr* instr : made)
@@ -237,7 +237,7 @@ private:
    void note_reads(const Node& node)
    {
       for (const Source& source : node)
-         if (const Reg* reg = resolved(source, root->site.region).reg())
+         if (const Reg* reg = resolved(source, root->site).reg())
             retained.push_back(reg->producer);
    }
 

@@ -202,7 +202,7 @@ may_be_copy(Source source)
 
 /* Takes one step from a copy to what it copied, if that has the same value in this region. */
 inline bool
-step_through(Source& source, uint32_t region)
+step_through(Source& source, Site site)
 {
    if (!may_be_copy(source))
       return false;
@@ -238,7 +238,7 @@ step_through(Source& source, uint32_t region)
       return true;
    }
    /* Lanes leave a loop at different times, so an SGPR and a VGPR that were equal in it part. */
-   if (origin.held_in->is_scalar() != reg->is_scalar() && producer->site.region != region)
+   if (origin.held_in->is_scalar() != reg->is_scalar() && producer->site.region != site.region)
       return false;
    if (!origin.modifiers) {
       source.held_in = origin.held_in;
@@ -253,10 +253,10 @@ step_through(Source& source, uint32_t region)
 
 /* What rules see of an operand. */
 inline Source
-resolved(Source source, uint32_t region)
+resolved(Source source, Site site)
 {
    for (unsigned steps = 0; steps < longest_chain && may_be_copy(source); steps++) {
-      if (!step_through(source, region))
+      if (!step_through(source, site))
          break;
    }
    return source;
