@@ -24,7 +24,7 @@ def generations() -> list[str]:
     """An initialiser of `Generation` for each."""
     rows = []
     for gfx, (_, *hardware) in GENERATIONS.items():
-        level = gfx_name(gfx).upper().replace(".", "_")
+        level = gfx_name(gfx).upper().replace(".", "_").removesuffix("_1")
         has_mad = gfx in encodings()["v_mad_f32"].generations
         fields = (level, gfx, *map(int, (has_mad, *hardware)))
         rows.append(f"{{{', '.join(map(str, fields))}}}")

@@ -116,7 +116,7 @@ def test_damage_is_named(text, message):
         read(text)
 
 
-@pytest.mark.parametrize("gfx", [None, 80, 120])
+@pytest.mark.parametrize("gfx", [None, 80, 130])
 def test_the_generation_must_be_a_modelled_one(gfx):
     with pytest.raises(InputError, match=r"--gfx 10\.3"):
         read(shader(FUSABLE), gfx)

@@ -17,7 +17,7 @@ using namespace aco;
 
 namespace {
 
-const std::map<unsigned, amd_gfx_level> levels = {{80, GFX8},     {90, GFX9},   {100, GFX10},
+const std::map<unsigned, amd_gfx_level> levels = {{80, GFX8},     {90, GFX9},   {101, GFX10},
                                                   {103, GFX10_3}, {110, GFX11}, {115, GFX11_5},
                                                   {120, GFX12}};
 
