@@ -14,10 +14,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import radv_build
 from benchmarks.nir import corpus
-from benchmarks.radv_run import GPUS, Compiled, compile_shaders
 from mesa_build import drop_in
+from rewrite.radv import build as radv_build
+from rewrite.radv.run import GPUS, Compiled, compile_shaders
 
 ROUNDS = 4
 _TIMER = Path(__file__).with_name("nir_radv_timer.c")

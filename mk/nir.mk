@@ -2,7 +2,7 @@
 bench-nir: $(VENV)/.dev need-mesa
 	$(BIN)/python -m benchmarks.nir
 
-# Builds RADV on first use. docs/aco-cpp.md lists what that needs.
+# Builds RADV on first use. docs/dumps.md lists what that needs.
 bench-nir-radv: $(VENV)/.dev need-mesa
 	$(BIN)/python -m benchmarks.nir_radv
 

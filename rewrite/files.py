@@ -17,7 +17,8 @@ _SPIRV_MAGIC = b"\x03\x02\x23\x07"
 _ARCHIVE_MAGICS = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 SPIRV_HINT = (
     "`rewrite apply` reads the text that Mesa prints while it compiles a shader: "
-    "run the program with RADV_DEBUG=shaders,preoptir,nocache, and save its standard error"
+    "`rewrite dump` makes it from SPIR-V, "
+    "or run the program with RADV_DEBUG=shaders,preoptir,nocache, and save its standard error"
 )
 _DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 
