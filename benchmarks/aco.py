@@ -17,9 +17,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks import aco_patch, radv_build
-from benchmarks.radv_build import BuildError, Radv
-from benchmarks.radv_run import GPUS, compile_shaders
+from benchmarks import aco_patch
+from rewrite.radv import build as radv_build
+from rewrite.radv.build import BuildError, Radv
+from rewrite.radv.run import GPUS, compile_shaders
 
 HERE = Path(__file__).parent
 SIDES = {"a": "aco", "r": "ours"}

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from benchmarks.radv_build import BuildError
+from rewrite.radv.build import BuildError
 
 PASS = "rewrite_combines"
 

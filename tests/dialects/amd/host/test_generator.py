@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import aco_patch, radv_build
+from benchmarks import aco_patch
+from rewrite.radv import build as radv_build
 from tests.conftest import ROOT
 
 FUSE = (
@@ -81,15 +82,6 @@ def test_the_manuals_meson_lines(tmp_path):
     radv_build.run(["meson", "setup", "build"], cwd=tmp_path)
     radv_build.run(["ninja", "-C", "build", "aco_combine.cpp"], cwd=tmp_path)
     assert "bool combine(Program* program);" in (tmp_path / "build/aco_combine.cpp").read_text()
-
-
-def test_the_driver_build_names_what_is_missing(monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.delenv("RADV_DEPS", raising=False)
-    missing = radv_build.missing_prerequisites()
-    assert {"pkg-config", "glslangValidator 12.2 or later"} <= set(missing)
-    with pytest.raises(radv_build.BuildError, match="is not a checkout of Mesa"):
-        radv_build.build(tmp_path)
 
 
 @pytest.mark.mesa
