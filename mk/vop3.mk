@@ -1,4 +1,4 @@
 .PHONY: bench-vop3
 
 bench-vop3: $(VENV)/.ready
-	$(BIN)/python -m benchmarks.vop3 $(CORPUS)
+	$(BIN)/python -m benchmarks.vop3 $(CORPUS) $(ARGS)
