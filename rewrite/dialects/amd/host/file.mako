@@ -106,7 +106,7 @@ ${listed(["{}"] * 33)}
 % endfor
 };
 
-% for part in "model sources lift legal editor facts replace assemble lower matcher".split():
+% for part in "model sources lift legal editor facts replace assemble literals lower matcher".split():
 ${header(part)}
 % endfor
 % for definition in definitions:

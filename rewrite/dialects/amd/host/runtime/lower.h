@@ -2,13 +2,16 @@
 
 class Lowerer {
 public:
-   Lowerer(Context& context, Legaliser& legal) : cx(context), legaliser(legal) {}
+   Lowerer(Context& context, Legaliser& legal)
+       : cx(context), legaliser(legal), literals(context, legal)
+   {}
 
    /* It goes backwards, so that a copy is dropped once every reader's encoding has absorbed it. */
    void lower_program()
    {
       for (Instr* instr = cx.last; instr;) {
          Block& block = cx.program->blocks[instr->site.block];
+         literals.choose(instr);
          for (; instr && instr->site.block == block.index; instr = instr->prev)
             lower(instr);
          rebuild(block);
@@ -18,6 +21,7 @@ public:
 private:
    Context& cx;
    Legaliser& legaliser;
+   Literals literals;
    uint32_t exec_id = 0;
    std::vector<std::pair<aco_ptr<Instruction>*, Instruction*>> additions; /* last first */
 
@@ -125,6 +129,8 @@ private:
          if (Reg* reg = encoded->operands[i].reg)
             reg->uses++;
       }
+      /* ACO turns it into a real instruction as it sets the rounding mode. */
+      cx.program->needs_fp_mode_insertion |= node.op == Op::p_v_fma_mixlo_f16_rtz;
       return assemble(instr, *encoded);
    }
 
