@@ -118,9 +118,12 @@ private:
             abort(); /* Only legal nodes are ever put into the program. */
          return nullptr;
       }
-      if (!instr->changed &&
-          std::all_of(encoded->operands, encoded->operands + node.count,
-                      [&](const Supply& s) { return s.reg && instr->reads(s.reg); }))
+      auto is_still_read = [&](const Source& source)
+      {
+         return std::any_of(encoded->operands, encoded->operands + node.count,
+                            [&](const Supply& s) { return s.reg == source.reg(); });
+      };
+      if (!instr->changed && std::all_of(node.begin(), node.end(), is_still_read))
          return nullptr;
 
       cx.changed = true;
