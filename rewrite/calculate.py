@@ -28,6 +28,7 @@ from rewrite.lang.terms import Call, Literal, Op, Sizing, Term, poison_of
 from rewrite.lang.typer import Typer
 from rewrite.spec.effects import Effects
 from rewrite.spec.instances import Case, Instance
+from rewrite.spec.lanes import reads_another_lane
 from rewrite.spec.sides import USUAL, Side
 
 _POISON = "poison"
@@ -175,8 +176,8 @@ def _as_replacement(
         holds = side.effects.fact(term.op, term.args, operands)
         return [side.defined(holds)], None
     lanes = side.lanes(term)
-    if side.opaque:
-        raise NoMeaning(side.opaque[0])
+    if unknown := [*side.opaque, *(call.op for call in side.values if reads_another_lane(call))]:
+        raise NoMeaning(unknown[0])
     return lanes, side.effects
 
 

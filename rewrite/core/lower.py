@@ -50,10 +50,12 @@ Variables = Mapping[str, Lanes]
 class NoMeaning(Exception):
     """An opcode has no value that could be computed."""
 
-    def __init__(self, op: Op, why: str = "has no meaning") -> None:
+    def __init__(self, op: Op, why: str = "") -> None:
         if "opaque" in op.attributes:
             why = "is opaque: it has no value of its own"
-        super().__init__(f"`{op.name}` {why}")
+        elif "lane" in op.attributes:
+            why = why or "reads another lane, which is modelled only for a variable of a rule"
+        super().__init__(f"`{op.name}` {why or 'has no meaning'}")
         self.op = op
 
 

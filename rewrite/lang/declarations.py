@@ -5,7 +5,12 @@ from __future__ import annotations
 from rewrite.errors import did_you_mean, error
 from rewrite.lang import syntax as s
 from rewrite.lang.guards import LICENCES, RELAXATIONS
-from rewrite.lang.layer_declarations import OP_ATTRIBUTES, OWN_OP_ATTRIBUTES, check_flag_name
+from rewrite.lang.layer_declarations import (
+    ENCODING_ATTRIBUTES,
+    OP_ATTRIBUTES,
+    OWN_OP_ATTRIBUTES,
+    check_flag_name,
+)
 from rewrite.lang.layers import Layer, Modifier
 from rewrite.lang.rules import Scope
 
@@ -56,7 +61,7 @@ def _check_attribute(attribute: s.Attribute, scope: Scope, layer: Layer) -> None
     if layer.is_builtin:
         lowered = [each.lowers for each in scope.layers.values() if each.lowers]
         allowed = [*OP_ATTRIBUTES, "legacy", "reading", *modifiers, *lowered, "reversed", "helper"]
-        allowed.append("undefined")
+        allowed += ["undefined", *ENCODING_ATTRIBUTES * bool(layer.lowers)]
         home = next((op.layer for op in scope.ops.values() if op.modifiers), "")
         if name in modifiers and layer.name != home:
             message = f"only {home.upper()} opcodes have `{name}`"

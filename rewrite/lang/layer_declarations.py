@@ -13,6 +13,11 @@ from rewrite.lang.terms import ANY_SIZE
 
 TYPE = re.compile(r"(int|uint|float|bool)([1-9][0-9]{0,2})?(?:x([1-9][0-9]{0,2}))?")
 OP_ATTRIBUTES = ("commutative", "boolean", "convert", "internal", "opaque", "cost")
+# On a built-in layer of hardware instructions. Its dialect reads them.
+ENCODING_ATTRIBUTES = (
+    *("format", "since", "until", "opsel", "packed"),
+    *("scc", "carry", "one_scalar", "no_dpp"),
+)
 OWN_OP_ATTRIBUTES = (*OP_ATTRIBUTES, "modifier", "nonstrict", "freeze")
 _LAYER_ATTRIBUTES = ("poison", "undef", "float_modes")
 

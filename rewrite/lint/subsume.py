@@ -59,7 +59,7 @@ def identity(term: Term) -> Hashable:
     if isinstance(term, Swizzle):
         return identity(term.value), term.indices
     if isinstance(term, Call) and "modifier" in term.op.attributes:
-        return term.op, identity(term.args[0])
+        return term.op, *map(identity, term.args)
     return term.call if isinstance(term, Ref) else term
 
 

@@ -15,6 +15,7 @@ from rewrite.prove.verdict import Counterexample, Kind, Shown
 from rewrite.prove.witnesses import Witnesses
 from rewrite.solve.samples import Point
 from rewrite.spec.claim import Claim
+from rewrite.spec.lanes import INACTIVE, LANE, WAVE
 from rewrite.spec.sides import Side
 
 
@@ -130,6 +131,10 @@ def _notes(claim: Claim, nodes: Sequence[Node], point: Point) -> Iterator[str]:
             continue
         if name == GENERATION:
             yield f"on gfx{value / 10:g}"
+        elif name == LANE:
+            yield f"in lane {value % WAVE}"
+        elif name == INACTIVE and value:
+            yield f"if the other lanes of {value:#x} are inactive"
         elif name.startswith(READING) and value:
             yield f"if `{name.removeprefix(READING)}` is true of the hardware"
         elif name in flags and value:

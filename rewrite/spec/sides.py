@@ -15,6 +15,7 @@ from rewrite.spec.effects import Effects
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import PROMISES, RESULT, Flags
+from rewrite.spec.lanes import fetched, reads_another_lane
 from rewrite.spec.relaxations import only_given, producer
 from rewrite.spec.roundings import Roundings
 
@@ -94,7 +95,13 @@ class Side(Roundings):
                 lanes = [self._undefined_variable(term, i, v) for i, v in enumerate(lanes)]
         elif not (lanes := self.values.get(term, ())):
             operands = [self.lanes(arg) for arg in term.args]
-            lanes = self.values[term] = self._instruction(term, operands, sizing[term.size])
+            if reads_another_lane(term):
+                lanes = [fetched(self, self.instance, self.variables, term, operands[0][0])]
+                # What an instruction gives elsewhere is left open, so a difference may be unreal.
+                self.opaque += [term.op] * (not isinstance(term.args[0], Var))
+            else:
+                lanes = self._instruction(term, operands, sizing[term.size])
+            self.values[term] = lanes
         if not self.given:
             return lanes
         given = (self.given.get((term, lane)) for lane in range(len(lanes)))

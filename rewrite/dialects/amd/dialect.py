@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rewrite.core.dialect import Dialect, Withheld
 from rewrite.core.licences import PRESERVE
-from rewrite.dialects.amd.encoding import encodings
+from rewrite.dialects.amd.encoding import instruction_of
 from rewrite.dialects.amd.generations import GENERATIONS
 from rewrite.dialects.amd.obstacles import obstacles
 from rewrite.lang.rules import Form
@@ -35,8 +35,10 @@ class Vop3(Dialect):
         return obstacles(form, generations)
 
     def absent_from_dumps(self, form: Form) -> str:
-        foreign = {call.op.name for call in instructions(form.pattern)} - encodings().keys()
-        return f"`{min(foreign)}` is declared in a rule file, so no dump has it" if foreign else ""
+        foreign = [c.op.name for c in instructions(form.pattern) if not instruction_of(c.op)]
+        return (
+            f"`{min(foreign)}` is declared without a `format`, so no dump has it" if foreign else ""
+        )
 
 
 DIALECT = Vop3()

@@ -6,17 +6,45 @@ attributes. A generation is ten times its number.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
-from rewrite.core.table import builtins, named
+from rewrite.core.table import builtins, find, named
 from rewrite.dialects.amd.generations import GENERATIONS
+from rewrite.errors import error
 from rewrite.lang.terms import Op
 
 OMOD = next(each for each in named("v_add_f32").modifiers if each.name == "omod")
 NEVER = 255
 SHORT_FORMATS = frozenset({"vop1", "vop2", "vopc"})
-SCALAR_FORMATS = frozenset({"sop1", "sop2"})
+SCALAR_FORMATS = frozenset({"sop1", "sop2", "sopc"})
+# How many operands each can have.
+ALU_FORMATS = {
+    **{"vop1": (1,), "vop2": (2, 3), "vopc": (2,), "vop3": (1, 2, 3), "vop3p": (2, 3)},
+    **{"sop1": (1,), "sop2": (2, 3), "sopc": (2,)},
+}
+
+
+class Addressing(NamedTuple):
+    """The memory instructions whose address an opcode of `defs/memory.rw` gives."""
+
+    opcodes: str  # a regular expression
+    operands: dict[str, int]  # where they have its registers
+    offset_bits: str | int  # a field of `Generation`, or the same for all
+
+
+ADDRESSING = {
+    "buffer_address": Addressing(
+        r"buffer_(load|store|atomic)_\w+", {"vector": 1, "scalar": 2}, "buffer_offset_bits"
+    ),
+    "smem_address": Addressing(r"s_(buffer_)?load_dword(x\d+)?", {}, "smem_offset_bits"),
+    "lds_address": Addressing(r"ds_(read|write)_[biu]\d+(_d16)?", {"vector": 0}, 16),
+    "scratch_address": Addressing(
+        r"scratch_(load|store)_\w+", {"vector": 0, "scalar": 1}, "scratch_offset_bits"
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +79,101 @@ class Encoding:
     def is_scalar(self) -> bool:
         return self.format in SCALAR_FORMATS
 
+    @property
+    def is_address(self) -> bool:
+        return self.format not in ALU_FORMATS and self.format != "pseudo"
+
+    @property
+    def in_sgprs(self) -> bool:
+        """It reads no VGPR, and its result is an SGPR."""
+        return self.is_scalar or "uniform" in self.op.attributes
+
+    @property
+    def on_masks(self) -> bool:
+        """It is scalar logic on lane masks."""
+        return "wave32" in self.op.attributes
+
+    @property
+    def has_scc(self) -> bool:
+        """Its operands and results of one bit are SCC, and not lane masks."""
+        return self.is_scalar and not self.on_masks
+
+    def offset_limit(self, gfx: int) -> int:
+        """For an address: the first offset that does not fit."""
+        bits = ADDRESSING[self.op.name].offset_bits
+        return 1 << (bits if isinstance(bits, int) else int(getattr(GENERATIONS[gfx], bits)))
+
+    def has_dpp(self, gfx: int) -> bool:
+        sizes = {self.op.result.bits, *(source.bits for source in self.op.sources)}
+        if self.in_sgprs or "no_dpp" in self.op.attributes or 64 in sizes:
+            return False
+        if GENERATIONS[gfx].dpp_vop3:
+            return self.format in (*SHORT_FORMATS, "vop3") or self.mixed
+        # A lane mask or a carry would be pinned to VCC.
+        return self.format_in(gfx) in SHORT_FORMATS and 1 not in sizes and not self.second
+
     def flushes(self, index: int) -> bool:
         """Whether the operand is read as a float that the mode flushes."""
         is_float = self.packed == "float" or self.op.sources[index].base == "float"
-        return is_float and "unflushed" not in self.op.attributes
+        return is_float and self.op.is_builtin and "unflushed" not in self.op.attributes
 
 
 @cache
-def encodings() -> dict[str, Encoding]:
-    """Every opcode that is an instruction, by its own name."""
-    return {op.name: _encoding(op) for op in builtins().ops.values() if "format" in op.attributes}
+def encodings(declared: frozenset[Op] = frozenset()) -> dict[str, Encoding]:
+    """Every opcode that is an instruction, by name. A rule file's hide the built-in ones."""
+    ops = {
+        op.name: op for op in (*builtins().ops.values(), *sorted(declared, key=lambda o: o.name))
+    }
+    return {name: found for name, op in ops.items() if (found := encoding(op))}
 
 
+def declared_among(ops: Iterable[Op]) -> frozenset[Op]:
+    return frozenset(op for op in ops if not op.is_builtin)
+
+
+@cache
 def encoding(op: Op) -> Encoding | None:
-    """None for a modifier, or for an opcode that a rule file declared."""
-    found = encodings().get(op.name)
-    return found if found and found.op is op else None
+    """None for a modifier, a second result, or a rule file's opcode without a `format`."""
+    if "format" not in op.attributes:
+        return None
+    if not op.is_builtin:
+        _check_declared(op)
+    return _encoding(op)
+
+
+@cache
+def second_result(first: Encoding) -> Encoding | None:
+    """The same instruction as a rule sees it through its carry or SCC."""
+    op = find(f"{first.op.name}.{first.second}") if first.op.is_builtin else None
+    return replace(first, op=op) if op else None
+
+
+def instruction_of(op: Op) -> Encoding | None:
+    """The instruction that gives an opcode's value, as its first result or as its second."""
+    return encoding(named(op.instruction) if op.is_builtin else op)
+
+
+def _check_declared(op: Op) -> None:
+    attributes, format_ = op.attributes, op.attributes["format"]
+    if (hidden := find(op.name)) and not hidden.is_weak:
+        raise error(f"`{op.name}` already has an encoding", op.span, "remove this declaration")
+    if format_ not in ALU_FORMATS:
+        raise error(f"`{format_}` is not a format", op.span, f"they are {', '.join(ALU_FORMATS)}")
+    if len(op.sources) not in ALU_FORMATS[format_]:
+        raise error(f"no `{format_}` instruction has {len(op.sources)} operand(s)", op.span)
+    if any(each.bits not in (1, 16, 32, 64) or each.lanes for each in (*op.sources, op.result)):
+        hint = "declare each as `bool1`, or with 16, 32 or 64 bits, as in `uint32`"
+        raise error("an instruction's operands and result have one size each", op.span, hint)
+    if (op.result.bits == 1) != format_.endswith("c"):
+        raise error("the formats `vopc` and `sopc`, and no others, give `bool1`", op.span)
+    if "packed" in attributes and format_ != "vop3p":
+        raise error("only the format `vop3p` is `packed`", op.span)
+    if attributes.keys() & ({"carry"} if format_ in SCALAR_FORMATS else {"scc"}):
+        raise error("a scalar opcode may define `scc`, and a vector one `carry`", op.span)
+    for name in attributes.keys() & {"since", "until", "opsel"}:
+        if not (attributes[name].isdigit() and min(GENERATIONS) <= int(attributes[name]) < NEVER):
+            hint = f"it is ten times the number, as in `{name}=103` for gfx10.3"
+            raise error(f"`{name}` needs a generation", op.span, hint)
 
 
 def _encoding(op: Op) -> Encoding:
@@ -86,7 +193,8 @@ def _encoding(op: Op) -> Encoding:
         swapped=op.name if op.commutative else attributes.get("swap", ""),
         second=next((name for name in ("carry", "scc") if name in attributes), ""),
         signs=tuple(
-            source.base == "float" or packed == "float" or ("signs" in attributes and index < 2)
+            attributes["format"] not in SCALAR_FORMATS
+            and ("float" in (source.base, packed) or ("signs" in attributes and index < 2))
             for index, source in enumerate(op.sources)
         ),
         packed=packed,

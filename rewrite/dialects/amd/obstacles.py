@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from rewrite.dialects.amd.encoding import encoding
+from rewrite.dialects.amd.encoding import instruction_of
 from rewrite.dialects.amd.generations import gfx_name
 from rewrite.lang import guards as g
 from rewrite.lang.constraints import COMPARE
@@ -34,21 +34,16 @@ def only_folded(form: Form) -> list[Call]:
     return [
         c
         for c in _built(form)
-        if _varies(c, form) and not (encoding(c.op) or roles & {*c.op.attributes})
+        if _varies(c, form) and not (instruction_of(c.op) or roles & {*c.op.attributes})
     ]
 
 
-def _is_scalar_arithmetic(call: Call) -> bool:
-    found = encoding(call.op)
-    return found is not None and found.is_scalar and call.op.result.bits > 1
-
-
 def _unmatched(pattern: Call) -> Iterator[str]:
-    if _is_scalar_arithmetic(pattern):
-        yield f"`{pattern.op.name}` is scalar arithmetic, which is matched but never replaced"
     for call in (term for term in walk(pattern) if isinstance(term, Call) and term.op.is_builtin):
         if "destination" in call.op.attributes:
             yield f"`{call.op.name}` is only built, never matched"
+        if call is not pattern and _is_address(call):
+            yield f"`{call.op.name}` is read only by its memory instruction"
         inner = call.args[0] if call.args else None
         if isinstance(inner, Call) and (
             text := _MERGED_MODIFIERS.get((call.op.name, inner.op.name))
@@ -56,10 +51,16 @@ def _unmatched(pattern: Call) -> Iterator[str]:
             yield f"no operand is `{text}`, since input modifiers are merged"
 
 
+def _is_address(call: Call) -> bool:
+    found = instruction_of(call.op)
+    return found is not None and found.is_address
+
+
 def _unbuilt(form: Form) -> Iterator[str]:
+    old, new = form.pattern, form.replacement
+    if _is_address(old) and not (isinstance(new, Call) and new.op is old.op):
+        yield f"only another `{old.op.name}` can take the place of one"
     for call in _built(form):
-        if _is_scalar_arithmetic(call):
-            yield f"`{call.op.name}` is scalar arithmetic, which is matched but never built"
         if "destination" in call.op.attributes and call is not form.replacement:
             yield f"`{call.op.name}` can only be outermost in a replacement"
 
@@ -84,7 +85,7 @@ def _missing_generations(form: Form, generations: Sequence[int]) -> Iterator[str
     if not left:
         yield f"its `gfx` tests fail on {_listed(generations)}"
     for call in (*instructions(form.pattern), *_built(form)):
-        if left and (found := encoding(call.op)):
+        if left and (found := instruction_of(call.op)):
             admitted, left = left, [gfx for gfx in left if gfx in found.generations]
             if not left:
                 others = ", and the rest of the rule needs that" * (admitted != [*generations])

@@ -8,7 +8,14 @@ from rewrite.core.modes import Mode
 from rewrite.core.table import named
 from rewrite.dialects.amd.engine import facts
 from rewrite.dialects.amd.engine.legal import Legaliser
-from rewrite.dialects.amd.engine.model import Instruction, Node, Source, licences, node_of
+from rewrite.dialects.amd.engine.model import (
+    Instruction,
+    Node,
+    Source,
+    is_in_reach,
+    licences,
+    result_of,
+)
 from rewrite.dialects.amd.engine.reader import Listing
 from rewrite.dialects.amd.engine.replace import Built, Rewrite
 from rewrite.dialects.amd.engine.sources import constant, resolved, seen_through, unmodified
@@ -30,19 +37,24 @@ class AcoBackend:
         self._target = target
         self._mode = mode
         self._root = listing.instructions[0]
+        self._shared: Instruction | None = None
+        self.blockers: list[Instruction] = []
         self.rewrite: Rewrite | None = None
         self.vouched: list[tuple[Op, list[Source]]] = []
 
-    def visit(self, root: Instruction) -> str | None:
-        """Try the rules at a node. If one fires, `rewrite` and `vouched` say what happened."""
-        assert root.node
-        self._root, self.vouched = root, []
-        return self._run.matcher(
-            self, Source(root.definitions[0], root.node.encoding.op.result.bits)
-        )
+    def visit(self, result: Source, shared: Instruction | None = None) -> str | None:
+        """Try the rules at a node's result. If one fires, `rewrite` and `vouched` say how.
+
+        If none does, one would but for the other readers of each of `blockers`. With `shared`, only
+        such a rule fires.
+        """
+        assert result.temp and result.temp.producer
+        self._root, self._shared = result.temp.producer, shared
+        self.vouched, self.blockers = [], []
+        return self._run.matcher(self, result)
 
     def _seen(self, value: Source) -> Source:
-        value = resolved(value, self._root.site.region)
+        value = resolved(value, self._root.site)
         return constant(1, 1) if value.temp is self._listing.exec else value
 
     def _producer(self, value: Source) -> Instruction:
@@ -51,7 +63,7 @@ class AcoBackend:
         return temp.producer
 
     def _node(self, value: Source) -> Node:
-        node = self._producer(value).node
+        node = result_of(self._seen(value))
         assert node
         return node
 
@@ -61,16 +73,18 @@ class AcoBackend:
             return "const"
         if value.modifiers:
             return value.modifiers[-1]
-        node = node_of(value.temp)
-        if node is None or node.destination or node.encoding.op.result.bits != value.bits:
+        node = result_of(value)
+        if node is None or not is_in_reach(node, self._producer(value).site, self._root.site):
             return None
-        in_reach = self._producer(value).site.region == self._root.site.region
-        return node.encoding.op.name if in_reach else None
+        op = node.encoding.op
+        return op.name if self._run.ops.get(op.name, op) is op else None
 
     def operand(self, value: Source, index: int) -> Source:
         seen = self._seen(value)
         if not seen.modifiers:
             return self._node(seen).sources[index]
+        if index:
+            return constant(seen.value, 32)
         return unmodified(value if value.modifiers == seen.modifiers else seen)
 
     def bits(self, value: Source) -> int:
@@ -90,7 +104,7 @@ class AcoBackend:
         return self._node(value).omod
 
     def used_once(self, value: Source) -> bool:
-        forms = seen_through(value, self._root.site.region)
+        forms = seen_through(value, self._root.site)
         return all(form.temp and form.temp.used_once for form in forms)
 
     def fact(self, name: str, *values: Source) -> bool:
@@ -130,8 +144,12 @@ class AcoBackend:
         return Built(self._run.ops.get(opcode) or named(opcode), bits, operands, flags, omod)
 
     def replace(self, root: Source, new: Built | Source, matched: tuple[Source, ...]) -> bool:
-        nodes = {self._producer(value): self._node(value) for value in (root, *matched)}
-        self.rewrite = Rewrite(
-            self._listing, self._legaliser, self._mode, self._root, nodes, matched
+        producers = map(self._producer, (root, *matched))
+        nodes = {each: each.node for each in producers if each.node}
+        self.rewrite = rewrite = Rewrite(
+            self._listing, self._legaliser, self._mode, root, nodes, matched, self._shared
         )
-        return self.rewrite.apply(new)
+        if rewrite.apply(new):
+            return True
+        self.blockers += [rewrite.blocker] if rewrite.blocker else []
+        return False

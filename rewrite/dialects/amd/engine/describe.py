@@ -6,21 +6,25 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from rewrite.core.table import named
-from rewrite.dialects.amd.encoding import output_modifiers
+from rewrite.dialects.amd.encoding import output_modifiers, second_result
 from rewrite.dialects.amd.engine.model import Instruction, Node, Source, Temp, licences, node_of
 from rewrite.dialects.amd.engine.replace import Rewrite
 from rewrite.dialects.amd.engine.sources import HALVES, base_bits, resolved
 from rewrite.dialects.amd.limits import LONGEST_CHAIN
 from rewrite.lang.terms import Op
 from rewrite.optimise.flow import Flow
+from rewrite.spec.lanes import WAVE
 
 _SIZES = (8, 16, 32, 64)
 
 
 class _Values:
-    """Adds nodes and sources to a flow, given what stands for each temporary."""
+    """Adds nodes and sources to a flow, given what stands for each temporary.
 
-    def __init__(self, flow: Flow, of_temp: Callable[[Temp, int], int]) -> None:
+    A flow is one lane. It sees bit 0 of a mask, and a mask that is read whole has equal bits.
+    """
+
+    def __init__(self, flow: Flow, of_temp: Callable[[Temp], int]) -> None:
         self.flow = flow
         self.of_temp = of_temp
 
@@ -34,13 +38,25 @@ class _Values:
         if not temp.number:
             return self.flow.constant(1, 1)
         bits = base_bits(source)
-        value = self.of_temp(temp, 1 if bits == 1 else temp.bits)
-        if bits not in (1, temp.bits):
+        value = self.of_temp(temp)
+        if bits != self.flow.values[value].bits:
             value = self.apply("u2u", bits, value)
         for name in source.modifiers:
             bits = 16 if name in HALVES else bits
-            value = self.apply(name, bits, value)
+            is_dpp = name == "dpp"
+            value = self._in_lane(value, source.value) if is_dpp else self.apply(name, bits, value)
         return value
+
+    def _in_lane(self, value: int, control: int) -> int:
+        """As lane 0 reads it in a full wave, whose lanes differ in high bits of the fraction."""
+        zero = self.flow.constant(0, 32)
+        operands = self.flow.constant(control, 32), zero, self.flow.constant(0, WAVE)
+        lane = self.apply("dpp_source", 32, *operands)
+        there = self.apply(
+            "ixor", 32, value, self.apply("ishl", 32, lane, self.flow.constant(17, 32))
+        )
+        exists = self.apply("ult", 1, lane, self.flow.constant(WAVE, 32))
+        return self.apply("bcsel", 32, exists, there, zero)
 
     def node(self, node: Node, sources: Sequence[Source]) -> int:
         op = node.encoding.op
@@ -50,17 +66,26 @@ class _Values:
         )
         return self.apply(node.destination, 32, value) if node.destination else value
 
+    def held_in(self, temp: Temp, node: Node, sources: Sequence[Source]) -> int:
+        """The whole register that the node writes."""
+        value = self.node(node, sources)
+        if node.encoding.op.result.bits > 1:
+            return value
+        return self.apply("u2u" if node.encoding.has_scc else "i2i", temp.bits, value)
 
-def _input(flow: Flow, temp: Temp, bits: int) -> int:
-    return flow.input(f"{temp} as a lane mask" if bits == 1 else str(temp), bits)
+
+def _given(instruction: Instruction, node: Node) -> dict[Temp, Node]:
+    """What each result is, of those that have a meaning."""
+    given = {instruction.definitions[0]: node}
+    if second := second_result(node.encoding):
+        given |= dict.fromkeys(instruction.definitions[1:], Node(second, node.sources))
+    return given
 
 
 class ProgramDescription:
-    """An SGPR has two values here: its bits, and the one bit that a lane sees of it as a mask."""
-
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
-        self.known: dict[tuple[Temp, int], int] = {}
+        self.known: dict[Temp, int] = {}
         self.values = _Values(flow, self._of_temp)
 
     def add(self, instructions: Sequence[Instruction]) -> None:
@@ -73,15 +98,15 @@ class ProgramDescription:
         for number, instruction in enumerate(others, 1):
             for index, temp in enumerate(instruction.reads):
                 if temp.bits in _SIZES:
-                    label = f"register {index} that {instruction.opcode} #{number} reads"
-                    self.flow.observe(
-                        label, [self._of_temp(temp, 1 if temp.is_scalar else temp.bits)]
-                    )
+                    what = "the address" if temp.number < 0 else f"register {index}"
+                    label = f"{what} that {instruction.opcode} #{number} reads"
+                    self.flow.observe(label, [self._of_temp(temp)])
 
     def _add_node(self, instruction: Instruction, node: Node) -> None:
-        result = instruction.definitions[0]
-        self.known[result, node.encoding.op.result.bits] = self.values.node(node, node.sources)
-        if instruction.has_live_carry:
+        for temp, result in _given(instruction, node).items():
+            if temp.users:
+                self.known[temp] = self.values.held_in(temp, result, node.sources)
+        if instruction.has_live_carry and not second_result(node.encoding):
             for index, source in enumerate(node.sources):
                 label = (
                     f"operand {index} of the instruction that gives {instruction.definitions[1]}"
@@ -93,23 +118,15 @@ class ProgramDescription:
         source, first = instruction.copy
         value = self.values.source(source)
         for index, temp in enumerate(instruction.definitions, first):
+            self.known[temp] = value
             if temp.bits != source.bits:
                 shift = self.flow.constant(index * temp.bits, 32)
                 shifted = self.values.apply("ushr", source.bits, value, shift)
-                self.known[temp, temp.bits] = self.values.apply("u2u", temp.bits, shifted)
-                continue
-            self.known[temp, temp.bits] = value
-            if temp.is_scalar and source.temp:
-                self.known[temp, 1] = self._of_temp(source.temp, 1)
-            elif source.temp is None and source.value in (0, (1 << source.bits) - 1):
-                self.known[temp, 1] = self.flow.constant(source.value, 1)
+                self.known[temp] = self.values.apply("u2u", temp.bits, shifted)
 
-    def _of_temp(self, temp: Temp, bits: int) -> int:
-        if (temp, bits) in self.known:
-            return self.known[temp, bits]
-        if (temp, 1) in self.known and node_of(temp):
-            self.flow.observe(f"the mask {temp}", [self.known[temp, 1]], removable=True)
-        return _input(self.flow, temp, bits)
+    def _of_temp(self, temp: Temp) -> int:
+        known = self.known.get(temp)
+        return self.flow.input(str(temp), temp.bits) if known is None else known
 
 
 @dataclass
@@ -139,24 +156,30 @@ class AcoFiring:
         """The outermost part of the old and of the new side, each with the nodes below it."""
         rewrite = self.rewrite
         assert rewrite.new is not None
-        inner = {each.definitions[0]: node for each, node in rewrite.matched.items()}
-        inner |= {each.definitions[0]: each.node for each in rewrite.made if each.node}
-        return [(rewrite.matched[rewrite.root], inner), (rewrite.new, inner)]
+        nodes = rewrite.matched | {each: each.node for each in rewrite.made if each.node}
+        inner = {t: n for each, node in nodes.items() for t, n in _given(each, node).items()}
+        old = rewrite.result.temp
+        assert old
+        is_first = old is rewrite.root.definitions[0]
+        return [
+            (rewrite.matched[rewrite.root] if is_first else inner[old], inner),
+            (rewrite.new, inner),
+        ]
 
     def _seen(self, source: Source) -> Source:
-        return resolved(source, self.rewrite.root.site.region)
+        return resolved(source, self.rewrite.root.site)
 
     def _value(
         self, flow: Flow, top: Node | Source, inner: Mapping[Temp, Node], extracts: int = 0
     ) -> int:
-        def of_temp(temp: Temp, bits: int) -> int:
-            if temp in inner and inner[temp].encoding.op.result.bits == bits:
-                return self._value(flow, inner[temp], inner, extracts)
+        def of_temp(temp: Temp) -> int:
+            if node := inner.get(temp):
+                return values.held_in(temp, node, [*map(self._seen, node.sources)])
             # One side may see through an extract that the other reads whole.
             node = node_of(temp)
             if node and node.encoding.op.name == "p_extract" and extracts < LONGEST_CHAIN:
                 return self._value(flow, node, inner, extracts + 1)
-            return _input(flow, temp, bits)
+            return flow.input(str(temp), temp.bits)
 
         values = _Values(flow, of_temp)
         if isinstance(top, Source):
@@ -169,10 +192,13 @@ class AcoFiring:
             settings = ["clamp"] * top.clamp + [f"omod={top.omod}"] * (top.omod != 1.0)
             brackets = f"[{', '.join(settings)}]" if settings else ""
             operands = ", ".join(self._text(source, inner) for source in top.sources)
-            text = f"{top.encoding.op.name}{brackets}({operands})"
+            name, dot, result = top.encoding.op.name.partition(".")
+            text = f"{name}{brackets}({operands}){dot}{result}"
             return f"{top.destination}({text})" if top.destination else text
-        temp, _, modifiers, value, _ = self._seen(top)
+        temp, _, modifiers, value, *_ = self._seen(top)
         text = self._text(inner[temp], inner) if temp and temp in inner else str(temp or hex(value))
         for name in modifiers:
-            text = {"neg": f"-{text}", "abs": f"|{text}|"}.get(name, f"{name}({text})")
+            text = {"neg": f"-{text}", "abs": f"|{text}|", "dpp": f"dpp({text}, {value:#x})"}.get(
+                name, f"{name}({text})"
+            )
         return text

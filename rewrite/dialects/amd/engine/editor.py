@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from rewrite.dialects.amd.engine.legal import Legaliser
 from rewrite.dialects.amd.engine.model import Copy, Instruction, Node, Source, Temp, temps_of
 from rewrite.dialects.amd.engine.operands import copy_text
-from rewrite.dialects.amd.engine.sources import HALVES, substituted, unmodified
+from rewrite.dialects.amd.engine.sources import HALVES, base_bits, constant, substituted, unmodified
 from rewrite.dialects.amd.engine.syntax import TEMP
 
 
@@ -39,14 +39,21 @@ def _set_reads(instruction: Instruction, reads: tuple[Temp, ...]) -> None:
     remove_if_unused(producers)
 
 
-def forward(root: Instruction, new: Source, legaliser: Legaliser) -> bool:
-    """Have the root's users read `new`, or else make the root a copy. False if neither can be."""
-    old = root.definitions[0]
+def forward(result: Source, new: Source, legaliser: Legaliser) -> bool:
+    """Have a result's users read `new`, or else make its node a copy. False if neither can be."""
+    old = result.temp
+    assert old and old.producer
+    root = old.producer
+    if result.is_scc and new.temp is None:
+        return old is root.definitions[0] and _make_copy(root, constant(new.value, 32))
+    # SCC may also be read as a number, which must stay 0 or 1.
+    if result.is_scc != new.is_scc or (new.is_scc and not _is_written_as_scc(new)):
+        return False
     if new.temp and new.temp.number and new.temp.kind == old.kind and not new.modifiers:
         for user in list(old.users):
             _rename(user, old, new.temp)
         return True
-    if new.bits == 1:
+    if new.bits == 1 or (old.is_scalar and new.temp and not new.temp.is_scalar):
         return False
     changes = [(user, _absorbed(user, root, new, legaliser)) for user in old.users]
     if all(node for _, node in changes):
@@ -57,6 +64,15 @@ def forward(root: Instruction, new: Source, legaliser: Legaliser) -> bool:
     return _make_copy(root, new)
 
 
+def _is_written_as_scc(source: Source) -> bool:
+    producer = source.temp.producer if source.temp else None
+    if producer is None or producer.node is None:
+        return False
+    encoding = producer.node.encoding
+    is_first = source.temp is producer.definitions[0]
+    return encoding.format == "sopc" if is_first else encoding.second == "scc"
+
+
 def _rename(user: Instruction, old: Temp, new: Temp) -> None:
     def renamed(source: Source) -> Source:
         return source._replace(temp=new) if source.temp is old else source
@@ -65,10 +81,9 @@ def _rename(user: Instruction, old: Temp, new: Temp) -> None:
         user.node = user.node._replace(sources=tuple(map(renamed, user.node.sources)))
     if user.copy:
         user.copy = user.copy._replace(source=renamed(user.copy.source))
-    if user.text is not None:
-        user.text = TEMP.sub(
-            lambda found: str(new) if found[0] == str(old) else found[0], user.text
-        )
+    for each in user.definitions[0].users if user.is_address else [user]:
+        if each.text is not None:
+            each.text = TEMP.sub(lambda t: str(new) if t[0] == str(old) else t[0], each.text)
     _set_reads(user, tuple(new if temp is old else temp for temp in user.reads))
 
 
@@ -79,17 +94,21 @@ def _absorbed(
     old = root.definitions[0]
     if user.node is None or user.has_live_carry:
         return None
-    if new.temp and new.temp.is_scalar and user.site.region != root.site.region:
+    if new.temp and new.temp.is_scalar != old.is_scalar and user.site.loop != root.site.loop:
+        return None
+    if "dpp" in new.modifiers and user.site.region != root.site.region:
         return None
     sources = []
     for source in user.node.sources:
         if source.temp is old:
-            if source.bits > new.bits:
+            if base_bits(source) > new.bits and (source.bits > new.bits or old.is_scalar):
+                return None
+            if source.bits == 1 or "dpp" in source.modifiers:
                 return None
             source = substituted(source, new)
         sources.append(source)
     node = user.node._replace(sources=tuple(sources))
-    return node if legaliser.encode(node, user.definitions[0], user.site.region) else None
+    return node if legaliser.is_legal(node, user.definitions[0], user.site) else None
 
 
 def _make_copy(root: Instruction, new: Source) -> bool:
@@ -98,6 +117,8 @@ def _make_copy(root: Instruction, new: Source) -> bool:
         copy = Copy(unmodified(new), HALVES.index(new.modifiers[0]))
     source = copy.source
     if source.modifiers or (source.temp and source.temp.bits != source.bits):
+        return False
+    if root.definitions[0].bits != new.bits:  # Half of an SGPR.
         return False
     text = copy_text(root.definitions[0], copy)
     if text is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rewrite.core.modes import Mode
-from rewrite.dialects.amd.engine.model import Instruction, Source, Temp, node_of
+from rewrite.dialects.amd.engine.model import Instruction, Site, Source, Temp, node_of
 from rewrite.dialects.amd.engine.sources import constant, folded, resolved
 from rewrite.dialects.amd.facts import known_as
 from rewrite.dialects.amd.limits import CANONICAL_DEPTH
@@ -16,16 +16,16 @@ def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool
         return folded(asked, sources, 1, mode, frozenset()) == constant(1, 1)
     match known_as(asked):
         case "is_canonical":
-            return _is_canonical(sources[0], at.site.region, CANONICAL_DEPTH)
+            return _is_canonical(sources[0], at.site, CANONICAL_DEPTH)
         case "read_flushed":
             temp = sources[0].temp
             return temp is at.definitions[0] and _is_read_flushed(at.definitions[0])
     return False
 
 
-def _is_canonical(source: Source, region: int, depth: int) -> bool:
+def _is_canonical(source: Source, site: Site, depth: int) -> bool:
     """Whether it is no denormal that the mode would flush. Float results never are."""
-    source = resolved(source, region)
+    source = resolved(source, site)
     if source.temp is None:
         exponent = {16: 0x7C00, 32: 0xFF << 23, 64: 0x7FF << 52}[source.bits]
         return bool(source.value & exponent) or not source.value & ((1 << (source.bits - 1)) - 1)
@@ -36,8 +36,8 @@ def _is_canonical(source: Source, region: int, depth: int) -> bool:
     if op.result.bits != source.bits:
         return False
     if op.name == "v_cndmask_b32" and depth:
-        return all(_is_canonical(arm, region, depth - 1) for arm in node.sources[:2])
-    return op.result.base == "float"
+        return all(_is_canonical(arm, site, depth - 1) for arm in node.sources[:2])
+    return op.result.base == "float" and op.is_builtin
 
 
 def _is_read_flushed(temp: Temp) -> bool:

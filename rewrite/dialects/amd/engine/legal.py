@@ -6,19 +6,21 @@ copy read, or the copy itself. The first combination that some format takes is u
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
+from rewrite.dialects.amd import dpp
 from rewrite.dialects.amd.encoding import SHORT_FORMATS, Encoding, encodings
-from rewrite.dialects.amd.engine.lift import is_field
-from rewrite.dialects.amd.engine.model import Node, Source, Temp
+from rewrite.dialects.amd.engine.lift import is_field, result_kinds
+from rewrite.dialects.amd.engine.model import Node, Site, Source, Temp
 from rewrite.dialects.amd.engine.operands import OMODS, Modifiers, inline_text, operand_text, staged
 from rewrite.dialects.amd.engine.sources import FIELDS, modified, seen_through
 from rewrite.dialects.amd.generations import GENERATIONS
 
 _PLAIN = Modifiers()
+_LOW = Modifiers(half="lo")
 
 
 class Operand(NamedTuple):
@@ -28,6 +30,7 @@ class Operand(NamedTuple):
     modifiers: Modifiers = _PLAIN
     temp: Temp | None = None
     literal: int | None = None
+    control: int = 0  # of DPP
 
     @property
     def is_vgpr(self) -> bool:
@@ -47,25 +50,51 @@ class Encoded(NamedTuple):
 class Legaliser:
     gfx: int
     exec: Temp
+    opcodes: Mapping[str, Encoding] = field(default_factory=encodings)
 
-    def encode(self, node: Node, result: Temp, region: int) -> Encoded | None:
+    def is_legal(self, node: Node, result: Temp, site: Site) -> bool:
+        if node.encoding.is_address:
+            return self.address(node, site) is not None
+        return self.encode(node, result, site) is not None
+
+    def address(self, node: Node, site: Site) -> dict[str, Source] | None:
+        """By the names of its operands: each register or 0, and the offset."""
+        parts = {}
+        for role, source in zip(node.encoding.op.params, node.sources, strict=True):
+            forms = reversed(seen_through(source, site))
+            found = next((f for f in forms if self._fits_address(node.encoding, role, f)), None)
+            if found is None:
+                return None
+            parts[role] = found
+        registers = sum(part.temp is not None for part in parts.values())
+        return parts if registers == 1 or node.encoding.format in ("mubuf", "smem") else None
+
+    def _fits_address(self, encoding: Encoding, role: str, source: Source) -> bool:
+        if source.temp is None:
+            return source.value < (encoding.offset_limit(self.gfx) if role == "offset" else 1)
+        return not source.modifiers and source.temp.kind == {"vector": "v1", "scalar": "s1"}.get(
+            role
+        )
+
+    def encode(self, node: Node, result: Temp, site: Site) -> Encoded | None:
         encoding = node.encoding
         if self.gfx not in encoding.generations or not self._fits_result(node, result):
             return None
         choices = [
             [
                 operand
-                for form in reversed(seen_through(source, region))
+                for form in reversed(seen_through(source, site))
                 for operand in self._operands(encoding, index, form, result)
             ]
             for index, source in enumerate(node.sources)
         ]
         for operands in product(*choices):
-            if encoding.is_scalar:
-                name = encoding.op.attributes["wave32"] if result.kind == "s1" else encoding.op.name
-                return _spell(name, operands, [])
             if encoding.format == "pseudo":
                 return self._pseudo(node, operands)
+            if len({operand.literal for operand in operands} - {None}) > 1:
+                continue
+            if encoding.is_scalar:
+                return _scalar(encoding, operands, result)
             if self._fits_bus(encoding, operands) and (found := self._vector(node, operands)):
                 return found
         return None
@@ -78,22 +107,25 @@ class Legaliser:
             return False
         if node.destination and node.encoding.format_in(self.gfx) not in ("vop1", "vop2"):
             return False
-        if op.result.bits == 1:
-            return node.encoding.is_scalar or result.kind == self.exec.kind
-        if node.encoding.is_scalar:  # Scalar arithmetic is only matched.
-            return False
-        return not result.is_scalar and result.bits == op.result.bits
+        if op.result.bits == 1 and not node.encoding.is_scalar:
+            return result.kind == self.exec.kind
+        return result.kind in result_kinds(node.encoding)
 
     def _operands(
         self, encoding: Encoding, index: int, source: Source, result: Temp
     ) -> Iterator[Operand]:
         temp = source.temp
         if source.bits == 1:
-            kind = result.kind if encoding.is_scalar else self.exec.kind
-            if temp and temp.kind == kind:
-                yield Operand(str(temp), temp=temp)
-            elif temp is None and encoding.is_scalar:
+            kind = (
+                "s1" if encoding.has_scc else result.kind if encoding.on_masks else self.exec.kind
+            )
+            if temp and temp.kind == kind and source.is_scc == encoding.has_scc:
+                yield Operand(f"{temp}{':scc' * source.is_scc}", temp=temp)
+            elif temp is None and encoding.on_masks:
                 yield Operand(str(-source.value))
+        elif temp is None and index == 2 and "tied" in encoding.op.attributes:
+            if encoding.literal_form("addk", self.gfx):
+                yield Operand(f"{source.value:#x}", literal=source.value)
         elif temp is None:
             yield from _constants(encoding, index, source)
         elif (modifiers := staged(source)) and _takes(encoding, index, temp, modifiers):
@@ -101,7 +133,7 @@ class Legaliser:
                 modifiers = modifiers._replace(half=modifiers.half or "lo")
             elif modifiers.half == "lo":
                 modifiers = modifiers._replace(half="")
-            yield Operand(f"{source.hint}{temp}", modifiers, temp)
+            yield Operand(f"{source.hint}{temp}", modifiers, temp, control=source.value)
 
     @staticmethod
     def _pseudo(node: Node, operands: Sequence[Operand]) -> Encoded | None:
@@ -121,13 +153,14 @@ class Legaliser:
     def _fits_bus(self, encoding: Encoding, operands: Sequence[Operand]) -> bool:
         literals = {operand.literal for operand in operands} - {None}
         scalars = {operand.temp for operand in operands if operand.temp and not operand.is_vgpr}
-        load = len(literals) + len(scalars)
-        return len(literals) <= 1 and load <= encoding.scalar_limit(self.gfx)
+        return len(literals) + len(scalars) <= encoding.scalar_limit(self.gfx)
 
     def _vector(self, node: Node, operands: Sequence[Operand]) -> Encoded | None:
         encoding, gfx = node.encoding, self.gfx
         words = [text for text, factor in OMODS.items() if factor == node.omod]
         words += ["clamp"] * node.clamp
+        if any(operand.modifiers.dpp for operand in operands):
+            return self._dpp(node, operands, words)
         picks_high = any(operand.modifiers.half == "hi" for operand in operands)
         if (
             node.destination
@@ -154,7 +187,7 @@ class Legaliser:
                 return _spell(encoding.op.name, operands, [])
             if operands[0].is_vgpr and encoding.swapped:
                 a, b, *rest = operands
-                return _spell(encodings()[encoding.swapped].op.name, [b, a, *rest], [])
+                return _spell(encoding.swapped, [b, a, *rest], [])
         elif "addk" in encoding.op.attributes:
             has_half = any(operand.modifiers.half for operand in operands)
             if has_half and not GENERATIONS[self.gfx].short_halves:
@@ -166,6 +199,29 @@ class Legaliser:
                     if name and vgpr.is_vgpr and literal.literal is not None:
                         return _spell(name, [first, vgpr, literal], [])
         return None
+
+    def _dpp(self, node: Node, operands: Sequence[Operand], words: list[str]) -> Encoded | None:
+        encoding, hardware = node.encoding, GENERATIONS[self.gfx]
+        if not operands[0].modifiers.dpp:
+            swapped = self.opcodes.get(encoding.swapped)
+            if swapped is None:
+                return None
+            encoding, operands = swapped, [operands[1], operands[0], *operands[2:]]
+        first, *others = operands
+        if not (first.modifiers.dpp and encoding.has_dpp(self.gfx)) or node.destination:
+            return None
+        if not dpp.exists(first.control, self.gfx) or any(each.modifiers.dpp for each in others):
+            return None
+        for each in operands:
+            picks_high = each.modifiers.half == "hi" and not encoding.mixed
+            if each.literal is not None or each.modifiers.field or picks_high:
+                return None
+        if others and not others[0].is_vgpr and not hardware.dpp_scalar_src1:
+            return None
+        needs_vop3 = words or (first.control & dpp.DPP8 and any(each.has_sign for each in operands))
+        if needs_vop3 and not hardware.dpp_vop3:
+            return None
+        return _spell(encoding.name(self.gfx), operands, [*words, *dpp.words(first.control)])
 
     def _sdwa(self, node: Node, operands: Sequence[Operand], words: list[str]) -> Encoded | None:
         encoding = node.encoding
@@ -186,6 +242,15 @@ class Legaliser:
         return _spell(op.name, bare, words + fields)
 
 
+def _scalar(encoding: Encoding, operands: Sequence[Operand], result: Temp) -> Encoded:
+    attributes, name = encoding.op.attributes, encoding.op.name
+    if encoding.on_masks and result.kind == "s1":
+        name = attributes["wave32"]
+    elif "tied" in attributes and operands[2].temp is None:
+        name = attributes["addk"]
+    return _spell(name, operands, [])
+
+
 def _field(operand: Operand) -> str:
     if operand.modifiers.field:
         return operand.modifiers.field
@@ -196,6 +261,9 @@ def _field(operand: Operand) -> str:
 
 def _takes(encoding: Encoding, index: int, temp: Temp, modifiers: Modifiers) -> bool:
     """Whether some format of the opcode has these modifiers on this operand."""
+    if encoding.in_sgprs:
+        allowed = Modifiers(half="lo", abs="abs", neg="neg") if encoding.signs[index] else _LOW
+        return temp.is_scalar and {*modifiers} <= {*allowed}
     if modifiers.field and (modifiers.half == "hi" or sum(FIELDS[modifiers.field]) > temp.bits):
         return False
     if temp.bits < 32 and (modifiers.half == "hi" or modifiers.swizzle not in ("", "pk_xx")):
@@ -213,7 +281,7 @@ def _takes(encoding: Encoding, index: int, temp: Temp, modifiers: Modifiers) -> 
 def _constants(encoding: Encoding, index: int, source: Source) -> Iterator[Operand]:
     value, bits = source.value, source.bits
     is_float = encoding.op.sources[index].base == "float"
-    half = Modifiers(half="lo") if encoding.mixed and bits == 16 else _PLAIN
+    half = _LOW if encoding.mixed and bits == 16 else _PLAIN
     if encoding.packed:
         low = value & 0xFFFF
         if low == value >> 16 and (text := inline_text(low, 16, encoding.packed == "float")):

@@ -8,15 +8,16 @@ from dataclasses import dataclass
 from functools import cache
 
 from rewrite.core.licences import PRESERVE
+from rewrite.dialects.amd import dpp
 from rewrite.dialects.amd.encoding import Encoding, encodings
-from rewrite.dialects.amd.engine.model import Copy, Node, Source, Temp, flag_words
+from rewrite.dialects.amd.engine.model import Copy, Node, Source, Temp, flag_words, result_of
 from rewrite.dialects.amd.engine.operands import (
     OMODS,
     Modifiers,
     read_flags,
     read_operand,
 )
-from rewrite.dialects.amd.engine.sources import FIELDS, constant, modified, whole
+from rewrite.dialects.amd.engine.sources import FIELDS, constant, in_lane, modified, whole
 from rewrite.dialects.amd.limits import inline_floats
 from rewrite.lang.terms import Op
 
@@ -31,17 +32,24 @@ class _NotModelled(Exception):
 
 
 @cache
-def spellings() -> dict[str, tuple[Encoding, tuple[int, ...]]]:
+def spellings(declared: frozenset[Op]) -> dict[str, tuple[Encoding, tuple[int, ...]]]:
     """For each of ACO's names, the opcode and where each of its operands is printed."""
     table = {}
-    for name, encoding in encodings().items():
+    for name, encoding in encodings(declared).items():
         attributes = encoding.op.attributes
-        same = [name, attributes.get("addk"), attributes.get("wave32")]
-        for spelling in filter(None, [*same, f"{name}_e64" if encoding.e64 else None]):
+        same = [name, attributes.get("addk"), f"{name}_e64" if encoding.e64 else None]
+        for spelling in filter(None, () if encoding.is_address else same):
             table[spelling] = encoding, tuple(range(len(encoding.op.sources)))
         if "mulk" in attributes:
             table[attributes["mulk"]] = encoding, (0, 2, 1)
     return table
+
+
+@cache
+def _mask_opcodes(declared: frozenset[Op]) -> dict[str, Encoding]:
+    """By the names that they have in a wave of 32, where those also stand for numbers."""
+    known = encodings(declared).values()
+    return {each.op.attributes["wave32"]: each for each in known if each.on_masks}
 
 
 def is_field(index: Source, width: Source) -> bool:
@@ -56,6 +64,7 @@ class Lifter:
     exec: Temp
     implied: frozenset[str] = frozenset()  # flags that the lines do not show
     is_before_26: bool = False
+    declared: frozenset[Op] = frozenset()
 
     def copy(self, opcode: str, definitions: tuple[Temp, ...], rest: str) -> Copy | None:
         if opcode not in (*_WHOLE_COPIES, "p_split_vector", "p_extract_vector"):
@@ -90,7 +99,7 @@ class Lifter:
         self, opcode: str, definitions: tuple[Temp, ...], flags: str, rest: str
     ) -> Node | None:
         known = read_flags(flags)
-        if opcode not in spellings() or known is None:
+        if opcode not in spellings(self.declared) or known is None:
             return None
         try:
             node = self._node(opcode, definitions, rest)
@@ -109,17 +118,19 @@ class Lifter:
         return flags | {"no-reassoc"} if self.is_before_26 and flags & _PRESERVE else flags
 
     def _node(self, opcode: str, definitions: tuple[Temp, ...], rest: str) -> Node:
-        encoding, order = spellings()[opcode]
-        op, result = encoding.op, definitions[0]
+        encoding, order = spellings(self.declared)[opcode]
         *texts, last = re.split(r",\s+", rest.strip())
         last, *words = last.split() or [""]
         texts.append(last)
+        if opcode in _mask_opcodes(self.declared) and any(map(self._is_mask_of_32, texts)):
+            encoding = _mask_opcodes(self.declared)[opcode]
+        op, result = encoding.op, definitions[0]
         _require(len(texts) == len(order) and len(definitions) == 1 + bool(encoding.second))
-        if op.result.bits == 1:
-            _require(result.kind in ("s1", "s2"))
-        else:
-            _require(result.bits == op.result.bits and result.is_scalar == encoding.is_scalar)
+        _require(result.kind in result_kinds(encoding))
 
+        control = dpp.read(words)
+        if control is not None:
+            words = words[: -len(dpp.words(control))]
         fields = {found[1]: found[2] for word in words if (found := _SELECTION.fullmatch(word))}
         omod = next((OMODS[word] for word in words if word in OMODS), 1.0)
         clamp = "clamp" in words
@@ -132,6 +143,12 @@ class Lifter:
             self._operand(encoding, index, texts[place], fields.get(f"src{index}", "dword"))
             for index, place in enumerate(order)
         )
+        if control is not None:
+            first = sources[0]
+            moved = in_lane(Source(first.temp, 32), control)
+            if moved is None or order != tuple(sorted(order)):
+                raise _NotModelled
+            sources = (modified(moved, first.modifiers), *sources[1:])
         if encoding.format == "pseudo":
             _require(not any(source.modifiers for source in sources))
             _require(op.name == "p_create_vector" or is_field(sources[1], sources[2]))
@@ -139,6 +156,11 @@ class Lifter:
             _require(op.name != "p_extract" or sources[3].temp is None)
         destination = _destination(fields.get("dst", "dword"), result)
         return Node(encoding, sources, clamp=clamp, omod=omod, destination=destination)
+
+    def _is_mask_of_32(self, text: str) -> bool:
+        if self.exec.kind != "s1" or not re.fullmatch(r"%\d{1,9}", text):
+            return text == "%0:exec_lo"
+        return result_of(Source(self.temps.get(int(text[1:])), 1)) is not None
 
     @staticmethod
     def _are_halves(sources: tuple[Source, ...]) -> bool:
@@ -154,16 +176,17 @@ class Lifter:
         is_half = encoding.packed == "float" or (bits == 16 and wanted.base == "float")
         _require(field == "dword" or field in FIELDS)
         _require(bits != 64 or wanted.base != "float" or "0x" not in text)
+        is_scc = bits == 1 and encoding.has_scc
         source = self._source(
-            text,
+            text.removesuffix(":scc") if is_scc else text,
             bits,
             16 if is_half else max(bits, 32),
             "" if field == "dword" else field,
             bool(encoding.packed),
         )
-        _require(source.temp is not self.exec or bits == 1)
+        _require(source.temp is not self.exec or (bits == 1 and not is_scc))
         _require(encoding.signs[index] or not {"neg", "abs"} & set(source.modifiers))
-        return source
+        return source._replace(is_scc=True) if is_scc and source.temp else source
 
     def _source(self, text: str, bits: int, float_bits: int, field: str, packed: bool) -> Source:
         found = read_operand(text, packed)
@@ -199,6 +222,16 @@ class Lifter:
         else:
             _require(not register and temp.bits in ((64,) if bits == 64 else (8, 16, 32)))
         return temp
+
+
+def result_kinds(encoding: Encoding) -> tuple[str, ...]:
+    """The register classes that its first result can have."""
+    bits = encoding.op.result.bits
+    if bits == 1:
+        return ("s1",) if encoding.has_scc else ("s1", "s2")
+    if encoding.in_sgprs:
+        return ("s2" if bits == 64 else "s1",)
+    return ({16: "v2b", 32: "v1", 64: "v2"}[bits],)
 
 
 def _constant_value(core: str, bits: int, float_bits: int) -> int:

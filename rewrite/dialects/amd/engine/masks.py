@@ -4,23 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rewrite.dialects.amd.engine.model import Instruction, Node, Source, node_of
+from rewrite.dialects.amd.engine.model import Instruction, Node, Site, Source, Temp, result_of
 from rewrite.dialects.amd.engine.sources import resolved
 from rewrite.dialects.amd.limits import MASK_DEPTH
 
 
-def may_replace(root: Instruction, new: Node | Source, involved: Sequence[Node]) -> bool:
-    """Whether no reader of the root's mask can tell it from `new`.
+def may_replace(result: Temp, new: Node | Source, involved: Sequence[Node]) -> bool:
+    """Whether no reader of a mask can tell it from `new`.
 
     `involved` holds the matched and the new nodes.
     """
-    assert root.node
-    result = root.definitions[0]
-    if isinstance(new, Source) and any(_reads_as_number(user, root) for user in result.users):
-        return False
+    root = result.producer
+    assert root and root.node
     if all(node.encoding.is_scalar and not _reads_exec(node) for node in involved):
         return True  # The proof holds for every bit.
-    if all(_ignores_inactive(user, root) for user in result.users):
+    if all(_ignores_inactive(user, result, root.site) for user in result.users):
         return True
     zeros = _Zeros(root)
     is_zero = (
@@ -28,21 +26,17 @@ def may_replace(root: Instruction, new: Node | Source, involved: Sequence[Node])
         if isinstance(new, Node)
         else zeros.in_source(new, MASK_DEPTH)
     )
-    return is_zero and zeros.in_node(root.node, MASK_DEPTH)
+    return is_zero and zeros.in_source(Source(result, 1), MASK_DEPTH + 1)
 
 
 def _reads_exec(node: Node) -> bool:
     return any(source.temp and not source.temp.number for source in node.sources)
 
 
-def _reads_as_number(user: Instruction, root: Instruction) -> bool:
-    sources = user.node.sources if user.node else (user.copy.source,) if user.copy else ()
-    return any(source.temp is root.definitions[0] and source.bits != 1 for source in sources)
-
-
-def _ignores_inactive(user: Instruction, root: Instruction) -> bool:
-    is_vector = user.node is not None and not user.node.encoding.is_scalar
-    return is_vector and user.site.region == root.site.region and not _reads_as_number(user, root)
+def _ignores_inactive(user: Instruction, mask: Temp, site: Site) -> bool:
+    if user.node is None or user.node.encoding.is_scalar or user.site.region != site.region:
+        return False
+    return all(source.bits == 1 for source in user.node.sources if source.temp is mask)
 
 
 class _Zeros:
@@ -52,13 +46,13 @@ class _Zeros:
         self.site = at.site
 
     def in_source(self, source: Source, depth: int) -> bool:
-        source = resolved(source, self.site.region)
+        source = resolved(source, self.site)
         temp = source.temp
         if temp is None:
             return source.value == 0
         if temp.producer is None:
             return True
-        node = node_of(temp)
+        node = result_of(source)
         here = temp.producer.site.region == self.site.region
         return here and depth > 0 and node is not None and self.in_node(node, depth - 1)
 
@@ -72,4 +66,4 @@ class _Zeros:
             case "s_andn2_b64":
                 return next(zeros)
             case _:
-                return node.encoding.format == "vopc"
+                return not node.encoding.is_scalar  # A compare or a carry.

@@ -2,7 +2,7 @@
 
 An instruction is one of three things. A *node* has an opcode that rules know. A *copy* moves a
 register or a part of one, and rules look through it. Anything else is only text, with the
-temporaries that it defines and reads.
+temporaries that it defines and reads. A memory instruction's address is a node in front of it.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rewrite.core import licences as table
-from rewrite.dialects.amd.encoding import Encoding
+from rewrite.dialects.amd.encoding import Encoding, second_result
 
 _FLAG_BITS = {
     "Sz": table.PRESERVE_SZ,
@@ -26,7 +26,7 @@ _FLAG_BITS = {
 
 @dataclass(eq=False, slots=True)
 class Temp:
-    """An SSA value. Number 0 is `exec`."""
+    """An SSA value. Number 0 is `exec`, and an address has a negative one."""
 
     number: int
     kind: str  # the register class: s1, v2, v2b, lv1
@@ -56,10 +56,11 @@ class Source(NamedTuple):
     """An operand: a temporary with modifiers, or a constant with none."""
 
     temp: Temp | None
-    bits: int  # as it is read, after the modifiers; 1 for a lane mask
+    bits: int  # as it is read, after the modifiers; 1 for a lane mask or SCC
     modifiers: tuple[str, ...] = ()  # opcodes, innermost first
-    value: int = 0
+    value: int = 0  # or the control of `dpp`
     hint: str = ""  # `(is16bit)` or `(is24bit)`, which later passes of ACO use
+    is_scc: bool = False  # Its one bit is the same for all lanes.
 
 
 class Node(NamedTuple):
@@ -81,10 +82,11 @@ class Copy(NamedTuple):
 
 
 class Site(NamedTuple):
-    """Where an instruction is. A region is a stretch of one block under one exec mask."""
+    """Where an instruction is."""
 
     line: int
-    region: int
+    region: int  # a stretch of one block under one exec mask
+    loop: int = 0  # the innermost one around it
 
 
 @dataclass(eq=False, slots=True)
@@ -97,10 +99,15 @@ class Instruction:
     node: Node | None = None
     copy: Copy | None = None
     dead: bool = False
+    address: Instruction | None = None  # of a memory instruction
 
     @property
     def is_modelled(self) -> bool:
         return self.node is not None or self.copy is not None
+
+    @property
+    def is_address(self) -> bool:
+        return self.node is not None and self.node.encoding.is_address
 
     @property
     def is_unused(self) -> bool:
@@ -125,6 +132,40 @@ def node_of(temp: Temp | None) -> Node | None:
     """The node whose first definition this is."""
     producer = temp.producer if temp else None
     return producer.node if producer and producer.definitions[0] is temp else None
+
+
+def result_of(source: Source) -> Node | None:
+    """The node that gives the source's register, if that is read as what it is."""
+    producer = source.temp.producer if source.temp else None
+    node = producer.node if producer else None
+    if producer and node and producer.definitions[0] is not source.temp:
+        second = second_result(node.encoding)
+        node = Node(second, node.sources) if second else None
+    if node is None or node.destination or node.encoding.op.result.bits != source.bits:
+        return None
+    return node if source.bits > 1 or node.encoding.has_scc == source.is_scc else None
+
+
+def results(instruction: Instruction) -> list[Source]:
+    """A node's first result, and its second if that is read and has a meaning."""
+    assert instruction.node
+    encoding = instruction.node.encoding
+    first, bits = instruction.definitions[0], encoding.op.result.bits
+    found = [Source(first, bits, is_scc=bits == 1 and encoding.has_scc)]
+    if instruction.has_live_carry and second_result(encoding):
+        found.append(Source(instruction.definitions[1], 1, is_scc=encoding.has_scc))
+    return found
+
+
+def is_in_reach(node: Node, at: Site, root: Site) -> bool:
+    """Whether the node would give the root's active lanes the same there as where it is.
+
+    Lanes leave a loop at different times, masks and DPP depend on exec, and SCC is costly to keep.
+    """
+    if at.region == root.region:
+        return True
+    is_tied = (s.is_scc or "dpp" in s.modifiers for s in node.sources)
+    return at.loop == root.loop and node.encoding.op.result.bits > 1 and not any(is_tied)
 
 
 def flag_bits(node: Node) -> int:

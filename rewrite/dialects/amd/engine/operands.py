@@ -49,6 +49,7 @@ def definition_text(temp: Temp, flags: frozenset[str] = frozenset()) -> str:
 class Modifiers(NamedTuple):
     """A chain of modifiers in the order in which hardware applies them."""
 
+    dpp: str = ""
     field: str = ""
     half: str = ""
     swizzle: str = ""
@@ -57,7 +58,7 @@ class Modifiers(NamedTuple):
     neg: str = ""
 
 
-_STAGES = (FIELDS, HALVES, SWIZZLES, PACKED_NEGATIONS, ("abs",), ("neg",))
+_STAGES = (("dpp",), FIELDS, HALVES, SWIZZLES, PACKED_NEGATIONS, ("abs",), ("neg",))
 _NEGATION_SUFFIXES = {"neg_lo": "*[-1,1]", "neg_hi": "*[1,-1]"}
 
 
@@ -69,7 +70,7 @@ def staged(source: Source) -> Modifiers | None:
 
 
 def operand_text(core: str, modifiers: Modifiers) -> str:
-    """A register or constant with everything but its SDWA field, which follows the operands."""
+    """A register or constant with everything but DPP and SDWA, which follow the operands."""
     text = f"{modifiers.half}({core})" if modifiers.half else core
     if modifiers.abs:
         text = f"|{text}|"

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 from typing import Self
 
 from rewrite.core.modes import Mode
-from rewrite.dialects.amd.encoding import output_modifiers
+from rewrite.dialects.amd.encoding import declared_among, encodings
 from rewrite.dialects.amd.engine import reader, syntax, writer
-from rewrite.dialects.amd.engine.backend import AcoBackend
-from rewrite.dialects.amd.engine.describe import AcoFiring, ProgramDescription
-from rewrite.dialects.amd.engine.editor import forward, remove_if_unused
+from rewrite.dialects.amd.engine.describe import ProgramDescription
 from rewrite.dialects.amd.engine.legal import Legaliser
-from rewrite.dialects.amd.engine.model import Instruction, Source
-from rewrite.dialects.amd.engine.sources import folded, resolved
+from rewrite.dialects.amd.engine.model import Source
+from rewrite.dialects.amd.engine.sweep import Sweep
 from rewrite.dialects.amd.generations import GENERATIONS, gfx_name
 from rewrite.errors import Span, error
 from rewrite.optimise.flow import Flow
@@ -42,8 +40,11 @@ class AcoProgram(Shader):
         self.listing = listing
         self.target = target
         self.mode = RADV_MODE if target.mode is None else target.mode
-        self.legaliser = Legaliser(gfx, listing.exec)
+        self.legaliser = Legaliser(
+            gfx, listing.exec, encodings(declared_among(target.ops.values()))
+        )
         self.caveats = listing.caveats
+        self._run: Run | None = None
 
     @staticmethod
     def starts(lines: Sequence[str], index: int) -> bool:
@@ -84,44 +85,7 @@ class AcoProgram(Shader):
         return instruction.site.line, text.strip()
 
     def sweep(self, run: Run) -> bool:
-        """Visit every node in program order. A rewrite's new instructions come next."""
-        backend = AcoBackend(self.listing, self.legaliser, run, self.target, self.mode)
-        remove_if_unused(self.listing.instructions)
-        waiting = self.listing.instructions[::-1]
-        visited = []
-        changed = False
-        while waiting:
-            instruction = waiting.pop()
-            if instruction.dead:
-                continue
-            is_root = _is_root(instruction)
-            if is_root and self._fold(instruction):
-                changed = True
-            elif is_root and (label := backend.visit(instruction)) is not None:
-                assert backend.rewrite
-                run.fired(label, AcoFiring(backend.rewrite, backend.vouched))
-                waiting += [instruction, *reversed(backend.rewrite.made)]
-                changed = True
-                continue
-            visited.append(instruction)
-        self.listing.instructions = [each for each in visited if not each.dead]
-        return changed
-
-    def _fold(self, instruction: Instruction) -> bool:
-        """Replace a node of constants by its value."""
-        node = instruction.node
-        assert node
-        op = node.encoding.op
-        if op.result.bits == 1 or node.destination or instruction.has_live_carry:
-            return False
-        sources = [resolved(source, instruction.site.region) for source in node.sources]
-        value = folded(
-            op, sources, op.result.bits, self.mode, output_modifiers(node.clamp, node.omod)
-        )
-        return value is not None and forward(instruction, value, self.legaliser)
-
-
-def _is_root(instruction: Instruction) -> bool:
-    """Scalar arithmetic can be a part of a pattern, but is never replaced."""
-    encoding = instruction.node.encoding if instruction.node else None
-    return encoding is not None and (not encoding.is_scalar or encoding.op.result.bits == 1)
+        sweep = Sweep(self.listing, self.legaliser, run, self.target, self.mode)
+        starts_pass, self._run = run is not self._run, run
+        changed = starts_pass and sweep.addresses()
+        return sweep.nodes() or changed

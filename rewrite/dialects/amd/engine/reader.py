@@ -6,9 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rewrite.dialects.amd.engine import inputs
-from rewrite.dialects.amd.engine.lift import Lifter
-from rewrite.dialects.amd.engine.model import Instruction, Site, Temp, temps_of
+from rewrite.dialects.amd.encoding import declared_among
+from rewrite.dialects.amd.engine import inputs, memory
+from rewrite.dialects.amd.engine.lift import Lifter, result_kinds
+from rewrite.dialects.amd.engine.model import Instruction, Node, Site, Temp, temps_of
 from rewrite.dialects.amd.engine.operands import PRESERVE_FLAGS
 from rewrite.dialects.amd.engine.syntax import (
     BLOCK,
@@ -71,6 +72,7 @@ class _Reader:
         self.temps: dict[int, Temp] = {}
         self.phis: list[tuple[Instruction, str]] = []
         self.region = 1  # An excerpt's inputs come from region 0.
+        self.loops = [0]  # those that are open, each with a number of its own
 
     def read(self, start: int, target: Target) -> tuple[Listing, int]:
         lines, span = self.lines, Span(self.file, start + 1)
@@ -89,17 +91,20 @@ class _Reader:
         implied, caveats = _implied_flags(stage, span, target)
         is_before_26 = target.mesa < (26, 0) if target.mesa else bool(stage) and "(" not in stage
         exec_mask = Temp(0, self._lane_mask_kind(lines[body:end]))
-        lifter = Lifter(self.temps, exec_mask, implied, is_before_26)
+        lifter = Lifter(
+            self.temps, exec_mask, implied, is_before_26, declared_among(target.ops.values())
+        )
         implied |= {"no-reassoc"} if is_before_26 else set()
         code = range(body, end)
         if is_excerpt:
             stated = [index for index in code if excerpts.LIVENESS.match(lines[index])]
             code_only = sorted(set(code).difference(stated))
-            instructions = [self._live_in(stated, code_only, exec_mask.kind)]
+            instructions = [self._live_in(stated, code_only, lifter)]
             instructions += [self._instruction(index, lifter) for index in code_only]
         else:
             instructions = [self._text(index) for index in range(start, body)]
             instructions += [self._instruction(index, lifter) for index in code]
+        instructions = [each for one in instructions for each in (one.address, one) if each]
         for phi, rest in self.phis:
             phi.reads = self._reads(phi, rest)
         if is_excerpt:
@@ -137,8 +142,9 @@ class _Reader:
         hint = "without its header, a part of a shader is read as an excerpt"
         raise self._error("the shader is truncated: it stops before `s_endpgm`", last, hint)
 
-    def _live_in(self, stated: list[int], code: list[int], mask_kind: str) -> Instruction:
-        kinds = inputs.infer((self.lines[index] for index in code), mask_kind)
+    def _live_in(self, stated: list[int], code: list[int], lifter: Lifter) -> Instruction:
+        lines = (self.lines[index] for index in code)
+        kinds = inputs.infer(lines, lifter.exec.kind, lifter.declared)
         for index in stated:
             kinds |= {int(n): kind for kind, _, n, _ in DEFINITION.findall(self.lines[index])}
         kinds.pop(0, None)
@@ -159,7 +165,7 @@ class _Reader:
             elif not lists and each.definitions[0] not in read:
                 live.append(each.definitions[0])
         text = f"// {excerpts.LIVE_OUT} {', '.join(map(str, live)) or 'none'}"
-        return Instruction(text, excerpts.LIVE_OUT, Site(0, self.region + 1), reads=tuple(live))
+        return Instruction(text, excerpts.LIVE_OUT, Site(0, self.region + 1, -1), reads=tuple(live))
 
     @staticmethod
     def _lane_mask_kind(lines: Sequence[str]) -> str:
@@ -174,13 +180,14 @@ class _Reader:
     def _text(self, index: int) -> Instruction:
         line = self.lines[index]
         found = INSTRUCTION.match(line)
-        site = Site(index + 1, self.region)
+        site = Site(index + 1, self.region, self.loops[-1])
         return Instruction(line, found["opcode"] if found else "", site)
 
     def _instruction(self, index: int, lifter: Lifter) -> Instruction:
         line = self.lines[index]
         if BLOCK.match(line) or excerpts.ELISION.match(line):
             self.region += 1
+            self._follow_loops(index)
         instruction = self._text(index)
         found = INSTRUCTION.match(line)
         if not found and not COPY_LINE.match(line):
@@ -204,24 +211,54 @@ class _Reader:
         registers = [register for *_, register in definitions]
         if _CHANGES_EXEC.fullmatch(opcode) or any(name.startswith("exec") for name in registers):
             self.region += 1
-        elif self._is_free(instruction.definitions, registers):
-            self._lift(instruction, lifter, definitions[0][1], rest)
+        elif address := memory.lift(line, self.temps):
+            self._split_off(instruction, address)
+        elif self._is_free(instruction, registers):
+            self._lift(instruction, lifter, definitions[0][1], rest, bool(registers[0]))
         return instruction
 
+    def _follow_loops(self, index: int) -> None:
+        """At the start of a block. Where its kind is not shown, any loop may have ended."""
+        kinds = "".join(self.lines[index + 1 : index + 2]).partition(" kind:")[2]
+        if not kinds or not BLOCK.match(self.lines[index]):
+            self.loops = [self.region]
+            return
+        if "loop-exit" in kinds:
+            self.loops = self.loops[:-1] or [self.region]
+        if "loop-header" in kinds:
+            self.loops.append(-self.region - 1)
+
     @staticmethod
-    def _is_free(definitions: tuple[Temp, ...], registers: list[str]) -> bool:
+    def _split_off(instruction: Instruction, node: Node) -> None:
+        """Makes the address an instruction of its own, whose text is never written."""
+        address = Instruction("", "", instruction.site, reads=temps_of(node.sources), node=node)
+        address.definitions = (
+            Temp(-instruction.site.line, result_kinds(node.encoding)[0], address),
+        )
+        others = list(instruction.reads)
+        for temp in address.reads:
+            others.remove(temp)
+        instruction.address, instruction.reads = address, (*address.definitions, *others)
+
+    @staticmethod
+    def _is_free(instruction: Instruction, registers: list[str]) -> bool:
         """No definition is tied to a register, but for a carry or SCC."""
+        definitions = instruction.definitions
         return (
             len(definitions) == len(registers) > 0
             and not any(temp.kind.startswith("l") for temp in definitions)
-            and not registers[0]
+            and (not registers[0] or (registers == ["scc"] and instruction.opcode.startswith("s_")))
             and all(name in ("", "scc", "vcc", "vcc_lo") for name in registers[1:])
         )
 
     @staticmethod
-    def _lift(instruction: Instruction, lifter: Lifter, flags: str, rest: str) -> None:
+    def _lift(
+        instruction: Instruction, lifter: Lifter, flags: str, rest: str, is_tied: bool
+    ) -> None:
         instruction.copy = lifter.copy(instruction.opcode, instruction.definitions, rest)
         instruction.node = lifter.node(instruction.opcode, instruction.definitions, flags, rest)
+        if instruction.node and instruction.node.encoding.format != "sopc" and is_tied:
+            instruction.node = None
         if instruction.node:
             instruction.reads = temps_of(instruction.node.sources)
 

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rewrite.core.licences import BY_NAME, FLOAT_FLAGS, can_refuse, handed_on
 from rewrite.core.modes import Mode
-from rewrite.dialects.amd.encoding import encoding, encodings, output_modifiers
+from rewrite.dialects.amd.encoding import (
+    Encoding,
+    encoding,
+    encodings,
+    instruction_of,
+    output_modifiers,
+)
 from rewrite.dialects.amd.engine import masks
 from rewrite.dialects.amd.engine.editor import forward, set_node
 from rewrite.dialects.amd.engine.legal import Legaliser
+from rewrite.dialects.amd.engine.lift import result_kinds
 from rewrite.dialects.amd.engine.model import (
     Instruction,
     Node,
@@ -24,7 +30,8 @@ from rewrite.dialects.amd.engine.model import (
     temps_of,
 )
 from rewrite.dialects.amd.engine.reader import Listing
-from rewrite.dialects.amd.engine.sources import folded, modified, resolved
+from rewrite.dialects.amd.engine.sources import folded, in_lane, is_same, modified, resolved
+from rewrite.dialects.amd.engine.work import Work
 from rewrite.lang.terms import Op
 
 
@@ -49,13 +56,19 @@ class Rewrite:
     listing: Listing
     legaliser: Legaliser
     mode: Mode
-    root: Instruction
+    result: Source  # the one that is replaced
     matched: dict[Instruction, Node]  # as they were, the root first
     operands: Sequence[Source]  # through which they were matched
+    shared: Instruction | None = None  # All its readers are about to absorb it.
+    blocker: Instruction | None = None  # Its other readers were the only obstacle.
     made: list[Instruction] = field(default_factory=list)  # these go in front of the root
     new: Node | Source | None = None
     _last_number: int = 0
     _named: list[Source] = field(default_factory=list)
+
+    @property
+    def root(self) -> Instruction:
+        return next(iter(self.matched))
 
     def apply(self, replacement: Built | Source) -> bool:
         """Change the program, or leave it alone and return False."""
@@ -64,24 +77,42 @@ class Rewrite:
             self.new = new = self._outermost(replacement)
         except _Declined:
             return False
-        root = self.root
-        if root.has_live_carry or self._duplicates_work(new):
-            return False
-        if self.matched[root].encoding.op.result.bits == 1:
-            nodes = [*self.matched.values(), *self._new_nodes(new)]
-            if not masks.may_replace(root, new, nodes):
+        root, old, nodes = self.root, self.result.temp, self._new_nodes(new)
+        assert old
+        if old is root.definitions[0]:
+            if root.has_live_carry:
                 return False
+        elif nodes and root.definitions[0].users:
+            return False
+        is_mask = self.result.bits == 1 and not self.result.is_scc
+        if is_mask and not masks.may_replace(old, new, [*self.matched.values(), *nodes]):
+            return False
+        if not self._pays(new):
+            return False
         if isinstance(new, Source):
             return self._forward(new)
         self._add_made()
-        root.definitions = self._definitions(root.definitions[0], new, root)
+        root.definitions = self._definitions(old, new, root)
         set_node(root, new)
         self.listing.last_number = self._last_number
         return True
 
+    def _pays(self, new: Node | Source) -> bool:
+        """No matched instruction is folded into new ones and also stays, but `shared`."""
+        is_single = isinstance(new, Node) and not self.made
+        nodes = self._new_nodes(new)
+        if not nodes or (is_single and self.root.is_address):  # An offset costs nothing.
+            return self.shared is None
+        work = Work(self.matched, nodes, self._named)
+        if self.shared:
+            return is_single and work.absorbs(self.shared) and work.staying in ([], [self.shared])
+        if is_single and len(work.staying) == 1 and work.absorbs(work.staying[0]):
+            self.blocker = work.staying[0]
+        return not work.staying
+
     def _forward(self, new: Source) -> bool:
         self._add_made()
-        if forward(self.root, new, self.legaliser):
+        if forward(self.result, new, self.legaliser):
             self.listing.last_number = self._last_number
             return True
         for instruction in self.made:
@@ -95,14 +126,20 @@ class Rewrite:
             set_node(instruction, instruction.node)
 
     def _outermost(self, replacement: Built | Source) -> Node | Source:
-        result = self.root.definitions[0]
-        if isinstance(replacement, Built) and "destination" in replacement.op.attributes:
-            return self._checked(self._redirected(replacement), result)
-        if isinstance(replacement, Built) and "modifier" not in replacement.op.attributes:
-            sources = tuple(map(self._source, replacement.operands))
-            return self._checked(self._node(replacement, sources), result)
+        """A node if it can take the root's place, and otherwise a value for the root's readers."""
+        result, old = self.root.definitions[0], self.matched[self.root].encoding
+        is_first = self.result.temp is result
+        if isinstance(replacement, Built):
+            if "destination" in replacement.op.attributes:
+                return self._checked(self._redirected(replacement), result)
+            form = encoding(replacement.op)
+            if form and is_first and _gives_the_same(form, old):
+                sources = tuple(map(self._source, replacement.operands))
+                return self._checked(self._node(replacement, form, sources), result)
         source = self._source(replacement)
-        if source.bits == 1 and source.temp is None and self.root.is_valu:
+        if old.is_address:
+            raise _Declined
+        if source.bits == 1 and source.temp is None and is_first and not old.is_scalar:
             # Like the compare that it replaces, this is 0 in inactive lanes.
             both = source, Source(self.legaliser.exec, 1)
             return Node(encodings()["s_and_b64"], both)
@@ -116,7 +153,7 @@ class Rewrite:
             raise _Declined
         assert source.temp and source.temp.producer
         producer = source.temp.producer
-        if self.made or producer.site.region != self.root.site.region:
+        if self.made or producer.has_live_carry or producer.site.region != self.root.site.region:
             raise _Declined
         self.matched[producer] = node
         return node._replace(destination=built.op.name)
@@ -126,31 +163,51 @@ class Rewrite:
             if any(value is operand for operand in self.operands):
                 self._named.append(value)
             return Source(*value)  # Each operand is its own object, for the test above.
-        if "modifier" in value.op.attributes:
-            return modified(self._source(value.operands[0]), [value.op.name])
         bits, sources = value.bits, tuple(map(self._source, value.operands))
-        seen = [resolved(source, self.root.site.region) for source in sources]
+        seen = [resolved(source, self.root.site) for source in sources]
+        if "lane" in value.op.attributes:
+            if seen[1].temp or not (moved := in_lane(seen[0], seen[1].value)):
+                raise _Declined
+            return moved
+        if "modifier" in value.op.attributes:
+            return modified(sources[0], [value.op.name])
         if known := folded(
             value.op, seen, bits, self.mode, output_modifiers("clamp" in value.flags, value.omod)
         ):
             return known
-        node = self._node(value, sources)
-        kind = {1: self._mask_kind(node), 16: "v2b", 32: "v1", 64: "v2"}[bits]
+        form = instruction_of(value.op)
+        if form is None or form.is_address:
+            raise _Declined
+        node, is_second = self._node(value, form, sources), form.op is not value.op
+        instruction = self._existing(node, is_second) or self._make(node)
+        return Source(instruction.definitions[is_second], bits, is_scc=bits == 1 and form.has_scc)
+
+    def _existing(self, node: Node, is_second: bool) -> Instruction | None:
+        """One instruction gives both results. A matched one has flags, so only its second fits."""
+        site = self.root.site
+        matched = [each for each in [*self.matched][1:] if each.site.region == site.region]
+        for each in (*self.made, *matched * is_second) if node.encoding.second else ():
+            assert each.node
+            if each.node.encoding is node.encoding and each.node.clamp == node.clamp:
+                pairs = zip(each.node.sources, node.sources, strict=True)
+                if all(is_same(a, b, site) for a, b in pairs):
+                    self._named.append(Source(each.definitions[0], 32))
+                    return each
+        return None
+
+    def _make(self, node: Node) -> Instruction:
+        form = node.encoding
+        kinds = [temp.kind for temp in temps_of(node.sources) if form.on_masks]
+        is_mask = form.op.result.bits == 1 and not form.has_scc
+        kind = [*kinds, self.legaliser.exec.kind][0] if is_mask else result_kinds(form)[0]
         instruction = Instruction(None, "", self.root.site, node=node)
         result = self._temp(kind, instruction)
         self._checked(node, result)
         instruction.definitions = self._definitions(result, node, instruction)
         self.made.append(instruction)
-        return Source(result, bits)
+        return instruction
 
-    def _mask_kind(self, node: Node) -> str:
-        kinds = [temp.kind for temp in temps_of(node.sources) if node.encoding.is_scalar]
-        return kinds[0] if kinds else self.legaliser.exec.kind
-
-    def _node(self, built: Built, sources: tuple[Source, ...]) -> Node:
-        form = encoding(built.op)
-        if form is None:
-            raise _Declined
+    def _node(self, built: Built, form: Encoding, sources: tuple[Source, ...]) -> Node:
         old = self.matched[self.root]
         flags = 0
         for node in self.matched.values():
@@ -168,7 +225,7 @@ class Rewrite:
         )
 
     def _checked(self, node: Node, result: Temp) -> Node:
-        if not self.legaliser.encode(node, result, self.root.site.region):
+        if not self.legaliser.is_legal(node, result, self.root.site):
             raise _Declined
         return node
 
@@ -186,54 +243,9 @@ class Rewrite:
         nodes = [instruction.node for instruction in self.made if instruction.node]
         return [*nodes, new] if isinstance(new, Node) else nodes
 
-    def _duplicates_work(self, new: Node | Source) -> bool:
-        """Whether a matched instruction would be folded into new ones, and also have to stay."""
-        nodes = self._new_nodes(new)
-        if not nodes:
-            return False
-        read = self._still_read()
-        sources = [source for node in nodes for source in node.sources]
-        seen = (resolved(source, self.root.site.region).temp for source in sources)
-        dying = self._dying(read | {temp.producer for temp in seen if temp and temp.producer})
-        return any(
-            not (instruction in dying or instruction in read or _is_free(node))
-            for instruction, node in self.matched.items()
-        )
 
-    def _still_read(self) -> set[Instruction]:
-        """The matched instructions that the replacement names, and those below them."""
-        found: set[Instruction] = set()
-        stack = list(self._named)
-        while stack:
-            temp = resolved(stack.pop(), self.root.site.region).temp
-            if temp and temp.producer in self.matched and temp.producer not in found:
-                assert temp.producer
-                found.add(temp.producer)
-                stack += self.matched[temp.producer].sources
-        return found
-
-    def _dying(self, read: set[Instruction]) -> set[Instruction]:
-        dying = {self.root}
-        lost: Counter[Temp] = Counter()
-        stack = list(self.root.reads)
-        while stack:
-            temp = stack.pop()
-            lost[temp] += 1
-            producer = temp.producer
-            if producer is None or producer in read or producer in dying:
-                continue
-            if (producer.copy or producer in self.matched) and _all_lost(
-                producer.definitions, lost
-            ):
-                dying.add(producer)
-                stack += producer.reads
-        return dying
-
-
-def _all_lost(temps: Iterable[Temp], lost: Counter[Temp]) -> bool:
-    return all(len(temp.users) <= lost[temp] and temp.users.total() == lost[temp] for temp in temps)
-
-
-def _is_free(node: Node) -> bool:
-    """Whether duplicating it costs nothing: hardware widens an operand as it reads it."""
-    return "widens" in node.encoding.op.attributes
+def _gives_the_same(new: Encoding, old: Encoding) -> bool:
+    """Whether its result can be in the same register."""
+    if new.is_address or old.is_address:
+        return new is old
+    return new.has_scc == old.has_scc if new.op.result.bits == 1 else new.in_sgprs == old.in_sgprs

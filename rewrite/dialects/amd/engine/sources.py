@@ -12,7 +12,7 @@ from rewrite.core import folding
 from rewrite.core.evaluate import fold_op
 from rewrite.core.modes import Mode
 from rewrite.core.table import named
-from rewrite.dialects.amd.engine.model import Source, Temp, node_of
+from rewrite.dialects.amd.engine.model import Site, Source, Temp, node_of
 from rewrite.dialects.amd.limits import LONGEST_CHAIN
 from rewrite.lang.terms import Op
 
@@ -37,14 +37,24 @@ def constant(value: int, bits: int) -> Source:
 def whole(temp: Temp, bits: int, hint: str = "") -> Source:
     """A register read at a size. One that is narrower than that has garbage above it."""
     if bits == 16 and temp.bits == 32:
-        return Source(temp, 16, ("lo",))
+        node = node_of(temp)  # A scalar opcode leaves 16 bits in an SGPR of 32.
+        is_half = node is not None and node.encoding.op.result.bits == 16
+        return Source(temp, 16, () if is_half else ("lo",))
     return Source(temp, bits, hint=hint)
 
 
 def unmodified(source: Source) -> Source:
     """The source without its outermost modifier."""
     bits = 32 if source.modifiers[-1] in HALVES else source.bits
-    return source._replace(bits=bits, modifiers=source.modifiers[:-1])
+    control = source.value if source.modifiers[:-1] else 0
+    return source._replace(bits=bits, modifiers=source.modifiers[:-1], value=control)
+
+
+def in_lane(register: Source, control: int) -> Source | None:
+    """`dpp`, if the source is a whole VGPR. It is always the innermost modifier."""
+    if register.modifiers or register.temp is None or register.temp.kind != "v1":
+        return None
+    return Source(register.temp, 32, ("dpp",), control)
 
 
 def base_bits(source: Source) -> int:
@@ -118,41 +128,49 @@ def folded(
 
 
 def substituted(source: Source, new: Source) -> Source:
-    """The source, with `new` in the place of its temporary."""
+    """The source, which has no `dpp`, with `new` in the place of its temporary."""
     if base_bits(source) < new.bits:
         new = _modify(new, "lo")
     return modified(new, source.modifiers)
 
 
-def seen_through(source: Source, region: int) -> list[Source]:
-    """Operands with the source's value in this region: itself first, and last what rules see."""
+def seen_through(source: Source, site: Site) -> list[Source]:
+    """Operands with the source's value at this site: itself first, and last what rules see."""
     forms = [source]
-    while (deeper := _copied_from(forms[-1], region)) and len(forms) <= LONGEST_CHAIN:
+    while (deeper := _copied_from(forms[-1], site)) and len(forms) <= LONGEST_CHAIN:
         forms.append(deeper)
     return forms
 
 
-def resolved(source: Source, region: int) -> Source:
+def resolved(source: Source, site: Site) -> Source:
     producer = source.temp.producer if source.temp else None
     if producer is None or not (producer.copy or source.modifiers):
         return source
-    return seen_through(source, region)[-1]
+    return seen_through(source, site)[-1]
 
 
-def _copied_from(source: Source, region: int) -> Source | None:
+def is_same(a: Source, b: Source, site: Site) -> bool:
+    return resolved(a, site)._replace(hint="") == resolved(b, site)._replace(hint="")
+
+
+def _copied_from(source: Source, site: Site) -> Source | None:
     temp = source.temp
     if temp is None or temp.producer is None:
         return None
     origin = _origin(temp, source)
     if origin is None:
         return None
-    # An SGPR and a VGPR are equal only in the lanes that were active at the copy.
-    changes_file = origin.temp and origin.temp.is_scalar != temp.is_scalar
-    if changes_file and temp.producer.site.region != region:
+    if "dpp" in source.modifiers and not in_lane(origin, source.value):
         return None
+    if origin.temp and origin.temp.is_scalar != temp.is_scalar:
+        # The two are equal only in the lanes that were active at the copy, and in its iteration.
+        at = temp.producer.site
+        if at.region != site.region if temp.is_scalar else at.loop != site.loop:
+            return None
     bits = base_bits(source)
     if origin.temp is None:
-        if bits == 1 and origin.value not in (0, (1 << origin.bits) - 1):
+        true = 1 if source.is_scc else (1 << origin.bits) - 1
+        if bits == 1 and origin.value not in (0, true):
             return None
         return modified(constant(origin.value, bits), source.modifiers)
     if not origin.modifiers:

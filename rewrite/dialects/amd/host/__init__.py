@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewrite.check.reach import malformed
-from rewrite.dialects.amd.encoding import encoding
+from rewrite.dialects.amd.encoding import declared_among, instruction_of
 from rewrite.dialects.amd.host import opcodes
 from rewrite.dialects.amd.host.emitter import AcoEmitter
 from rewrite.dialects.amd.host.printer import AcoPrinter
@@ -58,6 +58,7 @@ def render(rules: Sequence[Rule], name: str) -> str:
         Path(__file__).parent,
         name=name,
         opcodes=opcodes,
+        table=opcodes.Table(declared_among(_opcodes(rules))),
         emitter=emitter,
         prelude=printer.prelude(nodes),
         definitions=definitions,
@@ -66,12 +67,18 @@ def render(rules: Sequence[Rule], name: str) -> str:
     )
 
 
+def _opcodes(rules: Sequence[Rule]) -> Iterator[Op]:
+    forms = (form for rule in rules for form in rule.forms if form.layer == "vop3")
+    terms = (term for form in forms for term in (*walk(form.pattern), *walk(form.replacement)))
+    return (term.op for term in terms if isinstance(term, Call))
+
+
 def _pass(plan: Plan, number: int, emitter: AcoEmitter) -> _Pass:
     rules = []
     for entry in plan.entries:
         _require_instructions(entry)
         rules.append((entry.label, emitter.entry(entry)))
-    trees = emitter.trees(plan.tree, lambda op: f"find_{op.name}")
+    trees = emitter.trees(plan.tree, lambda op: f"find_{identifier(op.name)}")
     return _Pass(f"pass_{number}_{identifier(plan.pass_name)}", rules, trees)
 
 
@@ -83,8 +90,8 @@ def _require_instructions(entry: Entry) -> None:
     if reason := malformed(form):
         raise error(f"`{entry.label}` cannot be built: {reason}", entry.rule.span)
     for term in walk(form.pattern):
-        if isinstance(term, Call) and not (encoding(term.op) or opcodes.is_modifier(term.op)):
-            hint = "on layer vop3, only instructions that `rewrite ops` lists can be matched"
+        if isinstance(term, Call) and not (instruction_of(term.op) or opcodes.is_modifier(term.op)):
+            hint = "if it has, give its declaration a `format`"
             raise error(f"ACO has no instruction `{term.op.name}`", term.span, hint)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import product
 
 from rewrite.core.licences import BY_NAME, FORBIDDEN_BY, NO_CONTRACT
-from rewrite.dialects.amd.encoding import OMOD, encoding
+from rewrite.dialects.amd.encoding import OMOD, encoding, instruction_of
 from rewrite.dialects.amd.facts import known_as
 from rewrite.dialects.amd.host import opcodes
 from rewrite.dialects.amd.host.folding import Folders
@@ -105,21 +105,22 @@ class AcoEmitter(Emitter):
     def build(self, entry: Entry, call: Call, operands: Sequence[Expression]) -> Expression:
         op, is_root = call.op, call is entry.form.replacement
         if opcodes.is_modifier(op):
+            if "lane" in op.attributes:
+                return self.host("dpp", *operands)
             return code.Call("modified", (operands[0], self.kind(op)))
         if is_root and op.is_builtin and "destination" in op.attributes:
             return code.Call("into", (Symbol("Op", op.name.removeprefix("into_")), operands[0]))
         sources = Items(tuple(operands))
-        if not encoding(op):
+        if not (form := instruction_of(op)):
             bits = self.size(entry.sizes[call.size])
             return self.host("computed", self._folder(entry, call), sources, bits)
         flags = sorted(entry.flags(call) - {"nsw", *OMOD.flags})
         flags += ["inf_unless_nnan"] * bool(entry.need_nnan(call))
         settings = Name(" | ".join(flags) or "0"), Number(OMOD.code(call.flags))
         node = self.host("node", self.kind(op), sources, *settings)
-        if is_root:
-            return node
-        self.folders.add_instruction(op)
-        return self.host("inner", node)
+        if not form.is_address and not (is_root and encoding(op)):
+            self.folders.add_instruction(op)
+        return node if is_root else self.host("inner", node)
 
     def _folder(self, entry: Entry, call: Call) -> Expression:
         """The function that computes an opcode at the sizes that the match has."""

@@ -1,9 +1,10 @@
 <%!
 import textwrap
 
-from rewrite.dialects.amd import limits
+from rewrite.dialects.amd import dpp, limits
+from rewrite.dialects.amd.encoding import ADDRESSING
 from rewrite.dialects.amd.generations import Generation
-from rewrite.emit.text import c_string
+from rewrite.emit.text import c_string, identifier
 
 
 def listed(names):
@@ -36,6 +37,8 @@ def listed(names):
 #include <stdint.h>
 #include <string.h>
 #include <string>
+#include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -48,7 +51,7 @@ enum class Op : uint16_t {
    none,
 ${listed(opcodes.MODIFIERS)}
    constant = 32,
-${listed(opcodes.instructions())}
+${listed(table.names())}
 };
 constexpr unsigned first_instruction = unsigned(Op::constant) + 1;
 
@@ -75,38 +78,50 @@ constexpr uint64_t inline_floats[3][9] = {
 % endfor
 };
 
+constexpr unsigned lds_offset_bits = ${ADDRESSING["lds_address"].offset_bits};
+constexpr uint32_t dpp8_bit = ${hex(dpp.DPP8)}, fetch_inactive_bit = ${hex(dpp.FETCH_INACTIVE)};
+/* The first control of each kind, the one after its last, and whether it came with DPP8. */
+constexpr std::tuple<uint32_t, uint32_t, bool> dpp_kinds[] = {
+% for kind in dpp.KINDS:
+   {${hex(kind.controls.start)}, ${hex(kind.controls.stop)}, ${str(kind.needs_dpp8).lower()}},
+% endfor
+};
+
 constexpr aco_opcode no_opcode = aco_opcode::num_opcodes;
 
-enum Trait : uint16_t {
+enum Trait : uint32_t {
 % for trait in opcodes.TRAITS:
    ${trait} = 1 << ${loop.index},
 % endfor
 };
 
 struct OpInfo {
-   uint16_t traits;
-   uint8_t result;     /* its bits; 1 for a lane mask */
+   uint32_t traits;
+   uint8_t result;     /* its bits; 1 for a lane mask or SCC */
    uint8_t count;      /* of sources */
    uint8_t sources[4]; /* their bits; 0 where each instruction chooses */
    uint8_t floats;     /* the sources that are floats, */
    uint8_t signs;      /* and those that take neg and abs */
    /* Ten times the numbers of generations. An `until` is the first one without. */
    uint8_t since, until, e64_since, e64_until, opsel_since, k_since;
+   uint8_t dpp; /* a bit for each of `generations` */
    Format format;
+   Op other_result; /* its carry or SCC as an opcode; and for that, the instruction */
    Op swapped; /* it reads the first two sources the other way round */
    aco_opcode opcode, e64, addk, mulk, wave32;
 
    bool has(Trait trait) const { return traits & trait; }
+   bool gives_mask() const { return result == 1 && !has(has_scc); }
 };
 
 constexpr OpInfo op_infos[] = {
 ${listed(["{}"] * 33)}
-% for row in opcodes.rows():
+% for row in table.rows():
    ${row},
 % endfor
 };
 
-% for part in "model sources lift legal editor facts replace assemble literals lower matcher".split():
+% for part in "model sources memory lift legal editor facts work replace assemble literals lower matcher".split():
 ${header(part)}
 % endfor
 % for definition in definitions:
@@ -118,7 +133,7 @@ folder_of(Op op)
 {
    switch (op) {
 % for opcode, folder in emitter.folders.of_instructions.items():
-   case Op::${opcode}: return ${folder};
+   case Op::${identifier(opcode)}: return ${folder};
 % endfor
    default: return nullptr;
    }
@@ -132,7 +147,7 @@ make_trees()
 {
    Trees trees = {};
 % for op, function in code.trees.items():
-   trees[unsigned(Op::${op.name})] = ${function};
+   trees[unsigned(Op::${identifier(op.name)})] = ${function};
 % endfor
    return trees;
 }

@@ -39,7 +39,7 @@ class Folders:
         for form in encodings().values():
             op = form.op
             # Float opcodes are long, and NIR has folded them. Only those that rules build are kept.
-            if op.result.bits > 1 and not (op.is_float or form.packed):
+            if op.result.bits > 1 and not (op.is_float or form.packed or form.is_address):
                 self.add_instruction(op)
 
     def add_instruction(self, op: Op) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from rewrite.core.licences import can_refuse
-from rewrite.dialects.amd.encoding import NEVER, Encoding, encodings
+from rewrite.dialects.amd.encoding import NEVER, Encoding, encodings, second_result
 from rewrite.dialects.amd.generations import GENERATIONS, gfx_name
+from rewrite.emit.text import identifier
 from rewrite.lang.terms import Op
 
 # The runtime counts on this order, and keeps a modifier in five bits.
@@ -12,11 +13,13 @@ MODIFIERS = (
     *("neg", "abs", "lo", "hi", "pk_xx", "pk_yx", "pk_yy", "neg_lo", "neg_hi", "pk_neg"),
     *(f"{sign}byte{n}" for sign in "us" for n in range(4)),
     *(f"{sign}word{n}" for sign in "us" for n in range(2)),
+    "dpp",
 )
 TRAITS = (
     *("has_clamp", "has_omod", "has_second", "has_sdwa", "has_one_scalar"),
     *("is_scalar", "is_packed", "is_mixed", "is_unflushed"),
     *("uses_floats", "gives_float", "widens", "can_be_exact"),
+    *("in_sgprs", "has_scc", "is_tied", "is_second", "is_address"),
 )
 
 
@@ -31,20 +34,33 @@ def generations() -> list[str]:
     return rows
 
 
-def instructions() -> list[str]:
-    return list(encodings())
-
-
 def is_modifier(op: Op) -> bool:
     return op.is_builtin and op.name in MODIFIERS
 
 
-def rows() -> list[str]:
-    """An initialiser of `OpInfo` for each instruction."""
-    return [_row(each) for each in encodings().values()]
+class Table:
+    """The built-in instructions and those that a rule file declares, and their second results."""
+
+    def __init__(self, declared: frozenset[Op]) -> None:
+        # One that is hidden by an opcode without a `format` has no spelling, but keeps its name.
+        self._spelled = encodings(declared)
+        self._other: dict[Encoding, Encoding | None] = {}
+        for first in (encodings() | self._spelled).values():
+            self._other[first] = second = second_result(first)
+            self._other |= {second: first} if second else {}
+
+    def names(self) -> list[str]:
+        return [identifier(form.op.name) for form in self._other]
+
+    def rows(self) -> list[str]:
+        """An initialiser of `OpInfo` for each."""
+        return [
+            _row(form, other, form.op.name in self._spelled and not form.is_address)
+            for form, other in self._other.items()
+        ]
 
 
-def _row(form: Encoding) -> str:
+def _row(form: Encoding, other: Encoding | None, is_spelled: bool) -> str:
     op, attributes = form.op, form.op.attributes
     floats = [form.packed == "float" or source.base == "float" for source in op.sources]
     spellings = [
@@ -61,9 +77,11 @@ def _row(form: Encoding) -> str:
         *(sum(on << i for i, on in enumerate(mask)) for mask in (floats, form.signs)),
         *(form.generations.start, form.generations.stop, e64.start, e64.stop),
         *(form.opsel_since, attributes.get("k_since", 0)),
+        sum(form.has_dpp(gfx) << index for index, gfx in enumerate(GENERATIONS)),
         f"Format::{form.format.upper()}",
+        f"Op::{identifier(other.op.name) if other else 'none'}",
         f"Op::{form.swapped or 'none'}",
-        *(f"aco_opcode::{name}" if name else "no_opcode" for name in spellings),
+        *(f"aco_opcode::{name}" if name and is_spelled else "no_opcode" for name in spellings),
     ]
     return f"{{{', '.join(map(str, fields))}}}"
 
@@ -76,7 +94,10 @@ def _traits(form: Encoding) -> list[str]:
     values = (
         *("clamp" in attributes, "omod" in attributes, form.second, has_sdwa),
         *("one_scalar" in attributes, form.is_scalar, form.packed, form.mixed),
-        *("unflushed" in attributes, op.is_float, op.result.base == "float"),
+        *("unflushed" in attributes or not op.is_builtin, op.is_float),
+        op.result.base == "float" and op.is_builtin,
         *("widens" in attributes, can_refuse(op, "inexact")),
+        *(form.in_sgprs, form.has_scc, "tied" in attributes, op.instruction != op.name),
+        form.is_address,
     )
     return [name for name, value in zip(TRAITS, values, strict=True) if value]

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from rewrite.emit.c_family import CPrinter
 from rewrite.emit.cpp import CppPrinter
+from rewrite.emit.text import identifier
 from rewrite.match import code
 
 
@@ -34,8 +35,9 @@ class AcoPrinter(CppPrinter):
         "option": "m.options[{0}]",
         "generation": "m.cx.gfx",
         "start": "m.rewrite.start({0})",
-        "retain": "m.rewrite.retain({0}.source)",
+        "retain": "m.rewrite.work.retain({0}.source)",
         "node": "m.rewrite.node({args})",
+        "dpp": "m.rewrite.dpp({args})",
         "inner": "m.rewrite.inner({0})",
         "computed": "m.rewrite.computed({args})",
         "replace": "m.rewrite.replace({1})",
@@ -50,4 +52,6 @@ class AcoPrinter(CppPrinter):
     def symbol(self, symbol: code.Symbol) -> str:
         if symbol.enumeration == "Mode":
             return "flushes" if symbol.name == "ftz" else "rounds_to_zero"
+        if symbol.enumeration == "Op":
+            return f"Op::{identifier(symbol.name)}"
         return symbol.name if symbol.enumeration == "Flag" else super().symbol(symbol)

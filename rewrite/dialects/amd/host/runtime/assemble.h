@@ -11,6 +11,8 @@ define(const Instr* instr, Instruction* out)
 {
    unsigned flags = instr->node.flags;
    Definition& def = out->definitions[0] = Definition(instr->defs[0]->temp);
+   if (out->isSOPC())
+      def.setPrecolored(scc);
    def.setNoContract(flags & no_contract);
    def.setNoReassoc(flags & no_reassoc);
    def.setSZPreserve(flags & preserve_sz);
@@ -49,12 +51,29 @@ set_modifiers(const Node& node, const Encoded& encoded, VALU_instruction& valu)
       } else if (info.has(is_mixed)) {
          valu.opsel_hi[i] = supply.half != Op::none;
          valu.opsel_lo[i] = supply.half == Op::hi;
+      } else if (valu.isVOP3P()) {
+         valu.opsel_hi[i] = true;
       } else if (supply.half == Op::hi) {
          valu.opsel[i] = true;
       }
    }
    if (valu.isSDWA())
       valu.sdwa().dst_sel = selection_or_all(node.destination, info.result == 16 ? 2 : 4);
+}
+
+inline void
+set_dpp(uint32_t control, Instruction* out)
+{
+   if (out->isDPP8()) {
+      out->dpp8().lane_sel = control & (dpp8_bit - 1);
+      out->dpp8().fetch_inactive = bool(control & fetch_inactive_bit);
+      return;
+   }
+   DPP16_instruction& dpp = out->dpp16();
+   dpp.dpp_ctrl = control & ~fetch_inactive_bit;
+   dpp.row_mask = dpp.bank_mask = 0xf;
+   dpp.bound_ctrl = true;
+   dpp.fetch_inactive = bool(control & fetch_inactive_bit);
 }
 
 inline Instruction*
@@ -68,5 +87,7 @@ assemble(const Instr* instr, const Encoded& encoded)
       out->operands[i] = encoded.operands[i].operand;
    if (out->isVALU())
       set_modifiers(node, encoded, out->valu());
+   if (out->isDPP())
+      set_dpp(encoded.control, out);
    return out;
 }

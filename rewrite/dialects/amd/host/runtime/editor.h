@@ -68,13 +68,16 @@ absorb(const Instr* user, const Instr* root, Source value, Node& node)
 {
    if (user->is_copy() || user->has_live_carry())
       return false;
-   if (value.reg() && value.reg()->is_scalar() && user->site.region != root->site.region)
+   const Reg *old = root->defs[0], *reg = value.reg();
+   if ((reg && reg->is_scalar() != old->is_scalar() && user->site.loop != root->site.loop) ||
+       (value.dpp && user->site.region != root->site.region))
       return false;
    node = user->node;
    for (Source& source : node) {
-      if (source.reg() != root->defs[0])
+      if (source.reg() != old)
          continue;
-      if (source.bits > value.bits)
+      if ((old->is_scalar() ? base_bits(source) : source.bits) > value.bits || source.bits == 1 ||
+          source.dpp)
          return false;
       source = substituted(source, value);
    }
@@ -85,6 +88,8 @@ inline bool
 make_copy(Context& cx, Instr* root, Source value)
 {
    unsigned part = 0;
+   if (root->defs[0]->bits() != value.bits) /* Half of an SGPR. */
+      return false;
    if (is_half(Op(value.modifiers & 31)) && !unmodified(value).modifiers) {
       part = value.outermost() == Op::hi;
       value = unmodified(value);
@@ -100,16 +105,32 @@ make_copy(Context& cx, Instr* root, Source value)
    return true;
 }
 
-/* Has the root's users read `value`, or else makes the root a copy. False if neither can be. */
 inline bool
-forward(Context& cx, Legaliser& legaliser, Instr* root, Source value)
+is_written_as_scc(const Reg* reg)
 {
-   Reg *old = root->defs[0], *reg = value.reg();
+   const Instr* instr = reg->producer;
+   if (!instr || instr->is_copy())
+      return false;
+   const OpInfo& info = instr->node.info();
+   return instr->defs[0] == reg ? info.format == Format::SOPC : info.has(is_scalar);
+}
+
+/* Has a result's users read `value`, or else makes its node a copy. False if neither can be. */
+inline bool
+forward(Context& cx, Legaliser& legaliser, Source result, Source value)
+{
+   Reg *old = result.held_in, *reg = value.reg();
+   Instr* root = old->producer;
+   if (result.is_scc && !reg)
+      return old == root->defs[0] && make_copy(cx, root, constant(value.value, 32));
+   /* SCC may also be read as a number, which must stay 0 or 1. */
+   if (result.is_scc != value.is_scc || (value.is_scc && !is_written_as_scc(reg)))
+      return false;
    if (reg && !reg->is_exec() && reg->temp.regClass() == old->temp.regClass() && !value.modifiers) {
       rename(cx, old, reg);
       return true;
    }
-   if (value.bits == 1)
+   if (value.bits == 1 || (old->is_scalar() && reg && !reg->is_scalar()))
       return false;
 
    Node node;

@@ -58,8 +58,8 @@ is_zero_when_inactive(Source source, Site site, unsigned depth)
       return source.value == 0;
    if (source.held_in->is_exec())
       return true;
-   const Instr* instr = node_of(source.held_in);
-   return instr && depth && instr->site.region == site.region &&
+   const Instr* instr = source.held_in->producer;
+   return result_of(source) != Op::none && depth && instr->site.region == site.region &&
           is_zero_when_inactive(instr->node, site, depth - 1);
 }
 
@@ -72,6 +72,6 @@ is_zero_when_inactive(const Node& node, Site site, unsigned depth)
    case Op::s_or_b64:
    case Op::s_xor_b64: return is_zero(0) && is_zero(1);
    case Op::s_andn2_b64: return is_zero(0);
-   default: return node.info().format == Format::VOPC;
+   default: return !node.info().has(is_scalar); /* A compare or a carry. */
    }
 }

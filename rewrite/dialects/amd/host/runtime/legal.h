@@ -14,6 +14,7 @@ struct Supply {
    Op packed_negation = Op::none;
    bool abs = false;
    bool neg = false;
+   uint8_t dpp = 0; /* as in `Source` */
 
    bool is_vgpr() const { return reg && !reg->is_scalar(); }
    bool is_literal() const { return !reg && operand.isLiteral(); }
@@ -23,6 +24,7 @@ struct Encoded {
    aco_opcode opcode;
    Format format;
    Supply operands[4];
+   uint32_t control; /* if the format has DPP */
 };
 
 class Legaliser {
@@ -33,6 +35,8 @@ public:
 
    bool is_legal(const Node& node, RegClass result, Site site)
    {
+      if (node.info().has(is_address))
+         return encode_address(node, site, hardware).has_value();
       return encode(node, result, site);
    }
 
@@ -57,14 +61,9 @@ public:
       while (true) {
          for (unsigned i = 0; i < node.count; i++)
             out.operands[i] = choices[i][chosen[i]];
-         if (info.has(is_scalar)) {
-            out.opcode = result == s1 ? info.wave32 : info.opcode;
-            out.format = info.format;
-            return &out;
-         }
          if (info.format == Format::PSEUDO)
             return choose_pseudo(node) ? &out : nullptr;
-         if (fits_bus(node) && choose_format(node))
+         if (fits_bus(node) && (info.has(is_scalar) ? choose_scalar(info, result) : choose_format(node)))
             return &out;
 
          unsigned i = node.count;
@@ -101,11 +100,8 @@ private:
          return false;
       if (node.destination != Op::none && (!has_short_format(info) || info.result == 1))
          return false;
-      if (info.result == 1)
-         return info.has(is_scalar) || result == cx.program->lane_mask;
-      /* Scalar arithmetic is only ever matched, to be merged into a vector instruction. */
-      return !info.has(is_scalar) && result.type() == RegType::vgpr &&
-             result.bytes() * 8 == info.result;
+      return info.result == 1 && !info.has(is_scalar) ? result == cx.program->lane_mask
+                                                      : gives(info, result);
    }
 
    Supply& offer(unsigned index, Operand operand)
@@ -122,13 +118,19 @@ private:
 
       Reg* reg = source.reg();
       if (source.bits == 1) {
-         RegClass rc = info.has(is_scalar) ? result : cx.program->lane_mask;
-         if (reg && reg->temp.regClass() == rc)
-            offer(index, reg->is_exec() ? Operand(exec, rc) : Operand(reg->temp)).reg = reg;
-         else if (!reg && info.has(is_scalar))
+         bool on_masks = info.has(is_scalar) && !info.has(has_scc);
+         RegClass rc = info.has(has_scc) ? RegClass(s1) : on_masks ? result : cx.program->lane_mask;
+         if (reg && reg->temp.regClass() == rc && source.is_scc == info.has(has_scc))
+            offer(index, reg->is_exec()  ? Operand(exec, rc)
+                         : source.is_scc ? Operand(reg->temp, scc)
+                                         : Operand(reg->temp)).reg = reg;
+         else if (!reg && on_masks)
             offer(index, Operand::c32_or_c64(-uint32_t(source.value), rc == s2));
       } else if (reg) {
          offer_register(info, index, source);
+      } else if (index == 2 && info.has(is_tied)) {
+         if (info.addk != no_opcode && gfx >= info.k_since)
+            offer(index, Operand::literal32(source.value));
       } else {
          offer_constant(info, index, source);
       }
@@ -137,6 +139,8 @@ private:
    ALWAYS_INLINE void offer_register(const OpInfo& info, unsigned index, const Source& source)
    {
       Reg* reg = source.held_in;
+      if (info.has(in_sgprs) && !reg->is_scalar())
+         return;
       Supply& supply = offer(index, Operand(reg->temp));
       supply.reg = reg;
       if (source.modifiers) {
@@ -170,6 +174,7 @@ private:
       supply.swizzle = take(is_swizzle(source.outermost()));
       supply.half = take(is_half(source.outermost()));
       supply.field = take(is_field(source.outermost()));
+      supply.dpp = take(source.outermost() == Op::dpp) != Op::none ? source.dpp : 0;
       return !source.modifiers;
    }
 
@@ -178,6 +183,8 @@ private:
    {
       unsigned bytes = supply.reg->temp.bytes();
       bool signs = info.signs >> index & 1;
+      if (info.has(in_sgprs) && (supply.field != Op::none || supply.half == Op::hi))
+         return false;
       if (supply.field != Op::none) {
          SubdwordSel sel = selection_of(supply.field);
          if (supply.half == Op::hi || sel.offset() + sel.size() > bytes)
@@ -253,7 +260,7 @@ private:
       return true;
    }
 
-   /* SGPRs and the literal share the constant bus. */
+   /* There is one literal. In a vector instruction it shares the constant bus with SGPRs. */
    bool fits_bus(const Node& node) const
    {
       unsigned load = 0;
@@ -270,7 +277,53 @@ private:
                                  [&](const Supply& other) { return other.reg == supply.reg; });
          }
       }
-      return load <= (node.info().has(has_one_scalar) ? 1u : hardware.constant_bus);
+      const OpInfo& info = node.info();
+      return info.has(is_scalar) || load <= (info.has(has_one_scalar) ? 1u : hardware.constant_bus);
+   }
+
+   bool choose_scalar(const OpInfo& info, RegClass result)
+   {
+      out.opcode = info.opcode;
+      if (info.gives_mask() && result == s1)
+         out.opcode = info.wave32;
+      else if (info.has(is_tied) && !out.operands[2].reg)
+         out.opcode = info.addk;
+      out.format = info.format;
+      return true;
+   }
+
+   /* Only the first operand can come from another lane. */
+   bool choose_dpp(const Node& node)
+   {
+      const OpInfo* info = &node.info();
+      Supply* operands = out.operands;
+      if (!operands[0].dpp) {
+         if (info->swapped == Op::none)
+            return false;
+         info = &op_infos[unsigned(info->swapped)];
+         std::swap(operands[0], operands[1]);
+      }
+      if (!operands[0].dpp || !(info->dpp >> cx.generation & 1) || node.destination != Op::none)
+         return false;
+      out.control = cx.controls[operands[0].dpp - 1];
+      bool is_dpp8 = out.control & dpp8_bit, needs_vop3 = node.omod || (node.flags & clamp);
+      for (unsigned i = 0; i < node.count; i++) {
+         const Supply& supply = operands[i];
+         if ((i && supply.dpp) || supply.is_literal() || supply.field != Op::none ||
+             (supply.half == Op::hi && !info->has(is_mixed)))
+            return false;
+         needs_vop3 |= is_dpp8 && (supply.neg || supply.abs);
+      }
+      bool has_scalar = node.count > 1 && !operands[1].is_vgpr();
+      if (!is_dpp_control(out.control, hardware) || (has_scalar && !hardware.dpp_scalar_src1) ||
+          (needs_vop3 && !hardware.dpp_vop3))
+         return false;
+      out.opcode = is_e64(*info) ? info->e64 : info->opcode;
+      out.format = format_of(*info);
+      if ((needs_vop3 || has_scalar) && out.format != Format::VOP3P)
+         out.format = asVOP3(out.format);
+      out.format = Format(unsigned(out.format) | unsigned(is_dpp8 ? Format::DPP8 : Format::DPP16));
+      return true;
    }
 
    bool choose_format(const Node& node)
@@ -281,6 +334,8 @@ private:
       bool has_literal = false, has_half = false;
       for (unsigned i = 0; i < node.count; i++) {
          const Supply& supply = out.operands[i];
+         if (supply.dpp)
+            return choose_dpp(node);
          needs_sdwa |= supply.field != Op::none ||
                        (supply.half == Op::hi && !info.has(is_mixed) && gfx < info.opsel_since);
          needs_vop3 |= supply.neg || supply.abs || (supply.half != Op::none && !supply.is_vgpr());

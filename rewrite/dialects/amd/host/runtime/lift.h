@@ -2,13 +2,15 @@
 
 struct Spellings {
    Op op[unsigned(aco_opcode::num_opcodes) + 1] = {};
+   Op on_masks[unsigned(aco_opcode::num_opcodes) + 1] = {}; /* what it also is in a wave of 32 */
 
    constexpr Spellings()
    {
       for (unsigned i = first_instruction; i < std::size(op_infos); i++) {
          const OpInfo& info = op_infos[i];
-         for (aco_opcode opcode : {info.opcode, info.e64, info.addk, info.mulk, info.wave32})
+         for (aco_opcode opcode : {info.opcode, info.e64, info.addk, info.mulk})
             op[unsigned(opcode)] = Op(i);
+         on_masks[unsigned(info.wave32)] = Op(i);
       }
    }
 };
@@ -50,21 +52,41 @@ names_a_field(Source index, Source width)
           index.value * width.value < 32;
 }
 
-inline bool
-gives(const OpInfo& info, const Definition& def)
+/* For all but a lane mask. */
+inline RegClass
+result_class(const OpInfo& info)
 {
-   RegClass rc = def.regClass();
-   if (info.result == 1)
-      return rc == s1 || rc == s2;
-   return rc.bytes() * 8 == info.result && rc.is_linear() == info.has(is_scalar);
+   if (info.has(in_sgprs))
+      return info.result == 64 ? s2 : s1;
+   return RegClass::get(RegType::vgpr, info.result / 8);
+}
+
+inline bool
+gives(const OpInfo& info, RegClass rc)
+{
+   return info.gives_mask() ? rc == s1 || rc == s2 : rc == result_class(info);
+}
+
+/* None for one under which a lane may keep what its register held. */
+inline std::optional<uint32_t>
+dpp_control(const Instruction* in)
+{
+   if (in->isDPP8())
+      return dpp8_bit | in->dpp8().lane_sel | (in->dpp8().fetch_inactive ? fetch_inactive_bit : 0);
+   const DPP16_instruction& dpp = in->dpp16();
+   uint32_t control = dpp.dpp_ctrl | (dpp.fetch_inactive ? fetch_inactive_bit : 0);
+   if (dpp.row_mask != 0xf || dpp.bank_mask != 0xf || !dpp.bound_ctrl ||
+       !is_dpp_control(control, std::end(generations)[-1]))
+      return std::nullopt;
+   return control;
 }
 
 inline bool
 is_known_valu(const Instruction* instr)
 {
    Op op = spellings.op[unsigned(instr->opcode)];
-   return op != Op::none && instr->isVALU() && !instr->isDPP() &&
-          gives(op_infos[unsigned(op)], instr->definitions[0]);
+   return op != Op::none && instr->isVALU() && (!instr->isDPP() || dpp_control(instr)) &&
+          gives(op_infos[unsigned(op)], instr->definitions[0].regClass());
 }
 
 class Lifter {
@@ -74,9 +96,14 @@ public:
    void lift_program()
    {
       uint32_t region = 0;
+      std::vector<uint32_t> loops = {0};
       for (Block& block : cx.program->blocks) {
+         if (block.kind & block_kind_loop_exit)
+            loops.pop_back();
+         if ((block.kind & block_kind_loop_header) || loops.empty())
+            loops.push_back(block.index + 1);
          int mode = mode_of(block.fp_mode);
-         Site site = {block.index, ++region, uint8_t(mode)};
+         Site site = {block.index, ++region, loops.back(), uint8_t(mode)};
          uint32_t exec_id = 0;
          for (aco_ptr<Instruction>& slot : block.instructions) {
             /* Value numbering marks the instructions that it could merge with their exec mask. */
@@ -85,7 +112,7 @@ public:
                exec_id = id;
             }
             if (mode < 0 || !lift(slot, site)) {
-               keep(slot.get());
+               keep(slot.get(), mode < 0 ? AddressFields() : lift_address(slot, site));
                if (may_change_exec(slot.get()))
                   site.region = ++region;
             }
@@ -97,24 +124,73 @@ private:
    Context& cx;
    Instr* spare = nullptr; /* allocated for an instruction that turned out not to be modelled */
 
-   void keep(Instruction* instr)
+   /* The registers of `address` are read by its node. */
+   void keep(Instruction* instr, const AddressFields& address)
    {
       /* A phi may read what a node has yet to define. */
       bool reads_ahead = is_phi(instr);
       for (Operand& operand : instr->operands) {
-         if (!operand.isTemp())
+         int index = &operand - instr->operands.begin();
+         if (!operand.isTemp() || index == address.vector || index == address.scalar)
             continue;
          Reg* reg = &cx.regs[operand.tempId()];
          reg->uses++;
-         if (reads_ahead || node_of(reg))
+         if (reads_ahead || (reg->producer && !reg->producer->is_copy()))
             cx.note_user(reg, nullptr, &operand);
       }
+   }
+
+   AddressFields lift_address(aco_ptr<Instruction>& slot, Site site)
+   {
+      const Instruction* in = slot.get();
+      AddressFields fields = address_fields(in, cx.program->gfx_level);
+      if (fields.op == Op::none)
+         return {};
+      Node node = {fields.op, 0, 0, Op::none, 0, {}};
+      bool is_computed = false;
+      auto add = [&](int index, RegClass rc)
+      {
+         Source& source = node.sources[node.count++] = constant(0, 32);
+         if (index < 0 || in->operands[index].isUndefined())
+            return true;
+         const Operand& operand = in->operands[index];
+         is_computed |= operand.isConstant() ? operand.constantValue() != 0
+                                             : cx.regs[operand.tempId()].producer != nullptr;
+         return (operand.isConstant() || operand.regClass() == rc) && read(operand, 32, 32, source);
+      };
+      if ((fields.op != Op::smem_address && !add(fields.vector, v1)) ||
+          (fields.op != Op::lds_address && !add(fields.scalar, s1)) || !is_computed)
+         return {};
+      node.sources[node.count++] = constant(fields.offset, 32);
+
+      Instr* instr = cx.new_instr(site, &slot);
+      instr->node = node;
+      instr->defs[0] = cx.allocate<Reg>();
+      *instr->defs[0] = {instr, nullptr, Temp(1, s2), 1}; /* It stands for no register. */
+      cx.add_reads(instr);
+      cx.insert_before(nullptr, instr);
+      cx.addresses.push_back(instr);
+      return fields;
+   }
+
+   bool reads_mask_of_32(const Instruction* in) const
+   {
+      auto is_mask = [&](const Operand& operand)
+      {
+         if (!operand.isTemp())
+            return operand.isFixed() && !operand.isConstant() && operand.physReg() == exec;
+         return !operand.isFixed() && result_of(plain(&cx.regs[operand.tempId()], 1)) != Op::none;
+      };
+      return cx.program->wave_size == 32 &&
+             std::any_of(in->operands.begin(), in->operands.end(), is_mask);
    }
 
    bool lift(aco_ptr<Instruction>& slot, Site site)
    {
       const Instruction* in = slot.get();
       Op op = spellings.op[unsigned(in->opcode)];
+      if (Op other = spellings.on_masks[unsigned(in->opcode)]; other != Op::none)
+         op = reads_mask_of_32(in) ? other : op;
       bool is_copy = copies_whole(in) || copies_part(in);
       if ((op == Op::none && !is_copy) || !has_free_definitions(in))
          return false;
@@ -154,8 +230,8 @@ private:
       for (const Definition& def : in->definitions) {
          if (!def.isTemp() || def.regClass().is_linear_vgpr())
             return false;
-         if (def.isFixed() &&
-             (&def == &in->definitions[0] || (def.physReg() != scc && def.physReg() != vcc)))
+         bool may_be_tied = &def != &in->definitions[0] || in->isSOPC();
+         if (def.isFixed() && !(may_be_tied && (def.physReg() == scc || def.physReg() == vcc)))
             return false;
       }
       return !in->definitions.empty();
@@ -192,7 +268,7 @@ private:
       const Definition& def = in->definitions[0];
       if (in->operands.size() != info.count || in->definitions.size() != 1u + info.has(has_second))
          return false;
-      if (!gives(info, def))
+      if (!gives(info, def.regClass()))
          return false;
 
       node.count = info.count;
@@ -210,9 +286,18 @@ private:
          /* The literal of a `mulk` form is its last operand. */
          unsigned at = in->opcode == info.mulk && i ? 3 - i : i;
          Source& source = node.sources[i];
-         if (is_plain ? !read_whole(in->operands[at], info, i, info.sources[i], source)
-                      : !read_modified(in, at, info, i, source))
+         if (info.sources[i] == 1 && info.has(has_scc) ? !read_scc(in->operands[at], source)
+             : is_plain ? !read_whole(in->operands[at], info, i, info.sources[i], source)
+                        : !read_modified(in, at, info, i, source))
             return false;
+      }
+      if (in->isDPP()) {
+         std::optional<uint32_t> control = dpp_control(in);
+         Source& first = node.sources[0];
+         std::optional<Source> moved;
+         if (!control || !first.reg() || !(moved = in_lane(cx, plain(first.reg(), 32), *control)))
+            return false;
+         first = modified_as(*moved, first.modifiers);
       }
       return info.format != Format::PSEUDO || is_known_pseudo(node);
    }
@@ -231,8 +316,11 @@ private:
    {
       const OpInfo& info = node.info();
       const VALU_instruction& valu = in->valu();
-      if (in->isDPP() || valu.opsel[3] || (valu.clamp && !info.has(has_clamp)) ||
+      if (valu.opsel[3] || (valu.clamp && !info.has(has_clamp)) ||
           (valu.omod && !info.has(has_omod)))
+         return false;
+      if (in->isVOP3P() && !info.has(is_packed) && !info.has(is_mixed) &&
+          (valu.opsel_lo || (valu.opsel_hi & BITFIELD_MASK(info.count)) != BITFIELD_MASK(info.count)))
          return false;
       node.flags |= valu.clamp ? clamp : 0;
       node.omod = valu.omod;
@@ -240,6 +328,15 @@ private:
          return true;
       node.destination = field_of(in->sdwa().dst_sel);
       return info.result == 32 && !in->sdwa().dst_sel.sign_extend();
+   }
+
+   bool read_scc(Operand operand, Source& source)
+   {
+      if (!operand.isTemp() || operand.regClass() != s1 ||
+          !read(Operand(operand.getTemp()), 1, 32, source))
+         return false;
+      source.is_scc = true;
+      return !operand.isFixed() || operand.physReg() == scc;
    }
 
    bool read_modified(const Instruction* in, unsigned at, const OpInfo& info, unsigned index,
@@ -288,7 +385,10 @@ private:
       if (bits == 16 && operand.isTemp() && operand.bytes() == 4) {
          if (!read(operand, 32, 32, source))
             return false;
-         source = modified(source, Op::lo);
+         /* A scalar opcode leaves 16 bits in an SGPR of 32. */
+         const Instr* producer = node_of(source.held_in);
+         bool is_whole = producer && producer->node.info().result == 16;
+         source = is_whole ? plain(source.held_in, 16) : modified(source, Op::lo);
          return true;
       }
       return read(operand, bits, float_bits(info, index, bits), source);

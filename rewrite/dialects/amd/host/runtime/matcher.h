@@ -20,12 +20,7 @@ struct Value {
 
    bool equals(uint64_t value, unsigned n) const { return seen.value == value && bits() == n; }
 
-   bool is(const Value& other) const
-   {
-      return seen.is_constant == other.seen.is_constant && seen.bits == other.seen.bits &&
-             seen.modifiers == other.seen.modifiers &&
-             (seen.is_constant ? seen.value == other.seen.value : seen.reg() == other.seen.reg());
-   }
+   bool is(const Value& other) const { return is_same(seen, other.seen); }
 };
 
 struct Candidate {
@@ -75,6 +70,8 @@ public:
       remove_unused(cx);
       for (const Pass& pass : passes)
          run_pass(pass);
+      for (Instr* instr : cx.addresses)
+         write_address(cx, instr);
       Lowerer(cx, legaliser).lower_program();
       return cx.changed;
    }
@@ -82,6 +79,8 @@ public:
    ATTRIBUTE_NOINLINE Value operand(const Value& value, unsigned index) const
    {
       if (!value.instr) {
+         if (index)
+            return immediate(cx.controls[value.seen.dpp - 1], 32);
          bool same = value.source.modifiers == value.seen.modifiers;
          return look_through(unmodified(same ? value.source : value.seen));
       }
@@ -130,6 +129,13 @@ private:
    std::vector<Candidate> candidates;
    std::vector<Instr*> waiting; /* nodes at which a rule may yet fire if uses change, in order */
 
+   /* A reader that would absorb a shared instruction, if that had no others. */
+   struct Willing {
+      Instr *shared, *reader;
+      size_t waiting; /* how many were waiting before it */
+   };
+   std::vector<Willing> willing;
+
    ATTRIBUTE_NOINLINE Value look_through(Source source) const
    {
       return look_at(source, resolved(source, site));
@@ -141,10 +147,9 @@ private:
          return {source, seen, nullptr, Op::constant};
       if (seen.modifiers)
          return {source, seen, nullptr, seen.outermost()};
-      Instr* instr = node_of(seen.held_in);
-      if (instr && instr->site.region == site.region && instr->node.destination == Op::none &&
-          instr->node.info().result == seen.bits)
-         return {source, seen, instr, instr->node.op};
+      Instr* instr = seen.held_in->producer;
+      if (Op op = result_of(seen); op != Op::none && is_in_reach(instr, seen.bits, site))
+         return {source, seen, instr, op};
       if (seen.held_in->is_exec())
          return {source, constant(1, 1), nullptr, Op::constant};
       return {source, seen, nullptr, Op::none};
@@ -157,18 +162,69 @@ private:
    {
       /* Rules that undo each other must not hang the compiler. */
       budget = 1000 + 32 * cx.size;
+      /* Addresses come first, while an add is still there to become an offset. */
+      for (Instr* instr : cx.addresses) {
+         for (Instr* next; budget && visit(pass, instr, next);)
+            cx.changed = true;
+      }
       waiting.clear();
-      for (bool changed = sweep(pass, cx.first); changed && budget;) {
+      willing.clear();
+      bool changed = sweep(pass, cx.first);
+      /* A shared instruction is absorbed last, since that makes several longer to remove one. */
+      for (Instr* from = nullptr; budget && (changed || (from = absorb_shared(pass)));) {
          cx.changed = true;
          changed = false;
+         willing.clear();
          for (Instr* instr : std::exchange(waiting, {})) {
             if (Instr* next = instr->next; visit(pass, instr, next)) {
-               sweep(pass, next);
+               from = next;
                changed = true;
                break;
             }
          }
+         changed |= sweep(pass, std::exchange(from, nullptr));
       }
+   }
+
+   /* Returns the first reader that has changed, from which on nothing waits any more. */
+   Instr* absorb_shared(const Pass& pass)
+   {
+      std::vector<Willing> all = std::exchange(willing, {});
+      std::vector<Instr*> changed;
+      Instr* first = nullptr;
+      size_t waited = waiting.size();
+      std::unordered_map<const Instr*, std::vector<Instr*>> groups;
+      for (const Willing& each : all) {
+         if (std::vector<Instr*>& group = groups[each.shared]; !has(group, each.reader))
+            group.push_back(each.reader);
+      }
+      for (const Willing& each : all) {
+         Instr* shared = each.shared;
+         const std::vector<Instr*> group = std::exchange(groups[shared], {});
+         auto is_stale = [&](const Instr* instr) { return instr->dead || instr->has_absorbed; };
+         if (group.empty() || is_stale(shared) || std::any_of(group.begin(), group.end(), is_stale) ||
+             !cx.find_users(shared->defs[0]) || cx.users.size() != group.size())
+            continue;
+         rewrite.shared = shared;
+         for (Instr* reader : group) {
+            root = reader;
+            site = reader->site;
+            if (budget && try_rules(pass, false)) {
+               budget--;
+               reader->has_absorbed = true;
+               changed.push_back(reader);
+            }
+         }
+         rewrite.shared = nullptr;
+         if (!first && !changed.empty()) {
+            first = each.reader;
+            waited = each.waiting;
+         }
+      }
+      for (Instr* instr : changed)
+         instr->has_absorbed = false;
+      waiting.resize(waited);
+      return first;
    }
 
    bool sweep(const Pass& pass, Instr* instr)
@@ -184,22 +240,20 @@ private:
    {
       if (instr->dead || instr->is_copy())
          return false;
-      /* Scalar arithmetic can be a part of a pattern, but is never replaced. */
-      if (const OpInfo& info = instr->node.info(); info.has(is_scalar) && info.result > 1)
-         return false;
       root = instr;
       site = instr->site;
       if (try_folding())
          return true;
-      if (!try_rules(pass)) {
-         if (asked_uses || !candidates.empty())
+      if (!try_rules(pass, false) && !(instr->has_live_carry() && try_rules(pass, true))) {
+         if (asked_uses)
             waiting.push_back(instr);
          return false;
       }
       budget--;
-      for (Instr* made : rewrite.made)
-         cx.insert_before(instr, made);
-      next = rewrite.made.empty() ? instr : rewrite.made[0];
+      const std::vector<Instr*>& made = rewrite.work.made;
+      for (Instr* each : made)
+         cx.insert_before(instr, each);
+      next = made.empty() ? instr : made[0];
       return true;
    }
 
@@ -209,18 +263,20 @@ private:
       unsigned bits = root->node.info().result;
       asked_uses = value.has_value();
       return value && bits > 1 && !root->has_live_carry() &&
-             forward(cx, legaliser, root, constant(*value, bits));
+             forward(cx, legaliser, result_source(root, false), constant(*value, bits));
    }
 
-   ALWAYS_INLINE bool try_rules(const Pass& pass)
+   ALWAYS_INLINE bool try_rules(const Pass& pass, bool second)
    {
-      candidates.clear();
-      auto find = pass.trees[unsigned(root->node.op)];
-      if (!find || root->node.destination != Op::none)
+      Op op = second ? root->node.info().other_result : root->node.op;
+      auto find = pass.trees[unsigned(op)];
+      if (!find || root->node.destination != Op::none || !root->defs[second]->uses)
          return false;
-      Source result = plain(root->defs[0], root->node.info().result);
-      const Value x = {result, result, root, root->node.op};
+      Source result = rewrite.result = result_source(root, second);
+      const Value x = {result, result, root, op};
+      candidates.clear();
       find(*this, x);
+      asked_uses |= !candidates.empty();
       if (candidates.size() > 1)
          std::sort(candidates.begin(), candidates.end());
       for (Candidate candidate : candidates) {
@@ -231,6 +287,8 @@ private:
 #endif
             return true;
          }
+         if (Instr* blocker = std::exchange(rewrite.blocker, nullptr))
+            willing.push_back({blocker, root, waiting.size()});
       }
       return false;
    }

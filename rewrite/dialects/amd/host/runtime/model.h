@@ -1,6 +1,7 @@
 /* The program as rules see it. An instruction with a known opcode is a node: what it computes,
  * however it is encoded. A copy moves a register or a part of one, and rules look through it.
  * All other instructions stay as they are, and appear only as users of registers.
+ * A memory instruction's address is a node too.
  */
 
 struct Instr;
@@ -36,9 +37,11 @@ struct Source {
       Reg* held_in;
    };
    Chain modifiers;
-   uint8_t bits; /* as it is read, after the modifiers; 1 for a lane mask */
+   uint8_t bits; /* as it is read, after the modifiers; 1 for a lane mask or SCC */
    bool is_constant;
-   uint8_t range; /* ACO's marks `is16bit` and `is24bit`, in bits 0 and 1 */
+   uint8_t range : 2;  /* ACO's marks `is16bit` and `is24bit` */
+   uint8_t is_scc : 1; /* its one bit is the same for all lanes */
+   uint8_t dpp;        /* with that modifier, 1 + the index of its control in `Context::controls` */
 
    Reg* reg() const { return is_constant ? nullptr : held_in; }
    Op outermost() const { return Op(modifiers & ((1 << link_bits) - 1)); }
@@ -82,6 +85,7 @@ struct Node {
 struct Site {
    uint32_t block;
    uint32_t region;
+   uint32_t loop; /* the innermost one around it */
    uint8_t mode; /* bits 0 and 1: ftz and rtz for 32 bits; bits 2 and 3: for 16 and 64 */
 
    bool flushes(unsigned bits) const { return mode & (bits == 32 ? 1 : 4); }
@@ -93,6 +97,7 @@ struct Instr {
    bool dead;
    bool changed; /* ACO's instruction no longer says what this one does */
    bool is_new;
+   bool has_absorbed; /* a shared instruction, in this round */
    uint8_t part; /* a copy's definition i is part `part + i` of its source */
    Reg* defs[4]; /* the unused ones are null */
    Instr* next;
@@ -129,6 +134,34 @@ node_of(const Reg* reg)
    return instr && !instr->is_copy() && instr->defs[0] == reg ? instr : nullptr;
 }
 
+/* The opcode that gives the source's register, if that is read as what it is. */
+ALWAYS_INLINE Op
+result_of(const Source& source)
+{
+   const Instr* instr = source.held_in->producer;
+   if (!instr || instr->is_copy())
+      return Op::none;
+   const Node& node = instr->node;
+   const OpInfo& info = node.info();
+   if (source.bits == 1 && info.has(has_scc) != source.is_scc)
+      return Op::none;
+   if (instr->defs[0] != source.held_in)
+      return source.bits == 1 ? info.other_result : Op::none;
+   return node.destination == Op::none && info.result == source.bits ? node.op : Op::none;
+}
+
+/* Whether the opcode would give the root's active lanes the same there as where it is. Lanes leave
+ * a loop at different times, masks and DPP depend on exec, and SCC is costly to keep.
+ */
+ALWAYS_INLINE bool
+is_in_reach(const Instr* instr, unsigned bits, const Site& root)
+{
+   return instr->site.region == root.region ||
+          (instr->site.loop == root.loop && instr->site.mode == root.mode && bits > 1 &&
+           std::none_of(instr->node.begin(), instr->node.end(),
+                        [](const Source& s) { return s.is_scc || s.dpp; }));
+}
+
 /* The index into the tables of a generation, or -1 for one for which no rule was proved. */
 inline int
 generation_of(const Program* program)
@@ -152,6 +185,8 @@ struct Context {
    size_t size = 0;
    bool changed = false;
    uint32_t stamp = 0;
+   std::vector<Instr*> addresses;
+   std::vector<uint32_t> controls;    /* of DPP */
    std::vector<Instr*> unused, users; /* scratch space */
    monotonic_buffer_resource memory;
 
@@ -179,7 +214,7 @@ struct Context {
    {
       Instr* instr = allocate<Instr>();
       instr->site = site;
-      instr->dead = instr->changed = instr->is_new = false;
+      instr->dead = instr->changed = instr->is_new = instr->has_absorbed = false;
       instr->part = 0;
       instr->defs[0] = instr->defs[1] = instr->defs[2] = instr->defs[3] = nullptr;
       instr->slot = slot;
@@ -210,7 +245,7 @@ struct Context {
       for (const Source& source : instr->node) {
          if (Reg* reg = source.reg()) {
             reg->uses++;
-            if (node_of(reg))
+            if (reg->producer && !reg->producer->is_copy())
                note_user(reg, instr, nullptr);
          }
       }

@@ -37,7 +37,10 @@ inline Field into(Op field, Source value) { return {field, value}; }
 
 class Rewrite {
 public:
-   std::vector<Instr*> made; /* these go in front of the root */
+   Work work;
+   Source result = {};             /* the one that is replaced */
+   const Instr* shared = nullptr;  /* all its readers are about to absorb it */
+   Instr* blocker = nullptr;       /* its other readers were the only obstacle */
 
    Rewrite(Context& context, Legaliser& legal) : cx(context), legaliser(legal) {}
 
@@ -45,14 +48,11 @@ public:
    ATTRIBUTE_NOINLINE void start(std::initializer_list<Instr*> instrs)
    {
       root = *instrs.begin();
-      matched.clear();
-      made.clear();
-      still_read.clear();
-      declined = root->has_live_carry();
+      work.start(instrs);
+      declined = is_first() && root->has_live_carry();
       flags = root->node.flags & no_cse;
       strict = 0;
       for (Instr* instr : instrs) {
-         matched.push_back(instr);
          flags |= instr->node.flags & inherited;
          /* Such an instruction refuses `inexact` with its other flags. */
          const OpInfo& info = instr->node.info();
@@ -65,28 +65,27 @@ public:
    ATTRIBUTE_NOINLINE Node node(Op op, std::initializer_list<Source> sources, unsigned set,
                                 unsigned omod)
    {
-      Node result;
-      result.op = op;
-      result.flags = flags | set | (set & keep_clamp ? root->node.flags & clamp : 0);
-      result.flags |= result.info().has(can_be_exact) ? strict : 0;
-      result.flags |= (set & inf_unless_nnan) && (flags & preserve_nan) ? preserve_inf : 0;
-      result.omod = !omod && (set & keep_omod) ? root->node.omod : omod;
-      result.destination = Op::none;
-      result.count = sources.size();
-      for (unsigned i = 0; i < std::size(result.sources); i++)
-         result.sources[i] = i < sources.size() ? sources.begin()[i] : Source();
-      return result;
+      Node built;
+      built.op = op;
+      built.flags = flags | set | (set & keep_clamp ? root->node.flags & clamp : 0);
+      built.flags |= built.info().has(can_be_exact) ? strict : 0;
+      built.flags |= (set & inf_unless_nnan) && (flags & preserve_nan) ? preserve_inf : 0;
+      built.omod = !omod && (set & keep_omod) ? root->node.omod : omod;
+      built.destination = Op::none;
+      built.count = sources.size();
+      for (unsigned i = 0; i < std::size(built.sources); i++)
+         built.sources[i] = i < sources.size() ? sources.begin()[i] : Source();
+      return built;
    }
 
-   /* Notes that the replacement reads a matched instruction, so that it and its operands stay. */
-   void retain(Source source)
+   Source dpp(Source source, Source control)
    {
-      const Reg* reg = resolved(source, root->site).reg();
-      if (reg && has(matched, reg->producer) && !has(still_read, reg->producer)) {
-         still_read.push_back(reg->producer);
-         for (const Source& below : reg->producer->node)
-            retain(below);
-      }
+      control = resolved(control, root->site);
+      std::optional<Source> moved;
+      if (control.is_constant)
+         moved = in_lane(cx, resolved(source, root->site), control.value);
+      declined |= !moved;
+      return moved.value_or(source);
    }
 
    /* An opcode that is no instruction, so that its operands have to be constants. */
@@ -97,39 +96,30 @@ public:
       return constant(value.value_or(0), bits);
    }
 
-   /* A new instruction below the replacement's root, or its value if that is constant. */
-   ATTRIBUTE_NOINLINE Source inner(const Node& node)
+   /* A value that does not take the root's place: a result of an instruction, or a constant. */
+   ATTRIBUTE_NOINLINE Source inner(Node node)
    {
-      const OpInfo& info = node.info();
+      const OpInfo& wanted = node.info();
       if (std::optional<uint64_t> value = fold(node, root->site))
-         return constant(*value, info.result);
-      RegClass rc = cx.program->lane_mask;
-      if (info.result > 1) {
-         rc = RegClass::get(RegType::vgpr, info.result / 8);
-      } else if (info.has(is_scalar)) {
-         auto first = std::find_if(node.begin(), node.end(), [](Source s) { return s.reg(); });
-         rc = first == node.end() ? rc : first->reg()->temp.regClass();
-      }
-      declined = declined || !legaliser.is_legal(node, rc, root->site);
-      if (declined)
-         return constant(0, info.result);
-      Instr* instr = cx.new_instr(root->site, root->slot);
-      instr->is_new = instr->changed = true;
-      instr->node = node;
-      instr->defs[0] = cx.new_reg(rc, instr);
-      define_second(instr);
-      made.push_back(instr);
-      return plain(instr->defs[0], info.result);
+         return constant(*value, wanted.result);
+      bool second = wanted.has(is_second);
+      node.op = second ? wanted.other_result : node.op;
+      declined |= wanted.has(is_address);
+      Instr* instr = declined ? nullptr : existing(node, second);
+      if (declined || !(instr || (instr = make(node))))
+         return constant(0, wanted.result);
+      return result_source(instr, second);
    }
 
    /* Each `replace` changes the program, or leaves it alone and returns false. */
    ATTRIBUTE_NOINLINE bool replace(const Node& node)
    {
-      if (declined || duplicates_work(&node) ||
-          !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->site) ||
-          !keeps_inactive_lanes(&node, nullptr))
+      if (!is_first() || !gives_the_same(node.info(), root->node.info()))
+         return replace(inner(node));
+      if (declined || !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->site) ||
+          !keeps_inactive_lanes(&node, nullptr) || !pays(&node))
          return false;
-      for (Instr* instr : made)
+      for (Instr* instr : work.made)
          cx.add_reads(instr);
       set_node(cx, root, node);
       define_second(root);
@@ -138,17 +128,21 @@ public:
 
    ATTRIBUTE_NOINLINE bool replace(Source value)
    {
-      if (value.bits == 1 && value.is_constant && !root->node.info().has(is_scalar)) {
+      const OpInfo& old = root->node.info();
+      if (declined || old.has(is_address))
+         return false;
+      if (value.bits == 1 && value.is_constant && is_first() && !old.has(is_scalar)) {
          /* Like the compare that it replaces, this is 0 in inactive lanes. */
          return replace(Node{Op::s_and_b64, 0, 0, Op::none, 2, {value, plain(cx.exec_mask(), 1)}});
       }
-      if (declined || duplicates_work(nullptr) || !keeps_inactive_lanes(nullptr, &value))
+      if ((!is_first() && !work.made.empty() && root->defs[0]->uses) ||
+          !keeps_inactive_lanes(nullptr, &value) || !pays(nullptr))
          return false;
-      for (Instr* instr : made)
+      for (Instr* instr : work.made)
          cx.add_reads(instr);
-      if (forward(cx, legaliser, root, value))
+      if (forward(cx, legaliser, result, value))
          return true;
-      for (Instr* instr : made) {
+      for (Instr* instr : work.made) {
          instr->dead = true;
          release(cx, instr->node);
       }
@@ -157,17 +151,18 @@ public:
    }
 
    /* The value's own instruction takes the root's place, and writes one field of its register. */
-   bool replace(Field result)
+   bool replace(Field written)
    {
-      auto [field, value] = result;
+      auto [field, value] = written;
       Instr* producer = node_of(value.reg());
-      if (!producer || value.modifiers || !made.empty() ||
+      if (!producer || value.modifiers || !work.made.empty() || producer->has_live_carry() ||
           producer->site.region != root->site.region)
          return false;
       Node node = producer->node;
-      if (node.destination != Op::none || node.info().result != 32)
+      if (node.destination != Op::none || node.info().result != 32 ||
+          !gives_the_same(node.info(), root->node.info()))
          return false;
-      matched.push_back(producer);
+      work.matched.push_back(producer);
       node.destination = field;
       return replace(node);
    }
@@ -178,12 +173,62 @@ private:
    Instr* root = nullptr;
    bool declined = false;
    unsigned flags = 0, strict = 0;
-   std::vector<Instr*> matched, still_read, retained, dying;
-   std::vector<const Reg*> lost;
 
-   template <typename T, typename U> static bool has(const std::vector<T>& items, U item)
+   bool is_first() const { return result.held_in == root->defs[0]; }
+
+   /* Whether its result can be in the same register. */
+   static bool gives_the_same(const OpInfo& info, const OpInfo& old)
    {
-      return std::find(items.begin(), items.end(), item) != items.end();
+      if (info.has(is_address) || old.has(is_address))
+         return &info == &old;
+      Trait kind = info.result == 1 ? has_scc : in_sgprs;
+      return !info.has(is_second) && info.has(kind) == old.has(kind);
+   }
+
+   /* One instruction gives both results. A matched one has flags, so only its second fits. */
+   Instr* existing(const Node& node, bool second)
+   {
+      auto is_equal = [&](const Instr* instr)
+      {
+         auto same = [&](Source a, Source b)
+         { return is_same(resolved(a, root->site), resolved(b, root->site)); };
+         return instr->node.op == node.op && !((instr->node.flags ^ node.flags) & clamp) &&
+                instr->site.region == root->site.region &&
+                std::equal(node.begin(), node.end(), instr->node.begin(), same);
+      };
+      if (!node.info().has(has_second))
+         return nullptr;
+      for (Instr* instr : work.made) {
+         if (is_equal(instr))
+            return instr;
+      }
+      for (Instr* instr : work.matched) {
+         if (second && instr != root && is_equal(instr)) {
+            work.retain(plain(instr->defs[0], 32));
+            return instr;
+         }
+      }
+      return nullptr;
+   }
+
+   Instr* make(const Node& node)
+   {
+      const OpInfo& info = node.info();
+      RegClass rc = info.gives_mask() ? cx.program->lane_mask : result_class(info);
+      if (info.gives_mask() && info.has(is_scalar)) {
+         auto first = std::find_if(node.begin(), node.end(), [](Source s) { return s.reg(); });
+         rc = first == node.end() ? rc : first->reg()->temp.regClass();
+      }
+      declined = !legaliser.is_legal(node, rc, root->site);
+      if (declined)
+         return nullptr;
+      Instr* instr = cx.new_instr(root->site, root->slot);
+      instr->is_new = instr->changed = true;
+      instr->node = node;
+      instr->defs[0] = cx.new_reg(rc, instr);
+      define_second(instr);
+      work.made.push_back(instr);
+      return instr;
    }
 
    void define_second(Instr* instr)
@@ -193,87 +238,38 @@ private:
       instr->defs[1] = info.has(has_second) ? cx.new_reg(rc, instr) : nullptr;
    }
 
-   /* Whether a matched instruction would be folded into new ones, and also have to stay. */
-   bool duplicates_work(const Node* node)
+   /* No matched instruction is folded into new ones and also stays, but `shared`. */
+   bool pays(const Node* node)
    {
-      if (matched.size() == 1 || (!node && made.empty()))
-         return false;
-      if (matched.size() == 2 && still_read.empty() && made.empty()) {
-         if (std::optional<bool> answer = duplicates_operand(*node, matched[1]))
-            return *answer;
+      bool is_single = node && work.made.empty();
+      /* An offset costs nothing. */
+      if ((!node && work.made.empty()) || (is_single && node->info().has(is_address)))
+         return !shared;
+      const std::vector<Instr*>& staying = work.staying(node);
+      if (shared) {
+         return is_single && work.absorbs(shared) &&
+                (staying.empty() || (staying.size() == 1 && staying[0] == shared));
       }
-      retained = still_read;
-      if (node)
-         note_reads(*node);
-      for (const Instr* instr : made)
-         note_reads(instr->node);
-
-      dying.assign(1, root);
-      lost.clear();
-      note_death(root);
-      /* Hardware widens an operand as it reads it, so doing that twice costs nothing. */
-      return std::any_of(matched.begin(), matched.end(), [&](const Instr* instr) {
-         return !has(dying, instr) && !has(still_read, instr) && !instr->node.info().has(widens);
-      });
-   }
-
-   /* The usual case, decided quickly: one instruction, which the root reads directly. */
-   std::optional<bool> duplicates_operand(const Node& node, const Instr* inner) const
-   {
-      if (inner->node.info().has(widens))
-         return false;
-      if (inner->has_live_carry() || inner->defs[0]->uses > root->node.count)
-         return std::nullopt;
-      unsigned reads = 0;
-      for (const Source& source : root->node)
-         reads += source.reg() == inner->defs[0];
-      if (reads != inner->defs[0]->uses)
-         return std::nullopt;
-      /* No copy reads it, so it stays only if the new node reads it directly. */
-      return std::any_of(node.begin(), node.end(),
-                         [&](Source s) { return s.reg() && s.reg()->producer == inner; });
-   }
-
-   void note_reads(const Node& node)
-   {
-      for (const Source& source : node)
-         if (const Reg* reg = resolved(source, root->site).reg())
-            retained.push_back(reg->producer);
-   }
-
-   void note_death(const Instr* instr)
-   {
-      for (const Source& source : instr->node) {
-         Instr* producer = source.reg() ? source.reg()->producer : nullptr;
-         if (!producer || !(producer->is_copy() || has(matched, producer)))
-            continue;
-         lost.push_back(source.reg());
-         auto is_lost = [&](const Reg* def)
-         { return !def || def->uses == std::count(lost.begin(), lost.end(), def); };
-         /* A long chain of copies must not exhaust the stack, and rules never see that far. */
-         if (dying.size() < 256 && !has(retained, producer) && !has(dying, producer) &&
-             std::all_of(producer->defs, producer->defs + 4, is_lost)) {
-            dying.push_back(producer);
-            note_death(producer);
-         }
-      }
+      if (is_single && staying.size() == 1 && work.absorbs(staying[0]))
+         blocker = staying[0];
+      return staying.empty();
    }
 
    /* Whether no reader of a lane mask can tell the old bits of inactive lanes from the new. */
    bool keeps_inactive_lanes(const Node* node, const Source* value)
    {
-      if (root->node.info().result != 1)
+      if (result.bits != 1 || result.is_scc)
          return true;
-      const Reg* result = root->defs[0];
-      bool all_ignore_them = cx.find_users(result);
-      for (const Instr* user : cx.users) {
-         bool as_number = std::any_of(user->node.begin(), user->node.end(),
-                                      [&](Source s) { return s.reg() == result && s.bits != 1; });
-         if (as_number && value)
-            return false;
-         all_ignore_them &= !as_number && !user->node.info().has(is_scalar) &&
-                            user->site.region == root->site.region;
-      }
+      auto ignores_them = [&](const Instr* user)
+      {
+         return !user->is_copy() && !user->node.info().has(is_scalar) &&
+                user->site.region == root->site.region &&
+                std::none_of(user->node.begin(), user->node.end(),
+                             [&](Source s) { return s.reg() == result.held_in && s.bits != 1; });
+      };
+      if (cx.find_users(result.held_in) &&
+          std::all_of(cx.users.begin(), cx.users.end(), ignores_them))
+         return true;
 
       auto is_bitwise = [&](const Node& each)
       {
@@ -282,9 +278,9 @@ private:
                              [&](Source s) { return s.reg() == cx.exec_mask(); });
       };
       auto holds_bitwise = [&](const Instr* instr) { return is_bitwise(instr->node); };
-      if (all_ignore_them || ((!node || is_bitwise(*node)) &&
-                              std::all_of(matched.begin(), matched.end(), holds_bitwise) &&
-                              std::all_of(made.begin(), made.end(), holds_bitwise)))
+      if ((!node || is_bitwise(*node)) &&
+          std::all_of(work.matched.begin(), work.matched.end(), holds_bitwise) &&
+          std::all_of(work.made.begin(), work.made.end(), holds_bitwise))
          return true;
 
       return is_zero_when_inactive(root->node, root->site, mask_depth) &&

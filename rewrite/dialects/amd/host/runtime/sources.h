@@ -78,6 +78,15 @@ plain(Reg* reg, unsigned bits)
    return source;
 }
 
+ALWAYS_INLINE Source
+result_source(const Instr* instr, bool second)
+{
+   const OpInfo& info = instr->node.info();
+   Source source = plain(instr->defs[second], second ? 1 : info.result);
+   source.is_scc = source.bits == 1 && info.has(has_scc);
+   return source;
+}
+
 /* The source without its outermost modifier. */
 inline Source
 unmodified(Source source)
@@ -85,7 +94,39 @@ unmodified(Source source)
    if (is_half(source.outermost()))
       source.bits = 32;
    source.modifiers >>= link_bits;
+   source.dpp = source.modifiers ? source.dpp : 0;
    return source;
+}
+
+inline bool
+is_whole_vgpr(Source source)
+{
+   return source.reg() && !source.modifiers && source.held_in->temp.regClass() == v1;
+}
+
+/* `dpp`, if the source is a whole VGPR. It is always the innermost modifier. */
+inline std::optional<Source>
+in_lane(Context& cx, Source source, uint32_t control)
+{
+   size_t index = std::find(cx.controls.begin(), cx.controls.end(), control) - cx.controls.begin();
+   if (!is_whole_vgpr(source) || index == UINT8_MAX)
+      return std::nullopt;
+   if (index == cx.controls.size())
+      cx.controls.push_back(control);
+   source = plain(source.held_in, 32);
+   source.modifiers = Chain(Op::dpp);
+   source.dpp = index + 1;
+   return source;
+}
+
+inline bool
+is_dpp_control(uint32_t control, const Generation& hardware)
+{
+   for (const auto& [first, end, needs_dpp8] : dpp_kinds) {
+      if ((control & ~fetch_inactive_bit) - first < end - first)
+         return hardware.dpp8 || !(needs_dpp8 || (control & fetch_inactive_bit));
+   }
+   return false;
 }
 
 /* The size at which the register is read before any modifier. */
@@ -183,7 +224,7 @@ modified_as(Source source, Chain chain)
    return modified(modified_as(source, chain >> link_bits), Op(chain & ((1 << link_bits) - 1)));
 }
 
-/* The source, with `value` in the place of its register. */
+/* The source, which has no `dpp`, with `value` in the place of its register. */
 inline Source
 substituted(Source source, Source value)
 {
@@ -200,7 +241,7 @@ may_be_copy(Source source)
           (producer->is_copy() || (source.modifiers && producer->node.op == Op::p_extract));
 }
 
-/* Takes one step from a copy to what it copied, if that has the same value in this region. */
+/* Takes one step from a copy to what it copied, if that has the same value at this site. */
 inline bool
 step_through(Source& source, Site site)
 {
@@ -230,15 +271,21 @@ step_through(Source& source, Site site)
                                     producer->part + index));
    }
 
+   if (source.dpp && !is_whole_vgpr(origin))
+      return false;
    if (origin.is_constant) {
       unsigned bits = base_bits(source);
-      if (bits == 1 && origin.value && origin.value != rw_mask(UINT64_MAX, origin.bits))
+      uint64_t truth = source.is_scc ? 1 : rw_mask(UINT64_MAX, origin.bits);
+      if (bits == 1 && origin.value && origin.value != truth)
          return false;
       source = modified_as(constant(origin.value, bits), source.modifiers);
       return true;
    }
-   /* Lanes leave a loop at different times, so an SGPR and a VGPR that were equal in it part. */
-   if (origin.held_in->is_scalar() != reg->is_scalar() && producer->site.region != site.region)
+   /* An SGPR and a VGPR are equal only in the lanes that were active at the copy, and only in its
+    * iteration.
+    */
+   if (origin.held_in->is_scalar() != reg->is_scalar() &&
+       (reg->is_scalar() ? producer->site.region != site.region : producer->site.loop != site.loop))
       return false;
    if (!origin.modifiers) {
       source.held_in = origin.held_in;
@@ -260,6 +307,14 @@ resolved(Source source, Site site)
          break;
    }
    return source;
+}
+
+inline bool
+is_same(const Source& a, const Source& b)
+{
+   return a.is_constant == b.is_constant && a.bits == b.bits && a.modifiers == b.modifiers &&
+          a.is_scc == b.is_scc && a.dpp == b.dpp &&
+          (a.is_constant ? a.value == b.value : a.held_in == b.held_in);
 }
 
 /* The operand number of the first of `inline_floats`. */

@@ -1,0 +1,63 @@
+"""Operands that are read in another lane of the wave, such as with DPP.
+
+A rule is proved for one lane, which may be any, with any other lanes inactive. Of a register's
+contents elsewhere nothing is known, except that two reads of one lane give one value. That holds
+for inactive lanes too, where an instruction leaves whatever was there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from rewrite.core.graph import Node
+from rewrite.core.lower import Lowering, NoMeaning, Value, Variables
+from rewrite.core.table import named
+from rewrite.lang.terms import Call, Literal, Ref, Term, Var, walk
+from rewrite.spec.instances import Instance
+
+WAVE = 64
+LANE = "lane:"  # the names of inputs
+INACTIVE = "inactive lanes:"
+
+
+def reads_another_lane(term: Term) -> bool:
+    """The attribute `lane` names the opcode that says which, or gives `WAVE` for "reads 0"."""
+    return isinstance(term, Call) and "lane" in term.op.attributes
+
+
+def fetched(
+    side: Lowering, instance: Instance, variables: Variables, call: Call, own: Value
+) -> Value:
+    """What the call gives, if `own` is its operand in this lane."""
+    graph, bits = side.graph, own.node.bits
+    lane = graph.apply("u2u", 32, graph.input(LANE, 8))
+    lane = graph.apply("iand", 32, lane, graph.const(WAVE - 1, 32))
+    others = graph.apply("inot", WAVE, graph.apply("ishl", WAVE, graph.const(1, WAVE), lane))
+    inactive = graph.apply("iand", WAVE, graph.input(INACTIVE, WAVE), others)
+
+    def source(read: Call) -> Node:
+        if not isinstance(read.args[1], Var | Literal):
+            raise NoMeaning(read.op, "needs a variable or a number as its control")
+        control = side.term(read.args[1], instance.sizing, variables)
+        operands = control, [side.defined(lane)], [side.defined(inactive)]
+        return side.apply(named(read.op.attributes["lane"]), operands, 32)[0].node
+
+    terms = (*walk(instance.form.pattern), *walk(instance.form.replacement))
+    reads = [term for term in terms if isinstance(term, Call) and reads_another_lane(term)]
+    wanted, value = source(call), graph.const(0, bits)
+    for number, read in reversed([*enumerate(reads)]):  # The first read of a lane gives its value.
+        if _register(read) == _register(call):
+            there = graph.input(f"other lane:{number}", bits)
+            is_same = graph.apply("ieq", 1, wanted, source(read))
+            value = graph.apply("bcsel", bits, is_same, there, value)
+    exists = graph.apply("ult", 1, wanted, graph.const(WAVE, 32))
+    value = graph.apply("bcsel", bits, exists, value, graph.const(0, bits))
+    is_own = graph.apply("ieq", 1, wanted, lane)
+    value = graph.apply("bcsel", bits, is_own, graph.to_bits(own.node), value)
+    return Value(value, graph.all(is_own, own.undefined))
+
+
+def _register(read: Call) -> Hashable:
+    """Equal values need not be equal in inactive lanes, so only a name shows one register."""
+    term = read.args[0]
+    return term.name if isinstance(term, Var) else term.call if isinstance(term, Ref) else term
