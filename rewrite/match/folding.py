@@ -17,7 +17,7 @@ from rewrite.lang.rules import Form
 from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, Var, walk
 
 # These belong to the instruction around them, and the host encodes them with it.
-_ENCODINGS = ("modifier", "destination")
+_ENCODINGS = ("modifier", "destination", "address")
 
 
 def choices(form: Form, is_optional: bool) -> tuple[list[Call], list[Call]]:

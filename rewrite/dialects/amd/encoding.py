@@ -81,7 +81,7 @@ class Encoding:
 
     @property
     def is_address(self) -> bool:
-        return self.format not in ALU_FORMATS and self.format != "pseudo"
+        return "address" in self.op.attributes
 
     @property
     def in_sgprs(self) -> bool:

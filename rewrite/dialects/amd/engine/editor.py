@@ -94,7 +94,7 @@ def _absorbed(
     old = root.definitions[0]
     if user.node is None or user.has_live_carry:
         return None
-    if new.temp and new.temp.is_scalar != old.is_scalar and user.site.loop != root.site.loop:
+    if new.temp and new.temp.is_scalar != old.is_scalar and user.site.scope != root.site.scope:
         return None
     if "dpp" in new.modifiers and user.site.region != root.site.region:
         return None

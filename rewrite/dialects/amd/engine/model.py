@@ -86,7 +86,7 @@ class Site(NamedTuple):
 
     line: int
     region: int  # a stretch of one block under one exec mask
-    loop: int = 0  # the innermost one around it
+    scope: int = 0  # one loop, less those inside it, up to an instruction that writes exec
 
 
 @dataclass(eq=False, slots=True)
@@ -165,7 +165,7 @@ def is_in_reach(node: Node, at: Site, root: Site) -> bool:
     if at.region == root.region:
         return True
     is_tied = (s.is_scc or "dpp" in s.modifiers for s in node.sources)
-    return at.loop == root.loop and node.encoding.op.result.bits > 1 and not any(is_tied)
+    return at.scope == root.scope and node.encoding.op.result.bits > 1 and not any(is_tied)
 
 
 def flag_bits(node: Node) -> int:

@@ -34,10 +34,8 @@ _PRINTS_PRESERVE = (24, 3)  # the first release of Mesa with such flags in ACO
 _LANE_MASK = re.compile(r"\b(s[12]):\s+\S+\s+=\s+v_cmp|,\s+(s[12]):\s+\S+\s+=\s+v_\w+_co_")
 _ENDINGS = ("s_endpgm", "p_end_with_regs", "p_jump_to_epilog", "s_setpc_b64", "p_return")
 _TRAILERS = ("s_code_end", "p_logical_end")
-_CHANGES_EXEC = re.compile(
-    r"p_(demote_to_helper|discard_if|end_wqm|exit_early_if\w*|init_exec\w*|call|logical_\w+)"
-    r"|s_\w*(save|wr)exec\w*|v_cmpx_\w+"
-)
+_NARROWS_EXEC = re.compile(r"p_(demote_to_helper|discard_if|end_wqm|exit_early_if\w*|logical_\w+)")
+_WRITES_EXEC = re.compile(r"p_(init_exec\w*|call)|s_\w*(save|wr)exec\w*|v_cmpx_\w+")
 
 
 @dataclass
@@ -72,7 +70,7 @@ class _Reader:
         self.temps: dict[int, Temp] = {}
         self.phis: list[tuple[Instruction, str]] = []
         self.region = 1  # An excerpt's inputs come from region 0.
-        self.loops = [0]  # those that are open, each with a number of its own
+        self.scopes = [0]  # of the loops that are open, each numbered by its first region
 
     def read(self, start: int, target: Target) -> tuple[Listing, int]:
         lines, span = self.lines, Span(self.file, start + 1)
@@ -180,7 +178,7 @@ class _Reader:
     def _text(self, index: int) -> Instruction:
         line = self.lines[index]
         found = INSTRUCTION.match(line)
-        site = Site(index + 1, self.region, self.loops[-1])
+        site = Site(index + 1, self.region, self.scopes[-1])
         return Instruction(line, found["opcode"] if found else "", site)
 
     def _instruction(self, index: int, lifter: Lifter) -> Instruction:
@@ -209,7 +207,10 @@ class _Reader:
             if int(number)
         )
         registers = [register for *_, register in definitions]
-        if _CHANGES_EXEC.fullmatch(opcode) or any(name.startswith("exec") for name in registers):
+        if _WRITES_EXEC.fullmatch(opcode) or any(name.startswith("exec") for name in registers):
+            self.region += 1
+            self.scopes = [self.region]
+        elif _NARROWS_EXEC.fullmatch(opcode):
             self.region += 1
         elif address := memory.lift(line, self.temps):
             self._split_off(instruction, address)
@@ -221,12 +222,12 @@ class _Reader:
         """At the start of a block. Where its kind is not shown, any loop may have ended."""
         kinds = "".join(self.lines[index + 1 : index + 2]).partition(" kind:")[2]
         if not kinds or not BLOCK.match(self.lines[index]):
-            self.loops = [self.region]
+            self.scopes = [self.region]
             return
         if "loop-exit" in kinds:
-            self.loops = self.loops[:-1] or [self.region]
+            self.scopes = self.scopes[:-1] or [self.region]
         if "loop-header" in kinds:
-            self.loops.append(-self.region - 1)
+            self.scopes.append(-self.region - 1)
 
     @staticmethod
     def _split_off(instruction: Instruction, node: Node) -> None:

@@ -165,7 +165,7 @@ def _copied_from(source: Source, site: Site) -> Source | None:
     if origin.temp and origin.temp.is_scalar != temp.is_scalar:
         # The two are equal only in the lanes that were active at the copy, and in its iteration.
         at = temp.producer.site
-        if at.region != site.region if temp.is_scalar else at.loop != site.loop:
+        if at.region != site.region if temp.is_scalar else at.scope != site.scope:
             return None
     bits = base_bits(source)
     if origin.temp is None:

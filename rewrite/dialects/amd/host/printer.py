@@ -52,6 +52,6 @@ class AcoPrinter(CppPrinter):
     def symbol(self, symbol: code.Symbol) -> str:
         if symbol.enumeration == "Mode":
             return "flushes" if symbol.name == "ftz" else "rounds_to_zero"
-        if symbol.enumeration == "Op":
+        if "." in symbol.name:  # A second result.
             return f"Op::{identifier(symbol.name)}"
         return symbol.name if symbol.enumeration == "Flag" else super().symbol(symbol)

@@ -13,7 +13,7 @@ from tests.conftest import ROOT
 LIBRARY = ROOT / "rules" / "amd"
 # %1 to %4 are VGPRs, %5 to %7 SGPRs, %8 and %9 halves, %10 and %11 lane masks, %12 to %14 doubles.
 KINDS = ["v1"] * 4 + ["s1"] * 3 + ["v2b"] * 2 + ["s2"] * 2 + ["v2"] * 3
-BLOCK = "BB{}\n/* logical preds: / linear preds: / kind: uniform, top-level, */\n"
+BLOCK = "BB{}\n/* logical preds: / linear preds: / kind: {}, */\n"
 
 
 def shader(body):
@@ -23,9 +23,10 @@ def shader(body):
     if not any(line.startswith("exp ") for line in lines):
         lines.append(f"exp {re.search(r'%[0-9]+', lines[-1])[0]}")
     text = "After Instruction Selection:\nACO shader stage: SW (FS), HW (PIXEL_SHADER)\n"
-    text += f"{BLOCK.format(0)}\t{inputs} = p_startpgm\n"
+    text += f"{BLOCK.format(0, 'top-level')}\t{inputs} = p_startpgm\n"
     for line in lines:
-        text += BLOCK.format(line[2:]) if line.startswith("BB") else f"\t {line}\n"
+        number, _, kind = line[2:].partition(" ")
+        text += BLOCK.format(number, kind or "uniform") if line[:2] == "BB" else f"\t {line}\n"
     return text + "\ts_endpgm\n"
 
 
@@ -41,9 +42,9 @@ def driver(rules=None):
 
 
 def rewrite_text(text, gfx=103, rules=None, mode=None, verify=True, mesa=None):
-    target = Target(gfx=gfx, mode=mode and Mode.parse(mode), mesa=mesa)
-    dump = read_dump(text, "shader.aco", target)
     running = driver(rules)
+    target = Target(gfx=gfx, mode=mode and Mode.parse(mode), mesa=mesa, ops=running.ops)
+    dump = read_dump(text, "shader.aco", target)
     running.target = target
     outcomes = [running.run(program, "shader.aco", verify=verify) for program in dump.shaders]
     return dump.text(), outcomes

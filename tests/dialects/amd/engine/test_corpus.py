@@ -33,8 +33,8 @@ def test_what_aco_wrote_is_kept_and_can_be_encoded_again(corpus, gfx):
         assert dump.text() == text
         [program] = dump.shaders
         for instruction in program.listing.instructions:
-            # Never written: SDWA with VCC, two halves in one literal, and scalar arithmetic.
-            beyond_us = re.search(r"vcc|\(0x|= s_(add|lshl)", instruction.text)
+            # Never written: SDWA with VCC, and two halves in one literal.
+            beyond_us = re.search(r"vcc|\(0x", instruction.text)
             if instruction.node and not beyond_us:
                 instruction.text = None
                 assert line(instruction, program.legaliser, frozenset())[0].startswith("\t")

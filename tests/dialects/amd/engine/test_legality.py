@@ -1,5 +1,7 @@
 """The engine's limits, under rules that say nothing about them."""
 
+import re
+
 import pytest
 
 from rewrite.optimise.problems import Mismatch
@@ -94,9 +96,9 @@ REFUSED = {
     "another use through a copy": f"{MUL}; v1: %21 = p_parallelcopy %20;"
     " v1: %22 = v_add_f32 %21, %3; exp %21, %22",
     "used twice by the root": f"{MUL}; v1: %22 = v_add_f32 %20, %20",
-    "another block": f"{MUL}; BB1; {ADD}",
+    "a loop": f"{MUL}; BB1 loop-header; {ADD}",
+    "the end of a loop": f"BB1 loop-header; {MUL}; BB2 loop-exit; {ADD}",
     "exec is written": f"{MUL}; s2: %0:exec = s_mov_b64 %10; {ADD}",
-    "lanes are demoted": f"{MUL}; p_demote_to_helper %10; {ADD}",
     "DPP in the producer": f"{MUL} row_shl:1 bound_ctrl:1; {ADD}",
     "DPP in the root": f"{MUL}; {ADD} quad_perm:[1,0,3,2]",
     "SDWA in the producer": f"{MUL} dst_sel:dword src0_sel:uword1 src1_sel:dword; {ADD}",
@@ -117,7 +119,14 @@ REFUSED = {
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_refuses(name):
-    assert run(REFUSED[name]) == REFUSED[name]
+    assert run(REFUSED[name]) == re.sub(r" loop-\w+", "", REFUSED[name])
+
+
+@pytest.mark.parametrize(
+    "between", ["BB1", "p_demote_to_helper %10", "BB1 loop-header; BB2 loop-exit"]
+)
+def test_a_pattern_reaches_back_to_where_more_lanes_were_active(between):
+    assert run(f"{MUL}; {between}; {ADD}").endswith("; v1: %22 = v_fma_f32 %1, %2, %3")
 
 
 def test_an_unused_carry_is_dropped():

@@ -101,25 +101,26 @@ def _kept(program, names):
     def name(key):
         return names.setdefault(key, len(names))
 
-    def operand(source, region):
-        source = resolved(source, region)
+    def operand(source, site):
+        source = resolved(source, site)
         origin = values.get(source.temp, source.temp.number) if source.temp else source.value
-        return source.temp is None, str(origin), source.bits, source.modifiers
+        return source.temp is None, str(origin), source.bits, source.modifiers, source.value
 
     for instruction in program.listing.instructions:
-        region = instruction.site.region
+        site = instruction.site
         if node := instruction.node:
             op, form = node.encoding.op.name, node.encoding
-            operands = [operand(source, region) for source in node.sources]
+            operands = [operand(source, site) for source in node.sources]
             ways = [(op, *operands)]
             if form.swapped:
                 ways.append((form.swapped, operands[1], operands[0], *operands[2:]))
             key = (min(ways), node.flags, node.clamp, node.omod, node.destination)
         elif copy := instruction.copy:
-            key = (operand(copy.source, region), copy.first)
+            key = (operand(copy.source, site), copy.first)
         else:
             reads = [values.get(temp, temp.number) for temp in instruction.reads]
-            yield re.sub(r"%\d+", "%", instruction.text), reads
+            text = instruction.opcode if instruction.address else instruction.text
+            yield re.sub(r"%\d+", "%", text), reads
             continue
         for index, temp in enumerate(instruction.definitions):
             values[temp] = f"v{name((key, index, temp.kind))}"

@@ -43,7 +43,7 @@ public:
       start_block(mode);
    }
 
-   void start_block(unsigned mode) {
+   void start_block(unsigned mode, unsigned loop = 0) {
       if (!program.blocks.empty()) {
          bld.pseudo(aco_opcode::p_logical_end);
          bld.branch(aco_opcode::p_branch);
@@ -51,6 +51,7 @@ public:
       program.next_fp_mode.val = mode;
       Block* block = program.create_and_insert_block();
       block->kind = block_kind_top_level | block_kind_uniform;
+      block->kind |= (loop & 1 ? block_kind_loop_header : 0) | (loop & 2 ? block_kind_loop_exit : 0);
       bld = Builder(&program, block);
       if (unsigned index = block->index) {
          block->linear_preds.push_back(index - 1);
@@ -81,8 +82,9 @@ public:
       aco_opcode opcode = find_opcode(name);
       Format format = instr_info.format[(int)opcode];
       format = set["vop3"] ? asVOP3(format) : set["sdwa"] ? asSDWA(format) : format;
+      unsigned control = set["control"];
       if (set["dpp"])
-         format = Format(unsigned(format) | unsigned(Format::DPP16));
+         format = Format(unsigned(format) | unsigned(control >> 24 & 1 ? Format::DPP8 : Format::DPP16));
       Instruction* instr = create_instruction(opcode, format, operands.size(), definitions.size());
       std::copy(operands.begin(), operands.end(), instr->operands.begin());
       std::copy(definitions.begin(), definitions.end(), instr->definitions.begin());
@@ -102,8 +104,21 @@ public:
          instr->sdwa().dst_sel = SubdwordSel::sdwa_sel(set["dst_sel"]);
       }
       if (instr->isDPP16()) {
-         instr->dpp16().dpp_ctrl = dpp_row_mirror;
+         instr->dpp16().dpp_ctrl = control & 0x1ff;
          instr->dpp16().row_mask = instr->dpp16().bank_mask = 0xf;
+         instr->dpp16().bound_ctrl = !set["unbound"];
+         instr->dpp16().fetch_inactive = control >> 25;
+      } else if (instr->isDPP8()) {
+         instr->dpp8().lane_sel = control & 0xffffff;
+         instr->dpp8().fetch_inactive = control >> 25;
+      } else if (instr->isMUBUF()) {
+         instr->mubuf().offset = set["offset"];
+         instr->mubuf().offen = !instr->operands[1].isUndefined() && !set["idxen"];
+         instr->mubuf().idxen = set["idxen"];
+      } else if (instr->isDS()) {
+         instr->ds().offset0 = set["offset"];
+      } else if (instr->isScratch()) {
+         instr->scratch().offset = set["offset"];
       }
       bld.insert(instr);
       if (opcode == aco_opcode::p_startpgm)
@@ -148,7 +163,7 @@ private:
       return def;
    }
 
-   // `const BYTES VALUE`, `exec`, or `temp NUMBER REGISTER RANGE`.
+   // `const BYTES VALUE`, `exec`, `undef CLASS`, or `temp NUMBER REGISTER RANGE`.
    Operand operand(std::istream& fields) {
       std::string kind;
       uint64_t first, second;
@@ -156,6 +171,10 @@ private:
       fields >> kind;
       if (kind == "exec")
          return Operand(exec, program.lane_mask);
+      if (kind == "undef") {
+         fields >> first;
+         return Operand(RegClass(RegClass::RC(first)));
+      }
       if (kind == "const") {
          fields >> first >> second;
          return Operand::get_const(program.gfx_level, second, first);
@@ -231,9 +250,9 @@ int main(int argc, char** argv) {
       if (word == "program") {
          reader = std::make_unique<Reader>(line);
       } else if (word == "block") {
-         unsigned mode;
-         line >> mode;
-         reader->start_block(mode);
+         unsigned mode, loop;
+         line >> mode >> loop;
+         reader->start_block(mode, loop);
       } else if (word == "end") {
          reader->finish();
          value_numbering(&reader->program); // as in ACO, it marks each instruction's exec mask

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from rewrite.core.modes import Mode
 from rewrite.dialects.amd.encoding import encodings
+from rewrite.dialects.amd.engine.lift import result_kinds
 
 RADV_MODE = Mode.parse("ftz32")
 VCC, EXEC, SCC = 106, 126, 253
 PRECISE, KEEP_ZERO, KEEP_INF, KEEP_NAN, NUW = 1, 2, 4, 8, 16
-_CLASSES = {"s1": 1, "s2": 2, "v1": 33, "v2": 34, "v1b": 161, "v2b": 162}
-_RESULTS = {16: "v2b", 32: "v1", 64: "v2"}
+LOOP_HEADER, LOOP_EXIT = 1, 2
+_CLASSES = {"s1": 1, "s2": 2, "s4": 4, "v1": 33, "v2": 34, "v1b": 161, "v2b": 162}
 
 
 class Temp(NamedTuple):
@@ -69,13 +70,28 @@ class Program:
     def op_and_carry(self, name, *operands, **fields):
         form = encodings()[name]
         opcode = form.name(self.gfx)
-        result = _RESULTS.get(form.op.result.bits, "mask")
-        if form.is_scalar and result != "mask":
-            result = "s1"
-        elif form.is_scalar and self.mask == "s1":
+        result = result_kinds(form)[0]
+        if form.op.result.bits == 1:
+            result = "scc" if form.has_scc else "mask"
+        if form.on_masks and self.mask == "s1":
             opcode = form.op.attributes["wave32"]
         second = {"carry": "mask"}.get(form.second, form.second)
         return self.raw(opcode, f"{result} {second}", *operands, **fields)
+
+    def load(self, name, vector, scalar, offset, **fields):
+        """A load whose address is of the kind `name`. A register that it lacks is None."""
+        no_vgpr, no_sgpr = (f"undef,{_CLASSES[kind]}" for kind in ("v1", "s1"))
+        if name == "lds_address":
+            return self.raw("ds_read_b32", "v1", vector, offset=offset)[0]
+        if name == "scratch_address":
+            operands = vector or no_vgpr, scalar or no_sgpr
+            return self.raw("scratch_load_dword", "v1", *operands, offset=offset)[0]
+        [descriptor] = self.raw("p_unit_test", "s4")
+        if name == "smem_address":
+            operands = [*[Const(offset)] * bool(offset or not scalar), *[scalar] * bool(scalar)]
+            return self.raw("s_buffer_load_dword", "s1", descriptor, *operands)[0]
+        operands = descriptor, vector or no_vgpr, scalar or Const(0)
+        return self.raw("buffer_load_dword", "v1", *operands, offset=offset, **fields)[0]
 
     def copy(self, kind, operand):
         return self.raw("p_parallelcopy", kind, operand)[0]
@@ -85,8 +101,9 @@ class Program:
         self._count += 1
         self._add("p_unit_test", [], [Const(self._count), *operands])
 
-    def block(self, mode_value=None):
-        self.lines.append(f"block {mode_bits(self.mode) if mode_value is None else mode_value}")
+    def block(self, mode_value=None, kind=0):
+        mode = mode_bits(self.mode) if mode_value is None else mode_value
+        self.lines.append(f"block {mode} {kind}")
 
     def _temp(self, kind):
         self._count += 1

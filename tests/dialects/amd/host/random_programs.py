@@ -4,16 +4,18 @@ import random
 from typing import NamedTuple
 
 from rewrite.core.modes import Mode
-from rewrite.dialects.amd.encoding import SHORT_FORMATS, encodings
+from rewrite.dialects.amd import dpp
+from rewrite.dialects.amd.encoding import SHORT_FORMATS, encodings, instruction_of
 from rewrite.dialects.amd.engine.sources import FIELDS, PACKED_NEGATIONS, SWIZZLES
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, instructions
-from tests.dialects.amd.host.programs import RADV_MODE, VCC, Const, Program, Temp
+from tests.dialects.amd.host.programs import NUW, RADV_MODE, SCC, VCC, Const, Program, Temp
 
 _INPUTS = "v1 v1 v1 v1 v2 v2 v2b v2b s1 s1 s1 s2 mask mask"
 _MODES = [RADV_MODE] * 3 + [Mode.parse(text) for text in ("ieee", "ftz", "ftz", "ftz+rtz")]
 _INTEGERS = (0, 1, 3, 8, 16, 24, 31, 64, 65, 0xFF, 0xFF00, 0xFFFF, -1, -16, -17, -256, 0x12345678)
 _FLOATS = (0.0, -0.0, 0.5, 1.0, -1.0, 2.0, -4.0, 3.0, -7.5, 100.0, 0.15915494)
+_CONTROLS = (0xB1, 0x104, 0x128, 0x140, 0x161, 0x2000055, 0x3FAC688, 0x1DE54C1)
 _VGPRS = {16: "v2b", 32: "v1", 64: "v2"}
 
 
@@ -32,13 +34,12 @@ def forms_for(rules, gfx):
         for rule in rules
         for form in rule.forms
         if form.layer == "vop3"
-        and all(gfx in encodings()[call.op.name].generations for call in instructions(form.pattern))
+        and all(gfx in instruction_of(call.op).generations for call in instructions(form.pattern))
     ]
 
 
 class Generator:
-    def __init__(self, seed, gfx, live_carries=True):
-        self.live_carries = live_carries
+    def __init__(self, seed, gfx):
         self.random = random.Random(f"{seed} {gfx}")
         wave = 64 if gfx < 100 else self.random.choice((32, 64))
         self.program = Program(gfx, _INPUTS, wave, self.random.choice(_MODES))
@@ -47,14 +48,22 @@ class Generator:
         self.pools |= {n: [t for t in values if t.kind == kind] for n, kind in _VGPRS.items()}
         self.scalars = {n: [t for t in values if t.kind == k] for n, k in ((32, "s1"), (64, "s2"))}
         self.constants = set()
-        self.forms = [form for form in encodings().values() if gfx in form.generations]
+        self.conditions = set()  # the temporaries that are SCC
+        forms = encodings().values()
+        self.forms = [form for form in forms if gfx in form.generations and not form.is_address]
+        self.controls = [control for control in _CONTROLS if dpp.exists(control, gfx)]
 
     def chance(self, probability):
         return self.random.random() < probability
 
     def add_pattern(self, form):
         sizing = self.random.choice(form.sizings)
-        self._finish(self._term(form.pattern, sizing, {}, False).value, sizing[form.pattern.size])
+        variables = {}
+        for _ in range(1 + self.chance(0.15)):  # Value numbering then shares what it can.
+            use = self._term(form.pattern, sizing, variables, False)
+            self._finish(use.value, use.bits)
+            if variables:
+                variables.popitem()
 
     def add_instruction(self):
         form = self.random.choice(self.forms)
@@ -62,6 +71,15 @@ class Generator:
 
     def _finish(self, result, bits):
         """Gives a result to an instruction that could absorb it, or to one that cannot."""
+        if result in self.conditions:
+            self.program.keep(
+                self.program.op("s_cselect_b32", *self.scalars[32][:2], self._scc(result))
+            )
+            return
+        if bits > 1 and result.kind.startswith("s"):
+            if self.chance(0.5):
+                self.program.keep(result)
+            result = self._vgpr(result, bits)
         readers = [
             (form, index)
             for form in self.random.sample(self.forms, 8)
@@ -73,7 +91,8 @@ class Generator:
             result = self._random_instruction(form, {index: Use(result, (), bits)})
             bits = form.op.result.bits
         self.program.keep(result)
-        self.pools[bits].append(result)
+        if result not in self.conditions and (bits == 1 or result.kind.startswith("v")):
+            self.pools[bits].append(result)
 
     def _random_instruction(self, form, given=()):
         uses = [
@@ -110,6 +129,8 @@ class Generator:
             return variables[term.name]
         if "modifier" in term.op.attributes:
             use = self._term(term.args[0], sizing, variables, is_float)
+            if term.op.name == "dpp":
+                return Use(self._register(use), ("dpp",))
             if term.op.name in ("lo", "hi"):
                 return Use(self._half(self._register(use), term.op.name == "hi"), (), 16)
             return use._replace(modifiers=(*use.modifiers, term.op.name))
@@ -117,7 +138,10 @@ class Generator:
         uses = [self._term(arg, sizing, variables, s.base == "float") for arg, s in pairs]
         if term.op.commutative and self.chance(0.5):
             uses[:2] = uses[1], uses[0]
-        result = self._instruction(encodings()[term.op.name], uses)
+        form = instruction_of(term.op)
+        if form.is_address:
+            return Use(self._load(form, uses))
+        result = self._instruction(form, uses, second=form.op is not term.op)
         self._disturb(result)
         return Use(result, (), bits)
 
@@ -156,14 +180,50 @@ class Generator:
             return self.program.raw("p_split_vector", "v2b v2b", whole)[high]
         return self.program.raw("p_extract_vector", "v2b", whole, Const(int(high)))[0]
 
+    def _vgpr(self, sgpr, bits):
+        whole = self.program.copy(_VGPRS[max(bits, 32)], sgpr)
+        return self._half(whole, False) if bits == 16 else whole
+
+    def _sgpr(self, use):
+        """The operand if it can be a scalar opcode's, and otherwise any."""
+        value, kind = use.value, "s2" if use.bits == 64 else "s1"
+        if isinstance(value, Const):
+            value = self.program.copy(kind, Const(value.value, max(use.bits, 32)))
+            self.constants.add(value)
+        is_scalar = isinstance(value, Temp) and value.kind == kind
+        return value if is_scalar else self._stand_in(value, max(use.bits, 32))
+
+    def _stand_in(self, value, bits):
+        """The same SGPR each time, so that a variable of a pattern is one value."""
+        return self.scalars[bits][value.number % len(self.scalars[bits])]
+
+    def _scc(self, value):
+        if value not in self.conditions:
+            value = self.program.op("s_cmp_lt_u32", *self.scalars[32][:2])
+        return value._replace(register=SCC)
+
+    def _mask(self, value):
+        return self.pools[1][0] if value in self.conditions else value
+
+    def _load(self, form, uses):
+        parts = dict(zip(form.op.params, uses, strict=True))
+        given = {role: use for role, use in parts.items() if use.value != Const(0)}
+        vector = self._register(given["vector"]) if "vector" in given else None
+        scalar = self._sgpr(given["scalar"]) if "scalar" in given else None
+        if form.format in ("ds", "scratch") and not (vector or scalar):
+            vector = self.pools[32][0]
+        offset = self.random.choice((0, 4, 2040))
+        return self.program.load(form.op.name, vector, scalar, offset)
+
     def _register(self, use):
         if not isinstance(use.value, Const):
-            return use.value
+            is_sgpr = use.bits > 1 and use.value.kind.startswith("s")
+            return self._vgpr(use.value, use.bits) if is_sgpr else use.value
         temp = self.program.copy(_VGPRS[use.bits], use.value)
         self.constants.add(temp)
         return temp
 
-    def _instruction(self, form, uses):
+    def _instruction(self, form, uses, second=False):
         """Operands are in VGPRs, as instruction selection leaves most of them."""
         program, attributes = self.program, form.op.attributes
         # The generated pass does not fold every opcode on constants, as `apply` does.
@@ -171,12 +231,14 @@ class Generator:
             uses[0] = uses[0]._replace(value=self.pools[uses[0].bits][0])
         fields = {"flags": self.random.randrange(16) if self.chance(0.2) else 0}
         if not form.op.is_float and not form.packed:
-            fields["flags"] = 0
-        if form.is_scalar and form.op.result.bits > 1:
-            scalars = (self.random.choice(self.scalars[32]) for _ in uses)
-            return program.copy("v1", program.op(form.op.name, *scalars))
-        if form.is_scalar:
-            return program.op(form.op.name, *(use.value for use in uses))
+            fields["flags"] = NUW * ("nuw" in attributes and self.chance(0.7))
+        if form.on_masks:
+            return program.op(form.op.name, *(self._mask(use.value) for use in uses))
+        if form.in_sgprs:
+            operands = (self._scc(u.value) if u.bits == 1 else self._sgpr(u) for u in uses)
+            return self._results(
+                form, program.op_and_carry(form.op.name, *operands, **fields), second
+            )
         if form.format == "pseudo":
             registers = 2 if form.op.name == "p_create_vector" else 1
             operands = [
@@ -202,15 +264,30 @@ class Generator:
             operands[2] = operands[2]._replace(register=VCC)
         elif "exec" in operands:
             fields["vop3"] = 1
-        result, *carry = program.op_and_carry(form.op.name, *operands, **fields)
-        if carry and self.live_carries and self.chance(0.2):
-            program.keep(*carry)
-        return result
+        if "dpp" in uses[0].modifiers or (self.chance(0.04) and not sdwa):
+            self._add_dpp(form, operands, fields)
+        return self._results(form, program.op_and_carry(form.op.name, *operands, **fields), second)
+
+    def _results(self, form, results, second):
+        if form.has_scc:
+            self.conditions.update(results[form.op.result.bits > 1 :])
+        if results[1:] and self.chance(0.2):
+            self.program.keep(results[not second])
+        return results[second]
+
+    def _add_dpp(self, form, operands, fields):
+        is_plain = not any(fields.get(name) for name in ("vop3", "sdwa"))
+        in_vgprs = all(isinstance(each, Temp) and each.kind == "v1" for each in operands)
+        if form.has_dpp(self.program.gfx) and is_plain and in_vgprs:
+            control = self.random.choice(self.controls)
+            fields |= {"dpp": 1, "control": control, "unbound": self.chance(0.1)}
 
     def _operand(self, form, index, use, fields, sdwa):
         def set_bit(name, on=True):
             fields[name] = fields.get(name, 0) | on << index
 
+        if use.bits == 1:
+            return self._mask(use.value) if not isinstance(use.value, Const) else self.pools[1][0]
         value, picks = self._register(use), (0, 1)
         if sdwa:
             fields[f"sel{index}"] = use.bits // 2
@@ -227,13 +304,15 @@ class Generator:
             elif name in PACKED_NEGATIONS:
                 set_bit("neg", PACKED_NEGATIONS[name][0])
                 set_bit("abs", PACKED_NEGATIONS[name][1])
-            elif form.signs[index]:
+            elif form.signs[index] and name != "dpp":
                 set_bit(name)
         if form.packed:
             set_bit("opsel_lo", picks[0])
             set_bit("opsel_hi", picks[1])
         elif form.mixed:
             set_bit("opsel_hi", use.bits == 16)
+        elif form.format == "vop3p":
+            set_bit("opsel_hi")
         # The constant bus always has room for one scalar, unless a lane mask takes it.
         has_room = index == 0 and all(source.bits != 1 for source in form.op.sources)
         if has_room and isinstance(value, Temp) and use.bits == 32 and not use.modifiers:

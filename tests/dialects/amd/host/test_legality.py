@@ -3,7 +3,7 @@
 import pytest
 
 from rewrite.core.modes import IEEE, Mode
-from tests.dialects.amd.host.programs import PRECISE, Const, Program, mode_bits
+from tests.dialects.amd.host.programs import LOOP_HEADER, PRECISE, Const, Program, mode_bits
 
 pytestmark = pytest.mark.mesa
 
@@ -41,9 +41,8 @@ def test_reads_generation_mode_and_flags(amd, gfx, mode, flags, expected):
     assert opcodes(amd, multiply_add(gfx, flags=flags, mode=Mode.parse(mode))) == expected
 
 
-@pytest.mark.parametrize("gfx", [80, 100, 120])
-def test_leaves_generations_that_were_not_proved(amd, gfx):
-    [result] = amd.run(multiply_add(gfx))
+def test_leaves_a_generation_that_was_not_proved(amd):
+    [result] = amd.run(multiply_add(80))
     assert (result.changed, result.after) == (False, result.before)
 
 
@@ -74,27 +73,35 @@ def write_exec(program, _):
     "between",
     [
         lambda program, product: program.keep(product),
-        lambda program, _: program.block(),
-        lambda program, _: program.raw("p_demote_to_helper", "", program.inputs[3]),
+        lambda program, _: program.block(mode_bits(IEEE)),
+        lambda program, _: program.block(kind=LOOP_HEADER),
         write_exec,
     ],
-    ids=["another use", "another block", "demote", "exec write"],
+    ids=["another use", "another mode", "a loop", "exec write"],
 )
 def test_does_not_fuse_across(amd, between):
-    found = opcodes(amd, multiply_add(between=between))
+    found = amd.run(multiply_add(between=between))[0].opcodes()
     assert [name for name in found if name.startswith("v_")] == UNFUSED
 
 
-def test_fuses_across_an_instruction_that_keeps_exec(amd):
-    program = multiply_add(between=lambda program, _: program.keep(program.inputs[0]))
-    assert opcodes(amd, program) == ["v_fma_f32"]
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda program, _: program.keep(program.inputs[0]),
+        lambda program, _: program.block(),
+        lambda program, _: program.raw("p_demote_to_helper", "", program.inputs[3]),
+    ],
+    ids=["the same exec", "another block", "demote"],
+)
+def test_fuses_where_no_lane_has_been_added(amd, between):
+    assert opcodes(amd, multiply_add(between=between))[-1] == "v_fma_f32"
 
 
 @pytest.mark.parametrize(("field", "value"), [("clamp", 1), ("omod", 2), ("dpp", 1)])
 def test_does_not_absorb_a_modified_product(amd, field, value):
     program = Program(103, "v1 v1 v1")
     a, b, c = program.inputs
-    product = program.op("v_mul_f32", a, b, **{field: value}, vop3=field != "dpp")
+    product = program.op("v_mul_f32", a, b, **{field: value}, vop3=field != "dpp", control=0xB1)
     program.keep(program.op("v_add_f32", product, c))
     assert opcodes(amd, program) == UNFUSED
 

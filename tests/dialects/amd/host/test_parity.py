@@ -50,8 +50,7 @@ def test_encoding_keeps_every_bit(amd, gfx):
     """Instructions are encoded again to take in constants and copies. No licence excuses that."""
     programs = []
     for seed in range(40):
-        # The verifier knows a carry only by its operands in order, and encoding may swap them.
-        generator = Generator(f"encoding {seed}", gfx, live_carries=False)
+        generator = Generator(f"encoding {seed}", gfx)
         for _ in range(3):
             generator.add_instruction()
         programs.append(generator.program)

@@ -69,7 +69,7 @@ absorb(const Instr* user, const Instr* root, Source value, Node& node)
    if (user->is_copy() || user->has_live_carry())
       return false;
    const Reg *old = root->defs[0], *reg = value.reg();
-   if ((reg && reg->is_scalar() != old->is_scalar() && user->site.loop != root->site.loop) ||
+   if ((reg && reg->is_scalar() != old->is_scalar() && user->site.scope != root->site.scope) ||
        (value.dpp && user->site.region != root->site.region))
       return false;
    node = user->node;

@@ -31,7 +31,7 @@ mode_of(float_mode mode)
 }
 
 inline bool
-may_change_exec(const Instruction* instr)
+narrows_exec(const Instruction* instr)
 {
    switch (instr->opcode) {
    case aco_opcode::p_demote_to_helper:
@@ -40,7 +40,7 @@ may_change_exec(const Instruction* instr)
    case aco_opcode::p_exit_early_if_not:
    case aco_opcode::p_logical_start:
    case aco_opcode::p_logical_end: return true;
-   default: return instr->isCall() || instr->writes_exec();
+   default: return false;
    }
 }
 
@@ -96,14 +96,15 @@ public:
    void lift_program()
    {
       uint32_t region = 0;
-      std::vector<uint32_t> loops = {0};
+      std::vector<uint32_t> scopes; /* of the loops that are open, each its first region */
       for (Block& block : cx.program->blocks) {
-         if (block.kind & block_kind_loop_exit)
-            loops.pop_back();
-         if ((block.kind & block_kind_loop_header) || loops.empty())
-            loops.push_back(block.index + 1);
+         region++;
+         if ((block.kind & block_kind_loop_exit) && !scopes.empty())
+            scopes.pop_back();
+         if ((block.kind & block_kind_loop_header) || scopes.empty())
+            scopes.push_back(region);
          int mode = mode_of(block.fp_mode);
-         Site site = {block.index, ++region, loops.back(), uint8_t(mode)};
+         Site site = {block.index, region, scopes.back(), uint8_t(mode)};
          uint32_t exec_id = 0;
          for (aco_ptr<Instruction>& slot : block.instructions) {
             /* Value numbering marks the instructions that it could merge with their exec mask. */
@@ -113,8 +114,12 @@ public:
             }
             if (mode < 0 || !lift(slot, site)) {
                keep(slot.get(), mode < 0 ? AddressFields() : lift_address(slot, site));
-               if (may_change_exec(slot.get()))
+               if (slot->isCall() || slot->writes_exec()) {
+                  site.scope = site.region = ++region;
+                  scopes = {region};
+               } else if (narrows_exec(slot.get())) {
                   site.region = ++region;
+               }
             }
          }
       }

@@ -85,7 +85,7 @@ struct Node {
 struct Site {
    uint32_t block;
    uint32_t region;
-   uint32_t loop; /* the innermost one around it */
+   uint32_t scope; /* one loop, less those inside it, up to an instruction that writes exec */
    uint8_t mode; /* bits 0 and 1: ftz and rtz for 32 bits; bits 2 and 3: for 16 and 64 */
 
    bool flushes(unsigned bits) const { return mode & (bits == 32 ? 1 : 4); }
@@ -157,7 +157,7 @@ ALWAYS_INLINE bool
 is_in_reach(const Instr* instr, unsigned bits, const Site& root)
 {
    return instr->site.region == root.region ||
-          (instr->site.loop == root.loop && instr->site.mode == root.mode && bits > 1 &&
+          (instr->site.scope == root.scope && instr->site.mode == root.mode && bits > 1 &&
            std::none_of(instr->node.begin(), instr->node.end(),
                         [](const Source& s) { return s.is_scc || s.dpp; }));
 }

@@ -285,7 +285,7 @@ step_through(Source& source, Site site)
     * iteration.
     */
    if (origin.held_in->is_scalar() != reg->is_scalar() &&
-       (reg->is_scalar() ? producer->site.region != site.region : producer->site.loop != site.loop))
+       (reg->is_scalar() ? producer->site.region != site.region : producer->site.scope != site.scope))
       return false;
    if (!origin.modifiers) {
       source.held_in = origin.held_in;
