@@ -37,9 +37,7 @@ def constant(value: int, bits: int) -> Source:
 def whole(temp: Temp, bits: int, hint: str = "") -> Source:
     """A register read at a size. One that is narrower than that has garbage above it."""
     if bits == 16 and temp.bits == 32:
-        node = node_of(temp)  # A scalar opcode leaves 16 bits in an SGPR of 32.
-        is_half = node is not None and node.encoding.op.result.bits == 16
-        return Source(temp, 16, () if is_half else ("lo",))
+        return _modify(Source(temp, 32), "lo")
     return Source(temp, bits, hint=hint)
 
 
@@ -73,6 +71,8 @@ def _modify(source: Source, name: str) -> Source:
     if source.temp is None:
         return constant(_folded(name, source.value, source.bits, bits), bits)
     last = source.modifiers[-1] if source.modifiers else ""
+    if name == "lo" and not last and _holds_half(source.temp):
+        return source._replace(bits=16)
     if last == "neg" and name == "neg":
         return unmodified(source)
     if last in ("neg", "abs") and name == "abs":
@@ -89,6 +89,12 @@ def _modify(source: Source, name: str) -> Source:
         if inner:
             return inner
     return source._replace(bits=bits, modifiers=(*source.modifiers, name))
+
+
+def _holds_half(temp: Temp) -> bool:
+    """A scalar opcode leaves 16 bits in an SGPR of 32."""
+    node = node_of(temp)
+    return temp.is_scalar and node is not None and node.encoding.op.result.bits == 16
 
 
 def _through_packed(inner: Source, last: str, name: str) -> Source | None:
@@ -173,6 +179,8 @@ def _copied_from(source: Source, site: Site) -> Source | None:
         if bits == 1 and origin.value not in (0, true):
             return None
         return modified(constant(origin.value, bits), source.modifiers)
+    if source.modifiers and not origin.modifiers and _holds_half(origin.temp):
+        return modified(origin, source.modifiers)
     if not origin.modifiers:
         return source._replace(temp=origin.temp)
     return substituted(source, origin)

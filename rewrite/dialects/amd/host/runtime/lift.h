@@ -390,10 +390,7 @@ private:
       if (bits == 16 && operand.isTemp() && operand.bytes() == 4) {
          if (!read(operand, 32, 32, source))
             return false;
-         /* A scalar opcode leaves 16 bits in an SGPR of 32. */
-         const Instr* producer = node_of(source.held_in);
-         bool is_whole = producer && producer->node.info().result == 16;
-         source = is_whole ? plain(source.held_in, 16) : modified(source, Op::lo);
+         source = modified(source, Op::lo);
          return true;
       }
       return read(operand, bits, float_bits(info, index, bits), source);

@@ -167,6 +167,14 @@ modified_constant(Source source, Op op)
    return constant(result, source.bits);
 }
 
+/* A scalar opcode leaves 16 bits in an SGPR of 32. */
+inline bool
+holds_half(const Reg* reg)
+{
+   const Instr* instr = reg->is_scalar() ? node_of(reg) : nullptr;
+   return instr && instr->node.info().result == 16;
+}
+
 /* Adds a modifier, and merges it with the one below where the two make one. */
 ATTRIBUTE_NOINLINE Source
 modified(Source source, Op op)
@@ -175,6 +183,8 @@ modified(Source source, Op op)
       return source;
    if (source.is_constant)
       return modified_constant(source, op);
+   if (op == Op::lo && !source.modifiers && holds_half(source.held_in))
+      return plain(source.held_in, 16);
 
    if (Op last = source.outermost(); source.modifiers) {
       Source inner = unmodified(source);
@@ -289,6 +299,8 @@ step_through(Source& source, Site site)
       return false;
    if (!origin.modifiers) {
       source.held_in = origin.held_in;
+      if (source.modifiers && holds_half(origin.held_in))
+         source = modified_as(origin, source.modifiers);
       return true;
    }
    Source deeper = substituted(source, origin);
