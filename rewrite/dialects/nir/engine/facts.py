@@ -17,7 +17,7 @@ from rewrite.core.modes import Mode
 from rewrite.core.primitives import FORMATS
 from rewrite.dialects.nir.engine.analysis import Analysis, KnownBits, float_properties
 from rewrite.dialects.nir.engine.code import Instr, Kind, Source
-from rewrite.dialects.nir.engine.hints import HINTS
+from rewrite.dialects.nir.engine.hints import HINTS, PAIR_HINTS
 from rewrite.dialects.nir.engine.operands import pick
 from rewrite.lang.terms import Op
 from rewrite.solve import samples
@@ -50,6 +50,8 @@ class Facts:
     def holds(self, op: Op, values: tuple[Source, ...]) -> bool:
         """False only means "not known"."""
         if is_hint(op):
+            if len(values) == 2:
+                return op.name in PAIR_HINTS and PAIR_HINTS[op.name](*values)
             return len(values) == 1 and op.name in HINTS and HINTS[op.name](values[0])
         if not values or not has_value(op) or any(kind.lanes for kind in op.sources):
             return False

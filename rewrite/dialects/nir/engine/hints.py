@@ -1,6 +1,7 @@
-"""Hints that Mesa's tables ask for, by name. They say when a rule pays, not if it is right."""
+"""Hints, by name: Mesa's, and our own. They say when a rule pays, not if it is right."""
 
 from collections.abc import Callable
+from itertools import islice
 
 from rewrite.dialects.nir.engine.code import Instr, Kind, Source
 
@@ -33,6 +34,33 @@ def _has_no_zero(source: Source) -> bool:
     return value.kind is not Kind.CONST or all(value.value[lane] & unsigned for lane in lanes)
 
 
+def _in_two_chains(opcodes: tuple[str, ...], a: Source, b: Source) -> bool:
+    """Two chains each have both among their terms. Only its next link reads a link of a chain."""
+
+    def is_link(value: Instr) -> bool:
+        return value.opcode in opcodes and value.uses == 1
+
+    if is_link(a[0]) or is_link(b[0]):
+        return False
+    if a[0].kind is Kind.CONST:
+        a, b = b, a
+    chains = set()
+    for chain in islice((user for user in a[0].users if a in user.sources), _LIMIT):
+        if chain.opcode not in opcodes:
+            continue
+        for _ in range(_LIMIT):
+            if not is_link(chain) or (user := next(iter(chain.users))).opcode not in opcodes:
+                break
+            chain = user
+        terms = list(chain.sources)
+        for value, _ in islice(terms, 2 * _LIMIT):
+            terms += value.sources if is_link(value) else ()
+        if terms.count(b) > (a == b):
+            chains.add(chain)
+    return len(chains) > 1
+
+
+_LIMIT = 32  # of the readers and links that are searched, which keeps a pass linear
 _SIGNS = ("fneg", "fabs")
 _PRODUCTS = ("fmul", "fmulz")
 
@@ -57,4 +85,12 @@ HINTS: dict[str, Callable[[Source], bool]] = {
     "is_only_used_by_iadd": lambda s: _only_used_by(s[0], "iadd"),
     "is_only_used_by_iand": lambda s: _only_used_by(s[0], "iand"),
     "is_only_used_by_ior": lambda s: _only_used_by(s[0], "ior"),
+}
+
+# Mesa has no helpers for these. `host/runtime/hints.h` answers them in C.
+PAIR_HINTS: dict[str, Callable[[Source, Source], bool]] = {
+    "are_multiplied_elsewhere": lambda a, b: _in_two_chains(("fmul", "fdiv"), a, b),
+    "are_added_elsewhere": lambda a, b: (
+        _in_two_chains(("fadd", "fsub"), a, b) or _in_two_chains(("iadd", "isub"), a, b)
+    ),
 }

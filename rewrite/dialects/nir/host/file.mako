@@ -62,6 +62,7 @@ RW_DEFINE_READERS(${count})
 
 ${header("facts")}
 ${header("promises")}
+${header("hints")}
 ${header("dispatch")}
 ${header("replace")}
 ${header("run")}

@@ -11,6 +11,7 @@ from rewrite.core.graph import Graph, ordered
 from rewrite.core.licences import can_refuse
 from rewrite.core.lower import Lowering, NoMeaning
 from rewrite.core.modes import Mode
+from rewrite.dialects.nir.engine.hints import PAIR_HINTS
 from rewrite.lang import guards as g
 from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, Ref, Swizzle, Var, walk
@@ -88,6 +89,8 @@ class _Maker:
                 return "option", atom.option
             case g.Asks(args=(Ref() as result,)):
                 return "readers", result.call
+            case g.Asks() if atom.op.name in PAIR_HINTS:
+                return "elsewhere", (atom.op.name, atom.args)
             case g.Asks():
                 return "fact", (atom.op, atom.args)
         return "holds", atom.term
@@ -102,6 +105,11 @@ class _Maker:
         if self.wished("readers").get(self.form.pattern):
             root = self.narrow_reader(root)
         self.shader.output(root)
+        for (hint, args), truth in self.wished("elsewhere").items():
+            if truth:
+                is_float = self.form.pattern.op.result.base == "float"
+                opcode = "fmul" if "multiplied" in hint else "fadd" if is_float else "iadd"
+                self.shader.output(self.shader.alu(opcode, *map(self.build, args)))
 
         commands = ["options none"]
         for option, on in self.wished("option").items():
