@@ -134,6 +134,9 @@ class Noisy:
             mask = mask | ((size == 0) & ~zeros[0] & ~zeros[-1])
             if node.op == "ieee_div":
                 mask = mask | zeros[1]
+        elif node.op == "ieee_fma":
+            a, b, c = (_magnitude(self.values[arg], arg.bits) == 0 for arg in node.args)
+            mask = mask | ((size == 0) & ~a & ~b & c)
         return mask
 
     def _is_not_real(self, node: Node) -> Mask | None:
