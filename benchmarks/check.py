@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.plain import beside_plain_solvers
-from rewrite.check.pool import core_count
+from rewrite.core.cpus import core_count
 from rewrite.lang import syntax as s
 from rewrite.lang.parser import parse, parse_term
 from rewrite.lang.printer import statement_text

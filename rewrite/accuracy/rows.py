@@ -6,7 +6,6 @@ The same enclosures are computed in numpy for a few inputs, and compiled for man
 from __future__ import annotations
 
 import ctypes
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -22,6 +21,7 @@ from rewrite.accuracy.ideal import Ideal
 from rewrite.accuracy.machines import Arrays, Compiler, Machine
 from rewrite.accuracy.problem import Problem
 from rewrite.accuracy.ranges import Doubles, Range
+from rewrite.core.cpus import core_count
 from rewrite.core.graph import Node
 from rewrite.core.vector_float import Array
 from rewrite.jit.builder import Vector
@@ -69,7 +69,7 @@ Loop = Callable[[Machine, Any, Any], list[Doubles]]
 class RowErrors:
     def __init__(self, problem: Problem, compiles: bool) -> None:
         self.problem = problem
-        self.compiles = compiles and jit.available() and jit.can_compile(problem.nodes)
+        self.compiles = compiles and jit.can_run(problem.nodes)
         self._kernels: dict[tuple[Loop, int], tuple[Kernel, int]] = {}
         self._pause = 0
 
@@ -144,7 +144,7 @@ class RowErrors:
         def run(part: Indices) -> None:
             kernel(table[part[0]].ctypes.data, len(part), maxima[part[0]].ctypes.data)
 
-        threads = min(rows.size, os.cpu_count() or 1)
+        threads = min(rows.size, core_count())
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(run, np.array_split(np.arange(rows.size), threads)))
         return maxima.T

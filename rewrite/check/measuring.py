@@ -9,12 +9,10 @@ from typing import Any
 from rewrite.check.dispatch import run_task
 from rewrite.check.jobs import Failure, Resources, Task
 from rewrite.check.runner import Prove, decode_error
-from rewrite.core.lower import NoMeaning
+from rewrite.core.lower import Unmodelled
 from rewrite.lang.rules import Rule
 from rewrite.prove.measure import Comparison, Measurement, measure
 from rewrite.prove.verdict import Settings, Shown
-from rewrite.spec.accuracy import NoBound
-from rewrite.spec.instances import TooManyCases
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class _Measure(Task[Rule, Measured]):
     def run(self, item: Rule, tick: Callable[[], None]) -> Measured:
         try:
             found = measure(item, self.proving.settings, tick, self.unit)
-        except (NoBound, NoMeaning, TooManyCases) as obstacle:
+        except Unmodelled as obstacle:
             return Measured(problem=str(obstacle))
         return Measured(tuple(found), "" if found else "no size fits it and its guard")
 

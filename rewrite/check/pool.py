@@ -23,16 +23,13 @@ from typing import Any, Generic
 import psutil
 
 from rewrite.check.jobs import Cancelled, Failure, Item, Outcome, Resources, Task
+from rewrite.core.cpus import core_count
 
 MEMORY_CAP = 850 << 20  # resident bytes; the rest of 1 GB is for what is taken between two polls
 _LOOK_SECONDS = 0.05
 _BATCH = 8  # Most jobs take a millisecond. One at a time, workers would wait for the parent.
 _PR_SET_PDEATHSIG = 1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def run_in_pool(

@@ -47,7 +47,11 @@ Lanes = Sequence[Value]
 Variables = Mapping[str, Lanes]
 
 
-class NoMeaning(Exception):
+class Unmodelled(Exception):
+    """The claim cannot be put to a solver. The message says why, and the verdict is `unknown`."""
+
+
+class NoMeaning(Unmodelled):
     """An opcode has no value that could be computed."""
 
     def __init__(self, op: Op, why: str = "") -> None:

@@ -17,6 +17,7 @@ from rewrite.core.vector_float import Array
 from rewrite.errors import error
 from rewrite.jit import kernels
 from rewrite.jit.builder import LANES
+from rewrite.jit.kernels import can_compile
 
 MAX_INPUT_BITS = 32
 _LLVM_NEEDED = 19  # for `splat` constants
@@ -35,6 +36,10 @@ def available() -> bool:
     except (ImportError, OSError):
         return False
     return bool(binding.llvm_version_info[0] >= _LLVM_NEEDED)
+
+
+def can_run(nodes: Sequence[Node]) -> bool:
+    return can_compile(nodes) and available()
 
 
 class Kernel:

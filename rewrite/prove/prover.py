@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from rewrite.core.graph import Graph, Node, OpenNans
-from rewrite.core.lower import NoMeaning
+from rewrite.core.lower import NoMeaning, Unmodelled
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Sizing
@@ -20,9 +20,8 @@ from rewrite.solve.samples import Point
 from rewrite.solve.search import Budget, Search
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec import declarations, modes
-from rewrite.spec.accuracy import NoBound
 from rewrite.spec.claim import Claim
-from rewrite.spec.instances import Instance, TooManyCases, cases
+from rewrite.spec.instances import Instance, cases
 from rewrite.spec.relaxations import Relaxation
 
 KeepGoal = Callable[[Instance, Node], None]
@@ -56,7 +55,7 @@ def prove(
             if Proof(each, replace(settings, explain=False), tick, keep).run().status != "proved":
                 reason = f"`{each.bindings[0]}` {declarations.DOUBTS[each.name]}"
                 return Verdict("unknown", reason=reason)
-    except (NoBound, NoMeaning, TooManyCases) as obstacle:
+    except Unmodelled as obstacle:
         return Verdict("unknown", reason=str(obstacle))
     return verdict
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from rewrite.accuracy.search import Effort
-from rewrite.core.lower import NoMeaning
+from rewrite.core.lower import Unmodelled
 from rewrite.errors import Span
 from rewrite.lang import syntax as s
 from rewrite.lang.accuracy import gives_floats
@@ -18,8 +18,6 @@ from rewrite.prove.bounds import claims, unit_of
 from rewrite.prove.measure import is_useful, least_bound
 from rewrite.prove.verdict import Settings, number_text, round_up
 from rewrite.repair.repair import Repair
-from rewrite.spec.accuracy import NoBound
-from rewrite.spec.instances import TooManyCases
 
 _ALLOWANCE = 6  # times the time limit, for the whole measurement
 _MOST_LOOSENING = 16  # times a stated bound
@@ -41,7 +39,7 @@ def bound_repair(rule: Rule, settings: Settings, tick: Callable[[], None]) -> Re
             raise _OutOfTime
 
     effort, stated = Effort(settings.timeout / 4, settings.llvm, watch), decl.accuracy
-    with suppress(NoBound, NoMeaning, TooManyCases, _OutOfTime):
+    with suppress(Unmodelled, _OutOfTime):
         group = list(claims(rule, settings, watch))
         unit, scale = unit_of(rule.forms[0]) if stated else ("", 0.0)
         if stated and unit == "bound":

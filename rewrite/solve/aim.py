@@ -97,7 +97,7 @@ class _Hunt:
         wide = [node for node in nodes if node.bits == 64 and node.is_float]
         is_slow = any(node.op == "ieee_fma" or node.detail == "rtz" for node in wide)
         is_slow &= any(node.bits == 64 for node in self.floats)
-        can_run = is_slow and self.search.budget.llvm and jit.can_compile(nodes) and jit.available()
+        can_run = is_slow and self.search.budget.llvm and jit.can_run(nodes)
         return jit.Program(nodes) if can_run else None
 
     def _below(self, limit: int, count: int) -> Array:

@@ -90,7 +90,7 @@ def every_admitted_input(search: Search) -> Outcome:
     is_wide = sum(node.bits for node in search.demanded) > jit.MAX_INPUT_BITS
     if not is_wide or not search.budget.llvm or search.approximate:
         return UNKNOWN
-    if not jit.can_compile(search.nodes) or not jit.available():
+    if not jit.can_run(search.nodes):
         return UNKNOWN
     half = Search(search.graph, search.goal, search.budget.part(0.5))
     return exhaustive.decide(half, (*CHEAP, *LEAF, whole_query), 1 << 24)
@@ -101,7 +101,7 @@ def every_input_compiled(search: Search) -> Outcome:
     budget, bits = search.budget, sum(node.bits for node in search.demanded)
     if not budget.llvm or bits > jit.MAX_INPUT_BITS or search.approximate:
         return UNKNOWN
-    if not jit.can_compile(search.nodes) or not jit.available():
+    if not jit.can_run(search.nodes):
         return UNKNOWN
     seconds = budget.left(0.25 if lemmas.costly(search.nodes) else 1.0, 0.2)
     if outcome := search.ask(lemmas.query(search.nodes), seconds):

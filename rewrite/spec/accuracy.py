@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rewrite.core.graph import Node, ordered
 from rewrite.core.limits import vulkan, with_stated
-from rewrite.core.lower import NoMeaning
+from rewrite.core.lower import NoMeaning, Unmodelled
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import ROUNDING
 from rewrite.core.table import find
@@ -22,7 +22,7 @@ from rewrite.spec.sides import variables_of
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
 
-class NoBound(Exception):
+class NoBound(Unmodelled):
     """The rule is of a kind whose error cannot be bounded."""
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import product
 
+from rewrite.core.lower import Unmodelled
 from rewrite.core.modes import Mode
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
@@ -22,7 +23,7 @@ MOST_SETTINGS = 1 << 15
 Modifiers = dict[Call, frozenset[str]]  # the output modifiers, where any is set
 
 
-class TooManyCases(Exception):
+class TooManyCases(Unmodelled):
     pass
 
 

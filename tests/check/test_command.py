@@ -208,32 +208,29 @@ def test_bitwuzla_can_be_asked(cli, write):
     assert verdicts(result) == {"zero": "proved", "hard": "unknown"}
 
 
-def start_hard_check(write, cache_dir, *arguments):
-    """Returns once the easy rule is in the cache, and the hard one is being proved."""
+@pytest.fixture
+def process(write, cache_dir):
+    """A check that has the easy rule in the cache, and is proving the hard one."""
     command = [sys.executable, "-m", "rewrite", "check", write("a.rw", GOOD + HARD), "-j1"]
     process = psutil.Popen(
-        [*command, "--timeout=600", "--format=json", *arguments],
+        [*command, "--timeout=600", "--format=json"],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while not any(
-        path.is_file() and path.stat().st_size for path in cache_dir.glob("verdicts/*/*")
-    ):
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.05)
-    time.sleep(0.2)
-    return process
-
-
-def finish(process):
     try:
-        return process.communicate(timeout=30)
+        while not any(
+            path.is_file() and path.stat().st_size for path in cache_dir.glob("verdicts/*/*")
+        ):
+            assert process.poll() is None, process.communicate()
+            time.sleep(0.05)
+        time.sleep(0.2)
+        yield process
     finally:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def is_cached(text):
@@ -241,20 +238,18 @@ def is_cached(text):
     return Cache(task.section).get(task.key(load_text(text).rules[0])) is not None
 
 
-def test_ctrl_c_stops_a_solver_and_keeps_what_was_finished(write, cache_dir):
-    process = start_hard_check(write, cache_dir)
+def test_ctrl_c_stops_a_solver_and_keeps_what_was_finished(process):
     (worker,) = process.children()
     os.killpg(process.pid, signal.SIGINT)
-    output, errors = finish(process)
+    output, errors = process.communicate(timeout=30)
     assert (process.returncode, output, errors.strip()) == (130, "", "interrupted")
     assert not worker.is_running()
     assert (is_cached(GOOD), is_cached(HARD)) == (True, False)
 
 
-def test_a_killed_solver_costs_one_unknown_that_does_not_stick(write, cache_dir):
-    process = start_hard_check(write, cache_dir)
+def test_a_killed_solver_costs_one_unknown_that_does_not_stick(process):
     process.children()[0].kill()
-    good, hard = json.loads(finish(process)[0])["rules"]
+    good, hard = json.loads(process.communicate(timeout=30)[0])["rules"]
     assert (good["verdict"], hard["verdict"]) == ("proved", "unknown")
     assert "crashed" in hard["reason"]
     assert not is_cached(HARD)

@@ -15,6 +15,7 @@ from rewrite.core.graph import Graph, ordered
 from rewrite.core.primitives import FORMATS, ON_FLOATS, PRIMITIVES
 from rewrite.core.table import builtins
 from rewrite.errors import InputError
+from rewrite.jit import kernels
 from rewrite.lang.literals import as_float, as_signed, encode
 from rewrite.solve import demand, samples, smt
 
@@ -88,7 +89,7 @@ def test_compiled_code_agrees_or_declines(bits):
     nodes = [*integer_nodes(bits)], [*conversion_nodes(bits)]
     for roots in nodes:
         roots = [root for root in roots if root.bits <= 64]
-        assert jit.can_compile(ordered(roots)) == (bits <= 64)
+        assert kernels.can_compile(ordered(roots)) == (bits <= 64)
         if bits > 64:
             with pytest.raises(InputError, match="more than 64 bits"):
                 jit.Program(roots)

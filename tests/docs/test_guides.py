@@ -13,3 +13,7 @@ def test_examples(page, tmp_path):
 
 def test_accuracy(tmp_path):
     assert run_examples(ROOT / "docs/accuracy.md", tmp_path) == 2
+
+
+def test_aco_engine(tmp_path):
+    assert run_examples(ROOT / "docs/aco-engine.md", tmp_path) == 2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from rewrite.core.lower import NoMeaning
+from rewrite.core.lower import Unmodelled
 from rewrite.errors import InputError, Span
 from rewrite.lang.guards import LICENCES, Asks, Flag, atoms
 from rewrite.lang.rules import Rule
@@ -13,7 +13,6 @@ from rewrite.optimise.problems import Mismatch
 from rewrite.optimise.shader import Firing, Shader, Target
 from rewrite.optimise.verify.steps import APPROXIMATE, Step, licences_used
 from rewrite.optimise.verify.whole import Whole
-from rewrite.spec.instances import TooManyCases
 
 
 class Verifier:
@@ -57,13 +56,12 @@ class Verifier:
     def _beyond_bound(self, rule: Rule) -> list[str]:
         """A rule with `within` may be further off than rounding explains."""
         from rewrite.prove.bounds import sampled_excess
-        from rewrite.spec.accuracy import NoBound
 
         if (key := (rule, self.program.mode)) not in self.passed:
             try:
                 if error := sampled_excess(rule, self.program.mode):
                     return [f"it exceeds its bound: {error.found_text}"]
-            except (NoBound, NoMeaning, TooManyCases) as obstacle:
+            except Unmodelled as obstacle:
                 return [f"its bound cannot be tested: {obstacle}"]
             self.passed.add(key)
         return []
