@@ -142,9 +142,9 @@ class Optimiser:
         ]
         return Optimised(read.text(), tuple(done), warnings)
 
-    def read(self, dump: str | PathLike[str]) -> dumps.Dump:
+    def read(self, dump: str | PathLike[str], file: str = "<text>") -> dumps.Dump:
         """A dump's shaders, each with the options that hold for its stage."""
-        read = _read(dump, self.driver.target)
+        read = _read(dump, file, self.driver.target)
         for shader in read.shaders:
             if isinstance(shader, NirShader) and isinstance(first := shader.parts[0], str):
                 stage = found[1] if (found := _STAGE.search(first)) else _USUAL_STAGE
@@ -202,14 +202,14 @@ def read_dump(text: str, file: str, target: Target) -> dumps.Dump:
     return dumps.read_dump(text, file, target, READERS)
 
 
-def _read(dump: str | PathLike[str], target: Target) -> dumps.Dump:
+def _read(dump: str | PathLike[str], file: str, target: Target) -> dumps.Dump:
     if isinstance(dump, PathLike):
         return dumps.read_file(Path(dump), target, READERS)
     if not isinstance(dump, str):
         raise error(f"a dump is a `str` of text or a `Path`, not `{type(dump).__name__}`")
     if "\n" not in dump and os.path.isfile(dump):
         raise error("a string is read as the text of a dump", hint=f"pass Path({dump!r})")
-    return read_dump(dump, "<text>", target)
+    return read_dump(dump, file, target)
 
 
 def _names(keyword: str, given: Iterable[str] | None) -> list[str]:

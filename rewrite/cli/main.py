@@ -19,6 +19,8 @@ _COMMANDS = {
     "check": "Prove rules, or show why they are wrong.",
     "gen": "Compile rules into a matcher.",
     "apply": "Rewrite NIR or ACO dumps with rules, and report the counts.",
+    "dump": "Compile SPIR-V with RADV, and write its NIR and ACO dumps.",
+    "discover": "Find the rules that would make some shaders cheaper.",
     "error": "Measure how accurate rules are.",
     "eval": "Evaluate a term, such as: eval 'fadd(a, b)' a=1.5 b=0x3f800000",
     "ops": "List the opcodes, or show the definition of one.",

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from rewrite.lang.rules import Form, Matching, RuleSet
-from rewrite.lang.terms import Call
+from rewrite.lang.terms import Call, Op
 
 FOLDER = Path(__file__).parent.parent / "dialects"
 
@@ -67,6 +67,33 @@ class Dialect:
     def folders_read(self, path: Path) -> list[Path]:
         """Folders and files that hold all that it may read, in any revision."""
         return []
+
+
+class Vocabulary:
+    """What `discover` may write on a layer, and what it costs. A module `vocabulary` holds it."""
+
+    basic: Sequence[str] = ()  # opcodes that every target has
+    common: Sequence[str] = ()  # those of them that are worth trying anywhere in a replacement
+    optional: Sequence[str] = ()  # opcodes that some targets have
+    # Each stands for two instructions, and a backend makes it by itself if the rules do not.
+    fused: Sequence[str] = ()
+    # Rule files, each with the names of its facts and uses that the engine can answer.
+    declared: Sequence[tuple[Path, str]] = ()
+
+    def cost(self, op: Op) -> int:
+        """In simple instructions. 0 for those that a shader's `cost` leaves out."""
+        return op.cost
+
+    def has_only_reads(self, ir: Any, value: Any, times: int) -> bool:
+        """Whether an instruction, as a matcher's backend holds it, is read just so many times."""
+        return times > 1 or bool(ir.used_once(value))
+
+
+@cache
+def vocabulary_of(layer: str) -> Vocabulary:
+    package = type(dialects()[layer]).__module__.rpartition(".")[0]
+    vocabulary: Vocabulary = import_module(f"{package}.vocabulary").VOCABULARY
+    return vocabulary
 
 
 @cache

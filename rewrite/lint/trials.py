@@ -21,20 +21,20 @@ _SECONDS = 0.25
 
 def proved(rules: Sequence[Rule], settings: Settings, resources: Resources) -> set[Rule]:
     """Of the user's settings only the modes count: the other tools are limited by time."""
-    verdicts = run_task(_Trial(Settings(settings.modes, _SECONDS, llvm=False)), rules, resources)
-    # Over the reals a NaN or a signed zero is only a warning. A condition that avoids one stays.
-    return {
-        rule
-        for rule, verdict in zip(rules, verdicts, strict=True)
-        if verdict.basis == "bits" or (verdict.basis == "reals" and not verdict.warnings)
-    }
+    verdicts = run_task(Trial(Settings(settings.modes, _SECONDS, llvm=False)), rules, resources)
+    return {rule for rule, verdict in zip(rules, verdicts, strict=True) if is_clean(verdict)}
+
+
+def is_clean(verdict: Verdict) -> bool:
+    """Over the reals a NaN or a signed zero is only a warning. What avoids one is needed."""
+    return verdict.basis == "bits" or (verdict.basis == "reals" and not verdict.warnings)
 
 
 class _GaveUp(Exception):
     pass
 
 
-class _Trial(Prove):
+class Trial(Prove):
     section = "trials"
 
     def __init__(self, settings: Settings) -> None:
@@ -50,7 +50,7 @@ class _Trial(Prove):
             """After an instance that it gave up on, the prover would only look for a refutation."""
             nonlocal last
             last, before = clock.now(), last
-            if last - before > _SECONDS:
+            if last - before > self.settings.timeout:
                 raise _GaveUp
             tick()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -26,6 +27,8 @@ FIRINGS = 2000
 FIRINGS_PER_INSTRUCTION = 30
 FIRINGS_PER_INSTRUCTION_ON_A_LINE = 2
 _WATCHED = 500  # the last firings before the limit, whose rules are blamed
+
+_Match = Callable[[Any, Any], str | None]
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Outcome:
     fired: Counter[str] = field(default_factory=Counter)
     near_misses: list[NearMiss] = field(default_factory=list)
     obstacles: dict[str, str] = field(default_factory=dict)  # why a rule can fire nowhere in it
+    first_lines: dict[str, int] = field(default_factory=dict)  # where each rule first fired
 
 
 class Driver:
@@ -68,6 +72,26 @@ class Driver:
         self.ops = _opcodes(rules)
         self.target = replace(target, ops={**target.ops, **self.ops})
         self._verified: set[Hashable] = set()
+
+    def followed_by(self, others: Sequence[python.Matcher]) -> Driver:
+        """As if their rules came after these, without generating this matcher again.
+
+        A label, or the name of a fact, must mean one thing in all of them.
+        """
+        driver, own = copy(self), self.matcher
+        rules, facts, passes = dict(own.rules), dict(own.facts), dict(own.passes)
+        by_root: dict[tuple[str, str], dict[str, list[_Match]]] = {}
+        for other in others:
+            rules |= other.rules
+            facts |= other.facts
+            roots = {form.pattern.op.name for rule in other.rules.values() for form in rule.forms}
+            for key, match in other.passes.items():
+                for root in roots:
+                    by_root.setdefault(key, {}).setdefault(root, []).append(match)
+        passes |= {key: _chained(passes.get(key), after) for key, after in by_root.items()}
+        driver.matcher = replace(own, passes=passes, rules=rules, facts=facts)
+        driver.ops = self.ops | _opcodes([r for other in others for r in other.rules.values()])
+        return driver
 
     def labels(self, layer: str) -> list[str]:
         """The rules that run on a layer, in order."""
@@ -165,6 +189,7 @@ class _Pass:
     def fired(self, label: str, firing: Firing) -> None:
         self.outcome.fired[label] += 1
         line = firing.line()
+        self.outcome.first_lines.setdefault(label, line)
         if self.trace:
             self.trace(f"{Span(self.file, line)}: {label}: {' => '.join(firing.texts())}")
         if self.verifier:
@@ -186,6 +211,17 @@ class _Pass:
 
 
 _DECLINED = "it matches, but the result cannot be encoded or would not pay"
+
+
+def _chained(first: _Match | None, by_root: Mapping[str, Sequence[_Match]]) -> _Match:
+    def match(ir: Any, root: Any) -> str | None:
+        label = first(ir, root) if first else None
+        for other in () if label else by_root.get(ir.opcode(root), ()):
+            if label := other(ir, root):
+                break
+        return label
+
+    return match
 
 
 def chosen_passes(rules: Sequence[Rule], names: Sequence[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""`rewrite discover`: from shaders to the proved rules that would make them cheaper."""

@@ -1,0 +1,162 @@
+"""Drafts in the rule language."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from rewrite.core.display import float_text
+from rewrite.core.table import builtins, named
+from rewrite.discover.expression import (
+    LITERAL,
+    ONCE,
+    SYMBOL,
+    Draft,
+    Expr,
+    built,
+    calls,
+    literal,
+    nodes,
+    reused,
+)
+from rewrite.discover.language import Language
+from rewrite.lang.guards import LICENCES
+from rewrite.lang.literals import as_float, as_signed
+
+MODES = ("ftz", "not ftz", "rtz", "not rtz")
+_VALUES = "abcdefghijkl"
+_INSTRUCTIONS = "mnpqstuvw"
+
+
+class Sizes(NamedTuple):
+    """How much a rule says about sizes."""
+
+    pinned: Collection[Expr] = ()  # leaves that are written with `@`
+    converts_to_any: bool = False
+
+
+def names_of(pattern: Expr) -> dict[Expr, str]:
+    leaves = [node for node in nodes(pattern) if not node.args and node.op != LITERAL]
+    return dict(zip(leaves, _VALUES, strict=False))
+
+
+def literal_text(node: Expr) -> str:
+    bits, value = node.bits, node.value
+    if bits == 1:
+        return "true" if value else "false"
+    if node.is_float:
+        return hex(value) if (x := as_float(value, bits)) != x else float_text(value, bits)
+    signed = as_signed(value, bits)
+    return str(signed) if -256 < signed < 255 else hex(value)
+
+
+def rule_text(draft: Draft, sizes: Sizes, language: Language, kept: Sequence[str] = ()) -> str:
+    """`kept` are flags for the new float instructions."""
+    return _Writer(draft, sizes, language, kept).text()
+
+
+def file_text(rules: Sequence[tuple[Language, str, str]]) -> str:
+    """Each rule is given with its pass. The declarations that they need come first."""
+    facts = {
+        op.text: None
+        for language, _, text in rules
+        for name, op in language.facts.items()
+        if f" {name}(" in text
+    }
+    lines, settings = [*facts], {"layer": builtins().layer().name, "pass": "main"}
+    for language, pass_name, text in rules:
+        for setting, value in (("layer", language.layer), ("pass", pass_name)):
+            if settings[setting] != value:
+                settings[setting] = value
+                lines += ["", f"{setting} {value}"]
+        lines.append(text)
+    return "\n".join([*lines, ""])
+
+
+class _Writer:
+    def __init__(self, draft: Draft, sizes: Sizes, language: Language, kept: Sequence[str]) -> None:
+        self.draft, self.sizes, self.language, self.kept = draft, sizes, language, kept
+        inner = calls(draft.pattern)
+        floats = [n for n in inner if named(n.op).is_float and not _is_modifier(n)]
+        self.everywhere = [
+            name for name in LICENCES[::-1] if floats and all(name in n.flags for n in floats)
+        ]
+        reads = Counter(arg for node in inner for arg in node.args)
+        wanted = [
+            node
+            for node in inner
+            if reads[node] > 1 or node in reused(draft) or any(map(self._is_asked, node.flags))
+        ]
+        self.names = names_of(draft.pattern)
+        plain = (node for node in wanted if not _is_modifier(node))
+        self.names |= {
+            n: "r" if n == draft.pattern else _INSTRUCTIONS[i] for i, n in enumerate(plain)
+        }
+        for node in (node for node in reused(draft) if _is_modifier(node)):
+            while _is_modifier(node):
+                node = node.args[0]
+            self.names.setdefault(node, f"o{len(self.names)}")
+        for node in (node for node in wanted if _is_modifier(node) and node.args[0].args):
+            if not _is_modifier(node.args[0]):
+                self.names.setdefault(node.args[0], f"o{len(self.names)}")
+        self.written: set[Expr] = set()
+
+    def _is_asked(self, flag: str) -> bool:
+        return flag == ONCE or flag.startswith("not .") or flag in self.language.facts
+
+    def text(self) -> str:
+        pattern = self._pattern(self.draft.pattern)
+        guard = " and ".join(self._guard())
+        return f"{pattern} => {self._term(self.draft.replacement)}" + f"  if {guard}" * bool(guard)
+
+    def _pattern(self, node: Expr) -> str:
+        is_first = node not in self.written
+        self.written.add(node)
+        if node.op == LITERAL or (not is_first and node in self.names):
+            return self._term(node)
+        if not node.args:
+            size = f"@{node.bits}" * (node in self.sizes.pinned)
+            return "#" * (node.op == SYMBOL) + self.names[node] + size
+        own = (*LICENCES, "nuw", "nsw")
+        flags = [name for name in node.flags if name in own and name not in self.everywhere]
+        text = self._call(node, flags, [self._pattern(arg) for arg in node.args])
+        return f"{text} as {self.names[node]}" if node in self.names else text
+
+    def _term(self, node: Expr) -> str:
+        if node in self.names:
+            return self.names[node]
+        if node.op == LITERAL:
+            return literal_text(node)
+        is_new = node in built(self.draft) and named(node.op).is_float and not _is_modifier(node)
+        return self._call(node, self.kept if is_new else (), list(map(self._term, node.args)))
+
+    def _call(self, node: Expr, flags: Sequence[str], args: Sequence[str]) -> str:
+        name = node.op if self.sizes.converts_to_any else named(node.op).sized_name(node.bits)
+        brackets = f"[{', '.join(flags)}]" if flags else ""
+        return f"{name}{brackets}({', '.join(args)})"
+
+    def _guard(self) -> Iterator[str]:
+        pattern = self.draft.pattern
+        yield from self.everywhere
+        yield from (name for name in pattern.flags if name in MODES)
+        yield from map(self._term, self.draft.tests)
+        for node in nodes(pattern):
+            for flag in node.flags if node in self.names else ():
+                name, *constants = flag.split()
+                if flag.startswith("not ."):
+                    yield f"not {self.names[node]}{constants[0]}"
+                elif flag == ONCE or name in self.language.facts:
+                    more = (self._constant(each, node) for each in constants)
+                    yield f"{name}({', '.join([self.names[node], *more])})"
+
+    def _constant(self, word: str, subject: Expr) -> str:
+        """A fact's constant is a number, or `#0` for the first symbol, or `~0` for its inverse."""
+        if word.isdecimal():
+            return literal_text(literal(int(word), subject.sort))
+        symbol = self.names[Expr(SYMBOL, *subject.sort, (), int(word[1:]))]
+        return symbol if word[0] == "#" else f"inot({symbol})"
+
+
+def _is_modifier(node: Expr) -> bool:
+    return bool(node.args) and "modifier" in named(node.op).attributes
