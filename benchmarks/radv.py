@@ -64,7 +64,7 @@ def measure(radv: Radv, driver: Path, gpu: str, shaders: list[Path]) -> tuple[Ro
 
 
 def compare(parts: list[Rows]) -> dict[str, dict[str, int]]:
-    """For each statistic: every side's total, and how many compiles of ours are better and worse."""
+    """For each statistic: every side's total, and how many of our compiles are better or worse."""
     comparison = {}
     for name in aco.STATISTICS:
         values = {side: [row[name] for rows in parts for row in rows[side]] for side in parts[0]}
@@ -77,10 +77,14 @@ def compare(parts: list[Rows]) -> dict[str, dict[str, int]]:
 
 
 def show(title: str, comparison: dict[str, dict[str, int]]) -> None:
-    print(f"{title:30}{'stock':>10}{'ours':>10}{'NIR alone':>11}{'ACO alone':>11}{'both':>9}", end="")
+    print(
+        f"{title:30}{'stock':>10}{'ours':>10}{'NIR alone':>11}{'ACO alone':>11}{'both':>9}", end=""
+    )
     print(f"{'better':>8}{'worse':>7}")
     for name, row in comparison.items():
-        nir, aco_, both = (f"{row[s] / row['stock'] - 1:+.2%}" if row["stock"] else "" for s in SIDES)
+        nir, aco_, both = (
+            f"{row[s] / row['stock'] - 1:+.2%}" if row["stock"] else "" for s in SIDES
+        )
         print(f"  {name:28}{row['stock']:>10}{row['ours']:>10}{nir:>11}{aco_:>11}{both:>9}", end="")
         print(f"{row['better']:>8}{row['worse']:>7}", flush=True)
 

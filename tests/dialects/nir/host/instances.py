@@ -113,6 +113,10 @@ class _Maker:
 
         commands = ["options none"]
         for option, on in self.wished("option").items():
+            if option.condition.startswith("info->stage == "):  # The harness has compute shaders.
+                if on:
+                    raise _Impossible
+                continue
             negated, name = re.fullmatch(
                 r"(!?)options->(\w+)", option.condition or f"options->{option.name}"
             ).groups()
@@ -122,7 +126,10 @@ class _Maker:
         return Instance([*commands, *self.shader.commands, f"mode {controls}"], options)
 
     def narrow_reader(self, root):
-        if self.form.pattern.op.result.base == "float":
+        uses = [
+            a.op for a in g.atoms(self.form.guard) if isinstance(a, g.Asks) and a.op.kind == "use"
+        ]
+        if "float" in (self.form.pattern.op.result.base, *(use.sources[0].base for use in uses)):
             return self.shader.alu("fadd", root, self.shader.input(root.bits, len(root.lanes)))
         return self.shader.alu("u2u8", root, bits=8)
 
