@@ -1,21 +1,28 @@
 """ALU lanes that the rule library removes from a corpus, beside Mesa's table in the same engine.
 
 Moves, `vecN`, `fneg`, `fabs` and `fsat` are not counted. The baseline is value numbering, folding,
-copy propagation and dead-code removal with no rules. Both sides run `main`, then `late`.
+copy propagation and dead-code removal with no rules. Both sides are counted after their main pass,
+and again after their late one. A shader's engine is its file name up to the first underscore.
 """
 
 import argparse
+import hashlib
 import json
 import os
 import time
 from collections import Counter
+from functools import cache
 from pathlib import Path
 
 from rewrite import sources
 from rewrite.apply import Optimiser, read_dump
 from rewrite.dialects.nir.engine.shader import FREE
+from rewrite.optimise.driver import chosen_passes
 from rewrite.optimise.shader import Target
 
+ROOT = Path(__file__).parents[1]
+CACHE = ROOT / "build" / "rules"
+STAGES = ("main", "late")
 # A backend with fused multiply-add, and with the opcodes that the corpus already holds. Each side
 # gets those of these options that it declares. Nothing is lowered that need not be.
 OPTIONS = """
@@ -23,8 +30,8 @@ OPTIONS = """
 """
 
 
-def lanes_by_opcode(text: str) -> Counter[str]:
-    lanes: Counter[str] = Counter()
+def lanes_by_opcode(text):
+    lanes = Counter()
     for shader in read_dump(text, "<result>", Target()).shaders:
         for instr in shader.instructions():
             if instr.op and instr.opcode not in FREE:
@@ -32,75 +39,159 @@ def lanes_by_opcode(text: str) -> Counter[str]:
     return lanes
 
 
-def run(title, rules, paths, arguments, verify=False):
-    """The lanes that are left in each file, by opcode."""
-    start = time.process_time()
-    declared = {name for scope in rules.scopes.values() for name in scope.options}
-    options = [name for name in arguments.options.split() if name in declared]
-    optimiser = Optimiser(rules, options=options, check=False)
-    left = {}
-    for path in paths:
-        text = optimiser.apply(path, verify=verify, clean_up=True).text
-        left[path.name] = lanes_by_opcode(text)
-        if arguments.keep:
-            (arguments.keep / title).mkdir(parents=True, exist_ok=True)
-            (arguments.keep / title / path.name).write_text(text)
-    seconds = time.process_time() - start
-    print(f"{title}: {seconds:.1f} s of CPU{', verified' * verify}; options: {options or 'none'}")
-    return left
+def digest(paths, *words):
+    found = hashlib.sha256(repr(words).encode())
+    for path in sorted(paths):
+        found.update(path.read_bytes())
+    return found.hexdigest()[:24]
+
+
+class Side:
+    """Rules, or with none the baseline."""
+
+    def __init__(self, title, rules, arguments, verify=False):
+        self.title, self.rules, self.arguments, self.verify = title, rules, arguments, verify
+
+    def optimisers(self):
+        """One for each stage."""
+        rules = sources.load(self.rules) if self.rules else sources.load_text("")
+        declared = {name for scope in rules.scopes.values() for name in scope.options}
+        options = [name for name in self.arguments.options.split() if name in declared]
+        passes = chosen_passes(rules.rules, ())
+        return [
+            Optimiser(rules, passes=[name], options=options, check=False) for name in passes
+        ] or [Optimiser(rules, check=False)]
+
+    def run(self, paths, key=None):
+        """The lanes that are left, by stage, file and opcode. Results are cached under `key`."""
+        start, optimisers = time.process_time(), cache(self.optimisers)
+        left, cached = {stage: {} for stage in STAGES}, 0
+        for path in paths:
+            saved = CACHE / f"{digest([path], self.title, key)}.json"
+            if key and saved.exists():
+                results, cached = json.loads(saved.read_text()), cached + 1
+            else:
+                results = self.results(path, optimisers())
+                if key:
+                    CACHE.mkdir(parents=True, exist_ok=True)
+                    saved.with_suffix(".part").write_text(json.dumps(results))
+                    saved.with_suffix(".part").replace(saved)
+            for stage, (text, lanes) in zip(STAGES, (results[0], results[-1]), strict=True):
+                left[stage][path.stem] = Counter(lanes)
+                if self.arguments.keep:
+                    folder = self.arguments.keep / self.title / stage
+                    folder.mkdir(parents=True, exist_ok=True)
+                    (folder / path.name).write_text(text)
+        notes = ", verified" * self.verify + f", {cached} shaders from the cache" * bool(cached)
+        print(f"{self.title}: {time.process_time() - start:.1f} s of CPU{notes}")
+        return left
+
+    def results(self, path, optimisers):
+        found, dump = [], path
+        for optimiser in optimisers:
+            dump = optimiser.apply(dump, verify=self.verify, clean_up=True).text
+            found.append((dump, lanes_by_opcode(dump)))
+        return found
+
+
+def engine_of(shader):
+    return shader.partition("_")[0]
+
+
+def figures(left, shaders):
+    """For one stage. What each side removes is counted from what the baseline leaves."""
+    lanes = {side: sum(files[name].total() for name in shaders) for side, files in left.items()}
+    removed = {side: lanes["baseline"] - lanes[side] for side in ("library", "mesa")}
+    ratio = round(removed["library"] / removed["mesa"], 3) if removed["mesa"] > 0 else None
+    return {"lanes": lanes["baseline"], **removed, "ratio": ratio}
 
 
 def print_gaps(title, ours, theirs):
     """Where the two sides differ most, starting where Mesa's table is ahead."""
     gaps = sorted(ours.keys() | theirs.keys(), key=lambda key: (theirs[key] - ours[key], key))
     gaps = [key for key in gaps if ours[key] != theirs[key]]
-    print(f"\n{title:<44}{'library':>9}{'Mesa':>9}{'gap':>7}")
+    print(f"\n{title:<56}{'library':>9}{'Mesa':>9}{'gap':>7}")
     for key in dict.fromkeys(gaps[:15] + gaps[-8:]):
-        print(f"{key:<44}{ours[key]:>9}{theirs[key]:>9}{ours[key] - theirs[key]:>+7}")
+        print(f"{key:<56}{ours[key]:>9}{theirs[key]:>9}{ours[key] - theirs[key]:>+7}")
 
 
-def main():
+def print_engines(by_engine):
+    print(f"\n{'lanes removed':<26}{'main':>25}{'main and late':>25}")
+    print(f"{'':<10}{'shaders':>8}{'lanes':>8}" + f"{'library':>9}{'Mesa':>8}{'ratio':>8}" * 2)
+    for engine, row in by_engine.items():
+        cells = "".join(
+            f"{row[stage]['library']:>9}{row[stage]['mesa']:>8}{row[stage]['ratio'] or '-':>8}"
+            for stage in STAGES
+        )
+        print(f"{engine:<10}{row['shaders']:>8}{row['main']['lanes']:>8}{cells}")
+
+
+def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, default=os.environ.get("CORPUS"))
     parser.add_argument("--mesa-src", type=Path, default=os.environ.get("MESA_SRC"))
     parser.add_argument("--rules", default="builtin:algebraic")
     parser.add_argument("--options", default=OPTIONS, help="separated by spaces")
+    parser.add_argument("--engines", nargs="+", metavar="NAME", help="the default is all")
     parser.add_argument("--files", default="*", help="a pattern for the names of the shaders")
+    parser.add_argument("--gaps", choices=STAGES, help="list where the sides differ after a pass")
     parser.add_argument("--no-verify", action="store_true")
+    parser.add_argument("--no-cache", action="store_true", help="run Mesa's table again")
     parser.add_argument("--keep", type=Path, help="a folder for each side's results")
     arguments = parser.parse_args()
     if not arguments.corpus or not arguments.mesa_src:
         parser.error("set CORPUS and MESA_SRC")
-    paths = sorted((arguments.corpus / "nir").glob(f"{arguments.files}.nir"))
+    folder = arguments.corpus / "nir"
+    paths = sorted(folder.glob(f"{arguments.files}.nir"))
     if not paths:
-        parser.error(f"there are no shaders in {arguments.corpus / 'nir'}")
+        parser.error(f"there are no shaders in {folder}")
+    present = {engine_of(path.stem) for path in paths}
+    for name in set(arguments.engines or ()) - present:
+        parser.error(f"there is no engine `{name}`; {folder} has {', '.join(sorted(present))}")
+    return arguments, [p for p in paths if engine_of(p.stem) in (arguments.engines or present)]
 
+
+def main():
+    arguments, paths = parse_arguments()
     table = arguments.mesa_src / "src/compiler/nir/nir_opt_algebraic.py"
+    # The peers' results depend on the engine, the table and what that reads, but not on `rules/`.
+    code = [path for kind in ("py", "rw", "mako") for path in ROOT.glob(f"rewrite/**/*.{kind}")]
+    code += [Path(__file__), *table.parent.glob("*.py"), *table.parent.glob("*.h")]
+    key = None if arguments.no_cache else digest(code, arguments.options.split())
     sides = {
-        "baseline": run("baseline", sources.load_text(""), paths, arguments),
-        "library": run(
-            "library", sources.load(arguments.rules), paths, arguments, not arguments.no_verify
-        ),
-        "mesa": run("mesa", sources.load(table), paths, arguments),
+        "baseline": Side("baseline", None, arguments).run(paths, key),
+        "library": Side("library", arguments.rules, arguments, not arguments.no_verify).run(paths),
+        "mesa": Side("mesa", table, arguments).run(paths, key),
     }
-    by_opcode = {title: sum(left.values(), Counter()) for title, left in sides.items()}
-    by_file = {t: Counter({n: c.total() for n, c in left.items()}) for t, left in sides.items()}
-    print_gaps("lanes left, by opcode", by_opcode["library"], by_opcode["mesa"])
-    print_gaps("lanes left, by shader", by_file["library"], by_file["mesa"])
+    left = {stage: {side: sides[side][stage] for side in sides} for stage in STAGES}
+    if arguments.gaps:
+        both = [left[arguments.gaps][side] for side in ("library", "mesa")]
+        print_gaps("lanes left, by opcode", *(sum(files.values(), Counter()) for files in both))
+        totals = (Counter({name: n.total() for name, n in files.items()}) for files in both)
+        print_gaps("lanes left, by shader", *totals)
+
+    engines = {}
+    for path in paths:
+        engines.setdefault(engine_of(path.stem), []).append(path.stem)
+    engines["all"] = [path.stem for path in paths]
+    by_engine = {
+        engine: {"shaders": len(names), **{s: figures(left[s], names) for s in STAGES}}
+        for engine, names in engines.items()
+    }
+    print_engines(by_engine)
 
     before = sum(lanes_by_opcode(path.read_text()).total() for path in paths)
-    removed = {title: before - lanes.total() for title, lanes in by_opcode.items()}
-    beyond = {title: lanes - removed["baseline"] for title, lanes in removed.items()}
-    print(f"\n{len(paths)} shaders, {before} lanes")
-    for title, lanes in removed.items():
-        print(f"{title:<10} removes {lanes:>6} ({beyond[title]} beyond the baseline)")
-    figures = {
-        "ratio": round(beyond["library"] / max(beyond["mesa"], 1), 3),
+    removed = {side: before - sum(map(Counter.total, f.values())) for side, f in left["late"].items()}
+    whole = by_engine.pop("all")
+    summary = {
+        "ratio": whole["late"]["ratio"],
+        "ratio_main": whole["main"]["ratio"],
         "ratio_with_baseline": round(removed["library"] / max(removed["mesa"], 1), 3),
         "lanes": before,
         "removed": removed,
+        "engines": by_engine,
     }
-    print(json.dumps(figures))
+    print(json.dumps(summary))
 
 
 if __name__ == "__main__":

@@ -4,4 +4,4 @@ bench-apply: $(VENV)/.ready
 	$(BIN)/python -m benchmarks.apply
 
 bench-rules: $(VENV)/.ready need-mesa
-	$(BIN)/python -m benchmarks.rules
+	$(BIN)/python -m benchmarks.rules $(ARGS)
