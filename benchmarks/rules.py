@@ -18,6 +18,7 @@ from rewrite import sources
 from rewrite.apply import Optimiser, read_dump
 from rewrite.dialects.nir.engine.shader import FREE
 from rewrite.optimise.driver import chosen_passes
+from rewrite.optimise.problems import RulesLoop
 from rewrite.optimise.shader import Target
 
 ROOT = Path(__file__).parents[1]
@@ -55,12 +56,14 @@ class Side:
     def optimisers(self):
         """One for each stage."""
         rules = sources.load(self.rules) if self.rules else sources.load_text("")
+        given = self.arguments
+        if given.driver and self.title == "library":  # Mesa leaves `flrp` to another pass.
+            rules.rules = [rule for rule in rules.rules if rule.name != "flrp"]
         declared = {name for scope in rules.scopes.values() for name in scope.options}
-        options = [name for name in self.arguments.options.split() if name in declared]
+        options = [name for name in given.options.split() if name in declared]
         passes = chosen_passes(rules.rules, ())
-        return [
-            Optimiser(rules, passes=[name], options=options, check=False) for name in passes
-        ] or [Optimiser(rules, check=False)]
+        settings = {"options": options, "driver": given.driver, "check": False}
+        return [Optimiser(rules, passes=name, **settings) for name in passes or [()]]
 
     def run(self, paths, key=None):
         """The lanes that are left, by stage, file and opcode. Results are cached under `key`."""
@@ -76,7 +79,7 @@ class Side:
                     CACHE.mkdir(parents=True, exist_ok=True)
                     saved.with_suffix(".part").write_text(json.dumps(results))
                     saved.with_suffix(".part").replace(saved)
-            for stage, (text, lanes) in zip(STAGES, (results[0], results[-1]), strict=True):
+            for stage, (text, lanes) in zip(STAGES, results[:1] + results[-1:], strict=False):
                 left[stage][path.stem] = Counter(lanes)
                 if self.arguments.keep:
                     folder = self.arguments.keep / self.title / stage
@@ -87,9 +90,15 @@ class Side:
         return left
 
     def results(self, path, optimisers):
+        """The text and its lanes after each pass. There are none if Mesa's table never stops."""
         found, dump = [], path
         for optimiser in optimisers:
-            dump = optimiser.apply(dump, verify=self.verify, clean_up=True).text
+            try:
+                dump = optimiser.apply(dump, verify=self.verify, clean_up=True).text
+            except RulesLoop:
+                if self.title != "mesa":
+                    raise
+                return []
             found.append((dump, lanes_by_opcode(dump)))
         return found
 
@@ -130,8 +139,9 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, default=os.environ.get("CORPUS"))
     parser.add_argument("--mesa-src", type=Path, default=os.environ.get("MESA_SRC"))
-    parser.add_argument("--rules", default="builtin:algebraic")
-    parser.add_argument("--options", default=OPTIONS, help="separated by spaces")
+    parser.add_argument("--rules", nargs="+", help="builtin:algebraic; for a driver, and lower")
+    parser.add_argument("--options", help="separated by spaces")
+    parser.add_argument("--driver", help="use its options, as `rewrite apply` does")
     parser.add_argument("--engines", nargs="+", metavar="NAME", help="the default is all")
     parser.add_argument("--files", default="*", help="a pattern for the names of the shaders")
     parser.add_argument("--gaps", choices=STAGES, help="list where the sides differ after a pass")
@@ -141,6 +151,13 @@ def parse_arguments():
     arguments = parser.parse_args()
     if not arguments.corpus or not arguments.mesa_src:
         parser.error("set CORPUS and MESA_SRC")
+    if arguments.options is None:
+        arguments.options = "" if arguments.driver else OPTIONS
+    # A driver's options make Mesa's table lower opcodes, so ours must too.
+    arguments.rules = arguments.rules or [
+        "builtin:algebraic",
+        *["builtin:lower"] * bool(arguments.driver),
+    ]
     folder = arguments.corpus / "nir"
     paths = sorted(folder.glob(f"{arguments.files}.nir"))
     if not paths:
@@ -157,13 +174,20 @@ def main():
     # The peers' results depend on the engine, the table and what that reads, but not on `rules/`.
     code = [path for kind in ("py", "rw", "mako") for path in ROOT.glob(f"rewrite/**/*.{kind}")]
     code += [Path(__file__), *table.parent.glob("*.py"), *table.parent.glob("*.h")]
-    key = None if arguments.no_cache else digest(code, arguments.options.split())
+    key = None if arguments.no_cache else digest(code, arguments.options.split(), arguments.driver)
     sides = {
         "baseline": Side("baseline", None, arguments).run(paths, key),
         "library": Side("library", arguments.rules, arguments, not arguments.no_verify).run(paths),
         "mesa": Side("mesa", table, arguments).run(paths, key),
     }
-    left = {stage: {side: sides[side][stage] for side in sides} for stage in STAGES}
+    # Mesa's own pass visits readers first, and some pairs of its rules rely on that to stop.
+    for path in [path for path in paths if path.stem not in sides["mesa"]["main"]]:
+        print(f"{path.stem} is left out: Mesa's table loops on it in this engine")
+        paths.remove(path)
+    left = {
+        stage: {side: {p.stem: sides[side][stage][p.stem] for p in paths} for side in sides}
+        for stage in STAGES
+    }
     if arguments.gaps:
         both = [left[arguments.gaps][side] for side in ("library", "mesa")]
         print_gaps("lanes left, by opcode", *(sum(files.values(), Counter()) for files in both))
@@ -181,7 +205,9 @@ def main():
     print_engines(by_engine)
 
     before = sum(lanes_by_opcode(path.read_text()).total() for path in paths)
-    removed = {side: before - sum(map(Counter.total, f.values())) for side, f in left["late"].items()}
+    removed = {
+        side: before - sum(map(Counter.total, f.values())) for side, f in left["late"].items()
+    }
     whole = by_engine.pop("all")
     summary = {
         "ratio": whole["late"]["ratio"],

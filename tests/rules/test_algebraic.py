@@ -8,11 +8,17 @@ from rewrite.prove.verdict import Settings
 from rewrite.sources import load_text
 from tests.rules.shaders import all_options, opcodes, optimiser, rule_set
 
+
+def normalise(b, x, y, z):
+    length = b.fsqrt(b.ffma(x, x, b.ffma(y, y, b.fmul(z, z))))
+    return [b.fdiv(lane, length) for lane in (x, y, z)]
+
+
 # A result made from three inputs, and the instructions that it should come down to.
 EXAMPLES = {
     "constants meet": (lambda b, x, y, z: b.iadd(b.isub(b.iadd(x, 5), 2), -3), ""),
     "shared factor": (lambda b, x, y, z: b.iadd(b.imul(x, y), b.imul(z, x)), "iadd imul"),
-    "powers of two": (lambda b, x, y, z: b.umod(b.udiv(x, 4), 8), "ushr iand"),
+    "powers of two": (lambda b, x, y, z: b.umod(b.udiv(x, 4), 8), "ubitfield_extract"),
     "known bits": (lambda b, x, y, z: b.iand(b.ushr(b.iand(x, 0xF0), 4), 0xF), "iand ushr"),
     "minimum": (lambda b, x, y, z: b.bcsel(b.inot(b.ult(x, y)), y, x), "umin"),
     "round trip": (lambda b, x, y, z: b.u2u32(b.i2i64(x)), ""),
@@ -23,6 +29,35 @@ EXAMPLES = {
     "plus zero": (lambda b, x, y, z: b.fadd(x, 0.0), ""),
     "signed zero": (lambda b, x, y, z: b.fadd(x, 0.0, flags=["preserve_sz"]), "fadd"),
     "times zero": (lambda b, x, y, z: b.fmul(x, 0.0), ""),
+    "times minus zero": (lambda b, x, y, z: b.ffma(x, -0.0, y), ""),
+    "step": (lambda b, x, y, z: b.flrp(x, y, b.fsub(1.0, b.slt(z, 0.5))), "flt bcsel"),
+    "all in range": (
+        lambda b, x, y, z: b.b2i32(b.iand(b.ult(x, z), b.ult(y, z))),
+        "umax ult b2i32",
+    ),
+    "not either": (
+        lambda b, x, y, z: b.b2i32(b.inot(b.ior(b.ieq(x, y), b.ilt(y, z)))),
+        "ige ine iand b2i32",
+    ),
+    "there and back": (
+        lambda b, x, y, z: b.fsub(b.fmul(b.fadd(b.fmul(x, 0.5), 0.5), 2.0), 1.0),
+        "",
+    ),
+    "one bound": (lambda b, x, y, z: b.fmax(b.fsub(1.0, b.fabs(x)), 0.0), "fabs fsub fsat"),
+    "shared product": (
+        lambda b, x, y, z: b.fmin(b.fmul(b.fmul(x, y), z), b.fmul(b.fmul(b.input(), y), z)),
+        "fmul fmul fmul fmin",
+    ),
+    "exact products": (
+        lambda b, x, y, z: b.fmin(
+            *(b.fmul(b.fmul(v, y), z, flags=["exact"]) for v in (x, b.input()))
+        ),
+        "fmul fmul fmul fmul fmin",
+    ),
+    "normalised twice": (
+        lambda b, x, y, z: normalise(b, *normalise(b, x, y, z))[0],
+        "fmul ffma ffma frsq fmul",
+    ),
     "kept NaN": (lambda b, x, y, z: b.fmul(x, 0.0, flags=["preserve_nan"]), "fmul"),
 }
 
