@@ -21,6 +21,9 @@ def check_declaration(decl: s.Definition, scope: Scope, layer: Layer) -> None:
     for attribute in decl.attributes:
         _check_attribute(attribute, scope, layer)
     attributes = {attribute.name for attribute in decl.attributes}
+    encoded = [each.name for each in decl.attributes if each.name in ENCODING_ATTRIBUTES]
+    if layer.is_builtin and encoded and ("format" not in encoded or len({*encoded}) < len(encoded)):
+        raise error("an encoding has a `format`, and each attribute once", decl.span)
     names = [param.name for param in decl.params]
     if not layer.is_builtin:
         names += [

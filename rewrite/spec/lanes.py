@@ -21,7 +21,10 @@ INACTIVE = "inactive lanes:"
 
 
 def reads_another_lane(term: Term) -> bool:
-    """The attribute `lane` names the opcode that says which, or gives `WAVE` for "reads 0"."""
+    """The attribute `lane` names the opcode that says which lane.
+
+    That gives `WAVE` where the operand is 0, and more where it is not known what is read.
+    """
     return isinstance(term, Call) and "lane" in term.op.attributes
 
 
@@ -35,23 +38,27 @@ def fetched(
     others = graph.apply("inot", WAVE, graph.apply("ishl", WAVE, graph.const(1, WAVE), lane))
     inactive = graph.apply("iand", WAVE, graph.input(INACTIVE, WAVE), others)
 
-    def source(read: Call) -> Node:
+    def control(read: Call) -> Node:
         if not isinstance(read.args[1], Var | Literal):
             raise NoMeaning(read.op, "needs a variable or a number as its control")
-        control = side.term(read.args[1], instance.sizing, variables)
-        operands = control, [side.defined(lane)], [side.defined(inactive)]
+        return side.term(read.args[1], instance.sizing, variables)[0].node
+
+    def source(read: Call) -> Node:
+        operands = [[side.defined(node)] for node in (control(read), lane, inactive)]
         return side.apply(named(read.op.attributes["lane"]), operands, 32)[0].node
 
     terms = (*walk(instance.form.pattern), *walk(instance.form.replacement))
     reads = [term for term in terms if isinstance(term, Call) and reads_another_lane(term)]
     wanted, value = source(call), graph.const(0, bits)
+    is_lane = graph.apply("ult", 1, wanted, graph.const(WAVE, 32))
     for number, read in reversed([*enumerate(reads)]):  # The first read of a lane gives its value.
         if _register(read) == _register(call):
             there = graph.input(f"other lane:{number}", bits)
-            is_same = graph.apply("ieq", 1, wanted, source(read))
+            same_lane = graph.all(is_lane, graph.apply("ieq", 1, wanted, source(read)))
+            is_same = graph.any(same_lane, graph.apply("ieq", 1, control(call), control(read)))
             value = graph.apply("bcsel", bits, is_same, there, value)
-    exists = graph.apply("ult", 1, wanted, graph.const(WAVE, 32))
-    value = graph.apply("bcsel", bits, exists, value, graph.const(0, bits))
+    is_none = graph.apply("ieq", 1, wanted, graph.const(WAVE, 32))
+    value = graph.apply("bcsel", bits, is_none, graph.const(0, bits), value)
     is_own = graph.apply("ieq", 1, wanted, lane)
     value = graph.apply("bcsel", bits, is_own, graph.to_bits(own.node), value)
     return Value(value, graph.all(is_own, own.undefined))

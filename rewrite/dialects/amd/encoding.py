@@ -12,19 +12,14 @@ from functools import cache
 from typing import NamedTuple
 
 from rewrite.core.table import builtins, find, named
+from rewrite.dialects.amd.declared import check_declared
 from rewrite.dialects.amd.generations import GENERATIONS
-from rewrite.errors import error
 from rewrite.lang.terms import Op
 
 OMOD = next(each for each in named("v_add_f32").modifiers if each.name == "omod")
 NEVER = 255
 SHORT_FORMATS = frozenset({"vop1", "vop2", "vopc"})
 SCALAR_FORMATS = frozenset({"sop1", "sop2", "sopc"})
-# How many operands each can have.
-ALU_FORMATS = {
-    **{"vop1": (1,), "vop2": (2, 3), "vopc": (2,), "vop3": (1, 2, 3), "vop3p": (2, 3)},
-    **{"sop1": (1,), "sop2": (2, 3), "sopc": (2,)},
-}
 
 
 class Addressing(NamedTuple):
@@ -137,7 +132,7 @@ def encoding(op: Op) -> Encoding | None:
     if "format" not in op.attributes:
         return None
     if not op.is_builtin:
-        _check_declared(op)
+        check_declared(op)
     return _encoding(op)
 
 
@@ -151,29 +146,6 @@ def second_result(first: Encoding) -> Encoding | None:
 def instruction_of(op: Op) -> Encoding | None:
     """The instruction that gives an opcode's value, as its first result or as its second."""
     return encoding(named(op.instruction) if op.is_builtin else op)
-
-
-def _check_declared(op: Op) -> None:
-    attributes, format_ = op.attributes, op.attributes["format"]
-    if (hidden := find(op.name)) and not hidden.is_weak:
-        raise error(f"`{op.name}` already has an encoding", op.span, "remove this declaration")
-    if format_ not in ALU_FORMATS:
-        raise error(f"`{format_}` is not a format", op.span, f"they are {', '.join(ALU_FORMATS)}")
-    if len(op.sources) not in ALU_FORMATS[format_]:
-        raise error(f"no `{format_}` instruction has {len(op.sources)} operand(s)", op.span)
-    if any(each.bits not in (1, 16, 32, 64) or each.lanes for each in (*op.sources, op.result)):
-        hint = "declare each as `bool1`, or with 16, 32 or 64 bits, as in `uint32`"
-        raise error("an instruction's operands and result have one size each", op.span, hint)
-    if (op.result.bits == 1) != format_.endswith("c"):
-        raise error("the formats `vopc` and `sopc`, and no others, give `bool1`", op.span)
-    if "packed" in attributes and format_ != "vop3p":
-        raise error("only the format `vop3p` is `packed`", op.span)
-    if attributes.keys() & ({"carry"} if format_ in SCALAR_FORMATS else {"scc"}):
-        raise error("a scalar opcode may define `scc`, and a vector one `carry`", op.span)
-    for name in attributes.keys() & {"since", "until", "opsel"}:
-        if not (attributes[name].isdigit() and min(GENERATIONS) <= int(attributes[name]) < NEVER):
-            hint = f"it is ten times the number, as in `{name}=103` for gfx10.3"
-            raise error(f"`{name}` needs a generation", op.span, hint)
 
 
 def _encoding(op: Op) -> Encoding:

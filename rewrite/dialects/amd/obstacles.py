@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from rewrite.dialects.amd import dpp
 from rewrite.dialects.amd.encoding import instruction_of
 from rewrite.dialects.amd.generations import gfx_name
 from rewrite.lang import guards as g
 from rewrite.lang.constraints import COMPARE
 from rewrite.lang.rules import Form, Rule
-from rewrite.lang.terms import Call, Ref, Term, Var, instructions, walk
+from rewrite.lang.terms import Call, Literal, Ref, Term, Var, instructions, walk
 
 # An operand has at most one `neg` and one `abs`, in that order.
 _MERGED_MODIFIERS = {("neg", "neg"): "--x", ("abs", "neg"): "|-x|", ("abs", "abs"): "||x||"}
@@ -18,6 +19,11 @@ _MERGED_MODIFIERS = {("neg", "neg"): "--x", ("abs", "neg"): "|-x|", ("abs", "abs
 def obstacles(form: Form, generations: Sequence[int]) -> Iterator[str]:
     yield from _unmatched(form.pattern)
     yield from _unbuilt(form)
+    terms = (*walk(form.pattern), *walk(form.replacement))
+    controls = (t.args[1] for t in terms if isinstance(t, Call) and "lane" in t.op.attributes)
+    for number in (each.value for each in controls if isinstance(each, Literal)):
+        if isinstance(number, int) and not any(dpp.exists(number, gfx) for gfx in generations):
+            yield f"DPP's control {number:#x} is not modelled on {_listed(generations, 'or')}"
     yield from _missing_generations(form, generations)
 
 

@@ -48,10 +48,13 @@ def test_it_is_not_taken_to_flush():
     ("declaration", "message"),
     [
         ("v_x(a: uint32): uint32 [format=vop9]", "`vop9` is not a format"),
-        ("v_x(a: uint32): uint32 [format=vop2]", "has 1 operand"),
+        ("v_x(a: uint32): uint32 [format=vop2]", "has these operands"),
         ("v_x(a: uint): uint [format=vop1]", "one size each"),
         ("v_x(a: uint32): uint32 [format=vop1, since=12]", "needs a generation"),
-        ("v_x(a: uint32): uint32 [format=vop1, scc]", "may define `scc`"),
+        ("v_x(a: uint32): uint32 [format=vop1, scc]", "has `scc`"),
+        ("v_x(a: float32): float32 [format=sop1, omod]", "has `omod`"),
+        ("v_x(a: uint32): uint32 [format=vop1, since=120, until=90]", "a later generation"),
+        ("v_x(a: uint32): uint32 [since=120]", "has a `format`"),
         ("v_not_b32(a: uint32): uint32 [format=vop1]", "already has an encoding"),
     ],
 )

@@ -22,6 +22,8 @@ VERDICTS = {
     "v_mov_b32(dpp(a, 0xb1)) => a": "refuted",
     "v_mov_b32(dpp(a, 0x20000b1)) => v_mov_b32(dpp(a, 0xb1))": "refuted",  # An inactive lane.
     "v_mov_b32(dpp(#k, 0x101)) => k": "refuted",  # The last lane of a row reads 0.
+    "v_mov_b32(dpp(a, 0x130)) => 0": "refuted",  # wave_shl is not modelled, so it gives anything.
+    "v_mov_b32(dpp(a, 0x130)) => v_mov_b32(dpp(a, 0x138))": "refuted",
     # In an inactive lane, a copy holds something else.
     "v_mov_b32(dpp(a, #c)) => v_mov_b32(dpp(v_mov_b32(a), c))": "unknown",
     "op moved(a: uint32): uint32 = dpp(a, 0xb1)\nv_mov_b32(a) => moved(a)": "unknown",
