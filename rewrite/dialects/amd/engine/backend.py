@@ -72,11 +72,14 @@ class AcoBackend:
         if value.temp is None:
             return "const"
         if value.modifiers:
-            return value.modifiers[-1]
+            return self._name(named(value.modifiers[-1]))
         node = result_of(value)
         if node is None or not is_in_reach(node, self._producer(value).site, self._root.site):
             return None
-        op = node.encoding.op
+        return self._name(node.encoding.op)
+
+    def _name(self, op: Op) -> str | None:
+        """None if a rule file has given the name another meaning."""
         return op.name if self._run.ops.get(op.name, op) is op else None
 
     def operand(self, value: Source, index: int) -> Source:

@@ -48,15 +48,15 @@ class _Values:
         return value
 
     def _in_lane(self, value: int, control: int) -> int:
-        """As lane 0 reads it in a full wave, whose lanes differ in high bits of the fraction."""
-        zero = self.flow.constant(0, 32)
-        operands = self.flow.constant(control, 32), zero, self.flow.constant(0, WAVE)
-        lane = self.apply("dpp_source", 32, *operands)
-        there = self.apply(
-            "ixor", 32, value, self.apply("ishl", 32, lane, self.flow.constant(17, 32))
-        )
-        exists = self.apply("ult", 1, lane, self.flow.constant(WAVE, 32))
-        return self.apply("bcsel", 32, exists, there, zero)
+        """In any lane, of a wave whose lanes differ in a few bits of each half's fraction."""
+        apply, constant = self.apply, self.flow.constant
+        lane = apply("iand", 32, self.flow.input("the lane", 32), constant(WAVE - 1, 32))
+        others = apply("inot", WAVE, apply("ishl", WAVE, constant(1, WAVE), lane))
+        inactive = apply("iand", WAVE, self.flow.input("the inactive lanes", WAVE), others)
+        source = apply("dpp_source", 32, constant(control, 32), lane, inactive)
+        change = apply("imul", 32, apply("ixor", 32, source, lane), constant(0x80040, 32))
+        exists = apply("ult", 1, source, constant(WAVE, 32))
+        return apply("bcsel", 32, exists, apply("ixor", 32, value, change), constant(0, 32))
 
     def node(self, node: Node, sources: Sequence[Source]) -> int:
         op = node.encoding.op

@@ -60,14 +60,17 @@ class Legaliser:
     def address(self, node: Node, site: Site) -> dict[str, Source] | None:
         """By the names of its operands: each register or 0, and the offset."""
         parts = {}
+        needs_register = node.encoding.format in ("ds", "scratch")
         for role, source in zip(node.encoding.op.params, node.sources, strict=True):
-            forms = reversed(seen_through(source, site))
+            forms = seen_through(source, site)[::-1]
+            if needs_register and source.temp and role != "offset":
+                forms = [form for form in forms if form.temp]
             found = next((f for f in forms if self._fits_address(node.encoding, role, f)), None)
             if found is None:
                 return None
             parts[role] = found
         registers = sum(part.temp is not None for part in parts.values())
-        return parts if registers == 1 or node.encoding.format in ("mubuf", "smem") else None
+        return parts if registers == 1 or not needs_register else None
 
     def _fits_address(self, encoding: Encoding, role: str, source: Source) -> bool:
         if source.temp is None:
@@ -286,7 +289,7 @@ def _constants(encoding: Encoding, index: int, source: Source) -> Iterator[Opera
         low = value & 0xFFFF
         if low == value >> 16 and (text := inline_text(low, 16, encoding.packed == "float")):
             yield Operand(text, Modifiers(swizzle="pk_xx"))
-    else:
+    elif bits != 16 or "uniform" not in encoding.op.attributes:  # That takes no inline constant.
         floats = bits > 16 or (is_float and not encoding.mixed)
         if text := inline_text(value, bits, floats):
             yield Operand(text, half)

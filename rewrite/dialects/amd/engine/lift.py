@@ -18,6 +18,7 @@ from rewrite.dialects.amd.engine.operands import (
     read_operand,
 )
 from rewrite.dialects.amd.engine.sources import FIELDS, constant, in_lane, modified, whole
+from rewrite.dialects.amd.generations import GENERATIONS
 from rewrite.dialects.amd.limits import inline_floats
 from rewrite.lang.terms import Op
 
@@ -146,7 +147,7 @@ class Lifter:
         if control is not None:
             first = sources[0]
             moved = in_lane(Source(first.temp, 32), control)
-            if moved is None or order != tuple(sorted(order)):
+            if moved is None or not any(map(encoding.has_dpp, GENERATIONS)):
                 raise _NotModelled
             sources = (modified(moved, first.modifiers), *sources[1:])
         if encoding.format == "pseudo":

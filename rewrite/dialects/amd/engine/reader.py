@@ -213,7 +213,11 @@ class _Reader:
         elif _NARROWS_EXEC.fullmatch(opcode):
             self.region += 1
         elif address := memory.lift(line, self.temps):
-            self._split_off(instruction, address)
+            # Old releases do not print `swizzled`, which sets the SGPR apart from the offset.
+            if not (
+                lifter.is_before_26 and opcode.startswith("buffer") and address.sources[1].temp
+            ):
+                self._split_off(instruction, address)
         elif self._is_free(instruction, registers):
             self._lift(instruction, lifter, definitions[0][1], rest, bool(registers[0]))
         return instruction

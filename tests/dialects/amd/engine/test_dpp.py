@@ -102,6 +102,20 @@ def test_it_reads_the_vgpr_and_not_what_was_copied_there(value):
     assert f"{copy}v1: %2" in rewritten(code, rules=FOLD)
 
 
-def test_verify_sees_the_other_operand():
+@pytest.mark.parametrize(
+    ("rule", "control"),
+    [
+        (OTHER_OPERAND, "quad_perm:[0,1,0,1]"),
+        ("v_sub_f32(dpp(a, #c), b) => v_sub_f32(a, b)", "row_share:0"),
+        ("v_sub_f32(dpp(a, #c), b) => v_sub_f32(0.0, b)", "row_shr:1"),
+    ],
+)
+def test_verify_sees_a_wrong_lane(rule, control):
     with pytest.raises(Mismatch):
-        rewritten(f"v1: %20 = v_sub_f32 %1, %2 {SWAP}", rules=OTHER_OPERAND)
+        rewritten(f"v1: %20 = v_sub_f32 %1, %2 {control} bound_ctrl:1", rules=rule)
+
+
+def test_a_namesake_is_not_dpp():
+    rules = "op dpp(a: uint32, c: uint32): uint32 = a\nv_mov_b32(dpp(a, #c)) => a"
+    code = f"v1: %20 = v_mov_b32 %1 {SWAP}"
+    assert rewritten(code, rules=rules) == code

@@ -51,6 +51,12 @@ def test_gfx12_has_longer_offsets():
     assert rewritten(code, gfx=120, rules=RULES) == LOAD + "%1, 0 offset:4096 offen"
 
 
+def test_an_address_keeps_the_register_that_it_needs():
+    code = "v1: %19 = v_lshlrev_b32 2, 0; v1: %20 = v_add_u32 16, %19; v1: %30 = ds_read_b32 %20"
+    after = "v1: %19 = p_parallelcopy 0; v1: %30 = ds_read_b32 %19 offset0:16"
+    assert rewritten(code, rules=RULES) == after
+
+
 def test_stored_data_is_no_address():
     code = VECTOR.format(16) + "buffer_store_dword %10, {}, 0, %20 {}; exp %1"
     after = rewritten(code.format("%20", "offen"), rules=RULES)

@@ -87,6 +87,12 @@ def test_refuses(name):
     assert rewritten(REFUSED[name], gfx=115, rules=RULES) == REFUSED[name]
 
 
+def test_a_vector_opcode_on_half_of_an_sgpr_takes_no_inline_constant():
+    rule = "s_mul_f16(2.0, v_s_rcp_f16(a)) => v_s_rcp_f16[omod=2.0](a)"
+    code = "s1: %20 = v_s_rcp_f16 0x3c00; s1: %21 = s_mul_f16 2.0, %20"
+    assert rewritten(code, gfx=120, rules=rule, verify=False).endswith("= v_s_rcp_f16 0x3c00 *2")
+
+
 def test_the_rules_are_right():
     assert {result.status for result in check_rules(load_text(f"layer vop3\n{RULES}"))} == {
         "proved"

@@ -32,6 +32,20 @@ def test_a_declared_opcode_is_matched_and_built(engines):
     assert result.lines() == ["v1: %3 = v_lerp_u8 %1, %2, 0x1010101"]
 
 
+def test_an_address_keeps_the_register_that_it_needs(amd):
+    program = Program(103, "v1")
+    zero, two, sixteen = (program.copy("v1", Const(n)) for n in (0, 2, 16))
+    address = program.op("v_add_u32", sixteen, program.op("v_lshlrev_b32", two, zero))
+    program.keep(program.load("lds_address", address, None, 0))
+    assert amd.run(program)[0].opcodes() == ["p_parallelcopy", "ds_read_b32"]
+
+
+def test_a_vector_opcode_on_half_of_an_sgpr_takes_no_inline_constant(engines):
+    program = Program(120, "v1")
+    program.keep(program.op("v_s_rcp_f16", program.copy("s1", Const(0x3C00))))
+    assert "v_s_rcp_f16 1.0" not in engines.run(program)[0].after
+
+
 @pytest.mark.parametrize("gfx", [90, 120])
 def test_both_engines_agree(engines, gfx):
     forms = forms_for(engines.rules[:-1], gfx)

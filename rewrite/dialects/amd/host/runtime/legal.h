@@ -221,7 +221,8 @@ private:
          uint64_t low = value & 0xffff;
          if (low == value >> 16 && is_inline(low, 16, is_float))
             offer(index, inline_operand(low, 16, is_float)).swizzle = Op::pk_xx;
-      } else {
+      } else if (bits != 16 || info.has(is_scalar) || !info.has(in_sgprs)) {
+         /* A vector opcode on half of an SGPR takes no inline constant. */
          bool floats = bits > 16 || (is_float && half == Op::none);
          if (is_inline(value, bits, floats)) {
             offer(index, inline_operand(value, bits, is_float)).half = half;

@@ -300,7 +300,8 @@ private:
          std::optional<uint32_t> control = dpp_control(in);
          Source& first = node.sources[0];
          std::optional<Source> moved;
-         if (!control || !first.reg() || !(moved = in_lane(cx, plain(first.reg(), 32), *control)))
+         if (!control || !info.dpp || !first.reg() ||
+             !(moved = in_lane(cx, plain(first.reg(), 32), *control)))
             return false;
          first = modified_as(*moved, first.modifiers);
       }

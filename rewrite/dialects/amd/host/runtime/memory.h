@@ -97,12 +97,14 @@ encode_address(const Node& node, Site site, const Generation& hardware)
                    : node.op == Op::scratch_address ? hardware.scratch_offset_bits
                                                     : lds_offset_bits;
    const Source *first = node.begin(), *last = node.end() - 1, none = constant(0, 32);
-   auto vector = address_part(node.op == Op::smem_address ? none : *first, site, v1, 1);
-   auto scalar = address_part(node.op == Op::lds_address ? none : last[-1], site, s1, 1);
+   bool needs_one = node.op == Op::lds_address || node.op == Op::scratch_address;
+   auto zero_or = [&](RegClass rc, Source source)
+   { return address_part(source, site, rc, !needs_one || source.is_constant); };
+   auto vector = zero_or(v1, node.op == Op::smem_address ? none : *first);
+   auto scalar = zero_or(s1, node.op == Op::lds_address ? none : last[-1]);
    auto offset = address_part(*last, site, std::nullopt, 1u << bits);
    if (!vector || !scalar || !offset)
       return std::nullopt;
-   bool needs_one = node.op == Op::lds_address || node.op == Op::scratch_address;
    if (needs_one && !vector->reg() == !scalar->reg())
       return std::nullopt;
    return Address{vector->reg(), scalar->reg(), uint32_t(offset->value)};
@@ -134,6 +136,8 @@ write_address(Context& cx, Instr* instr)
    std::optional<Address> address;
    if (instr->changed || std::any_of(node.begin(), node.end(), may_be_copy))
       address = encode_address(node, instr->site, generations[cx.generation]);
+   if (instr->changed && !address)
+      abort(); /* Only legal nodes are ever put into the program. */
    if (address) {
       unsigned kept = 0, reads = 0;
       for (Reg* reg : {address->vector, address->scalar}) {
