@@ -24,7 +24,7 @@ from rewrite.lang.layers import Layer
 from rewrite.lang.parser import parse_term
 from rewrite.lang.rules import Form, Scope
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Literal, Op, Sizing, Term, poison_of
+from rewrite.lang.terms import Call, Literal, Op, Sizing, Term, instructions, poison_of
 from rewrite.lang.typer import Typer
 from rewrite.spec.effects import Effects
 from rewrite.spec.instances import Case, Instance
@@ -138,6 +138,8 @@ def _lower(expr: s.Expr, values: Mapping[str, str], typer: Typer, mode: Mode) ->
     inference.binding = len(given) < len(typer.variables)
     term = inference.assign(term, inference.natural(term) or 1)
     sizing = _sizing(typer)
+    for call in instructions(term):
+        mode = mode.on(call.op.ir)
     inputs = {}
     for name, each in given.items():
         for lane, literal in enumerate(each):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal as OneOf
 from typing import NamedTuple
 
+from rewrite.core import roundings
 from rewrite.core.graph import Graph, Node
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import DIRECTED
@@ -218,7 +219,17 @@ class Lowering:
                 detail = "rne"
             else:
                 detail = "rtz" if self.in_mode("rtz", bits) else "rne"
-        return Value(graph.apply(name, bits, *[a.node for a in args], detail=detail), undefined)
+        nodes = [arg.node for arg in args]
+        if "odd" in flags:
+            return Value(roundings.to_odd(graph, name, bits, nodes), undefined)
+        if "early" in flags:
+            node = roundings.flushed_early(graph, name, bits, nodes, detail, self.is_unrounded)
+            return Value(node, undefined)
+        return Value(graph.apply(name, bits, *nodes, detail=detail), undefined)
+
+    def is_unrounded(self, node: Node) -> bool:
+        """Whether a licence has left a real number there, which need not be a float."""
+        return False
 
     def in_mode(self, name: str, bits: int) -> bool:
         self.consulted.add((name, bits))

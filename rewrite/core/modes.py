@@ -1,4 +1,4 @@
-"""Float modes. Hardware sets flushing and rounding for each float size on its own."""
+"""Float modes. Hardware sets flushing and rounding for each float size, or for a group of them."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from rewrite.errors import error
+from rewrite.lang.layers import Layer
 from rewrite.lang.terms import FLOAT_SIZES
 
 
@@ -18,6 +19,11 @@ class Mode(NamedTuple):
         for name, sizes in (("ftz", self.ftz), ("rtz", self.rtz)):
             parts += [name] if sizes == FLOAT_SIZES else [f"{name}{n}" for n in sorted(sizes)]
         return "+".join(parts) or "ieee"
+
+    def on(self, layer: Layer) -> Mode:
+        """Where sizes share a mode, setting it for one sets it for the others."""
+        shared = layer.shared_mode
+        return Mode(*(sizes | shared if sizes & shared else sizes for sizes in self))
 
     @staticmethod
     def parse(text: str) -> Mode:

@@ -12,7 +12,8 @@ from rewrite.lang.terms import Call, Op
 # On the built-in layers.
 _NO_WRAP = ("nuw", "nsw")
 _NEW_FLAGS = ("exact", "preserve_sz", "preserve_inf", "preserve_nan", *_NO_WRAP)
-_ROUNDING_FLAGS = ("rne", "rtz", "ru", "rd", "always")
+_ROUNDING_FLAGS = ("rne", "rtz", "ru", "rd", "odd", "early", "always")
+_FLUSH_EARLY = ("ieee_add", "ieee_mul", "ieee_fma", "ieee_convert")
 
 
 def modifiers(builder: TermBuilder) -> dict[str, Modifier]:
@@ -84,4 +85,6 @@ def set_all(builder: TermBuilder, call: Call, attributes: tuple[s.Attribute, ...
 
 
 def _heeds(op: Op, flag: str) -> bool:
-    return op.is_builtin and op.name == "flush" if flag == "always" else "rounds" in op.attributes
+    if flag in ("always", "early"):
+        return op.is_builtin and op.name in (_FLUSH_EARLY if flag == "early" else ("flush",))
+    return "rounds" in op.attributes

@@ -10,7 +10,7 @@ from typing import Literal
 
 from rewrite.core.graph import Node, ordered
 from rewrite.core.lower import READING
-from rewrite.prove import relaxations
+from rewrite.prove import chips, relaxations
 from rewrite.prove.witnesses import Witnesses
 from rewrite.solve import exact, exhaustive, generalise, reals, samples, tactics
 from rewrite.solve.samples import Point
@@ -153,7 +153,19 @@ class Judge:
             return finding
         if self.relaxed and self.relaxed[0].goal is self.graph.false:
             return self._noted(Finding(self.relaxed[0]))
+        if finding := self._chip_by_chip(self.relaxed):
+            return finding
         return self._first_refuting(self._candidates(6 if self.inexact else 12))
+
+    def _chip_by_chip(self, readings: Sequence[Witnesses]) -> Finding:
+        """As `_on_some_chips`, where each chip needs only the simplifier."""
+        ways = [each for each in readings if isinstance(each.way, Contraction)]
+        left = chips.open_answers(self.graph, self.exact.goal) if ways else []
+        for each in ways if any(left) else ():
+            if not chips.open_answers(self.graph, each.goal, left):
+                some = chips.condition(self.claim.graph, left)
+                return self._noted(Finding(Witnesses(self.graph, self.claim, each.way, chips=some)))
+        return Finding()
 
     def _candidates(self, count: int) -> Iterator[Point]:
         if self.inexact:
@@ -203,10 +215,10 @@ class Judge:
         inputs = (node for node in ordered([self.exact.plain_goal]) if node.op == "input")
         asked = [node for node in inputs if str(node.detail).startswith(READING)]
         ways = [each.way for each in self.relaxed if isinstance(each.way, Contraction)]
-        for way, chips in product(ways, [*asked, *map(claim.graph.negate, asked)]):
+        for way, some in product(ways, [*asked, *map(claim.graph.negate, asked)]):
             if not budget.left():
                 break
-            reading = Witnesses(graph, claim, way, chips=chips)
+            reading = Witnesses(graph, claim, way, chips=some)
             if self._search(reading, partial(self._decide, budget)).unsat:
                 return self._noted(Finding(reading))
         return Finding()
@@ -230,6 +242,8 @@ class Judge:
         if (finding := self._lifted()) or self._plain:
             return finding
         reading = Witnesses(self.graph, self.claim, way)
+        if reading.goal is not self.graph.false and (finding := self._chip_by_chip([reading])):
+            return finding
         outcome = self._search(reading, partial(self._decide, budget))
         return self._noted(Finding(reading if outcome.unsat else None))
 

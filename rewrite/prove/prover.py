@@ -164,7 +164,7 @@ class Proof:
             matters = modes.tested(form, sizing)
             if len(states) > 1:
                 matters |= modes.consulted(form, sizing)
-            for mode in modes.combinations(matters, states):
+            for mode in modes.combinations(matters, states, form.ir.shared_mode):
                 for case in cases(form, modes.in_mode(form.guard, sizing, mode)):
                     self.tick()
                     self.count += 1

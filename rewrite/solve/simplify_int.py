@@ -64,6 +64,8 @@ def _select(g: AnalysedGraph, op: str, bits: int, c: Node, a: Node, b: Node) -> 
         return g.apply(op, bits, c, a.args[1], b)
     if b.op == "bcsel" and b.args[0] is c:
         return g.apply(op, bits, c, a, b.args[2])
+    if a.op == b.op == "ieee_neg":
+        return g.apply(a.op, bits, g.apply(op, bits, c, a.args[0], b.args[0]))
     if bits == 1 and a.op == "const":
         return g.any(c, b) if a.value else g.all(g.negate(c), b)
     if bits == 1 and b.op == "const":

@@ -72,6 +72,18 @@ def without_nan_bits(search: Search) -> Outcome:
     return UNSAT if kept and is_worth_it and every_ordering(weaker).unsat else UNKNOWN
 
 
+def without_computed_selects(search: Search) -> Outcome:
+    """A select among costly results, as an early flush is, is often just a term of both sides."""
+    graph, costly = search.graph, {*lemmas.costly(search.nodes)}
+    free = {}
+    for node in search.nodes:
+        if node.op == "bcsel" and node.is_float and not costly.isdisjoint(ordered([node])):
+            value = graph.to_float(graph.input(f"select:{node.number}", node.bits))
+            is_flushed = graph.apply("flush", node.bits, node) is node
+            free[node] = graph.apply("flush", node.bits, value) if is_flushed else value
+    return UNSAT if free and every_ordering(search.about(search.replaced(free))).unsat else UNKNOWN
+
+
 def every_tiny_input(search: Search) -> Outcome:
     if search.input_bits > (16 if lemmas.abstractable(search.nodes) else 13):
         return UNKNOWN
@@ -243,6 +255,7 @@ def _each_case(
 CHEAP: tuple[Step, ...] = (few_samples,)
 LEAF: tuple[Step, ...] = (
     each_arm_by_rewriting,
+    without_computed_selects,
     every_ordering,
     without_nan_bits,
     every_tiny_input,

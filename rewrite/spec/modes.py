@@ -1,7 +1,8 @@
 """Which float modes a rule is proved in, and keeping a matcher to those.
 
 Hardware sets the mode of each float size on its own. So each size that a rule touches takes each
-checked mode, in every combination with the other sizes.
+checked mode, in every combination with the other sizes. Sizes that share a mode on the rule's
+layer count as one.
 """
 
 from __future__ import annotations
@@ -51,7 +52,7 @@ def _can_hold(form: Form, states: list[State]) -> bool:
     return any(
         in_mode(form.guard, sizing, mode) != g.NEVER
         for sizing in form.sizings
-        for mode in combinations(tested(form, sizing), states)
+        for mode in combinations(tested(form, sizing), states, form.ir.shared_mode)
     )
 
 
@@ -67,22 +68,24 @@ def in_mode(guard: g.Guard, sizing: Sizing, mode: Mode) -> g.Guard:
     return g.map_atoms(guard, decide)
 
 
-def combinations(matters: Iterable[tuple[str, int]], states: list[State]) -> Iterator[Mode]:
+def combinations(
+    matters: Iterable[tuple[str, int]], states: list[State], shared: frozenset[int] = frozenset()
+) -> Iterator[Mode]:
     """The modes that differ in what matters, those in which all sizes agree first."""
-    names: dict[int, set[str]] = {}
+    names: dict[frozenset[int], set[str]] = {}
     for name, bits in sorted(matters):
-        names.setdefault(bits, set()).add(name)
+        names.setdefault(shared if bits in shared else frozenset({bits}), set()).add(name)
     seen = set()
     uniform = [(state,) * len(names) for state in states]
     for index, choice in enumerate([*uniform, *product(states, repeat=len(names))]):
-        key = tuple(state & names[bits] for bits, state in zip(names, choice, strict=True))
+        key = tuple(state & names[sizes] for sizes, state in zip(names, choice, strict=True))
         if key in seen:
             continue
         seen.add(key)
         if index < len(uniform):
             yield Mode.parse("+".join(sorted(states[index])) or "ieee")
         else:
-            pairs = list(zip(names, choice, strict=True))
+            pairs = [(b, s) for sizes, s in zip(names, choice, strict=True) for b in sizes]
             yield Mode(*(frozenset(b for b, s in pairs if n in s) for n in ("ftz", "rtz")))
 
 

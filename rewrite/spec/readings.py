@@ -19,6 +19,7 @@ class Readings:
     def __init__(self, old: Side, new: Side) -> None:
         self.old, self.new, self.graph, self.variables = old, new, old.graph, old.variables
         self.instance, self.form = old.instance, old.instance.form
+        self.narrowing = [c for c in self.instance.calls if "narrows" in c.op.attributes]
 
     def side(self, choice: Choice | None = None) -> Side:
         return Side(self.graph, self.instance, self.variables, choice)
@@ -31,6 +32,7 @@ class Readings:
         if isinstance(way, Contraction):
             old.contracted, old.omitted = self.instance.licensed("contract"), way.omitted
             old.ideal = old.contracted if way.ideal else ()
+            old.narrowing = self.narrowing
         elif isinstance(way, OverReals) and not way.signs_only:
             licensed = self.instance.licensed("inexact")
             ends = {cut.old for cut in way.cuts}
@@ -47,7 +49,7 @@ class Readings:
         return old
 
     def replacement(self, way: Relaxation) -> Side:
-        if way is None or (isinstance(way, Contraction) and not way.ideal):
+        if way is None or (isinstance(way, Contraction) and not (way.ideal or self.narrowing)):
             return self.new
         if isinstance(way, OverReals) and way.signs_only:
             return self.new
@@ -55,7 +57,8 @@ class Readings:
         if isinstance(way, Contraction):
             licensed = self.instance.licensed("contract")
             ideal = relax.ideal(form.replacement, form.pattern, licensed)
-            new.ideal = {*ideal, *self._copies(licensed)}
+            new.ideal = {*ideal, *self._copies(licensed)} if way.ideal else ()
+            new.narrowing = self.narrowing
         elif relax.is_licensed_float(form.pattern, self.instance.licensed("inexact")):
             new.real, new.flushes = self._unrounded(form.replacement, form.pattern), way.flushes
         else:

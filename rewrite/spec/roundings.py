@@ -31,12 +31,14 @@ class Roundings(Instructions):
         self.contracted: Collection[Call] = ()  # These may leave out the roundings in `omitted`.
         self.omitted: Collection[Rounding] = ()
         self.ideal: Collection[Call] = ()  # In these an approximation is correctly rounded.
+        # These round to odd only in order to narrow, which is the same as not rounding.
+        self.narrowing: Collection[Call] = ()
         self.met: list[Rounding] = []  # the roundings of `contracted`
         self.approximates = False  # Some instruction of `contracted` is approximate.
         self._unrounded: dict[Node, bool] = {}
 
     def is_relaxed(self, call: Call) -> bool:
-        readings = (self.real, self.contracted, self.ideal)
+        readings = (self.real, self.contracted, self.ideal, self.narrowing)
         return bool(self.omitted) or self.flushes or any(call in each for each in readings)
 
     def primitive_lane(
@@ -54,6 +56,8 @@ class Roundings(Instructions):
                 if name == "ieee_atan2" and self.must_be_real:
                     value = self._only_off_origin(value, args)
                 return self.only_if_real(value) if self.must_be_real else value
+            if "odd" in flags and call in self.narrowing:
+                return self._exactly(name, args, bits)
             if call in self.contracted or call in self.ideal:
                 return self._rounding(call, name, args, bits, flags, handed_on)
         return super().primitive_lane(name, args, bits, flags)

@@ -129,7 +129,8 @@ def test_no_false_proof(text):
     [
         "fatan(a@32) ~> fatan(a) within 4096 ulp",
         "fmul(a@32, 4.0) ~> iadd(fadd(a, a), 0x800000) within 0 ulp",
-        "layer vop3\nlimit v_rcp_f32(a) within 1 ulp\nv_rcp_f32(a) ~> v_rcp_f32(a) within 2 ulp",
+        "layer vop3\nlimit v_rcp_f32(a) within 1 ulp\n"
+        "v_rcp_f32(a) ~> v_rcp_f32(a) within 2 ulp where |a| >= 1e-30 and |a| <= 1e30",
         "bcsel(flt(a@32, 1.5), a, fmul(a, 2.0)) ~> fmul(a, 1.5) within 1 abs",
     ],
 )

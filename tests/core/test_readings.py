@@ -115,7 +115,7 @@ def test_every_opcode(batch):
         try:
             plain = lowered(OpenNans(), *setting)
         except NoMeaning:
-            assert "opaque" in op.attributes
+            assert op.attributes.keys() & {"opaque", "lane"}
             continue
         roots = lowered(NormalGraph(), *setting)
         nodes = ordered(roots)

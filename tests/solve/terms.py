@@ -254,6 +254,7 @@ def signs():
     yield flush(extreme(clean, flush(y) | y | tiny) | select(p, clean, flush(y) | tiny))
     yield flush(extreme(made | select(p, flush(x), flush(y) | y), flush(y)))
     yield op("ieee_round", WAYS)(made)
+    yield select(p, x | sign(x), y | sign(y))
 
 
 def arithmetic():

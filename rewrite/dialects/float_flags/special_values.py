@@ -98,7 +98,8 @@ def zero_sign_effect(signature: Signature, operand: int) -> Effect:
         worst = max(args, default=Effect(_operand(node) == operand))
         if worst is not Effect.ZERO_SIGN or not args:
             return worst
-        if node.op in _IGNORE_ZERO_SIGN:
+        drops_sign = node.op == "u2u" and node.bits < node.args[0].bits
+        if node.op in _IGNORE_ZERO_SIGN or drops_sign:
             return Effect.NONE
         decides = {"bcsel": args[0], "ieee_div": args[-1]}.get(node.op)
         keeps = node.op in _KEEP_ZERO_SIGN or _changes_sign(node)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from rewrite.core.modes import Mode
+from rewrite.core.table import builtins
 from rewrite.dialects.amd.encoding import declared_among, encodings
 from rewrite.dialects.amd.engine import reader, syntax, writer
 from rewrite.dialects.amd.engine.describe import ProgramDescription
@@ -39,7 +40,7 @@ class AcoProgram(Shader):
     def __init__(self, listing: reader.Listing, target: Target, gfx: int) -> None:
         self.listing = listing
         self.target = target
-        self.mode = RADV_MODE if target.mode is None else target.mode
+        self.mode = RADV_MODE if target.mode is None else target.mode.on(builtins().layer("vop3"))
         self.legaliser = Legaliser(
             gfx, listing.exec, encodings(declared_among(target.ops.values()))
         )

@@ -165,7 +165,7 @@ def test_constants_are_folded():
 
 
 def test_what_hardware_leaves_open_is_not_folded():
-    code = "v1: %20 = v_mul_legacy_f32 0, -1.0"
+    code = "v1: %20 = v_fma_legacy_f32 0, 1.0, 0x80000000"
     assert run(code) == code
 
 

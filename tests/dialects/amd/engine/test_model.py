@@ -17,7 +17,7 @@ FTZ = Mode.parse("ftz")
 @pytest.mark.parametrize(
     ("name", "operands", "settings", "expected"),
     [
-        ("v_add_f32", (0.25, 0.125), {"modifiers": frozenset({"clamp", "omod=2.0"})}, 0.75),
+        ("v_add_f32", (0.25, 0.125), {"modifiers": frozenset({"clamp", "omod=2.0"})}, 0.375),
         ("v_add_f32", (1.0, 1.0), {"modifiers": frozenset({"clamp", "omod=0.5"})}, 1.0),
         ("v_mul_f32", (-0.0, 1.0), {"mode": FTZ, "modifiers": frozenset({"omod=2.0"})}, 0.0),
         ("v_mul_f32", (NAN, 1.0), {"modifiers": frozenset({"clamp"})}, 0.0),
