@@ -26,13 +26,27 @@ is_ours(const Instruction* instr)
 # For our instructions, the first phase only follows the copies that it found, as inside vectors.
 _LABEL = """
    if (is_ours(instr.get())) {
+      const uint64_t copy_labels = label_temp | label_constant | label_phys_reg;
       bool reads_copy = false;
       for (const Operand& op : instr->operands)
-         reads_copy |= op.isTemp() && (ctx.info[op.tempId()].label & (label_temp | label_constant));
+         reads_copy |= op.isTemp() && (ctx.info[op.tempId()].label & copy_labels);
       if (reads_copy)
          alu_propagate_temp_const(ctx, instr, false);
       for (const Definition& def : instr->definitions)
          ctx.info[def.tempId()].parent_instr = instr.get();
+      return;
+   }
+"""
+
+# The second only reads through scalar extracts, which the rules do not see.
+_COMBINE = """
+   if (is_ours(instr.get())) {
+      bool reads_extract = false;
+      for (const Operand& op : instr->operands)
+         reads_extract |= op.isOfType(RegType::sgpr) && op.isTemp() &&
+                          ctx.info[op.tempId()].is_extract();
+      if (reads_extract && !is_dead(ctx.uses, instr.get()))
+         alu_propagate_temp_const(ctx, instr, true);
       return;
    }
 """
@@ -42,17 +56,28 @@ def _start_of(function: str) -> str:
     return rf"^{function}\([^{{]*\{{\n"
 
 
+def _if_ours(statement: str) -> str:
+    return f"   if (is_ours(instr.get()))\n      {statement};\n"
+
+
 # Each text goes in after the one match of its pattern.
 _INSERTIONS = (
     (r"^namespace aco \{\n", _DECLARATIONS),
     (_start_of("optimize"), f"   {PASS}(program);\n"),
     (_start_of("label_instruction"), _LABEL),
-    (_start_of("combine_instruction"), "   if (is_ours(instr.get()))\n      return;\n"),
-    (_start_of("apply_insert"), "   if (parent->isVALU())\n      return nullptr;\n"),
+    (_start_of("combine_instruction"), _COMBINE),
+    # Adds into offsets.
+    (_start_of("parse_base_offset"), "   return false;\n"),
+    # Every pattern, and all that is folded into a producer but an extract into a load.
+    (r"^   if \(apply_output\(ctx, instr\)\)\n +return;\n", "   return;\n"),
     (
-        r"^ +/\* Check operands for whether we can apply constants.*\n",
-        "   if (is_ours(instr.get()))\n      return;\n",
+        _start_of("apply_output"),
+        "   if (instr->opcode != aco_opcode::p_extract)\n      return false;\n",
     ),
+    (_start_of("apply_insert"), "   return nullptr;\n"),
+    (_start_of("opt_split_cvt_pkrtz"), "   return;\n"),
+    (r"/\* Combine DPP copies into VALU.*\n +if \(", "false && "),
+    (r"^ +/\* Check operands for whether we can apply constants.*\n", _if_ours("return")),
 )
 
 

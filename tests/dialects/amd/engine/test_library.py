@@ -1,0 +1,115 @@
+"""The library's reassociations and its rules on scalars and bytes, all under `--verify`."""
+
+import re
+
+import pytest
+
+from tests.dialects.amd.engine.shaders import rewritten
+
+# name: (generation, before, after)
+CASES = {
+    "a factor of two products": (
+        103,
+        "v1: %20 = v_mul_f32 %1, %4; v1: %21 = v_mul_f32 %2, %4; v1: %22 = v_mul_f32 %5, %20; "
+        "v1: %23 = v_fma_f32 %6, %21, %22",
+        "v1: %24 = v_mul_f32 %5, %1; v1: %25 = v_fma_f32 %2, %6, %24; v1: %23 = v_mul_f32 %25, %4",
+    ),
+    "a term into a dot product": (
+        103,
+        "v1: %20 = v_mul_f32 %1, %2; v1: %21 = v_fma_f32 %3, %4, %20; v1: %22 = v_sub_f32 %5, %21",
+        "v1: %23 = v_fma_f32 -%1, %2, %5; v1: %22 = v_fma_f32 -%3, %4, %23",
+    ),
+    "one minus a factor": (
+        103,
+        "v1: %20 = v_sub_f32 1.0, %1; v1: %21 = v_mul_f32 %2, %20",
+        "v1: %21 = v_fma_f32 -%2, %1, %2",
+    ),
+    "two constant factors": (
+        103,
+        "v1: %20 = v_mul_f32 0x40400000, %1; v1: %21 = v_mul_f32 0x40a00000, %20",
+        "v1: %21 = v_mul_f32 0x41700000, %1",
+    ),
+    "outside a range": (
+        103,
+        "s2: %20 = v_cmp_gt_f32 -1.0, %1; s2: %21 = v_cmp_lt_f32 4.0, %1; "
+        "s2: %22, s1: %23:scc = s_or_b64 %20, %21",
+        "v1: %24 = v_med3_f32 -1.0, 4.0, %1; s2: %22 = v_cmp_lg_f32 %24, %1",
+    ),
+    "neg through a sum": (
+        103,
+        "v1: %20 = v_add_f32 %1, %2; v1: %21 = v_mul_f32 -1.0, %20",
+        "v1: %21 = v_sub_f32 -%1, %2",
+    ),
+    "scalar nand": (
+        103,
+        "s1: %20, s1: %21:scc = s_and_b32 %5, %6; s1: %22, s1: %23:scc = s_not_b32 %20",
+        "s1: %22, s1: %24:scc = s_nand_b32 %5, %6",
+    ),
+    "scalar shift and add": (
+        103,
+        "s1: %20, s1: %21:scc = s_lshl_b32 %5, 2; s1: %22, s1: %23:scc = s_add_u32 %20, %6",
+        "s1: %22, s1: %24:scc = s_lshl2_add_u32 %5, %6",
+    ),
+    "scalar distance to a constant": (
+        103,
+        "s1: %20, s1: %21:scc = s_add_i32 %5, 7; s1: %22, s1: %23:scc = s_abs_i32 %20",
+        "s1: %22, s1: %24:scc = s_absdiff_i32 %5, -7",
+    ),
+    "a test that SCC already holds": (
+        103,
+        "s1: %20, s1: %21:scc = s_and_b32 %5, %6; s1: %22:scc = s_cmp_lg_u32 %20, 0; "
+        "s1: %23 = s_cselect_b32 %5, %7, %22:scc",
+        "s1: %20, s1: %21:scc = s_and_b32 %5, %6; s1: %23 = s_cselect_b32 %5, %7, %21:scc",
+    ),
+    "scalar fma": (
+        115,
+        "s1: %20 = s_mul_f32 %5, %6; s1: %21 = s_add_f32 %20, %7",
+        "s1: %21 = s_fmac_f32 %5, %6, %7",
+    ),
+    "a scalar product into a vector sum": (
+        120,
+        "s1: %20 = s_mul_f32 %5, %6; v1: %21 = v_add_f32 %20, %1",
+        "v1: %21 = v_fma_f32 %5, %6, %1",
+    ),
+    "scalar neg into a source": (
+        120,
+        "s1: %20 = s_mul_f32 -1.0, %5; v1: %21 = v_max_f32 %20, %1",
+        "v1: %21 = v_max_f32 -%5, %1",
+    ),
+    "a dot product's accumulator": (
+        103,
+        "v1: %20 = v_dot4_u32_u8 %1, %2, 0; v1: %21 = v_add_u32 %20, %3",
+        "v1: %21 = v_dot4_u32_u8 %1, %2, %3",
+    ),
+    "absolute difference": (
+        103,
+        "v1: %20 = v_max_u32 %1, %2; v1: %21 = v_min_u32 %1, %2; v1: %22 = v_sub_u32 %20, %21; "
+        "v1: %23 = v_add_u32 %22, %3",
+        "v1: %23 = v_sad_u32 %1, %2, %3",
+    ),
+    "rotation": (
+        103,
+        "v1: %20 = v_lshlrev_b32 5, %1; v1: %21 = v_lshrrev_b32 27, %1; "
+        "v1: %22 = v_or_b32 %20, %21",
+        "v1: %22 = v_alignbit_b32 %1, %1, 27",
+    ),
+    "two low halves": (
+        103,
+        "v1: %20 = v_lshlrev_b32 16, %1; v1: %21 = v_and_b32 0xffff, %2; "
+        "v1: %22 = v_or_b32 %20, %21",
+        "v1: %22 = v_perm_b32 %1, %2, 0x5040100",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_rewrites(name):
+    gfx, before, after = CASES[name]
+    assert re.sub(r"\(\w+Preserve\)", "", rewritten(before, gfx=gfx)) == after
+
+
+@pytest.mark.parametrize("name", [*CASES][:4])
+def test_precise_code_keeps_its_order(name):
+    gfx, before, _ = CASES[name]
+    precise = before.replace("v1: %", "v1: (precise)%")
+    assert rewritten(precise, gfx=gfx) == precise
