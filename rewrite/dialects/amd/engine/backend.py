@@ -18,7 +18,9 @@ from rewrite.dialects.amd.engine.model import (
 )
 from rewrite.dialects.amd.engine.reader import Listing
 from rewrite.dialects.amd.engine.replace import Built, Rewrite
+from rewrite.dialects.amd.engine.sharing import Common, Wishes
 from rewrite.dialects.amd.engine.sources import constant, resolved, seen_through, unmodified
+from rewrite.dialects.amd.facts import known_as
 from rewrite.lang.terms import Op
 from rewrite.optimise.shader import Run, Target
 
@@ -38,18 +40,24 @@ class AcoBackend:
         self._mode = mode
         self._root = listing.instructions[0]
         self._shared: Instruction | None = None
+        self._common: Common | None = None
+        self._must_share = False
+        self.wishes = Wishes()
         self.blockers: list[Instruction] = []
         self.rewrite: Rewrite | None = None
         self.vouched: list[tuple[Op, list[Source]]] = []
 
-    def visit(self, result: Source, shared: Instruction | None = None) -> str | None:
+    def visit(
+        self, result: Source, shared: Instruction | None = None, common: Common | None = None
+    ) -> str | None:
         """Try the rules at a node's result. If one fires, `rewrite` and `vouched` say how.
 
         If none does, one would but for the other readers of each of `blockers`. With `shared`, only
-        such a rule fires.
+        such a rule fires. With `common`, only one that builds it does.
         """
         assert result.temp and result.temp.producer
         self._root, self._shared = result.temp.producer, shared
+        self._common, self._must_share = common, False
         self.vouched, self.blockers = [], []
         return self._run.matcher(self, result)
 
@@ -113,7 +121,9 @@ class AcoBackend:
     def fact(self, name: str, *values: Source) -> bool:
         asked, sources = self._run.asked[name], list(map(self._seen, values))
         holds = facts.holds(asked, sources, self._root, self._mode)
-        if holds:
+        if known_as(asked) == "pays_if_shared":
+            self._must_share = holds
+        elif holds:
             self.vouched.append((asked, sources))
         return holds
 
@@ -150,9 +160,20 @@ class AcoBackend:
         producers = map(self._producer, (root, *matched))
         nodes = {each: each.node for each in producers if each.node}
         self.rewrite = rewrite = Rewrite(
-            self._listing, self._legaliser, self._mode, root, nodes, matched, self._shared
+            self._listing,
+            self._legaliser,
+            self._mode,
+            root,
+            nodes,
+            matched,
+            self._shared,
+            self._common,
+            self._must_share,
         )
+        self._must_share = False
         if rewrite.apply(new):
             return True
+        if rewrite.wish and not self._common:
+            self.wishes.add(rewrite.wish, [*nodes])
         self.blockers += [rewrite.blocker] if rewrite.blocker else []
         return False

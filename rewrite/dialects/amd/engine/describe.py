@@ -156,7 +156,8 @@ class AcoFiring:
         """The outermost part of the old and of the new side, each with the nodes below it."""
         rewrite = self.rewrite
         assert rewrite.new is not None
-        nodes = rewrite.matched | {each: each.node for each in rewrite.made if each.node}
+        made = [rewrite.common.built] if rewrite.common else rewrite.made
+        nodes = rewrite.matched | {each: each.node for each in made if each and each.node}
         inner = {t: n for each, node in nodes.items() for t, n in _given(each, node).items()}
         old = rewrite.result.temp
         assert old

@@ -6,7 +6,7 @@ from rewrite.core.modes import Mode
 from rewrite.dialects.amd.engine.model import Instruction, Site, Source, Temp, node_of
 from rewrite.dialects.amd.engine.sources import constant, folded, resolved
 from rewrite.dialects.amd.facts import known_as
-from rewrite.dialects.amd.limits import CANONICAL_DEPTH
+from rewrite.dialects.amd.limits import CANONICAL_DEPTH, NEAR
 from rewrite.lang.terms import Op
 
 
@@ -17,10 +17,31 @@ def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool
     match known_as(asked):
         case "is_canonical":
             return _is_canonical(sources[0], at.site, CANONICAL_DEPTH)
+        case "pays_if_shared":
+            return True
+        case "is_narrow_load":
+            return _is_narrow_load(sources[0].temp)
+        case "is_near":
+            site = _site(sources[0])
+            return bool(site and site.region == at.site.region and at.site.line - site.line <= NEAR)
+        case "comes_after":
+            first, second = map(_site, sources)
+            return bool(first and second and first.line > second.line)
         case "read_flushed":
             temp = sources[0].temp
             return temp is at.definitions[0] and _is_read_flushed(at.definitions[0])
     return False
+
+
+def _site(source: Source) -> Site | None:
+    producer = source.temp.producer if source.temp and not source.modifiers else None
+    return producer.site if producer and producer.node else None
+
+
+def _is_narrow_load(temp: Temp | None) -> bool:
+    if not (temp and temp.producer and temp.bits < 32 and temp.used_once):
+        return False
+    return temp.producer.opcode.startswith(("buffer_", "ds_", "flat_", "global_", "scratch_"))
 
 
 def _is_canonical(source: Source, site: Site, depth: int) -> bool:

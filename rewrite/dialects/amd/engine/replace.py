@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ from rewrite.dialects.amd.engine.model import (
     temps_of,
 )
 from rewrite.dialects.amd.engine.reader import Listing
+from rewrite.dialects.amd.engine.sharing import Common, identity
 from rewrite.dialects.amd.engine.sources import folded, in_lane, is_same, modified, resolved
 from rewrite.dialects.amd.engine.work import Work
 from rewrite.lang.terms import Op
@@ -60,6 +61,9 @@ class Rewrite:
     matched: dict[Instruction, Node]  # as they were, the root first
     operands: Sequence[Source]  # through which they were matched
     shared: Instruction | None = None  # All its readers are about to absorb it.
+    common: Common | None = None  # Several roots are about to share it.
+    must_share: bool = False
+    wish: Hashable = None  # the inner instruction that it would build, if others wanted that too
     blocker: Instruction | None = None  # Its other readers were the only obstacle.
     made: list[Instruction] = field(default_factory=list)  # these go in front of the root
     new: Node | Source | None = None
@@ -89,6 +93,10 @@ class Rewrite:
             return False
         if not self._pays(new):
             return False
+        if self.must_share or self.common:
+            if not (self.must_share and isinstance(new, Node) and (sharing := self._shares(new))):
+                return False
+            self.new = new = sharing
         if isinstance(new, Source):
             return self._forward(new)
         self._add_made()
@@ -109,6 +117,20 @@ class Rewrite:
         if is_single and len(work.staying) == 1 and work.absorbs(work.staying[0]):
             self.blocker = work.staying[0]
         return not work.staying
+
+    def _shares(self, new: Node) -> Node | None:
+        """`new`, reading the common instruction as its only inner one."""
+        if len(self.made) != 1 or not (node := self.made[0].node) or node.encoding.second:
+            return None
+        self.wish = identity(node, self.root.site)
+        if not self.common or self.common.identity != self.wish:
+            return None
+        if not self.common.built:
+            self.common.built = self.made[0]
+            return new
+        [own], [theirs] = self.made.pop().definitions, self.common.built.definitions
+        sources = (s._replace(temp=theirs) if s.temp is own else s for s in new.sources)
+        return new._replace(sources=tuple(sources))
 
     def _forward(self, new: Source) -> bool:
         self._add_made()

@@ -169,9 +169,9 @@ def _copied_from(source: Source, site: Site) -> Source | None:
     if "dpp" in source.modifiers and not in_lane(origin, source.value):
         return None
     if origin.temp and origin.temp.is_scalar != temp.is_scalar:
-        # The two are equal only in the lanes that were active at the copy, and in its iteration.
+        # They are equal only in the lanes that were active at the copy, and in its loop, if any.
         at = temp.producer.site
-        if at.region != site.region if temp.is_scalar else at.scope != site.scope:
+        if at.region != site.region if temp.is_scalar else at.scope not in (site.scope, 0):
             return None
     bits = base_bits(source)
     if origin.temp is None:

@@ -13,6 +13,7 @@ from rewrite.dialects.amd.engine.editor import forward, remove_if_unused
 from rewrite.dialects.amd.engine.legal import Legaliser
 from rewrite.dialects.amd.engine.model import Instruction, Source, results
 from rewrite.dialects.amd.engine.reader import Listing
+from rewrite.dialects.amd.engine.sharing import Common, Wishes
 from rewrite.dialects.amd.engine.sources import folded, resolved
 from rewrite.optimise.shader import Run, Target
 
@@ -32,12 +33,13 @@ class Sweep:
 
     def nodes(self) -> bool:
         """A shared instruction is absorbed last, since that makes several longer to remove one."""
-        return self._visit_each(lambda each: True) or self._absorb_shared()
+        return self._visit_each(lambda each: True) or self._absorb_shared() or self._share()
 
     def _visit_each(self, is_wanted: Callable[[Instruction], bool]) -> bool:
         """In program order. A rewrite's new instructions come next."""
         remove_if_unused(self._listing.instructions)
         self._willing.clear()
+        self._backend.wishes = Wishes()
         waiting = self._listing.instructions[::-1]
         visited = []
         changed = False
@@ -55,12 +57,14 @@ class Sweep:
         self._listing.instructions = [each for each in visited if not each.dead]
         return changed
 
-    def _fires(self, result: Source, shared: Instruction | None = None) -> bool:
+    def _fires(
+        self, result: Source, shared: Instruction | None = None, common: Common | None = None
+    ) -> bool:
         backend = self._backend
         assert result.temp and result.temp.producer
         if not result.temp.users:
             return False
-        if (label := backend.visit(result, shared)) is None:
+        if (label := backend.visit(result, shared, common)) is None:
             for blocker in backend.blockers:
                 self._willing[blocker][result.temp.producer] = None
             return False
@@ -76,6 +80,16 @@ class Sweep:
                 changed.update(each for each in readers if self._fires(results(each)[0], shared))
         self._listing.instructions = [each for each in self._listing.instructions if not each.dead]
         return bool(changed)
+
+    def _share(self) -> bool:
+        built: dict[Instruction, Instruction] = {}  # by the root that it goes in front of
+        for common, roots in self._backend.wishes.groups():
+            fired = [root for root in roots if self._fires(results(root)[0], common=common)]
+            if common.built:
+                built[fired[0]] = common.built
+        both = (part for each in self._listing.instructions for part in (built.get(each), each))
+        self._listing.instructions = [each for each in both if each and not each.dead]
+        return bool(built)
 
     def _fold(self, instruction: Instruction) -> bool:
         """Replace a node of constants by its value."""

@@ -84,7 +84,7 @@ class AcoEmitter(Emitter):
                 result = self.host("computes", Name(folder), Items(tuple(map(self.word, places))))
                 body.append(code.If(self.test(checks.And(tuple(tests))), [code.Return(result)]))
         known = known_as(op)
-        body.append(code.Return(self.host(known, value(places[0])) if known else code.FALSE))
+        body.append(code.Return(self.host(known, *map(value, places)) if known else code.FALSE))
         parameters = [("host", "host"), *((place.name, "value") for place in places)]
         return self.define(f"fact_{identifier(op.name)}", parameters, "bool", body)
 

@@ -69,6 +69,7 @@ constexpr Generation generations[] = {
 };
 
 constexpr unsigned longest_chain = ${limits.LONGEST_CHAIN};
+constexpr int near = ${limits.NEAR};
 constexpr unsigned mask_depth = ${limits.MASK_DEPTH};
 constexpr unsigned canonical_depth = ${limits.CANONICAL_DEPTH};
 constexpr int least_inline = ${limits.INLINE_INTEGERS[0]}, greatest_inline = ${limits.INLINE_INTEGERS[-1]};
@@ -121,7 +122,7 @@ ${listed(["{}"] * 33)}
 % endfor
 };
 
-% for part in "model sources memory lift legal editor facts work replace assemble literals lower matcher".split():
+% for part in "model sources memory lift legal editor facts work sharing replace assemble literals lower matcher".split():
 ${header(part)}
 % endfor
 % for definition in definitions:

@@ -132,6 +132,9 @@ private:
    /* The registers of `address` are read by its node. */
    void keep(Instruction* instr, const AddressFields& address)
    {
+      if (!instr->definitions.empty() && instr->definitions[0].bytes() < 4 &&
+          (instr->isMUBUF() || instr->isDS() || instr->isFlatLike()))
+         cx.regs[instr->definitions[0].tempId()].is_narrow_load = true;
       /* A phi may read what a node has yet to define. */
       bool reads_ahead = is_phi(instr);
       for (Operand& operand : instr->operands) {

@@ -9,6 +9,10 @@ public:
    /* It goes backwards, so that a copy is dropped once every reader's encoding has absorbed it. */
    void lower_program()
    {
+      for (Instr* instr = cx.first; instr; instr = instr->next) {
+         if (instr->home && !instr->dead)
+            go_home(instr);
+      }
       for (Instr* instr = cx.last; instr;) {
          Block& block = cx.program->blocks[instr->site.block];
          literals.choose(instr);
@@ -24,6 +28,25 @@ private:
    Literals literals;
    uint32_t exec_id = 0;
    std::vector<std::pair<aco_ptr<Instruction>*, Instruction*>> additions; /* last first */
+
+   /* Down at the root, it would keep its operands in registers for longer than they were. */
+   static void go_home(Instr* instr)
+   {
+      Instr* home = instr->home;
+      if (!home->dead || instr->is_copy() || instr->defs[1] || instr->defs[0]->is_scalar() ||
+          instr->node.info().has(is_address))
+         return;
+      auto dies = [](Source s) { return s.reg() && !s.reg()->is_scalar() && s.reg()->uses == 1; };
+      const Node& node = instr->node;
+      if (home->node.op != node.op && std::none_of(node.begin(), node.end(), dies))
+         return;
+      home->node = node;
+      home->defs[0] = instr->defs[0];
+      home->defs[0]->producer = home;
+      home->defs[1] = nullptr;
+      home->changed = instr->dead = true;
+      home->dead = false;
+   }
 
    void lower(Instr* instr)
    {
@@ -107,12 +130,43 @@ private:
       return out;
    }
 
+   /* If the constant bus has no room for all, the copy that stays is the one with most readers. */
+   const Encoded* encode(const Instr* instr)
+   {
+      const Node& node = instr->node;
+      RegClass rc = instr->defs[0]->temp.regClass();
+      const Encoded* encoded = legaliser.encode(node, rc, instr->site);
+      auto is_move = [](const Reg* reg)
+      { return reg && !reg->is_scalar() && reg->producer && reg->producer->is_copy(); };
+      const Reg* staying = nullptr;
+      for (unsigned i = 0; encoded && i < node.count; i++) {
+         if (const Reg* reg = encoded->operands[i].reg; is_move(reg)) {
+            if (staying)
+               return encoded;
+            staying = reg;
+         }
+      }
+      Reg* better = nullptr;
+      for (unsigned i = 0; staying && i < node.count; i++) {
+         Reg* reg = node.sources[i].reg();
+         if (is_move(reg) && reg->uses > (better ? better : staying)->uses)
+            better = reg;
+      }
+      if (!better)
+         return encoded;
+      Instr* move = std::exchange(better->producer, nullptr);
+      encoded = legaliser.encode(node, rc, instr->site);
+      better->producer = move;
+      bool is_better = encoded && std::none_of(encoded->operands, encoded->operands + node.count,
+                                               [&](const Supply& s) { return s.reg == staying; });
+      return is_better ? encoded : legaliser.encode(node, rc, instr->site);
+   }
+
    /* Null if the instruction that is there can stay. */
    Instruction* make_node(const Instr* instr)
    {
       const Node& node = instr->node;
-      const Encoded* encoded =
-         legaliser.encode(node, instr->defs[0]->temp.regClass(), instr->site);
+      const Encoded* encoded = encode(instr);
       if (!encoded) {
          if (instr->changed)
             abort(); /* Only legal nodes are ever put into the program. */

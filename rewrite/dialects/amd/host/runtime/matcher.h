@@ -106,6 +106,26 @@ public:
       return value.seen.reg() == root->defs[0] && is_read_flushed(cx, root);
    }
 
+   bool pays_if_shared(const Value&) { return rewrite.must_share = true; }
+
+   bool is_narrow_load(const Value& value)
+   {
+      const Reg* reg = value.seen.reg();
+      return reg && reg->is_narrow_load && reg->uses == 1;
+   }
+
+   bool is_near(const Value& value) const
+   {
+      const Instr* instr = value.instr;
+      return instr && instr->site.region == site.region && root->slot - instr->slot <= near;
+   }
+
+   bool comes_after(const Value& a, const Value& b) const
+   {
+      auto place = [](const Instr* instr) { return std::pair(instr->site.block, instr->slot); };
+      return a.instr && b.instr && place(a.instr) > place(b.instr);
+   }
+
    /* A constant that is not in the program, for a fact to be asked about. */
    Value immediate(uint64_t value, unsigned bits) const
    {
@@ -135,6 +155,7 @@ private:
       size_t waiting; /* how many were waiting before it */
    };
    std::vector<Willing> willing;
+   Wishes wishes;
 
    ATTRIBUTE_NOINLINE Value look_through(Source source) const
    {
@@ -169,12 +190,15 @@ private:
       }
       waiting.clear();
       willing.clear();
+      wishes.clear();
       bool changed = sweep(pass, cx.first);
       /* A shared instruction is absorbed last, since that makes several longer to remove one. */
-      for (Instr* from = nullptr; budget && (changed || (from = absorb_shared(pass)));) {
+      for (Instr* from = nullptr;
+           budget && (changed || (from = absorb_shared(pass)) || (from = share(pass)));) {
          cx.changed = true;
          changed = false;
          willing.clear();
+         wishes.clear();
          for (Instr* instr : std::exchange(waiting, {})) {
             if (Instr* next = instr->next; visit(pass, instr, next)) {
                from = next;
@@ -227,6 +251,31 @@ private:
       return first;
    }
 
+   /* Returns the first new instruction, from which on nothing waits any more. */
+   Instr* share(const Pass& pass)
+   {
+      Instr* first = nullptr;
+      size_t waited = waiting.size();
+      for (const auto& group : wishes.groups(cx)) {
+         Common common = {group[0]->wanted};
+         rewrite.common = &common;
+         for (const Wishes::Wish* wish : group) {
+            root = wish->root;
+            site = root->site;
+            if (!budget || !try_rules(pass, false))
+               continue;
+            budget--;
+            if (!rewrite.work.made.empty())
+               cx.insert_before(root, common.built);
+            if (wish->waiting < waited)
+               std::tie(first, waited) = std::pair(common.built, wish->waiting);
+         }
+         rewrite.common = nullptr;
+      }
+      waiting.resize(waited);
+      return first;
+   }
+
    bool sweep(const Pass& pass, Instr* instr)
    {
       bool changed = false;
@@ -274,6 +323,7 @@ private:
          return false;
       Source result = rewrite.result = result_source(root, second);
       const Value x = {result, result, root, op};
+      rewrite.must_share = false;
       candidates.clear();
       find(*this, x);
       asked_uses |= !candidates.empty();
@@ -289,6 +339,8 @@ private:
          }
          if (Instr* blocker = std::exchange(rewrite.blocker, nullptr))
             willing.push_back({blocker, root, waiting.size()});
+         if (std::optional<Identity> wanted = std::exchange(rewrite.wish, std::nullopt))
+            wishes.add(*wanted, rewrite.work.matched, waiting.size());
       }
       return false;
    }

@@ -19,6 +19,7 @@ struct Reg {
    Use* users = nullptr;      /* kept only for what a node defines */
    Temp temp;
    uint32_t uses = 0;
+   bool is_narrow_load = false;
 
    unsigned bits() const { return temp.bytes() * 8; }
    bool is_scalar() const { return temp.type() == RegType::sgpr; }
@@ -81,6 +82,8 @@ struct Node {
    const Source* end() const { return sources + count; }
 };
 
+constexpr uint32_t outermost_scope = 1;
+
 /* Where an instruction is. One exec mask and one float mode hold throughout a region. */
 struct Site {
    uint32_t block;
@@ -104,6 +107,7 @@ struct Instr {
    Node node; /* for a copy, the opcode is none */
    Instr* prev;
    aco_ptr<Instruction>* slot; /* for a new instruction, the slot that it goes in front of */
+   Instr* home; /* one that it took in, and whose place it can take if that is gone */
    uint32_t stamp;
 
    bool is_copy() const { return node.op == Op::none; }
@@ -218,6 +222,7 @@ struct Context {
       instr->part = 0;
       instr->defs[0] = instr->defs[1] = instr->defs[2] = instr->defs[3] = nullptr;
       instr->slot = slot;
+      instr->home = nullptr;
       instr->stamp = 0;
       return instr;
    }

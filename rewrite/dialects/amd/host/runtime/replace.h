@@ -41,6 +41,9 @@ public:
    Source result = {};             /* the one that is replaced */
    const Instr* shared = nullptr;  /* all its readers are about to absorb it */
    Instr* blocker = nullptr;       /* its other readers were the only obstacle */
+   Common* common = nullptr;       /* several roots are about to share it */
+   bool must_share = false;
+   std::optional<Identity> wish; /* what it would build, if others wanted that too */
 
    Rewrite(Context& context, Legaliser& legal) : cx(context), legaliser(legal) {}
 
@@ -49,6 +52,7 @@ public:
    {
       root = *instrs.begin();
       work.start(instrs);
+      is_sharing = std::exchange(must_share, false);
       declined = is_first() && root->has_live_carry();
       flags = root->node.flags & no_cse;
       strict = 0;
@@ -112,15 +116,19 @@ public:
    }
 
    /* Each `replace` changes the program, or leaves it alone and returns false. */
-   ATTRIBUTE_NOINLINE bool replace(const Node& node)
+   ATTRIBUTE_NOINLINE bool replace(Node node)
    {
       if (!is_first() || !gives_the_same(node.info(), root->node.info()))
          return replace(inner(node));
       if (declined || !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->site) ||
-          !keeps_inactive_lanes(&node, nullptr) || !pays(&node))
+          !keeps_inactive_lanes(&node, nullptr) || !pays(&node) ||
+          ((is_sharing || common) && !shares(node)))
          return false;
-      for (Instr* instr : work.made)
+      for (Instr* instr : work.made) {
          cx.add_reads(instr);
+         instr->home = home_of(instr->node);
+      }
+      root->home = home_of(node);
       set_node(cx, root, node);
       define_second(root);
       return true;
@@ -129,7 +137,7 @@ public:
    ATTRIBUTE_NOINLINE bool replace(Source value)
    {
       const OpInfo& old = root->node.info();
-      if (declined || old.has(is_address))
+      if (declined || old.has(is_address) || is_sharing || common)
          return false;
       if (value.bits == 1 && value.is_constant && is_first() && !old.has(is_scalar)) {
          /* Like the compare that it replaces, this is 0 in inactive lanes. */
@@ -171,7 +179,7 @@ private:
    Context& cx;
    Legaliser& legaliser;
    Instr* root = nullptr;
-   bool declined = false;
+   bool declined = false, is_sharing = false;
    unsigned flags = 0, strict = 0;
 
    bool is_first() const { return result.held_in == root->defs[0]; }
@@ -236,6 +244,42 @@ private:
       const OpInfo& info = instr->node.info();
       RegClass rc = info.has(is_scalar) ? s1 : cx.program->lane_mask;
       instr->defs[1] = info.has(has_second) ? cx.new_reg(rc, instr) : nullptr;
+   }
+
+   /* A matched instruction that reads all that the node does. */
+   Instr* home_of(const Node& node) const
+   {
+      for (auto each = work.matched.begin() + 1; each < work.matched.end(); ++each) {
+         Instr* inner = *each;
+         auto is_there = [=](const Source& s) { return s.is_constant || inner->reads(s.held_in); };
+         if (inner->site.region == root->site.region &&
+             std::all_of(node.begin(), node.end(), is_there))
+            return inner->home ? inner->home : inner;
+      }
+      return nullptr;
+   }
+
+   /* Has `node` read the common instruction as its only inner one. */
+   bool shares(Node& node)
+   {
+      if (!is_sharing || work.made.size() != 1 || work.made[0]->defs[1])
+         return false;
+      Instr* own = work.made[0];
+      Identity wanted = identity(own->node, root->site);
+      if (!common)
+         wish = wanted;
+      if (!common || common->identity != wanted)
+         return false;
+      if (!common->built) {
+         common->built = own;
+         return true;
+      }
+      work.made.clear();
+      for (Source& source : node) {
+         if (source.reg() == own->defs[0])
+            source.held_in = common->built->defs[0];
+      }
+      return true;
    }
 
    /* No matched instruction is folded into new ones and also stays, but `shared`. */

@@ -292,10 +292,12 @@ step_through(Source& source, Site site)
       return true;
    }
    /* An SGPR and a VGPR are equal only in the lanes that were active at the copy, and only in its
-    * iteration.
+    * iteration if it is in a loop.
     */
-   if (origin.held_in->is_scalar() != reg->is_scalar() &&
-       (reg->is_scalar() ? producer->site.region != site.region : producer->site.scope != site.scope))
+   const Site& at = producer->site;
+   bool is_far = reg->is_scalar() ? at.region != site.region
+                                  : at.scope != site.scope && at.scope != outermost_scope;
+   if (origin.held_in->is_scalar() != reg->is_scalar() && is_far)
       return false;
    if (!origin.modifiers) {
       source.held_in = origin.held_in;
