@@ -15,6 +15,7 @@ from rewrite import files, sources
 from rewrite.apply import Optimiser
 from rewrite.cli import outputs
 from rewrite.cli.options import Proving, driver_option, proving_options
+from rewrite.core.dialect import dialect_of
 from rewrite.discover import report
 from rewrite.discover.findings import Findings
 from rewrite.discover.runner import DEFAULT_BUDGET, Discovery
@@ -24,6 +25,7 @@ from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import RuleSet
 from rewrite.optimise.dumps import MAX_BYTES
 
+_FORMATS = {"rw": report.rule_file, "mesa": report.table_text, "json": report.json_report}
 _DUMPS = (".nir", ".aco")
 
 
@@ -36,7 +38,7 @@ _DUMPS = (".nir", ".aco")
     help="The rules that exist: a file, a folder, builtin:NAME or a Mesa table. [default: none]",
 )
 @click.option("-o", "--output", "destination", type=outputs.FILE, help="[default: print them]")
-@click.option("--format", "form", type=click.Choice(["rw", "mesa", "json"]), default="rw")
+@click.option("--format", "form", type=click.Choice(list(_FORMATS)), default="rw")
 @click.option(
     "--budget",
     type=click.IntRange(min=1),
@@ -73,7 +75,10 @@ def command(
     existing = existing_rules(rule_set, **target)
     texts = [Source(str(p), files.read_text(p, MAX_BYTES, "backslashreplace")) for p in dumps]
     units = _units(texts, existing)
-    discovery = Discovery(texts, existing, proving.settings, proving.progress)
+    is_native = form not in ("rw", "json")
+    for layer in (layer for layer in units if is_native and dialect_of(layer).rule_format != form):
+        raise error(f"--format {form} cannot hold rules for {layer}", hint="leave out those dumps")
+    discovery = Discovery(texts, existing, proving.settings, proving.progress, is_native)
     findings = discovery.findings
     try:
         discovery.run(budget)
@@ -147,7 +152,7 @@ def _unused(path: Path) -> Path:
 
 
 def _write(findings: Findings, form: str, units: Mapping[str, str], output: Path | None) -> None:
-    text = (report.json_report if form == "json" else report.rule_file)(findings, units)
+    text = _FORMATS[form](findings, units)
     if output:
         files.write_text(output, text)
         click.echo(f"{output}: {report.summary(findings, units)}", err=files.is_stream(output))

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from rewrite.lang.rules import Form, Matching, RuleSet
+from rewrite.lang.rules import Form, Matching, Rule, RuleSet
 from rewrite.lang.terms import Call, Op
 
 FOLDER = Path(__file__).parent.parent / "dialects"
@@ -33,6 +33,7 @@ class Dialect:
     library: Sequence[Path] = ()  # more folders for `import` to look in
     pass_aliases: ClassVar[Mapping[str, str]] = {}  # what its own rule files call `main` and `late`
     matchings: ClassVar[Mapping[str, Matching]] = {}  # what `matching NAME` can select
+    rule_format = ""  # the name of what `write_rule` writes
     has_vectors = True
     may_decline = False  # Its engines may be unable to encode a replacement.
 
@@ -58,6 +59,10 @@ class Dialect:
 
     def read_rules(self, path: Path, text: str | None = None) -> RuleSet | None:
         """The rules of a file in the IR's own format, or of `text` in its place. Else None."""
+        return None
+
+    def write_rule(self, rule: Rule) -> tuple[str, Rule] | None:
+        """The rule in the IR's own format, if that can say it, and that text read back."""
         return None
 
     def files_read(self, path: Path) -> list[Path]:

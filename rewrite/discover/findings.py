@@ -14,6 +14,7 @@ from rewrite import sources as rule_sources
 from rewrite.check.dispatch import run_task
 from rewrite.check.jobs import Resources
 from rewrite.check.runner import check_rules
+from rewrite.core.dialect import dialect_of
 from rewrite.discover.expression import Draft, built, calls
 from rewrite.discover.language import Language
 from rewrite.discover.shaders import Added, Existing, Measure, Source
@@ -24,7 +25,7 @@ from rewrite.lint.runner import lint
 from rewrite.prove.verdict import Settings
 
 _AT_ONCE = 64  # dumps whose cuts are in memory
-_REORDERINGS = 2
+_REORDERINGS = 4
 
 
 @dataclass(eq=False)
@@ -69,11 +70,12 @@ class Findings:
         progress: Callable[[str], AbstractContextManager[Resources]],
     ) -> None:
         self.listed: list[Finding] = []
-        self.is_weighed = False
+        self.is_weighed = self._is_changed = False
         self.before: list[Measure] = []  # for each dump, without the findings and with them
         self.after: list[Measure] = []
         self._sources, self._existing = sources, existing
         self._settings, self._progress = settings, progress
+        self._measures: dict[Trip, Measure] = {}  # those that still hold
         self._known: dict[tuple[str, str, str], Finding] = {}
         self._names = {rule.name for rule in existing.rules}
 
@@ -91,16 +93,24 @@ class Findings:
             self._names.add(name)
             self._known[key] = Finding(name, language, pass_name, text, draft)
             self.listed.append(self._known[key])
+            self._is_changed = True
         return self._known[key]
 
-    def _run(self, doing: str, trips: Sequence[Trip], findings: Sequence[Finding]) -> list[Measure]:
-        added = [Added(each.name, rules_text([each])) for each in findings]
+    def _added(self) -> list[Added]:
+        return [Added(each.name, rules_text([each])) for each in self.listed]
+
+    def _run(self, doing: str, trips: Sequence[Trip]) -> list[Measure]:
         with self._progress(doing) as resources:
-            return run_task(Run(self._existing, added), trips, resources)
+            return run_task(Run(self._existing, self._added()), trips, resources)
+
+    def _measure(self, doing: str, trips: Sequence[Trip]) -> list[Measure]:
+        new = [trip for trip in trips if trip not in self._measures]
+        self._measures |= zip(new, self._run(doing, new), strict=True)
+        return [self._measures[trip] for trip in trips]
 
     def start(self) -> Iterator[str]:
         """Measures the shaders as they are. Says why any are left out."""
-        measures = self._run("measuring", [Trip(source) for source in self._sources], [])
+        measures = self._measure("measuring", [Trip(source) for source in self._sources])
         pairs = list(zip(self._sources, measures, strict=True))
         yield from (f"{s.name} is left out: {m.problem}" for s, m in pairs if m.problem)
         self._sources = [source for source, measure in pairs if not measure.problem]
@@ -111,20 +121,27 @@ class Findings:
         every = [Trip(source, size, "", {*measure.fired}) for source, measure in pairs]
         for start in range(0, len(every), _AT_ONCE):
             trips = every[start : start + _AT_ONCE]
-            yield from self._run("cutting", trips, self.listed)
+            yield from self._run("cutting", trips)
 
     def _drop(self, names: Collection[str]) -> None:
         self.listed = [each for each in self.listed if each.name not in names]
+        self._measures = {
+            trip: measure
+            for trip, measure in self._measures.items()
+            if not measure.problem and measure.fired.keys().isdisjoint(names)
+        }
 
     def drop_idle(self) -> None:
         """Those that loop go, and those that never fire, since another rule gets there first."""
-        self.listed.sort(key=lambda each: -each.estimate)
+        if self._is_changed:
+            self.listed.sort(key=lambda each: -each.estimate)
+            self._measures, self._is_changed = {}, False
         self._survey()
 
     def _survey(self) -> None:
         trips = [Trip(source) for source in self._sources]
         while True:
-            self.after = self._run("measuring", trips, self.listed)
+            self.after = self._measure("measuring", trips)
             failed = [each for each in self.after if each.problem]
             if not failed or not self.listed:
                 break
@@ -133,7 +150,9 @@ class Findings:
         self._drop({each.name for each in self.listed} - fired)
 
     def vet(self) -> None:
-        """The file as it will be written must satisfy `check` and `lint`."""
+        """The file as it will be written must satisfy `check` and `lint`, and no finding may loop
+        with the existing rules on another shader.
+        """
         if not self.listed:
             return
         with TemporaryDirectory() as folder, self._progress("linting") as resources:
@@ -141,39 +160,45 @@ class Findings:
             path.write_text(rules_text(self.listed), encoding="utf-8")
             found = lint([path], settings=self._settings, resources=resources)
         rank = {each.name: index for index, each in enumerate(self.listed)}
-        names = ([rule.name for rule in each.rules] for each in found if each.rules)
-        self._drop({max(each, key=rank.__getitem__) for each in names})
-        self.check()
+        groups = [*(each.rules for each in found), *self._existing.loops(self._added())]
+        names = ([rule.name for rule in rules if rule.name in rank] for rules in groups)
+        self._check()
+        self._drop({max(each, key=rank.__getitem__) for each in names if each})
 
-    def check(self) -> None:
+    def _check(self) -> None:
         rules = rule_sources.load_text(rules_text(self.listed)).rules
+        claims = list(zip(self.listed, rules, strict=True))
+        for finding, rule in claims[: len(claims) * self.listed[0].language.is_native]:
+            written = dialect_of(finding.language.layer).write_rule(rule)
+            assert written
+            claims.append((finding, written[1]))
         with self._progress("checking") as resources:
-            verdicts = check_rules(rules, self._settings, resources)
-        pairs = zip(rules, verdicts, strict=True)
-        self._drop({rule.name for rule, v in pairs if v.status != "proved" or v.warnings})
+            verdicts = check_rules([rule for _, rule in claims], self._settings, resources)
+        pairs = zip(claims, verdicts, strict=True)
+        self._drop({finding.name for (finding, _), v in pairs if v.status != "proved"})
 
     def weigh(self) -> None:
-        """Leaves those that save something, best first."""
-        self._survey()
-        reorderings = 0
-        while True:
-            useless = self._leave_out_each()
-            best_first = sorted(self.listed, key=lambda each: (-each.cost, -each.count))
-            if not useless and (best_first == self.listed or reorderings == _REORDERINGS):
-                break
-            reorderings += not useless
-            self.listed, was = best_first, self.after
-            self._drop(useless)
+        """Leaves those that save something, best first. The order can change what each saves."""
+        for reorderings in count():
             self._survey()
-            if not useless and was == self.after:
+            while useless := self._leave_out_each():
+                self._drop(useless)
+                self._survey()
+            best_first = sorted(self.listed, key=lambda each: (-each.cost, -each.count))
+            if best_first == self.listed or reorderings == _REORDERINGS:
                 break
+            self.listed = best_first
+            now = self._run("measuring", [Trip(source) for source in self._sources])
+            runs = zip(self._sources, self.after, now, strict=True)
+            changed = {source for source, old, new in runs if old != new}
+            self._measures = {t: m for t, m in self._measures.items() if t.source not in changed}
         self.is_weighed = True
 
     def _leave_out_each(self) -> set[str]:
         """Measures what each saves. Of two that stand in for each other, only one is useless."""
         runs = list(zip(self._sources, self.after, strict=True))
         pairs = [(Trip(source, 0, name), full) for source, full in runs for name in full.fired]
-        measures = self._run("weighing", [trip for trip, _ in pairs], self.listed)
+        measures = self._measure("weighing", [trip for trip, _ in pairs])
         by_name = {each.name: each for each in self.listed}
         rivals: dict[str, set[str]] = defaultdict(set)
         for each in self.listed:

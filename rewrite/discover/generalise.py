@@ -170,7 +170,7 @@ class _Trial:
         masks = [(test, _as_int(rows)) for test, rows in held]
         good, bad = _as_int(right), _as_int(wrong)
         best: tuple[int, tuple[int, ...]] = (0, ())
-        for group in (g for size in (1, 2, 3) for g in combinations(range(len(masks)), size)):
+        for group in (g for size in (1, 2) for g in combinations(range(len(masks)), size)):
             admitted = -1
             for index in group:
                 admitted &= masks[index][1]
@@ -185,7 +185,7 @@ class _Trial:
 
     def _is_varied(self, rows: Rows) -> bool:
         columns = [column[rows] for column in self.choices.values()]
-        are_apart = all((a != b).any() for a, b in combinations(columns, 2))
+        are_apart = all(len(np.unique(a[a != b])) > 2 for a, b in combinations(columns, 2))
         return are_apart and all(len(np.unique(column)) >= _VARIETY for column in columns)
 
 
@@ -206,9 +206,9 @@ def _choices(meanings: dict[Expr, Expr]) -> dict[Expr, Array]:
             ways[1:] = small, small // np.uint64(2), power, power - np.uint64(1)
         ways += [np.full(_CHOICES, own.value, np.uint64)] * (len(meanings) > 1)
         for other in (other for other in columns if other.sort == symbol.sort):
-            sign = np.uint64(1 << symbol.bits - 1)
-            opposite = columns[other] ^ sign if symbol.is_float else -columns[other] & ones
-            ways.append(np.where(dice(800, _CHOICES, 3), columns[other], opposite))
+            ways += [columns[other], columns[other], -columns[other] & ones][
+                : 3 - 2 * symbol.is_float
+            ]
         column = np.stack(ways)[dice(900 + index, _CHOICES, len(ways)), np.arange(_CHOICES)]
         column[0] = own.value
         columns[symbol] = column
@@ -244,7 +244,6 @@ def _tests(symbols: Sequence[Expr], literals: Sequence[Expr]) -> Iterator[Expr]:
             continue
         if a.is_float:
             yield from (test(op, a, b) for op in ("fge", "flt"))
-            yield from [test("feq", a, call("fneg", b))] * (a < b)
             continue
         zero, _, ones = constants.simple(a.sort)
         size = literal(a.bits, a.sort)
@@ -259,6 +258,8 @@ def _tests(symbols: Sequence[Expr], literals: Sequence[Expr]) -> Iterator[Expr]:
             yield test("ieq", call("ishl", call("inot", a), b), zero)
         if a < b:
             total = call("iadd", a, b)
+            counts = (call("iand", each, literal(a.bits - 1, a.sort)) for each in (a, b))
+            yield test("ult", call("iadd", *counts), size)
             yield from (test("ieq", call("iand", a, b), zero), test("ieq", call("ior", a, b), ones))
             yield from (
                 test("ult", total, size),

@@ -113,7 +113,8 @@ class Cone:
                 return False
         constants = sum(reads[node] for node in leaves if node not in variables)
         meets = any(count > 1 and node.constant is None for node, count in reads.items())
-        return cut[0].cost > 0 and (meets or paid <= max(SMALL + 1, constants + 1))
+        is_mixed = any(node.bits == 1 or (node.cost and len(node.args) == 1) for node in cut)
+        return cut[0].cost > 0 and (meets or paid <= max(SMALL + is_mixed, constants + 1))
 
     def _expression(self, cut: Sequence[_Node], reads: Counter[_Node], is_small: bool) -> Expr:
         floats = _floats(cut)

@@ -21,6 +21,7 @@ class Language(NamedTuple):
     layer: str
     opcodes: tuple[str, ...] = ()  # those that a replacement may bring in
     declarations: tuple[str, ...] = ()  # of facts and uses
+    is_native: bool = False  # The IR's own format for rules must be able to say them.
 
     @property
     def vocabulary(self) -> Vocabulary:

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 
 from rewrite import sources
+from rewrite.core.dialect import dialect_of
 from rewrite.discover.findings import Finding, Findings, rules_text
 from rewrite.lang.format import format_text
 
@@ -38,8 +39,20 @@ def rule_file(findings: Findings, units: Mapping[str, str]) -> str:
     return format_text(f"// {summary(findings, units)}.\n\n{rules}")
 
 
+def table_text(findings: Findings, units: Mapping[str, str]) -> str:
+    """Entries for the lists of a Python table, pass by pass."""
+    lines = [f"# {summary(findings, units)}."]
+    for name in dict.fromkeys(each.pass_name for each in findings.listed):
+        lines += ["", f"# For the pass {name}:"]
+        for each in (each for each in findings.listed if each.pass_name == name):
+            [rule] = sources.load_text(rules_text([each])).rules
+            written = dialect_of(each.language.layer).write_rule(rule)
+            assert written
+            lines += ["", f"   # {comment(each, units)}", f"   {written[0]},"]
+    return "\n".join([*lines, ""])
+
+
 def json_report(findings: Findings, units: Mapping[str, str]) -> str:
-    rules = sources.load_text(rules_text(findings.listed)).rules
     entries = [
         {
             "name": each.name,
@@ -55,7 +68,7 @@ def json_report(findings: Findings, units: Mapping[str, str]) -> str:
             "files": each.files,
             "place": each.place and {"file": each.place.file, "line": each.place.line},
         }
-        for each, _ in zip(findings.listed, rules, strict=True)
+        for each in findings.listed
     ]
     before, after = (sum(sum(each.counts) for each in side) for side in findings.totals)
     totals = {"before": before, "after": after} if findings.is_weighed else {}

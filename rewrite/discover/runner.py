@@ -23,12 +23,13 @@ from rewrite.discover.tasks import Search, Weaken
 from rewrite.discover.weaken import Proved, conditions
 from rewrite.prove.verdict import Settings
 
-DEFAULT_BUDGET = 20_000
+DEFAULT_BUDGET = 12_000
 # The instructions in a cut, and the share of the remaining budget.
-_ROUNDS = ((SMALL, 0.4), (5, 0.8), (5, 1.0))
-_SEARCHES_PER_PROOF = 16
+_ROUNDS = ((SMALL, 0.4), (5, 0.9), (3, 1.0))
+_SEARCHES_PER_PROOF = 24
 _LEAST_PROOFS = 30
 _OF_A_KIND = 2  # cuts that are searched, of those that differ only in their constants
+_PAYS = 8  # instructions saved, roughly
 _FAILURES = 3  # of one draft, under different conditions
 _MOST_CUTS = 600_000  # that are held at once
 
@@ -57,8 +58,14 @@ class Discovery:
     """If `run` is interrupted, `findings` holds the rules that were proved by then."""
 
     def __init__(
-        self, sources: Sequence[Source], existing: Existing, settings: Settings, progress: Progress
+        self,
+        sources: Sequence[Source],
+        existing: Existing,
+        settings: Settings,
+        progress: Progress,
+        is_native: bool = False,
     ) -> None:
+        self._is_native = is_native
         self.findings = Findings(sorted(sources), existing, settings, progress)
         self.searched = self.unsearched = 0
         self.warnings: dict[str, None] = {}
@@ -73,11 +80,11 @@ class Discovery:
         self.warnings |= dict.fromkeys(self.findings.start())
         for size, share in _ROUNDS:
             allowed = round((budget - self.searched) * share)
-            before = len(self.findings.listed)
+            before = {*self.findings.listed}
             leads = self._search(self._chosen(size, allowed))
             self._prove(leads, _LEAST_PROOFS + allowed // _SEARCHES_PER_PROOF)
             self.findings.drop_idle()
-            if size > SMALL and len(self.findings.listed) <= before and not self.unsearched:
+            if size > SMALL and before.issuperset(self.findings.listed):
                 break
         self.findings.vet()
         self.findings.weigh()
@@ -117,14 +124,14 @@ class Discovery:
         self._done.update(key for _, key, _ in chosen)
         self._kinds.update((key[0], kinds[key]) for _, key, _ in chosen)
         self.searched += len(chosen)
-        self.unsearched = len(ranked) - len(chosen)
+        self.unsearched = max(self.unsearched * (size <= SMALL + 1), len(ranked) - len(chosen))
         return [(where, cut, seen) for _, (where, cut), seen in chosen]
 
     def _language(self, where: _Pass, seen: set[str]) -> Language:
         existing = self._existing
         options = existing.optimiser.driver.target.options
         opcodes = available(*where, existing.rules, options, seen)
-        return existing.language(where[0])._replace(opcodes=opcodes)
+        return existing.language(where[0])._replace(opcodes=opcodes, is_native=self._is_native)
 
     def _search(self, cuts: Sequence[tuple[_Pass, str, float]]) -> list[_Lead]:
         items = [(cut, self._languages[where]) for where, cut, _ in cuts]
@@ -140,20 +147,23 @@ class Discovery:
             alike = defaultdict(list)
             for lead in sorted(leads, key=lambda lead: -lead.worth):
                 alike[lead.key].append(lead)
-            groups = sorted(alike.values(), key=lambda group: -sum(each.worth for each in group))
-            wave = [group[0] for group in groups[: (allowed + 1) // 2]]
+            groups = sorted(alike.values(), key=_worth, reverse=True)
+            wave = groups[: (allowed + 1) // 2]
             allowed -= len(wave)
             self._try(wave)
 
-    def _try(self, wave: Sequence[_Lead]) -> None:
-        items = [(lead.drafts[0][0], self._languages[lead.where]) for lead in wave]
+    def _try(self, wave: Sequence[Sequence[_Lead]]) -> None:
+        items = [
+            (first.drafts[0][0], self._languages[first.where], _worth([first, *rest]) >= _PAYS)
+            for first, *rest in wave
+        ]
         outcomes: dict[int, Proved] = {}
         try:
             with self._progress("proving") as resources:
                 run_task(Weaken(self._settings), items, resources, outcomes.__setitem__)
         finally:
             for index, proved in sorted(outcomes.items()):
-                lead, (draft, language) = wave[index], items[index]
+                lead, (draft, language, _) = wave[index][0], items[index]
                 if proved.draft:
                     finding = self.findings.add(language, lead.where[1], proved.text, proved.draft)
                     self._proved[lead.key].append((proved.draft, finding))
@@ -174,6 +184,10 @@ class Discovery:
                 return True
             del lead.drafts[0]
         return False
+
+
+def _worth(leads: Sequence[_Lead]) -> float:
+    return sum(lead.worth for lead in leads)
 
 
 def _covering(

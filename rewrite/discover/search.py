@@ -45,7 +45,10 @@ _OLD, _SOLVED, _NEAR, _FAR, _DEEP = range(5)
 def replacements(cut: Expr, language: Language) -> list[Draft]:
     """The best few, each with as small a pattern as it needs. None, if a smaller cut would do."""
     search = _Search(cut, language)
-    return [search.narrowed(Draft(cut, each)) for each in search.run()]
+    drafts = [search.narrowed(Draft(cut, each)) for each in search.run()]
+    # One that needs more of the cut than another does is the same idea, made obscure.
+    least = min((len(calls(each.pattern)) for each in drafts), default=0)
+    return [each for each in drafts if len(calls(each.pattern)) == least]
 
 
 def saving(draft: Draft, language: Language) -> int:
@@ -126,7 +129,10 @@ class _Search:
 
     def _guesses(self, rows: Indices) -> list[tuple[int, Expr]]:
         found: list[tuple[int, Expr]] = []
-        self.limit = self._price(self.dying)
+        # Free instructions are worth removing only where they may hide something from other rules.
+        cost = self.language.cost(self.dying)
+        is_tiny = self.language.cost(calls(self.cut)) <= 1
+        self.limit = self._price(self.dying) if is_tiny else cost * _UNIT
         for price, guess in self._enumerate(rows):
             if self._is_better(Draft(self.cut, guess)):
                 found.append((price, guess))

@@ -17,6 +17,8 @@ from rewrite.discover.language import Language, declarations
 from rewrite.emit import python
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Op
+from rewrite.lint.loops import loops_from
+from rewrite.solve import clock
 from rewrite.optimise.driver import Driver
 from rewrite.optimise.dumps import Dump
 from rewrite.optimise.flow import Flow, Result
@@ -85,6 +87,14 @@ class Existing:
 
     def language(self, layer: str) -> Language:
         return Language(layer, (), declarations(layer, self.optimiser.driver.matcher.facts))
+
+    def loops(self, added: Sequence[Added]) -> list[tuple[Rule, ...]]:
+        """As `lint` finds them, but only under the options that are set."""
+        matchers = [*map(compiled, added)]
+        driver = self.optimiser.driver.followed_by(matchers)
+        starts = [rule for matcher in matchers for rule in matcher.rules.values()]
+        with clock.counting():
+            return list(loops_from(driver.matcher, starts, driver.target.options))
 
     def run(self, source: Source, added: Sequence[Added], size: int = 0) -> Measure:
         """With a `size`, it also takes the cuts of up to so many instructions after each pass."""

@@ -89,22 +89,24 @@ class Search(Task[tuple[str, Language], Guesses]):
         return Guesses([], failure.reason)
 
 
-class Weaken(Task[tuple[Draft, Language], Proved]):
+class Weaken(Task[tuple[Draft, Language, bool], Proved]):
     section = "findings"
-    patience = 60
+    patience = 10  # z3 does not count all its work on polynomials.
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
     def preload(self) -> None:
-        import_module("rewrite.prove.prover")
+        for name in ("prove.prover", "solve.symbolic", "solve.smt_reals", "solve.smt_bdd"):
+            import_module(f"rewrite.{name}")
 
-    def run(self, item: tuple[Draft, Language], tick: Callable[[], None]) -> Proved:
+    def run(self, item: tuple[Draft, Language, bool], tick: Callable[[], None]) -> Proved:
         return weakest(*item, self._settings, tick)
 
-    def key(self, item: tuple[Draft, Language]) -> str:
-        draft, (layer, _, declarations) = item
-        return encoded([tool_version(), self._settings.modes, draft, layer, declarations])
+    def key(self, item: tuple[Draft, Language, bool]) -> str:
+        draft, language, pays = item
+        language = language._replace(opcodes=())
+        return encoded([tool_version(), self._settings.modes, draft, language, pays])
 
     def decode(self, stored: dict[str, Any]) -> Proved:
         return Proved(stored["text"], stored["draft"] and draft_from(stored["draft"]))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 from rewrite import sources
+from rewrite.core.dialect import dialect_of
 from rewrite.core.table import named
 from rewrite.discover.expression import (
     ONCE,
@@ -23,6 +25,7 @@ from rewrite.discover.expression import (
 from rewrite.discover.language import Language
 from rewrite.discover.text import MODES, Sizes, file_text, names_of, rule_text
 from rewrite.errors import InputError
+from rewrite.lang.guards import LICENCES
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Var, walk
 from rewrite.lint.overflow import overflows
@@ -31,8 +34,10 @@ from rewrite.prove.verdict import Settings
 
 # The first that can go, goes: a licence is more often there than a fact, and a mode nearly always.
 _LAST_TO_GO = ("contract", "nuw", "nsw", "ninf", "nnan", "nsz", *MODES)
+_UNDECIDED = 2  # tries, after which a draft is given up
 _KEPT = ((), ("preserve_inf",), ("preserve_nan",), ("preserve_inf", "preserve_nan"))
-_SECONDS = 0.5  # of counted work, for each instance
+# Of counted work for each instance: to prove a draft, and to try it with less.
+_SECONDS, _BRIEFLY = 1.0, 0.25
 
 
 @dataclass(frozen=True)
@@ -66,8 +71,19 @@ def conditions(draft: Draft) -> frozenset[tuple[int, str]]:
     return frozenset((i, flag) for i, n in enumerate(nodes(draft.pattern)) for flag in n.flags)
 
 
-def weakest(draft: Draft, language: Language, modes: Settings, tick: Callable[[], None]) -> Proved:
-    return _Weakening(language, Trial(Settings(modes.modes, _SECONDS, llvm=False)), tick).run(draft)
+def weakest(
+    draft: Draft, language: Language, pays: bool, settings: Settings, tick: Callable[[], None]
+) -> Proved:
+    """A hard proof about floats is worth its time only if the draft `pays` well."""
+    is_patient = pays or not any(named(node.op).is_float for node in calls(draft.pattern))
+    try:
+        return _Weakening(language, settings.modes, tick, is_patient).run(draft)
+    except _TooHard:
+        return Proved()
+
+
+class _TooHard(Exception):
+    pass
 
 
 @lru_cache(maxsize=512)
@@ -81,36 +97,52 @@ def _loaded(text: str) -> Rule | None:
 @dataclass
 class _Weakening:
     language: Language
-    trial: Trial
+    modes: Sequence[str] | None
     tick: Callable[[], None]
+    is_patient: bool
+    undecided: int = 0
 
     def _rule(self, draft: Draft, sizes: Sizes, kept: tuple[str, ...] = ()) -> Rule | None:
         text = rule_text(draft, sizes, self.language, kept)
         return _loaded(file_text([(self.language, "main", text)]))
 
-    def _holds(self, draft: Draft, sizes: Sizes) -> bool:
-        rule = self._rule(draft, sizes)
-        return rule is not None and is_clean(self.trial.run(rule, self.tick))
+    def _holds(self, draft: Draft, sizes: Sizes | None = None, seconds: float = _BRIEFLY) -> bool:
+        rule = self._rule(draft, sizes or Sizes(self._deciding(draft)))
+        trial = Trial(Settings(self.modes, seconds, llvm=False))
+        if rule is None:
+            return False
+        verdict = trial.run(rule, self.tick)
+        self.undecided += verdict.gave_up
+        if self.undecided > _UNDECIDED and not self.is_patient:
+            raise _TooHard
+        return is_clean(verdict)
 
     def run(self, draft: Draft) -> Proved:
-        sizes = Sizes(self._deciding(draft))
+        seconds = _SECONDS if self.is_patient else _BRIEFLY
         bare = draft.keeping(lambda flag: flag == ONCE)
-        if self._holds(bare, Sizes(self._deciding(bare))):
+        if self._holds(bare, seconds=seconds):
             draft = bare
         else:
             ranges = tuple(_ranges(draft))
             draft = draft._replace(tests=draft.tests + ranges)
-            if draft == bare or not self._holds(draft, sizes):
+            if draft == bare or not self._holds(draft, seconds=seconds):
                 return Proved()
             draft = self._without_conditions(draft, ranges)
         for test in draft.tests:
             fewer = draft._replace(tests=tuple(each for each in draft.tests if each != test))
-            draft = fewer if self._holds(fewer, Sizes(self._deciding(fewer))) else draft
-        sizes = self._widest(draft)
-        for kept in _KEPT:
-            if (rule := self._rule(draft, sizes, kept)) and not any(overflows([rule])):
+            draft = fewer if self._holds(fewer) else draft
+        for sizes, kept in product((self._widest(draft), Sizes(self._deciding(draft))), _KEPT):
+            rule = self._rule(draft, sizes, kept)
+            if rule and not any(overflows([rule])) and self._can_be_written(rule):
                 return Proved(rule_text(draft, sizes, self.language, kept), draft)
         return Proved()
+
+    def _can_be_written(self, rule: Rule) -> bool:
+        if not self.language.is_native:
+            return True
+        written = dialect_of(self.language.layer).write_rule(rule)
+        trial = Trial(Settings(self.modes, _SECONDS, llvm=False))
+        return written is not None and trial.run(written[1], self.tick).status == "proved"
 
     def _without_conditions(self, draft: Draft, ranges: tuple[Expr, ...]) -> Draft:
         def order(flag: str) -> tuple[int, str]:
@@ -119,8 +151,13 @@ class _Weakening:
             ), flag
 
         def attempt(fewer: Draft) -> Draft:
-            return fewer if self._holds(fewer, Sizes(self._deciding(fewer))) else draft
+            return fewer if fewer != draft and self._holds(fewer) else draft
 
+        flags = {flag for _, flag in conditions(draft)} - {ONCE}
+        # A proof takes far longer than a refutation, so the usual outcomes are tried whole.
+        if "inexact" in flags and not _may_contract(draft):
+            draft = draft.keeping("contract".__ne__)
+        draft = attempt(draft.keeping((*LICENCES, ONCE).__contains__))
         for name in sorted({flag for _, flag in conditions(draft)} - {ONCE}, key=order):
             draft = attempt(draft.keeping(name.__ne__))
             # A licence stays on all instructions or on none. Anything else is about one value.
@@ -155,6 +192,12 @@ class _Weakening:
             if old and tried and _matched(old) < _matched(tried) and self._holds(draft, wider):
                 sizes = wider
         return sizes
+
+
+def _may_contract(draft: Draft) -> bool:
+    """Whether to try without `inexact`. Ruling out every choice of roundings is slow."""
+    floats = [node for node in calls(draft.pattern) if named(node.op).is_float]
+    return len(floats) <= 3 and not any(_ranges(draft))
 
 
 def _matched(rule: Rule) -> set[tuple[int, ...]]:

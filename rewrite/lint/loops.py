@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, permutations
@@ -84,6 +84,15 @@ class Loops:
         found = _search(overlaid(self._matcher, new), [*new.values()])
         looping = {rule for members in found for rule in members}
         return {rule for rule, running in changed.items() if new[running] in looping}
+
+
+def loops_from(
+    matcher: python.Matcher, starts: Sequence[Rule], options: Collection[str]
+) -> Iterator[tuple[Rule, ...]]:
+    """The loops that begin with one of these rules of the matcher, and need no other options."""
+    for members, loop in _search(matcher, starts).items():
+        if all(switch[1] in options for switch in loop.seed.switches if switch[0] == "option"):
+            yield members
 
 
 def _search(matcher: python.Matcher, starts: Sequence[Rule]) -> dict[tuple[Rule, ...], _Loop]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 
@@ -15,7 +16,8 @@ from rewrite.core.licences import (
     PRESERVE_SZ,
 )
 from rewrite.dialects.nir.mesa.matching import mesa_forms
-from rewrite.lang.rules import Form, RuleSet, is_table
+from rewrite.errors import InputError
+from rewrite.lang.rules import Form, Rule, RuleSet, is_table
 
 
 class Nir(Dialect):
@@ -31,6 +33,7 @@ class Nir(Dialect):
         (r"fis\w+|b32fcsel_mdg|bf(mul|fma|dot\w+)", FLOAT_FLAGS),
         (r"f(min|max)_agx", PRESERVE_INF | PRESERVE_NAN),
     )
+    rule_format = "mesa"
     matchings = MappingProxyType({"mesa": mesa_forms})
     library = (Path(__file__).with_name("mesa"),)
     pass_aliases = MappingProxyType({"main": "nir_opt_algebraic", "late": "nir_opt_algebraic_late"})
@@ -47,6 +50,13 @@ class Nir(Dialect):
         from rewrite.dialects.nir.mesa.table import load_table
 
         return load_table(path, text)
+
+    def write_rule(self, rule: Rule) -> tuple[str, Rule] | None:
+        from rewrite.dialects.nir.mesa.tuples import read_tuple, tuple_text
+
+        with suppress(InputError):
+            return (text, read_tuple(text)) if (text := tuple_text(rule)) else None
+        return None
 
     def files_read(self, path: Path) -> list[Path]:
         if not is_table(path):

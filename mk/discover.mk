@@ -1,0 +1,4 @@
+.PHONY: bench-discover
+
+bench-discover: $(VENV)/.ready need-mesa
+	$(BIN)/python -m benchmarks.discover $(ARGS)
