@@ -28,7 +28,7 @@ class Expr(NamedTuple):
     bits: int
     is_float: bool
     args: tuple[Expr, ...] = ()
-    value: int = 0  # a literal's bits, or the number of a variable or symbol
+    value: int = 0  # a literal's bits, the number of a variable or symbol, or a lane of a vector
     flags: tuple[str, ...] = ()
 
     @property
@@ -115,9 +115,11 @@ def reused(draft: Draft) -> list[Expr]:
     return [node for node in nodes(draft.replacement, stop=old) if node in old]
 
 
-def apply(op: str, bits: int, sizes: Sequence[int], args: Sequence[Array]) -> tuple[Array, Array]:
+def apply(
+    op: str, bits: int, sizes: Sequence[int], args: Sequence[Array], lane: int = 0
+) -> tuple[Array, Array]:
     """The result, and where it is undefined."""
-    return run_op(named(op), [[arg] for arg in args], sizes, bits)[0]
+    return run_op(named(op), [[arg] for arg in args], sizes, bits)[lane]
 
 
 def evaluate(root: Expr, values: dict[Expr, Array]) -> tuple[Array, Array]:
@@ -128,7 +130,7 @@ def evaluate(root: Expr, values: dict[Expr, Array]) -> tuple[Array, Array]:
             values[node] = np.array([node.value], np.uint64)
         elif node not in values:
             sizes, args = [arg.bits for arg in node.args], [values[arg] for arg in node.args]
-            values[node], here = apply(node.op, node.bits, sizes, args)
+            values[node], here = apply(node.op, node.bits, sizes, args, node.value)
             undefined = undefined | here
     return values[root], undefined
 

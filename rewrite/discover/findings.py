@@ -79,10 +79,6 @@ class Findings:
         self._known: dict[tuple[str, str, str], Finding] = {}
         self._names = {rule.name for rule in existing.rules}
 
-    @property
-    def totals(self) -> tuple[list[Measure], list[Measure]]:
-        return self.before, self.after
-
     def add(self, language: Language, pass_name: str, text: str, draft: Draft) -> Finding:
         """One that was dropped does not come back."""
         key = language.layer, pass_name, text
@@ -134,7 +130,8 @@ class Findings:
     def drop_idle(self) -> None:
         """Those that loop go, and those that never fire, since another rule gets there first."""
         if self._is_changed:
-            self.listed.sort(key=lambda each: -each.estimate)
+            # The smaller pattern is the more general, so it gets the first chance.
+            self.listed.sort(key=lambda each: (len(calls(each.draft.pattern)), -each.estimate))
             self._measures, self._is_changed = {}, False
         self._survey()
 
@@ -194,6 +191,11 @@ class Findings:
             self._measures = {t: m for t, m in self._measures.items() if t.source not in changed}
         self.is_weighed = True
 
+    def forget_figures(self) -> None:
+        for each in self.listed:
+            each.count = each.cost = each.shaders = each.firings = 0
+            each.place, each.files = None, ()
+
     def _leave_out_each(self) -> set[str]:
         """Measures what each saves. Of two that stand in for each other, only one is useless."""
         runs = list(zip(self._sources, self.after, strict=True))
@@ -201,9 +203,7 @@ class Findings:
         measures = self._measure("weighing", [trip for trip, _ in pairs])
         by_name = {each.name: each for each in self.listed}
         rivals: dict[str, set[str]] = defaultdict(set)
-        for each in self.listed:
-            each.count = each.cost = each.shaders = each.firings = 0
-            each.place, each.files = None, ()
+        self.forget_figures()
         for ((source, _, name, _), full), without in zip(pairs, measures, strict=True):
             finding, (firings, line) = by_name[name], full.fired[name]
             finding.firings += firings

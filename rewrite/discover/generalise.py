@@ -110,15 +110,15 @@ class _Trial:
         self.alike = Likeness(draft.pattern, language)
 
     def best(self) -> Draft | None:
+        """What is right for the most choices, unless something simpler is nearly as good."""
         outcomes = [(each, *self._outcome(each)) for each in self._replacements()]
-        outcomes.sort(key=lambda each: -np.count_nonzero(each[1]))
+        outcomes.sort(key=lambda each: -_score(int(each[1].sum()), each[0]))
         found = []
-        for replacement, right, wrong in outcomes[:3]:
+        for replacement, right, wrong in outcomes[:4]:
             if not wrong[0] and (guard := self._guard(right, wrong)):
                 tests, admitted = guard
-                found.append((admitted, Draft(self.draft.pattern, replacement, tests)))
-                if not tests:
-                    break
+                draft = Draft(self.draft.pattern, replacement, tests)
+                found.append((_score(admitted, replacement, *tests), draft))
         return max(found, key=lambda each: each[0])[1] if found else None
 
     def _replacements(self) -> Iterator[Expr]:
@@ -156,7 +156,7 @@ class _Trial:
         return (faults == 0) & is_seen, faults > 2 * self.alike.is_loose
 
     def _guard(self, right: Rows, wrong: Rows) -> tuple[tuple[Expr, ...], int] | None:
-        """Up to two tests, and a score: how many choices they admit, less a little for each."""
+        """Up to two tests, and how many of the right choices they admit."""
         if not self._is_varied(right):
             return None
         if not wrong.any():
@@ -167,26 +167,30 @@ class _Trial:
             rows = (value != 0) & (undefined == 0)
             if rows[0] and (wrong & ~rows).any():
                 held.append((test, rows))
-        masks = [(test, _as_int(rows)) for test, rows in held]
+        masks = [_as_int(rows) for _, rows in held]
         good, bad = _as_int(right), _as_int(wrong)
-        best: tuple[int, tuple[int, ...]] = (0, ())
+        best: tuple[float, int, tuple[int, ...]] = (0, 0, ())
         for group in (g for size in (1, 2) for g in combinations(range(len(masks)), size)):
             admitted = -1
             for index in group:
-                admitted &= masks[index][1]
+                admitted &= masks[index]
             if not admitted & bad:
-                size = sum(len(calls(masks[index][0])) + 1 for index in group)
-                score = (admitted & good).bit_count() * 40 // (40 + size)
-                best = max(best, (score, group), key=lambda each: each[0])
-        score, group = best
+                number = (admitted & good).bit_count()
+                score = _score(number, *(held[index][0] for index in group))
+                best = max(best, (score, number, group), key=lambda each: each[0])
+        _, number, group = best
         if not group or not self._is_varied(np.logical_and.reduce([held[i][1] for i in group])):
             return None
-        return tuple(held[index][0] for index in group), score
+        return tuple(held[index][0] for index in group), number
 
     def _is_varied(self, rows: Rows) -> bool:
         columns = [column[rows] for column in self.choices.values()]
         are_apart = all(len(np.unique(a[a != b])) > 2 for a, b in combinations(columns, 2))
         return are_apart and all(len(np.unique(column)) >= _VARIETY for column in columns)
+
+
+def _score(choices: int, *terms: Expr) -> float:
+    return choices / (12 + len(calls(*terms)) + len(terms))
 
 
 def _as_int(rows: Rows) -> int:

@@ -76,6 +76,8 @@ class Cone:
         op = _opcode(opcode)
         if op and not is_root and any(self._is_set(value, each.name) for each in op.modifiers):
             op = None
+        if op and op.result.lanes and (is_root or len(ir.lanes(value)) > 1):
+            op = None
         node = _Node(
             value, ir.bits(value), op, ir.constant(value)[0] if opcode == "const" else None
         )
@@ -117,7 +119,7 @@ class Cone:
         return cut[0].cost > 0 and (meets or paid <= max(SMALL + is_mixed, constants + 1))
 
     def _expression(self, cut: Sequence[_Node], reads: Counter[_Node], is_small: bool) -> Expr:
-        floats = _floats(cut)
+        floats, has_only_reads = _floats(cut), self._vocabulary.has_only_reads
         constants = [(each.constant, each.bits) for each in reads if each.constant is not None]
         made: dict[_Node, Expr] = {}
         numbers: list[_Node] = []
@@ -151,9 +153,10 @@ class Cone:
             flags = [name for name in node.flags if name not in lost[node]]
             if node is cut[0]:
                 flags += self._modes(cut) + (self._uses(is_float) if is_small else [])
-            elif not self._vocabulary.has_only_reads(self._ir, node.value, reads[node]):
+            elif op.result.lanes or not has_only_reads(self._ir, node.value, reads[node]):
                 flags.append(SHARED)
-            return Expr(op.name, node.bits, is_float, args, 0, tuple(flags))
+            lane = self._ir.lanes(node.value)[0] if op.result.lanes else 0
+            return Expr(op.name, node.bits, is_float, args, lane, tuple(flags))
 
         return visit(cut[0], False)
 
@@ -200,9 +203,10 @@ class Cone:
 @cache
 def _opcode(name: str | None) -> Op | None:
     op = table.find(name) if name else None
-    if not op or not has_value(op) or any(kind.lanes for kind in (*op.sources, op.result)):
+    if not op or not has_value(op) or any(kind.lanes > 1 for kind in op.sources):
         return None
-    return op if op.sources and op.result_index is None else None
+    is_copy = op.result.lanes and len(op.sources) > 1
+    return op if op.sources and not is_copy and not op.result_index else None
 
 
 @cache
@@ -212,7 +216,8 @@ def is_select(op: Op) -> bool:
 
 
 def _unshared(node: Expr) -> Expr:
-    return node._replace(flags=node.flags[:-1]) if SHARED in node.flags else node
+    is_alone = SHARED in node.flags and not table.named(node.op).result.lanes
+    return node._replace(flags=node.flags[:-1]) if is_alone else node
 
 
 def _suits(op: Op, node: _Node, is_float: bool) -> bool:

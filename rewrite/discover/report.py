@@ -29,7 +29,9 @@ def summary(findings: Findings, units: Mapping[str, str]) -> str:
     rules = _plural(len(findings.listed), "rules")
     if not findings.is_weighed:
         return f"{rules}, from a search that was interrupted"
-    before, after = ([n for each in side for n in each.counts] for side in findings.totals)
+    before, after = (
+        [n for each in side for n in each.counts] for side in (findings.before, findings.after)
+    )
     counts = f"{' and '.join(units.values())} {sum(before)} -> {sum(after)}"
     return f"{rules} for {_plural(len(before), 'shaders')}: {counts}"
 
@@ -70,7 +72,9 @@ def json_report(findings: Findings, units: Mapping[str, str]) -> str:
         }
         for each in findings.listed
     ]
-    before, after = (sum(sum(each.counts) for each in side) for side in findings.totals)
+    before, after = (
+        sum(sum(each.counts) for each in side) for side in (findings.before, findings.after)
+    )
     totals = {"before": before, "after": after} if findings.is_weighed else {}
     return (
         json.dumps({"complete": findings.is_weighed, **totals, "rules": entries}, indent=2) + "\n"

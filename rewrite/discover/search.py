@@ -149,7 +149,11 @@ class _Search:
             for side in (removed(self.cut, reused(draft)), built(draft))
         )
         wide = [sum(any(x.bits > 1 for x in (n, *n.args)) for n in side) for side in (old, new)]
-        if len(new) > len(old) or wide[1] > wide[0]:
+        there = {(node.op, *sorted(node.args)) for node in calls(self.cut)[:-1]}
+        is_again = any(
+            (node.op, *sorted(node.args)) in there and named(node.op).commutative for node in new
+        )
+        if len(new) > len(old) or wide[1] > wide[0] or is_again:
             return False
         if saving(draft, self.language) > 0:
             return True
@@ -219,7 +223,7 @@ class _Search:
 
     def _signatures(self) -> tuple[list[Signature], list[Signature]]:
         """The cut's own opcodes and the commonest, then all others that suit its values."""
-        own = [Signature.of(node) for node in calls(self.cut)]
+        own = [Signature.of(node) for node in calls(self.cut) if not named(node.op).result.lanes]
         sorts = frozenset(self.sorts)
         others = [each for name in self.language.opcodes for each in signatures_among(name, sorts)]
         common = [each for each in others if each.op in self.language.vocabulary.common]

@@ -18,12 +18,12 @@ from rewrite.emit import python
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Op
 from rewrite.lint.loops import loops_from
-from rewrite.solve import clock
 from rewrite.optimise.driver import Driver
 from rewrite.optimise.dumps import Dump
 from rewrite.optimise.flow import Flow, Result
 from rewrite.optimise.problems import RulesLoop
 from rewrite.optimise.shader import Firing, Shader
+from rewrite.solve import clock
 
 
 class Optimiser(Protocol):
@@ -107,7 +107,8 @@ class Existing:
                 try:
                     outcome = driver.run(shader, source.name, clean_up=True)
                 except RulesLoop as loop:
-                    blamed = {line.partition(" ")[0] for line in loop.details}
+                    # A finding may also lead the existing rules into a loop of their own.
+                    blamed = {*labels} & {*loop.suspects} or {*loop.fired, *measure.fired}
                     return Measure(looping=[x for x in labels if x in blamed], problem=loop.message)
                 for label in filter(outcome.fired.get, labels):
                     first = [0, outcome.first_lines[label]]

@@ -23,6 +23,7 @@ from rewrite.discover.expression import (
 from rewrite.discover.language import Language
 from rewrite.lang.guards import LICENCES
 from rewrite.lang.literals import as_float, as_signed
+from rewrite.lang.terms import LANE_NAMES
 
 MODES = ("ftz", "not ftz", "rtz", "not rtz")
 _VALUES = "abcdefghijkl"
@@ -83,23 +84,18 @@ class _Writer:
             name for name in LICENCES[::-1] if floats and all(name in n.flags for n in floats)
         ]
         reads = Counter(arg for node in inner for arg in node.args)
-        wanted = [
-            node
-            for node in inner
-            if reads[node] > 1 or node in reused(draft) or any(map(self._is_asked, node.flags))
-        ]
+        again = [*reused(draft), *(node for node in inner if reads[node] > 1)]
+        wanted = {node for node in inner if any(map(self._is_asked, node.flags))}
+        # What cannot have a name is written again, around the name of its operand.
+        while again:
+            node = again.pop()
+            if is_nameable(node):
+                wanted.add(node)
+            else:
+                again += node.args
         self.names = names_of(draft.pattern)
-        plain = (node for node in wanted if not _is_modifier(node))
-        self.names |= {
-            n: "r" if n == draft.pattern else _INSTRUCTIONS[i] for i, n in enumerate(plain)
-        }
-        for node in (node for node in reused(draft) if _is_modifier(node)):
-            while _is_modifier(node):
-                node = node.args[0]
-            self.names.setdefault(node, f"o{len(self.names)}")
-        for node in (node for node in wanted if _is_modifier(node) and node.args[0].args):
-            if not _is_modifier(node.args[0]):
-                self.names.setdefault(node.args[0], f"o{len(self.names)}")
+        self.names |= zip((n for n in inner[:-1] if n in wanted), _INSTRUCTIONS, strict=False)
+        self.names |= {draft.pattern: "r"} if draft.pattern in wanted else {}
         self.written: set[Expr] = set()
 
     def _is_asked(self, flag: str) -> bool:
@@ -123,24 +119,28 @@ class _Writer:
         text = self._call(node, flags, [self._pattern(arg) for arg in node.args])
         return f"{text} as {self.names[node]}" if node in self.names else text
 
-    def _term(self, node: Expr) -> str:
+    def _term(self, node: Expr, in_guard: bool = False) -> str:
         if node in self.names:
             return self.names[node]
         if node.op == LITERAL:
             return literal_text(node)
         is_new = node in built(self.draft) and named(node.op).is_float and not _is_modifier(node)
-        return self._call(node, self.kept if is_new else (), list(map(self._term, node.args)))
+        args = [self._term(arg, in_guard) for arg in node.args]
+        if not in_guard and (spelling := self.language.vocabulary.spellings.get(node.op)):
+            return spelling.format(*args)
+        return self._call(node, self.kept if is_new else (), args)
 
     def _call(self, node: Expr, flags: Sequence[str], args: Sequence[str]) -> str:
         name = node.op if self.sizes.converts_to_any else named(node.op).sized_name(node.bits)
         brackets = f"[{', '.join(flags)}]" if flags else ""
-        return f"{name}{brackets}({', '.join(args)})"
+        lane = f".{LANE_NAMES[node.value]}" * bool(named(node.op).result.lanes)
+        return f"{name}{brackets}({', '.join(args)}){lane}"
 
     def _guard(self) -> Iterator[str]:
         pattern = self.draft.pattern
         yield from self.everywhere
         yield from (name for name in pattern.flags if name in MODES)
-        yield from map(self._term, self.draft.tests)
+        yield from (self._term(test, in_guard=True) for test in self.draft.tests)
         for node in nodes(pattern):
             for flag in node.flags if node in self.names else ():
                 name, *constants = flag.split()
@@ -156,6 +156,10 @@ class _Writer:
             return literal_text(literal(int(word), subject.sort))
         symbol = self.names[Expr(SYMBOL, *subject.sort, (), int(word[1:]))]
         return symbol if word[0] == "#" else f"inot({symbol})"
+
+
+def is_nameable(node: Expr) -> bool:
+    return bool(node.args) and not _is_modifier(node) and not named(node.op).result.lanes
 
 
 def _is_modifier(node: Expr) -> bool:

@@ -23,9 +23,9 @@ from rewrite.discover.expression import (
     reused,
 )
 from rewrite.discover.language import Language
-from rewrite.discover.text import MODES, Sizes, file_text, names_of, rule_text
+from rewrite.discover.text import MODES, Sizes, file_text, is_nameable, names_of, rule_text
 from rewrite.errors import InputError
-from rewrite.lang.guards import LICENCES
+from rewrite.lang.guards import LICENCES, RELAXATIONS
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Var, walk
 from rewrite.lint.overflow import overflows
@@ -48,10 +48,10 @@ class Proved:
 
 def with_uses(draft: Draft, language: Language) -> Draft:
     """Asks for `used_once` until the rule can never add to the cost."""
-    draft = draft.keeping(lambda flag: flag != SHARED)
+    draft = draft.keeping(SHARED.__ne__)
     inner = calls(draft.pattern)[:-1]
     reads = Counter(arg for node in calls(draft.pattern) for arg in node.args)
-    staying = [*reused(draft)]
+    staying = [*reused(draft), *(node for node in inner if named(node.op).result.lanes)]
     once = [node for node in removed(draft.pattern, staying)[:-1] if reads[node] == 1]
     for node in list(once):
         if language.cost(removed(draft.pattern, [*staying, node])) >= language.cost(built(draft)):
@@ -59,9 +59,7 @@ def with_uses(draft: Draft, language: Language) -> Draft:
             once.remove(node)
     new: dict[Expr, Expr] = {}
     for node in (*inner, draft.pattern):
-        flags = node.flags + (ONCE,) * (
-            node in once and "modifier" not in named(node.op).attributes
-        )
+        flags = node.flags + (ONCE,) * (node in once and is_nameable(node))
         new[node] = node._replace(args=tuple(new.get(a, a) for a in node.args), flags=flags)
     return draft.substituted(new)
 
@@ -153,9 +151,10 @@ class _Weakening:
         def attempt(fewer: Draft) -> Draft:
             return fewer if fewer != draft and self._holds(fewer) else draft
 
-        flags = {flag for _, flag in conditions(draft)} - {ONCE}
         # A proof takes far longer than a refutation, so the usual outcomes are tried whole.
-        if "inexact" in flags and not _may_contract(draft):
+        exact = draft.keeping(lambda flag: flag not in RELAXATIONS)
+        draft = attempt(exact._replace(tests=tuple(t for t in draft.tests if t not in ranges)))
+        if any(flag == "inexact" for _, flag in conditions(draft)) and not _may_contract(draft):
             draft = draft.keeping("contract".__ne__)
         draft = attempt(draft.keeping((*LICENCES, ONCE).__contains__))
         for name in sorted({flag for _, flag in conditions(draft)} - {ONCE}, key=order):

@@ -204,7 +204,9 @@ class _Pass:
             message = f"pass `{self.name}` loops: {', '.join(self._suspects)} never stop firing"
             if len(details) == 1:
                 message = f"pass `{self.name}` loops: {label} never stops firing"
-            raise RulesLoop(message, Span(self.file, line), details)
+            loop = RulesLoop(message, Span(self.file, line), details)
+            loop.suspects, loop.fired = [*self._suspects], [*self.outcome.fired]
+            raise loop
 
     def undone(self, label: str) -> None:
         self.outcome.fired[label] -= 1

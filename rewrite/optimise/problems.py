@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from rewrite.errors import Diagnostic, InputError, Span
@@ -58,6 +58,9 @@ class RewriteError(Exception):
 
 class RulesLoop(RewriteError):
     """The rules never reach a fixed point."""
+
+    suspects: Collection[str] = ()  # the labels of those that kept firing
+    fired: Collection[str] = ()  # and of all that had fired
 
 
 class Mismatch(RewriteError):

@@ -6,6 +6,7 @@ The engine declines what a generation lacks, and a finding that never fires is d
 from __future__ import annotations
 
 import re
+from types import MappingProxyType
 
 from rewrite.core.dialect import Vocabulary
 from rewrite.lang.terms import Op
@@ -29,6 +30,10 @@ class Amd(Vocabulary):
         *_names("sub add3 lshl_add add_lshl bfe mul_lo", "u32"),
         *_names("cmp_eq cmp_lg ashrrev bfe", "i32"),
         *_names("cvt_f32", "u32", "i32", "f16", "ubyte0"),
+    )
+    spellings = MappingProxyType(
+        {"find_lsb": "v_ffbl_b32({})", "bit_count": "v_bcnt_u32_b32({}, 0)"}
+        | {"ineg": "v_sub_u32(0, {})"}
     )
 
     def cost(self, op: Op) -> int:

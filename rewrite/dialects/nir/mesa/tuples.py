@@ -10,7 +10,7 @@ from rewrite.dialects.nir.mesa.table import load_table
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form, Rule
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Literal, Ref, Term, Var, instructions, variables_in, walk
+from rewrite.lang.terms import Call, Literal, Ref, Term, Var, instructions, variables_in
 
 # Tests of one constant, `#`, and facts about one value, for which Mesa has a helper.
 _HELPERS = {
