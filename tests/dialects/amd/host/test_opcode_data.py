@@ -1,17 +1,32 @@
 """Our data on which opcodes and modifiers each generation has, against ACO's own tables."""
 
 import json
+import re
 import subprocess
 
 import pytest
 
 from rewrite.dialects.amd.encoding import encodings
 from rewrite.dialects.amd.generations import GENERATIONS
+from tests.dialects.amd.model.names import is_alu
 
 pytestmark = pytest.mark.mesa
 
-# ACO has one table for gfx10 and gfx10.3, but the hardware of gfx10.3 lacks these.
-ONLY_ON_GFX10 = {"v_mad_f32", "v_mad_legacy_f32", "v_madak_f32", "v_madmk_f32"}
+# ACO's tables have one column for gfx10.1 and 10.3, and one for gfx11 and 11.5. They also list
+# what only some chips of a generation have. `model/test_assembler.py` tells these apart.
+LISTED_BUT_LACKING = {
+    90: r"v_dot.*",
+    101: r"v_dot.*|v_fma_legacy_f32",
+    103: r"v_mad(_legacy|ak|mk)?_f32",
+    110: r"s_.*f(16|32).*",
+}
+# ACO's sizes, where they are not ours. An alignment reads five bits of its count at most.
+OTHER_SIZES = {
+    "v_alignbit_b32": [32, 32, 16],
+    "v_alignbyte_b32": [32, 32, 16],
+    "v_add_i16": [32, 32],
+    "v_sub_i16": [32, 32],
+}
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +38,7 @@ def table(amd):
 
 
 def hardware_forms():
-    return [form for form in encodings().values() if form.format != "pseudo"]
+    return [form for form in encodings().values() if is_alu(form)]
 
 
 def present(gfx, table):
@@ -37,7 +52,7 @@ def present(gfx, table):
 @pytest.mark.parametrize("gfx", GENERATIONS)
 def test_generations(table, gfx):
     def exists(name):
-        lacking = gfx == 103 and name in ONLY_ON_GFX10
+        lacking = re.fullmatch(LISTED_BUT_LACKING.get(gfx, ""), name)
         # ACO turns its pseudo-opcodes into real ones later.
         real = name.removeprefix("p_").removesuffix("_rtz")
         return bool(table[real]["generations"][str(gfx)]["exists"]) and not lacking
@@ -58,8 +73,10 @@ def test_formats_and_sizes(table, gfx):
     for form, row, _ in present(gfx, table):
         op = form.op
         ours = [source.bits or 32 for source in op.sources], [op.result.bits]
-        if form.is_scalar and op.result.bits == 1:
-            ours = [64] * len(op.sources), [64]
+        if form.is_scalar:
+            bit = 64 if form.on_masks else 32
+            ours = tuple([bit if bits == 1 else bits for bits in sizes] for sizes in ours)
+        ours = OTHER_SIZES.get(op.name, ours[0]), ours[1]
         ours[1].extend({"carry": [1], "scc": [32], "": []}[form.second])
         if (form.format_in(gfx), *ours) != (row["format"], row["operands"], row["definitions"]):
             wrong.append((form.name(gfx), row["format"], row["operands"], row["definitions"]))
@@ -87,7 +104,8 @@ def test_modifiers(table, gfx):
 
 def test_swapped_operands(table):
     """ACO lists only the swaps that it has a use for."""
-    pairs = [(form.swapped, table[name]["swapped"]) for name, form in encodings().items()]
+    forms = {form.op.name: form for form in hardware_forms()}
+    pairs = [(form.swapped, table[name]["swapped"]) for name, form in forms.items()]
     both = [(ours, theirs) for ours, theirs in pairs if ours and theirs]
     assert len(both) > 150
     assert [pair for pair in both if pair[0] != pair[1]] == []
