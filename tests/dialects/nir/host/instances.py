@@ -58,7 +58,7 @@ class _Maker:
             self.wish(part, part is not broken)
         terms = [*walk(form.pattern)]
         self.variables = {t.name: t for t in terms if isinstance(t, Var)}
-        self.shader, self.values = asm.Shader(), {}
+        self.shader, self.values, self.built = asm.Shader(), {}, {}
 
     def wish(self, guard, truth):
         if isinstance(guard, g.AllOf | g.AnyOf):
@@ -192,6 +192,8 @@ class _Maker:
         bits, lanes = self.sizing[term.size], max(width, term.lanes) or self.lanes
         if isinstance(term, Swizzle):
             return self.build(term.value, max(term.indices) + 1).pick(*term.indices)
+        if isinstance(term, Ref):
+            return self.built[term.call]
         if isinstance(term, Literal):
             return self.shader.const(bits, encode(term.value, bits)).pick(*[0] * lanes)
         if isinstance(term, Var):
@@ -220,6 +222,7 @@ class _Maker:
         )
         if False in (self.wishes.get(("used_once", term)), self.wishes.get(("readers", term))):
             self.shader.output(value)
+        self.built[term] = value
         return value
 
     def variable(self, var, bits):
