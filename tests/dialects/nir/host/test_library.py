@@ -98,6 +98,9 @@ def in_python(rule, made, text):
 
 
 def python_fires(harness, rule, made):
+    is_constant = not any(command.startswith("input") for command in made.commands)
+    if is_constant and form_of(rule).pattern.op.commutative:
+        return True  # It would be folded before any rule could see it.
     return bool(in_python(rule, made, harness.run([*made.commands, "print"]).answers[0]).fired)
 
 
