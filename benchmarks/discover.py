@@ -25,7 +25,7 @@ from rewrite import sources
 from rewrite.apply import Optimiser, read_dump
 from rewrite.check.jobs import Resources
 from rewrite.discover.findings import rules_text
-from rewrite.discover.runner import DEFAULT_BUDGET, Discovery
+from rewrite.discover.runner import Discovery
 from rewrite.discover.shaders import Added, Existing, Source
 from rewrite.lang import guards as g
 from rewrite.lang.printer import statement_text
@@ -130,9 +130,9 @@ def main():
     parser.add_argument("--mesa-src", type=Path, default=os.environ.get("MESA_SRC"))
     parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--rules", type=int, default=100, help="how many to draw")
-    parser.add_argument("--compared", type=int, default=20, help="shaders, with and without a rule")
+    parser.add_argument("--compared", type=int, default=12, help="shaders, with and without a rule")
     parser.add_argument("--shaders", type=int, default=2, help="that are searched for a rule")
-    parser.add_argument("--budget", type=int, default=DEFAULT_BUDGET)
+    parser.add_argument("--budget", type=int, default=1500, help="for each rule")
     parser.add_argument("--jobs", type=int, default=0)
     parser.add_argument("--no-scaling", action="store_true", help="leave out time and memory")
     arguments = parser.parse_args()

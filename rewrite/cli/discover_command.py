@@ -92,9 +92,9 @@ def command(
     for warning in discovery.warnings:
         click.echo(f"warning: {warning}", err=True)
     _write(findings, form, units, output)
-    if discovery.unsearched:
-        left = f"{discovery.unsearched} expressions were not searched"
-        click.echo(f"note: {left}; a larger --budget goes on from the cache", err=True)
+    if discovery.is_exhausted:
+        hint = "a larger --budget goes on from the cache"
+        click.echo(f"note: some expressions were not searched; {hint}", err=True)
 
 
 def existing_rules(rule_set: RuleSet, **target: Any) -> Existing:

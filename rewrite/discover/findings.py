@@ -112,9 +112,9 @@ class Findings:
         self._sources = [source for source, measure in pairs if not measure.problem]
         self.before = self.after = [measure for measure in measures if not measure.problem]
 
-    def cuts(self, size: int) -> Iterator[Measure]:
+    def cuts(self, sizes: range) -> Iterator[Measure]:
         pairs = zip(self._sources, self.after, strict=True)
-        every = [Trip(source, size, "", {*measure.fired}) for source, measure in pairs]
+        every = [Trip(source, sizes, "", {*measure.fired}) for source, measure in pairs]
         for start in range(0, len(every), _AT_ONCE):
             trips = every[start : start + _AT_ONCE]
             yield from self._run("cutting", trips)
@@ -199,7 +199,7 @@ class Findings:
     def _leave_out_each(self) -> set[str]:
         """Measures what each saves. Of two that stand in for each other, only one is useless."""
         runs = list(zip(self._sources, self.after, strict=True))
-        pairs = [(Trip(source, 0, name), full) for source, full in runs for name in full.fired]
+        pairs = [(Trip(source, without=name), full) for source, full in runs for name in full.fired]
         measures = self._measure("weighing", [trip for trip, _ in pairs])
         by_name = {each.name: each for each in self.listed}
         rivals: dict[str, set[str]] = defaultdict(set)

@@ -5,9 +5,10 @@ It sees the shader through the matchers' `Backend` protocol, so it sees just wha
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache, partial
+from itertools import takewhile
 from typing import Any
 
 from rewrite.core import table
@@ -24,13 +25,13 @@ SMALL = 2  # instructions that cost something. Every such cut is taken, and with
 _MOST_FREE = 3
 _MOST_VARIABLES = 6
 _MOST_CUTS = 300  # at one root
-_LOW_BITS = (1, 8, 16, 24, 31)
+_LOW_BITS = (31, 24, 16, 8, 1)
 
-Answers = dict[tuple[object, ...], bool]  # about facts, for as long as the shader stays as it is
+_RECENT = 12  # values that a new one is compared with, in case it is a copy of one
 
 
 class _Node:
-    """A value near the root. `op` is None if no rule could look inside it."""
+    """A value of the shader. `op` is None if no rule could look inside it."""
 
     def __init__(self, value: Any, bits: int, op: Op | None, constant: int | None) -> None:
         self.value, self.bits, self.op, self.constant = value, bits, op, constant
@@ -39,51 +40,89 @@ class _Node:
         self.flags: tuple[str, ...] = ()
 
 
-class Cone:
-    """What lies under one root."""
+_Reads = dict[_Node, int]  # how often the instructions of a cut read each value
 
-    def __init__(self, ir: Backend, root: Any, language: Language, answers: Answers) -> None:
-        self._ir, self._language, self._vocabulary = ir, language, language.vocabulary
-        self._known: dict[str | None, list[_Node]] = defaultdict(list)
-        self._answers = answers
-        self._root = self._node(root, is_root=True)
 
-    def cuts(self, size: int) -> Iterator[tuple[Expr, bool]]:
-        """Those with at most `size` instructions that cost something, and whether each is small."""
-        found: list[tuple[_Node, ...]] = [(self._root,)] if self._root.op else []
+class Harvest:
+    """The cuts of one shader, for as long as it stays as it is.
+
+    `sizes` says how many of a cut's instructions may cost something.
+    """
+
+    def __init__(self, language: Language, sizes: range) -> None:
+        self._language, self._vocabulary, self._sizes = language, language.vocabulary, sizes
+        self._nodes: dict[Any, _Node] = {}
+        self._by_opcode: dict[str | None, list[_Node]] = defaultdict(list)
+        self._answers: dict[tuple[object, ...], bool] = {}
+        self._large: dict[Hashable, Expr] = {}
+
+    def cuts(self, ir: Backend, value: Any) -> Iterator[tuple[Expr, bool]]:
+        """Those with this root, and whether each is small."""
+        self._ir = ir
+        self._root = root = self._new_node(value, is_root=True)
+        found: list[tuple[tuple[_Node, ...], int, _Reads]] = []
+        found += [((root,), int(root.cost > 0), {})] if root.op else []
         seen: set[frozenset[_Node]] = set()
-        for cut in found:
-            paid = sum(node.cost > 0 for node in cut)
-            reads = Counter(arg for node in cut for arg in self._args(node))
-            if self._is_promising(cut, paid, reads):
-                expression = self._expression(cut, reads, paid <= SMALL)
-                yield expression, paid <= SMALL
-                # All readers of a shared instruction may be rewritten alike, and then it goes too.
-                if paid <= SMALL and (alone := rebuilt(expression, _unshared)) != expression:
-                    yield alone, True
+        for cut, paid, before in found:
+            reads = dict(before)
+            for arg in self._args(cut[-1]):
+                reads[arg] = reads.get(arg, 0) + 1
+            if paid in self._sizes and self._is_promising(cut, paid, reads):
+                yield from self._expressions(cut, reads, paid <= SMALL)
             for arg in reads if len(found) < _MOST_CUTS else ():
-                has_room = paid < size if arg.cost else len(cut) - paid < _MOST_FREE
-                if arg.op and has_room and (members := frozenset((*cut, arg))) not in seen:
+                if not arg.op or arg in cut:
+                    continue
+                has_room = paid < self._sizes[-1] if arg.cost else len(cut) - paid < _MOST_FREE
+                if has_room and (members := frozenset((*cut, arg))) not in seen:
                     seen.add(members)
-                    found += [(*cut, arg)] * (arg not in cut)
+                    found.append(((*cut, arg), paid + (arg.cost > 0), reads))
 
-    def _node(self, value: Any, is_root: bool = False) -> _Node:
+    def _expressions(
+        self, cut: Sequence[_Node], reads: _Reads, is_small: bool
+    ) -> Iterator[tuple[Expr, bool]]:
+        if is_small:
+            expression = self._expression(cut, reads, True)
+            # All readers of a shared instruction may be rewritten alike, and then it goes too.
+            for each in dict.fromkeys((expression, rebuilt(expression, _unshared))):
+                yield each, True
+            return
+        # Shaders repeat themselves, and this is quicker to make than the expression.
+        places = {node: index for index, node in enumerate(reads)}
+        key = (
+            *[(n.op, n.bits, n.flags, places.get(n), *map(places.get, n.args)) for n in cut],
+            *[(n.bits, n.constant, _looks_like_a_float(n)) for n in reads],
+            *[self._lane(n) if self._is_shared(n, reads) else None for n in cut[1:]],
+        )
+        if key not in self._large:
+            self._large[key] = self._expression(cut, reads, False)
+        yield self._large[key], False
+
+    def _is_shared(self, node: _Node, reads: _Reads) -> bool:
+        is_vector = bool(node.op and node.op.result.lanes)
+        return is_vector or not self._vocabulary.has_only_reads(self._ir, node.value, reads[node])
+
+    def _lane(self, node: _Node) -> int:
+        return self._ir.lanes(node.value)[0] if node.op and node.op.result.lanes else 0
+
+    def _node(self, value: Any) -> _Node:
+        if value not in self._nodes:
+            recent = self._by_opcode[self._ir.opcode(value)]
+            same = (node for node in recent[-_RECENT:] if self._ir.same(node.value, value))
+            self._nodes[value] = next(same, None) or self._new_node(value)
+            recent.append(self._nodes[value])
+        return self._nodes[value]
+
+    def _new_node(self, value: Any, is_root: bool = False) -> _Node:
         ir = self._ir
         opcode = ir.opcode(value)
-        for other in self._known[opcode]:
-            if ir.same(other.value, value):
-                return other
         op = _opcode(opcode)
         if op and not is_root and any(self._is_set(value, each.name) for each in op.modifiers):
             op = None
         if op and op.result.lanes and (is_root or len(ir.lanes(value)) > 1):
             op = None
-        node = _Node(
-            value, ir.bits(value), op, ir.constant(value)[0] if opcode == "const" else None
-        )
-        if op:
-            node.cost = self._vocabulary.cost(op)
-        self._known[opcode].append(node)
+        constant = ir.constant(value)[0] if opcode == "const" else None
+        node = _Node(value, ir.bits(value), op, constant)
+        node.cost = self._vocabulary.cost(op) if op else 0
         return node
 
     def _is_set(self, value: Any, modifier: str) -> bool:
@@ -101,7 +140,7 @@ class Cone:
                 node.flags = (*sorted(name for name in names if ir.flag(value, name)), *unset)
         return node.args
 
-    def _is_promising(self, cut: Sequence[_Node], paid: int, reads: Counter[_Node]) -> bool:
+    def _is_promising(self, cut: Sequence[_Node], paid: int, reads: _Reads) -> bool:
         """A large cut needs something that ties its parts together, or a smaller one would do."""
         leaves = [node for node in reads if node not in cut]
         variables = {node for node in leaves if node.constant is None}
@@ -118,8 +157,8 @@ class Cone:
         is_mixed = any(node.bits == 1 or (node.cost and len(node.args) == 1) for node in cut)
         return cut[0].cost > 0 and (meets or paid <= max(SMALL + is_mixed, constants + 1))
 
-    def _expression(self, cut: Sequence[_Node], reads: Counter[_Node], is_small: bool) -> Expr:
-        floats, has_only_reads = _floats(cut), self._vocabulary.has_only_reads
+    def _expression(self, cut: Sequence[_Node], reads: _Reads, is_small: bool) -> Expr:
+        floats = _floats(cut)
         constants = [(each.constant, each.bits) for each in reads if each.constant is not None]
         made: dict[_Node, Expr] = {}
         numbers: list[_Node] = []
@@ -153,10 +192,9 @@ class Cone:
             flags = [name for name in node.flags if name not in lost[node]]
             if node is cut[0]:
                 flags += self._modes(cut) + (self._uses(is_float) if is_small else [])
-            elif op.result.lanes or not has_only_reads(self._ir, node.value, reads[node]):
+            elif self._is_shared(node, reads):
                 flags.append(SHARED)
-            lane = self._ir.lanes(node.value)[0] if op.result.lanes else 0
-            return Expr(op.name, node.bits, is_float, args, lane, tuple(flags))
+            return Expr(op.name, node.bits, is_float, args, self._lane(node), tuple(flags))
 
         return visit(cut[0], False)
 
@@ -187,12 +225,12 @@ class Cone:
             ones = (1 << node.bits) - 1
             own = {n ^ flip for n, bits in near if bits == node.bits for flip in (0, ones)} - {ones}
             held = {n for n in own if self._ask(op, node, n)}
-            held.add(next((n for n in masks if self._ask(op, node, n)), ones))
+            held.add(min(takewhile(partial(self._ask, op, node), masks), default=ones))
             yield from (f"{op.name} {n}" for n in sorted(held - {ones}))
 
     def _ask(self, op: Op, node: _Node | None = None, *constants: int) -> bool:
         node = node or self._root
-        key = (op, node.value, *constants)
+        key = (op, node, *constants)
         if key not in self._answers:
             lanes = len(self._ir.lanes(node.value))
             more = (self._ir.immediate(node.bits, [n] * lanes) for n in constants)

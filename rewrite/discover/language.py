@@ -13,7 +13,7 @@ from rewrite.discover.expression import Expr
 from rewrite.errors import InputError
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Rule
-from rewrite.lang.terms import Op, Var, instructions
+from rewrite.lang.terms import Op, Var, instructions, variables_in
 from rewrite.spec.equivalence import has_value, is_hint
 
 
@@ -71,6 +71,7 @@ def available(
     """An opcode that the pass lowers is out. An optional one needs a sign that the target has it:
     the shaders hold it, or the pass brings it in.
     """
+    vocabulary = vocabulary_of(layer)
     made: set[str] = set()
     lowered: set[str] = set()
     for form in (form for rule in rules if rule.pass_name == name for form in rule.forms):
@@ -79,12 +80,13 @@ def available(
             continue
         sides = instructions(form.pattern), instructions(form.replacement)
         old, new = ({call.op.name for call in side} for side in sides)
-        made |= new - old if len(sides[1]) <= len(sides[0]) else set()
+        if len(sides[1]) <= len(sides[0]):
+            fuses = len(sides[0]) == 2 and len(variables_in(form.pattern)) == 3
+            made |= {op for op in new - old if fuses or op not in vocabulary.fused}
         args = form.pattern.args
         plain = {arg.name for arg in args if isinstance(arg, Var) and not arg.const}
         if truth and len(plain) == len(args):
             lowered |= old - new
-    vocabulary = vocabulary_of(layer)
     made |= {*seen} - {*vocabulary.fused}
     optional = (op for op in vocabulary.optional if op in made)
     return tuple(op for op in (*vocabulary.basic, *optional) if op in seen or op not in lowered)

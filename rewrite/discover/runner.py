@@ -25,7 +25,7 @@ from rewrite.prove.verdict import Settings
 
 DEFAULT_BUDGET = 12_000
 # The instructions in a cut, and the share of the remaining budget.
-_ROUNDS = ((SMALL, 0.4), (5, 0.9), (3, 1.0))
+_ROUNDS = ((range(SMALL + 1), 0.4), (range(SMALL + 1, 6), 0.85), (range(SMALL + 2), 1.0))
 _SEARCHES_PER_PROOF = 24
 _LEAST_PROOFS = 30
 _OF_A_KIND = 2  # cuts that are searched, of those that differ only in their constants
@@ -67,7 +67,8 @@ class Discovery:
     ) -> None:
         self._is_native = is_native
         self.findings = Findings(sorted(sources), existing, settings, progress)
-        self.searched = self.unsearched = 0
+        self.searched = 0
+        self.is_exhausted = False  # The budget ran out.
         self.warnings: dict[str, None] = {}
         self._existing, self._settings, self._progress = existing, settings, progress
         self._languages: dict[_Pass, Language] = {}
@@ -78,23 +79,20 @@ class Discovery:
 
     def run(self, budget: int = DEFAULT_BUDGET) -> None:
         self.warnings |= dict.fromkeys(self.findings.start())
-        for size, share in _ROUNDS:
+        for sizes, share in _ROUNDS:
             allowed = round((budget - self.searched) * share)
-            before = {*self.findings.listed}
-            leads = self._search(self._chosen(size, allowed))
+            leads = self._search(self._chosen(sizes, allowed))
             self._prove(leads, _LEAST_PROOFS + allowed // _SEARCHES_PER_PROOF)
             self.findings.drop_idle()
-            if size > SMALL and before.issuperset(self.findings.listed):
-                break
         self.findings.vet()
         self.findings.weigh()
 
-    def _chosen(self, size: int, allowed: int) -> list[tuple[_Pass, str, float]]:
+    def _chosen(self, sizes: range, allowed: int) -> list[tuple[_Pass, str, float]]:
         """The most promising cuts that are new, each with its sightings."""
         cuts: dict[tuple[_Pass, str], list[float]] = {}
         kinds: dict[tuple[_Pass, str], str] = {}
         opcodes: dict[_Pass, set[str]] = defaultdict(set)
-        for measure in self.findings.cuts(size):
+        for measure in self.findings.cuts(sizes):
             if measure.problem:
                 self.warnings[f"a dump was not searched: {measure.problem}"] = None
             for name, found in measure.cuts.items():
@@ -124,7 +122,7 @@ class Discovery:
         self._done.update(key for _, key, _ in chosen)
         self._kinds.update((key[0], kinds[key]) for _, key, _ in chosen)
         self.searched += len(chosen)
-        self.unsearched = max(self.unsearched * (size <= SMALL + 1), len(ranked) - len(chosen))
+        self.is_exhausted |= len(chosen) < len(ranked)
         return [(where, cut, seen) for _, (where, cut), seen in chosen]
 
     def _language(self, where: _Pass, seen: set[str]) -> Language:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 from rewrite import sources
 from rewrite.core.dialect import vocabulary_of
 from rewrite.discover.expression import VARIABLE, Expr, calls, encoded, of_kind, removed
-from rewrite.discover.harvest import Answers, Cone, outline
+from rewrite.discover.harvest import Harvest, outline
 from rewrite.discover.language import Language, declarations
 from rewrite.emit import python
 from rewrite.lang.rules import Rule
@@ -96,9 +96,9 @@ class Existing:
         with clock.counting():
             return list(loops_from(driver.matcher, starts, driver.target.options))
 
-    def run(self, source: Source, added: Sequence[Added], size: int = 0) -> Measure:
-        """With a `size`, it also takes the cuts of up to so many instructions after each pass."""
-        measure, cuts = Measure(), _Cuts(self, size)
+    def run(self, source: Source, added: Sequence[Added], sizes: range = range(0)) -> Measure:
+        """It also takes the cuts of these sizes after each pass."""
+        measure, cuts = Measure(), _Cuts(self, sizes)
         driver = self.optimiser.driver.followed_by([*map(compiled, added)])
         labels = [each.label for each in added]
         for shader in self.optimiser.read(source.text, source.name).shaders:
@@ -113,7 +113,7 @@ class Existing:
                 for label in filter(outcome.fired.get, labels):
                     first = [0, outcome.first_lines[label]]
                     measure.fired.setdefault(label, first)[0] += outcome.fired[label]
-                if size:
+                if sizes:
                     cuts.take(shader, name)
             measure.counts.append(shader.cost())
             measure.costs.append(shader.cost() + _surcharge(shader))
@@ -140,8 +140,8 @@ class _Cuts:
     rules: Mapping[str, Rule] = {}
     ops: Mapping[str, Op] = {}
 
-    def __init__(self, existing: Existing, size: int) -> None:
-        self._existing, self._size = existing, size
+    def __init__(self, existing: Existing, sizes: range) -> None:
+        self._existing, self._sizes = existing, sizes
         self.opcodes: dict[str, set[str]] = defaultdict(set)
         self.found: dict[str, dict[Any, list[Any]]] = defaultdict(dict)
 
@@ -149,14 +149,14 @@ class _Cuts:
         self._language = self._existing.language(shader.layer)
         self._key = f"{shader.layer} {pass_name}"
         self._earlier = [cuts for key, cuts in self.found.items() if key != self._key]
-        self._answers: Answers = {}
+        self._harvest = Harvest(self._language, self._sizes)
         self.asked = self._language.facts
         shader.sweep(self)
 
     def matcher(self, ir: Any, root: Any) -> None:
         self.opcodes[self._key].add(ir.opcode(root) or "")
         found, lanes = self.found[self._key], len(ir.lanes(root))
-        for cut, is_small in Cone(ir, root, self._language, self._answers).cuts(self._size):
+        for cut, is_small in self._harvest.cuts(ir, root):
             if cut not in found and (is_small or not any(cut in each for each in self._earlier)):
                 kind = sha256(encoded(outline(cut)).encode()).hexdigest()[:16]
                 found[cut] = [encoded(cut), kind, _promise(cut, self._language), 0]

@@ -22,7 +22,7 @@ from rewrite.prove.verdict import Settings
 
 class Trip(NamedTuple):
     source: Source
-    size: int = 0  # of the cuts to take
+    sizes: range = range(0)  # of the cuts to take
     without: str = ""  # a finding to leave out
     only: Collection[str] | None = None  # the findings that are known to be all that fire
 
@@ -39,14 +39,14 @@ class Run(Task[Trip, Measure]):
             compiled(each)
 
     def run(self, item: Trip, tick: Callable[[], None]) -> Measure:
-        return self._existing.run(item.source, self._added_for(item), item.size)
+        return self._existing.run(item.source, self._added_for(item), item.sizes)
 
     def _added_for(self, trip: Trip) -> list[Added]:
         added = (each for each in self._added if each.label != trip.without)
         return [each for each in added if trip.only is None or each.label in trip.only]
 
     def key(self, item: Trip) -> str:
-        inputs = self._existing.identity, self._added_for(item), item.source.text, item.size
+        inputs = self._existing.identity, self._added_for(item), item.source.text, [*item.sizes]
         return sha256(encoded([tool_version(), inputs]).encode()).hexdigest()
 
     def decode(self, stored: dict[str, Any]) -> Measure:
