@@ -66,6 +66,11 @@ _INSERTIONS = (
     (_start_of("optimize"), f"   {PASS}(program);\n"),
     (_start_of("label_instruction"), _LABEL),
     (_start_of("combine_instruction"), _COMBINE),
+    # Rematerialising searches a tree for every operand.
+    (
+        r"^remat_constants_instr\([^{]*\{\n.*\n +if \(",
+        "(op.isTemp() && !ctx.info[op.tempId()].is_constant()) || ",
+    ),
     # Adds into offsets.
     (_start_of("parse_base_offset"), "   return false;\n"),
     # Every pattern, and all that is folded into a producer but an extract into a load.

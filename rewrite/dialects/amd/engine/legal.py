@@ -154,7 +154,9 @@ class Legaliser:
         return _spell(name, [Operand(str(value.temp), temp=value.temp), *operands[1:]], [])
 
     def _fits_bus(self, encoding: Encoding, operands: Sequence[Operand]) -> bool:
-        literals = {operand.literal for operand in operands} - {None}
+        # One literal that is read at 32 and at 64 bits counts twice.
+        pairs = zip(operands, encoding.op.sources, strict=True)
+        literals = {source.bits == 64 for each, source in pairs if each.literal is not None}
         scalars = {operand.temp for operand in operands if operand.temp and not operand.is_vgpr}
         return len(literals) + len(scalars) <= encoding.scalar_limit(self.gfx)
 
@@ -268,6 +270,8 @@ def _takes(encoding: Encoding, index: int, temp: Temp, modifiers: Modifiers) -> 
         allowed = Modifiers(half="lo", abs="abs", neg="neg") if encoding.signs[index] else _LOW
         return temp.is_scalar and {*modifiers} <= {*allowed}
     if modifiers.field and (modifiers.half == "hi" or sum(FIELDS[modifiers.field]) > temp.bits):
+        return False
+    if modifiers.field.startswith("s") and encoding.signs[index]:  # A float has no `sext`.
         return False
     if temp.bits < 32 and (modifiers.half == "hi" or modifiers.swizzle not in ("", "pk_xx")):
         return False

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rewrite.check.reach import malformed
-from rewrite.dialects.amd.encoding import declared_among, instruction_of
+from rewrite.dialects.amd.encoding import declared_among, encoding, instruction_of
+from rewrite.dialects.amd.generations import GENERATIONS
 from rewrite.dialects.amd.host import opcodes
 from rewrite.dialects.amd.host.emitter import AcoEmitter
 from rewrite.dialects.amd.host.printer import AcoPrinter
@@ -31,7 +32,7 @@ _OWN_NAMES = ("rw", "std", "Program", "Instruction")
 
 class _Pass(NamedTuple):
     namespace: str
-    rules: list[tuple[str, str]]  # each entry's label and function
+    rules: list[tuple[str, int, str]]  # each entry's label, generations and function
     trees: dict[Op, str]
 
 
@@ -77,9 +78,16 @@ def _pass(plan: Plan, number: int, emitter: AcoEmitter) -> _Pass:
     rules = []
     for entry in plan.entries:
         _require_instructions(entry)
-        rules.append((entry.label, emitter.entry(entry)))
+        rules.append((entry.label, _generations(entry), emitter.entry(entry)))
     trees = emitter.trees(plan.tree, lambda op: f"find_{identifier(op.name)}")
     return _Pass(f"pass_{number}_{identifier(plan.pass_name)}", rules, trees)
+
+
+def _generations(entry: Entry) -> int:
+    """A bit for each generation that has the replacement's outermost opcode."""
+    new = entry.form.replacement
+    form = encoding(new.op) if isinstance(new, Call) else None
+    return sum(1 << n for n, gfx in enumerate(GENERATIONS) if not form or gfx in form.generations)
 
 
 def _require_instructions(entry: Entry) -> None:

@@ -19,7 +19,7 @@ from rewrite.match import checks, code
 from rewrite.match.checks import CONSTANT, Computed, Computes, Place, Size, Test
 from rewrite.match.code import HOST, Binary, Expression, Items, Name, Number, Statement, Symbol
 from rewrite.match.emitter import Emitter, value
-from rewrite.match.plan import Entry, Folding
+from rewrite.match.plan import Entry, Folding, Load
 from rewrite.spec.equivalence import signatures
 
 _FLAG_NAMES = {bits: name for name, bits in BY_NAME.items()} | {NO_CONTRACT: "no_contract"}
@@ -59,6 +59,13 @@ class AcoEmitter(Emitter):
                 return self.host("option", number)
         return super().positive(test)
 
+    def load(self, step: Load) -> Expression:
+        """The runtime has looked at the root's operands already."""
+        loaded = super().load(step)
+        if step.place.parent == checks.ROOT and isinstance(loaded, code.HostCall):
+            return self.host("root_operand", loaded.args[1])
+        return loaded
+
     def guard(self, test: Computes) -> Expression:
         return Binary("!=", self.first_word(test), Number(0))
 
@@ -89,7 +96,7 @@ class AcoEmitter(Emitter):
         return self.define(f"fact_{identifier(op.name)}", parameters, "bool", body)
 
     def offer(self, entry: Entry, folding: Folding) -> list[Statement]:
-        start = self.host("start", Items(tuple(Name(f"{p.name}.instr") for p in entry.matched)))
+        start = self.host("start", Items(tuple(Name(f"{p.name}.instr()") for p in entry.matched)))
         retained = (
             self.host("retain", value(entry.calls[call]))
             for call in named_in(entry.form.replacement)

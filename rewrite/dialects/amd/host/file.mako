@@ -38,7 +38,6 @@ def listed(names):
 #include <string.h>
 #include <string>
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -122,7 +121,7 @@ ${listed(["{}"] * 33)}
 % endfor
 };
 
-% for part in "model sources memory lift legal editor facts work sharing replace assemble literals lower matcher".split():
+% for part in "model agenda context sources memory lift legal editor facts work sharing replace assemble literals lower matcher".split():
 ${header(part)}
 % endfor
 % for definition in definitions:
@@ -155,8 +154,8 @@ make_trees()
 
 constexpr Trees trees = make_trees();
 constexpr Rule rules[] = {
-% for label, function in code.rules:
-   {${c_string(label)}, ${function}},
+% for label, generations, function in code.rules:
+   {${c_string(label)}, ${hex(generations)}, ${function}},
 % endfor
    {},
 };

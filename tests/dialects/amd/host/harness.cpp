@@ -204,7 +204,7 @@ void print_tables() {
    std::map<Format, std::string> formats = {
       {Format::VOP1, "vop1"},   {Format::VOP2, "vop2"}, {Format::VOPC, "vopc"},
       {Format::VOP3, "vop3"},   {Format::SOP1, "sop1"}, {Format::SOP2, "sop2"},
-      {Format::VOP3P, "vop3p"}};
+      {Format::VOP3P, "vop3p"}, {Format::SOPC, "sopc"}};
    for (int i = 0; i < (int)aco_opcode::num_opcodes; i++) {
       aco_opcode opcode = aco_opcode(i), swapped = get_swapped_opcode(opcode, 0, 1);
       const aco_alu_opcode_info& info = instr_info.alu_opcode_infos[i];

@@ -5,7 +5,10 @@ release(Context& cx, const Node& node)
 {
    for (const Source& source : node) {
       Reg* reg = source.reg();
-      if (reg && !--reg->uses && reg->producer)
+      if (!reg)
+         continue;
+      cx.agenda.note_count(reg);
+      if (!--reg->uses && reg->producer)
          cx.unused.push_back(reg->producer);
    }
 }
@@ -29,6 +32,7 @@ set_node(Context& cx, Instr* instr, const Node& node)
    release(cx, instr->node);
    instr->node = node;
    instr->changed = true;
+   cx.agenda.note_change(instr);
    cx.add_reads(instr);
    remove_unused(cx);
 }
@@ -43,6 +47,7 @@ rename(Context& cx, Reg* old, Reg* reg)
       } else if (user->dead || !user->reads(old)) {
          continue;
       } else {
+         cx.agenda.note_change(user);
          for (Source& source : user->node) {
             if (source.reg() == old)
                source.held_in = reg;
@@ -57,6 +62,7 @@ rename(Context& cx, Reg* old, Reg* reg)
       cx.note_user(reg, user, use->operand);
    }
    reg->uses += std::exchange(old->uses, 0);
+   cx.agenda.note_count(reg);
    old->users = nullptr;
    cx.unused.push_back(old->producer);
    remove_unused(cx);

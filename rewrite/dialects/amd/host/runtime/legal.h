@@ -37,7 +37,7 @@ public:
    {
       if (node.info().has(is_address))
          return encode_address(node, site, hardware).has_value();
-      return encode(node, result, site);
+      return is_plainly_legal(node, result) || encode(node, result, site);
    }
 
    /* The result is valid until the next call. */
@@ -102,6 +102,28 @@ private:
          return false;
       return info.result == 1 && !info.has(is_scalar) ? result == cx.program->lane_mask
                                                       : gives(info, result);
+   }
+
+   /* The usual case needs no search: whole registers and constants that fit VOP3 as they are. */
+   bool is_plainly_legal(const Node& node, RegClass result) const
+   {
+      const OpInfo& info = node.info();
+      if (info.has(Trait(in_sgprs | is_scalar | is_packed | has_one_scalar)) || gfx < info.since ||
+          gfx >= info.until || info.format == Format::PSEUDO || node.destination != Op::none ||
+          !fits_result(node, result))
+         return false;
+      unsigned scalars = 0, literals = 0;
+      for (unsigned i = 0; i < node.count; i++) {
+         const Source& source = node.sources[i];
+         bool is_signed = source.modifiers == Chain(Op::neg) || source.modifiers == Chain(Op::abs);
+         if (source.bits != 32 || (source.modifiers && !(is_signed && (info.signs >> i & 1))))
+            return false;
+         if (source.is_constant)
+            literals += !is_inline(source.value, 32, true);
+         else
+            scalars += source.held_in->is_scalar();
+      }
+      return literals <= hardware.vop3_literal && scalars + literals <= hardware.constant_bus;
    }
 
    Supply& offer(unsigned index, Operand operand)
@@ -189,6 +211,8 @@ private:
          SubdwordSel sel = selection_of(supply.field);
          if (supply.half == Op::hi || sel.offset() + sel.size() > bytes)
             return false;
+         if (sel.sign_extend() && signs) /* A float has no sext. */
+            return false;
       }
       if (bytes < 4 && (supply.half == Op::hi || supply.swizzle == Op::pk_yx ||
                         supply.swizzle == Op::pk_yy))
@@ -271,7 +295,8 @@ private:
          if (supply.is_literal()) {
             if (literal && literal->operand != supply.operand)
                return false;
-            load += !literal;
+            /* One literal that is read at 32 and at 64 bits counts twice. */
+            load += !literal || (node.info().sources[i] == 64) != (node.info().sources[0] == 64);
             literal = &supply;
          } else if (supply.reg && supply.reg->is_scalar()) {
             load += std::none_of(out.operands, out.operands + i,

@@ -9,7 +9,7 @@ public:
    /* It goes backwards, so that a copy is dropped once every reader's encoding has absorbed it. */
    void lower_program()
    {
-      for (Instr* instr = cx.first; instr; instr = instr->next) {
+      for (Instr* instr : cx.homed) {
          if (instr->home && !instr->dead)
             go_home(instr);
       }

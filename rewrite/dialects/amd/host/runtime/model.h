@@ -16,10 +16,11 @@ struct Use {
 /* An SSA value. The one with number 0 is exec. */
 struct Reg {
    Instr* producer = nullptr; /* null unless a node or a copy defines it */
-   Use* users = nullptr;      /* kept only for what a node defines */
+   Use* users = nullptr;      /* kept only for what is modelled, and is no constant */
    Temp temp;
    uint32_t uses = 0;
    bool is_narrow_load = false;
+   mutable uint32_t watched_uses = 0; /* see `Agenda::watch` */
 
    unsigned bits() const { return temp.bytes() * 8; }
    bool is_scalar() const { return temp.type() == RegType::sgpr; }
@@ -100,6 +101,8 @@ struct Instr {
    bool dead;
    bool changed; /* ACO's instruction no longer says what this one does */
    bool is_new;
+   bool is_due;     /* it is on the agenda */
+   uint8_t opened_from; /* how many levels above it a root has looked at its operands */
    bool has_absorbed; /* a shared instruction, in this round */
    uint8_t part; /* a copy's definition i is part `part + i` of its source */
    Reg* defs[4]; /* the unused ones are null */
@@ -109,6 +112,9 @@ struct Instr {
    aco_ptr<Instruction>* slot; /* for a new instruction, the slot that it goes in front of */
    Instr* home; /* one that it took in, and whose place it can take if that is gone */
    uint32_t stamp;
+   uint32_t visits;
+   uint64_t position;
+   uint32_t willing;   /* how many of its readers would absorb it */
 
    bool is_copy() const { return node.op == Op::none; }
    bool has_live_carry() const { return !is_copy() && defs[1] && defs[1]->uses; }
@@ -165,114 +171,3 @@ is_in_reach(const Instr* instr, unsigned bits, const Site& root)
            std::none_of(instr->node.begin(), instr->node.end(),
                         [](const Source& s) { return s.is_scc || s.dpp; }));
 }
-
-/* The index into the tables of a generation, or -1 for one for which no rule was proved. */
-inline int
-generation_of(const Program* program)
-{
-   for (const Generation& each : generations) {
-      /* Some compute chips lack opcodes that the rest of their generation has. */
-      if (each.level == program->gfx_level && (program->dev.has_mad32 || !each.has_mad32))
-         return &each - generations;
-   }
-   return -1;
-}
-
-/* One run over a program. */
-struct Context {
-   Program* program;
-   unsigned generation;
-   unsigned gfx; /* ten times the generation's number */
-   std::vector<Reg> regs;
-   Instr* first = nullptr;
-   Instr* last = nullptr;
-   size_t size = 0;
-   bool changed = false;
-   uint32_t stamp = 0;
-   std::vector<Instr*> addresses;
-   std::vector<uint32_t> controls;    /* of DPP */
-   std::vector<Instr*> unused, users; /* scratch space */
-   monotonic_buffer_resource memory;
-
-   explicit Context(Program* p)
-       : program(p), generation(generation_of(p)), gfx(generations[generation].gfx),
-         regs(p->peekAllocationId()), memory(4096 + regs.size() * (sizeof(Instr) + sizeof(Use)))
-   {
-      regs[0].temp = Temp(0, p->lane_mask);
-   }
-
-   /* The memory is not initialised. */
-   template <typename T> T* allocate() { return new (memory.allocate(sizeof(T), alignof(T))) T; }
-
-   Reg* exec_mask() { return &regs[0]; }
-
-   Reg* new_reg(RegClass rc, Instr* producer)
-   {
-      Reg* reg = allocate<Reg>();
-      reg->temp = program->allocateTmp(rc);
-      reg->producer = producer;
-      return reg;
-   }
-
-   Instr* new_instr(Site site, aco_ptr<Instruction>* slot)
-   {
-      Instr* instr = allocate<Instr>();
-      instr->site = site;
-      instr->dead = instr->changed = instr->is_new = instr->has_absorbed = false;
-      instr->part = 0;
-      instr->defs[0] = instr->defs[1] = instr->defs[2] = instr->defs[3] = nullptr;
-      instr->slot = slot;
-      instr->home = nullptr;
-      instr->stamp = 0;
-      return instr;
-   }
-
-   /* With a null `next`, at the end. */
-   void insert_before(Instr* next, Instr* instr)
-   {
-      Instr*& prev = next ? next->prev : last;
-      instr->prev = prev;
-      instr->next = next;
-      (prev ? prev->next : first) = instr;
-      prev = instr;
-      size++;
-   }
-
-   void note_user(Reg* reg, Instr* user, Operand* operand)
-   {
-      Use* use = allocate<Use>();
-      *use = {reg->users, user, operand};
-      reg->users = use;
-   }
-
-   void add_reads(Instr* instr)
-   {
-      for (const Source& source : instr->node) {
-         if (Reg* reg = source.reg()) {
-            reg->uses++;
-            if (reg->producer && !reg->producer->is_copy())
-               note_user(reg, instr, nullptr);
-         }
-      }
-   }
-
-   /* Fills `users` with the nodes and copies that read a node's result, each once. Returns
-    * whether they are all that read it.
-    */
-   bool find_users(const Reg* reg)
-   {
-      bool complete = true;
-      users.clear();
-      stamp++;
-      for (const Use* use = reg->users; use; use = use->next) {
-         Instr* user = use->user;
-         if (!user) {
-            complete = false;
-         } else if (!user->dead && user->stamp != stamp && user->reads(reg)) {
-            user->stamp = stamp;
-            users.push_back(user);
-         }
-      }
-      return complete;
-   }
-};

@@ -43,6 +43,7 @@ public:
    Instr* blocker = nullptr;       /* its other readers were the only obstacle */
    Common* common = nullptr;       /* several roots are about to share it */
    bool must_share = false;
+   bool depends_on_readers = false; /* of the root, or on anything else that the agenda misses */
    std::optional<Identity> wish; /* what it would build, if others wanted that too */
 
    Rewrite(Context& context, Legaliser& legal) : cx(context), legaliser(legal) {}
@@ -54,6 +55,7 @@ public:
       work.start(instrs);
       is_sharing = std::exchange(must_share, false);
       declined = is_first() && root->has_live_carry();
+      depends_on_readers |= declined || result.bits == 1;
       flags = root->node.flags & no_cse;
       strict = 0;
       for (Instr* instr : instrs) {
@@ -126,9 +128,9 @@ public:
          return false;
       for (Instr* instr : work.made) {
          cx.add_reads(instr);
-         instr->home = home_of(instr->node);
+         find_home(instr, instr->node);
       }
-      root->home = home_of(node);
+      find_home(root, node);
       set_node(cx, root, node);
       define_second(root);
       return true;
@@ -137,6 +139,7 @@ public:
    ATTRIBUTE_NOINLINE bool replace(Source value)
    {
       const OpInfo& old = root->node.info();
+      depends_on_readers = true;
       if (declined || old.has(is_address) || is_sharing || common)
          return false;
       if (value.bits == 1 && value.is_constant && is_first() && !old.has(is_scalar)) {
@@ -162,6 +165,7 @@ public:
    bool replace(Field written)
    {
       auto [field, value] = written;
+      depends_on_readers = true;
       Instr* producer = node_of(value.reg());
       if (!producer || value.modifiers || !work.made.empty() || producer->has_live_carry() ||
           producer->site.region != root->site.region)
@@ -247,16 +251,19 @@ private:
    }
 
    /* A matched instruction that reads all that the node does. */
-   Instr* home_of(const Node& node) const
+   void find_home(Instr* instr, const Node& node)
    {
+      instr->home = nullptr;
       for (auto each = work.matched.begin() + 1; each < work.matched.end(); ++each) {
          Instr* inner = *each;
          auto is_there = [=](const Source& s) { return s.is_constant || inner->reads(s.held_in); };
          if (inner->site.region == root->site.region &&
-             std::all_of(node.begin(), node.end(), is_there))
-            return inner->home ? inner->home : inner;
+             std::all_of(node.begin(), node.end(), is_there)) {
+            instr->home = inner->home ? inner->home : inner;
+            cx.homed.push_back(instr);
+            return;
+         }
       }
-      return nullptr;
    }
 
    /* Has `node` read the common instruction as its only inner one. */

@@ -25,13 +25,26 @@ struct Common {
    Instr* built = nullptr;
 };
 
+/* Leaves what live roots have said at their last visits, in program order. */
+template <typename Offer>
+void
+keep_current(std::vector<Offer>& offers)
+{
+   auto is_old = [](auto& each) { return each.root->dead || each.root->visits != each.visit; };
+   auto is_before = [](auto& a, auto& b) { return a.root->position < b.root->position; };
+   offers.erase(std::remove_if(offers.begin(), offers.end(), is_old), offers.end());
+   auto later = std::is_sorted_until(offers.begin(), offers.end(), is_before);
+   std::stable_sort(later, offers.end(), is_before);
+   std::inplace_merge(offers.begin(), later, offers.end(), is_before);
+}
+
 class Wishes {
 public:
    struct Wish {
       Identity wanted;
       size_t begin, end; /* in `matched` */
-      size_t waiting;    /* how many roots were waiting before this one */
       Instr* root;
+      uint32_t visit; /* at which the root made it */
    };
 
    void clear()
@@ -41,15 +54,17 @@ public:
    }
 
    /* The root is the first of `instrs`. */
-   void add(const Identity& wanted, const std::vector<Instr*>& instrs, size_t waiting)
+   void add(const Identity& wanted, const std::vector<Instr*>& instrs)
    {
-      wishes.push_back({wanted, matched.size(), matched.size() + instrs.size(), waiting, instrs[0]});
+      size_t begin = matched.size();
+      wishes.push_back({wanted, begin, begin + instrs.size(), instrs[0], instrs[0]->visits});
       matched.insert(matched.end(), instrs.begin(), instrs.end());
    }
 
    /* Roots that want one instruction, the most first. No two matches overlap. */
-   std::vector<std::vector<const Wish*>> groups(Context& cx) const
+   std::vector<std::vector<const Wish*>> groups(Context& cx)
    {
+      keep_current(wishes);
       std::vector<const Wish*> sorted;
       for (const Wish& wish : wishes)
          sorted.push_back(&wish);

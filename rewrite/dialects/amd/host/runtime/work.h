@@ -34,15 +34,16 @@ public:
    const std::vector<Instr*>& staying(const Node* node)
    {
       stays.clear();
-      if (matched.size() == 1)
+      read.clear();
+      for (auto each = matched.begin() + 1; each < matched.end(); ++each)
+         note_counted(*each);
+      if (reused.empty() && all_die_with_root())
          return stays;
       read = reused;
       if (node)
          note_reads(*node);
       for (const Instr* instr : made)
          note_reads(instr->node);
-      if (matched.size() == 2 && dies_with_root(matched[1]))
-         return stays;
 
       dying.assign(1, matched[0]);
       lost.clear();
@@ -67,10 +68,22 @@ private:
    std::vector<Instr*> reused, read, dying, stays;
    std::vector<const Reg*> lost;
 
-   /* The usual case, decided quickly. */
-   bool dies_with_root(const Instr* inner) const
+   static void note_counted(const Instr* instr)
    {
-      return inner->defs[0]->uses == 1 && absorbs(inner);
+      for (unsigned i = 0; i < 4 && instr->defs[i]; i++)
+         Agenda::watch(instr->defs[i]);
+   }
+
+   /* The usual case, decided quickly: each has one reader, which is matched too. */
+   bool all_die_with_root() const
+   {
+      for (auto each = matched.begin() + 1; each < matched.end(); ++each) {
+         const Reg* result = (*each)->defs[0];
+         if (result->uses != 1 || (*each)->has_live_carry() ||
+             std::none_of(matched.begin(), each, [=](Instr* user) { return user->reads(result); }))
+            return false;
+      }
+      return true;
    }
 
    void note_reads(const Node& node)
@@ -86,6 +99,7 @@ private:
          Instr* producer = source.reg() ? source.reg()->producer : nullptr;
          if (!producer || !(producer->is_copy() || has(matched, producer)))
             continue;
+         note_counted(producer);
          lost.push_back(source.reg());
          auto is_lost = [&](const Reg* def)
          { return !def || def->uses == std::count(lost.begin(), lost.end(), def); };
