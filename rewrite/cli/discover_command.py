@@ -84,7 +84,7 @@ def command(
         discovery.run(budget)
     except KeyboardInterrupt:
         if findings.listed:
-            findings.forget_figures()
+            findings.salvage()
             output = output and _unused(output)
             _write(findings, form, units, output)
             click.echo("the same command resumes the search", err=True)

@@ -83,11 +83,7 @@ class Findings:
         """One that was dropped does not come back."""
         key = language.layer, pass_name, text
         if key not in self._known:
-            stem = _stem(draft)
-            names = (stem + f"_{number}" * (number > 1) for number in count(1))
-            name = next(name for name in names if name not in self._names)
-            self._names.add(name)
-            self._known[key] = Finding(name, language, pass_name, text, draft)
+            self._known[key] = Finding(_name(draft, self._names), language, pass_name, text, draft)
             self.listed.append(self._known[key])
             self._is_changed = True
         return self._known[key]
@@ -190,8 +186,23 @@ class Findings:
             changed = {source for source, old, new in runs if old != new}
             self._measures = {t: m for t, m in self._measures.items() if t.source not in changed}
         self.is_weighed = True
+        self._rename()
 
-    def forget_figures(self) -> None:
+    def salvage(self) -> None:
+        """After an interruption: each rule once, and no figures, which may be out of date."""
+        if not self.is_weighed:
+            first = {each.text: each for each in reversed(self.listed)}
+            self.listed = [each for each in self.listed if first[each.text] is each]
+            self._forget_figures()
+            self._rename()
+
+    def _rename(self) -> None:
+        """Those that were dropped leave no gaps in the numbers."""
+        taken = {rule.name for rule in self._existing.rules}
+        for each in self.listed:
+            each.name = _name(each.draft, taken)
+
+    def _forget_figures(self) -> None:
         for each in self.listed:
             each.count = each.cost = each.shaders = each.firings = 0
             each.place, each.files = None, ()
@@ -203,7 +214,7 @@ class Findings:
         measures = self._measure("weighing", [trip for trip, _ in pairs])
         by_name = {each.name: each for each in self.listed}
         rivals: dict[str, set[str]] = defaultdict(set)
-        self.forget_figures()
+        self._forget_figures()
         for ((source, _, name, _), full), without in zip(pairs, measures, strict=True):
             finding, (firings, line) = by_name[name], full.fired[name]
             finding.firings += firings
@@ -227,10 +238,10 @@ class Findings:
         return useless
 
 
-def _stem(draft: Draft) -> str:
-    def words(names: Sequence[str]) -> str:
-        return "_".join(list(dict.fromkeys(names))[:3])
-
-    old = words([node.op for node in reversed(calls(draft.pattern))])
-    new = words([node.op for node in reversed(built(draft))][:1])
-    return f"{old}_to_{new}" if new else f"{old}_away"
+def _name(draft: Draft, taken: set[str]) -> str:
+    """After its opcodes. It is added to `taken`."""
+    old = "_".join([*dict.fromkeys(node.op for node in reversed(calls(draft.pattern)))][:3])
+    stem = f"{old}_to_{new[-1].op}" if (new := built(draft)) else f"{old}_away"
+    names = (stem.replace(".", "_") + f"_{number}" * (number > 1) for number in count(1))
+    taken.add(name := next(name for name in names if name not in taken))
+    return name

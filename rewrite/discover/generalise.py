@@ -40,20 +40,16 @@ _VARIETY = 4  # A symbol that can take fewer values is better left a literal.
 
 def generalisations(draft: Draft, language: Language) -> list[Draft]:
     """The most general first. The last has the literals that the shader has."""
-    tried = (
-        (_Trial(*way, language).best(), way[1]) for way in islice(_symbolic(draft), _MOST_TRIED)
-    )
-    found = list(_with_facts(draft))
-    for general, meanings in islice((each for each in tried if each[0]), _KEPT):
-        assert general
-        found.append(_without_idle_symbols(general))
-        # Samples hold no NaN or denormal, and ignore the sign of zero.
-        floats = [symbol for symbol, own in meanings.items() if own.is_float and own.value]
-        tests = tuple(Expr("fisnormal", 1, False, (symbol,)) for symbol in floats)
-        found += [_without_idle_symbols(general._replace(tests=general.tests + tests))] * bool(
-            tests
-        )
-    return [*found, draft]
+    found, left = [], _KEPT
+    for symbolic, meanings in islice(_symbolic(draft), _MOST_TRIED):
+        if left and (general := _Trial(symbolic, meanings, language).best()):
+            left -= 1
+            found.append(general)
+            # Samples hold no NaN or denormal, and ignore the sign of zero.
+            floats = [symbol for symbol, own in meanings.items() if own.is_float and own.value]
+            if tests := tuple(Expr("fisnormal", 1, False, (symbol,)) for symbol in floats):
+                found.append(general._replace(tests=general.tests + tests))
+    return [*_with_facts(draft), *map(_without_idle_symbols, found), draft]
 
 
 def _without_idle_symbols(draft: Draft) -> Draft:

@@ -37,6 +37,8 @@ _RETRIES = 2
 _CHECKED = 12
 _KEPT = 2
 _MOST_STORED = 1500  # of one opcode
+_ALL = (slice(None),)
+_COUNT: Sort = (32, False)  # of a shift
 # Tiers: what is there already; solved constants; one new instruction, of a likely opcode or of
 # another; two new instructions.
 _OLD, _SOLVED, _NEAR, _FAR, _DEEP = range(5)
@@ -66,6 +68,7 @@ class _Search:
         self.valid = ordinary(cut, self.values, undefined)
         self.alike = Likeness(cut, language)
         self.dying = removed(cut)
+        self.limit = 0  # A guess must have a lower price.
         self.sorts = {node.sort for node in nodes(cut)}
         # What the root's value is seen to depend on.
         self.needed = sum(1 << i for i, each in enumerate(self.variables) if self._matters(each))
@@ -144,6 +147,10 @@ class _Search:
 
         If all that goes is free, what is left must be made of the same opcodes.
         """
+        # What reads a value only to cancel it is right over the reals alone.
+        leaves = nodes(draft.replacement, stop=calls(self.cut))
+        if any(each in leaves and not self.needed >> i & 1 for i, each in enumerate(self.variables)):
+            return False
         old, new = (
             [each for each in side if self.language.cost_of(each.op)]
             for side in (removed(self.cut, reused(draft)), built(draft))
@@ -260,7 +267,7 @@ class _Search:
         if self.limit > _UNIT + 1:
             plain = [each for sort in sorted(self.sorts) for each in constants.simple(sort)]
             solved = [*plain, *self._probes(), *constants.derived(self.literals, self.sorts)]
-            bank.add(_SOLVED, entries(each for each in solved if each.bits > 1))
+            bank.add(_SOLVED, entries(each for each in solved if each.bits > 1 and not _is_minus_zero(each)))
         return bank
 
     def _probes(self) -> Iterator[Expr]:
@@ -321,5 +328,5 @@ class _Search:
         return draft.substituted(names)
 
 
-_ALL = (slice(None),)
-_COUNT: Sort = (32, False)
+def _is_minus_zero(constant: Expr) -> bool:
+    return constant.is_float and constant.value == 1 << constant.bits - 1

@@ -15,6 +15,7 @@ from rewrite import Optimiser, load, load_text
 from rewrite.cli.main import main
 from rewrite.discover.findings import Findings
 from rewrite.lang.literals import encode
+
 from tests.conftest import ROOT
 from tests.docs.examples import run_examples
 
