@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from tests.check.test_command import CLAMPED, GOOD, HARD, WRONG, finish
+from tests.check.test_command import CLAMPED, GOOD, HARD, WRONG
 
 pytest.importorskip("distributed")
 
@@ -35,6 +35,10 @@ def cluster(tmp_path_factory):
 def start(address, *arguments):
     command = [sys.executable, "-m", "rewrite", "check", "--scheduler", address, "--format=json"]
     return psutil.Popen([*command, *arguments], stdout=subprocess.PIPE, text=True)
+
+
+def finish(process):
+    return process.communicate(timeout=60)
 
 
 def solvers(process):
