@@ -149,7 +149,9 @@ class _Search:
         """
         # What reads a value only to cancel it is right over the reals alone.
         leaves = nodes(draft.replacement, stop=calls(self.cut))
-        if any(each in leaves and not self.needed >> i & 1 for i, each in enumerate(self.variables)):
+        if any(
+            each in leaves and not self.needed >> i & 1 for i, each in enumerate(self.variables)
+        ):
             return False
         old, new = (
             [each for each in side if self.language.cost_of(each.op)]
@@ -267,7 +269,10 @@ class _Search:
         if self.limit > _UNIT + 1:
             plain = [each for sort in sorted(self.sorts) for each in constants.simple(sort)]
             solved = [*plain, *self._probes(), *constants.derived(self.literals, self.sorts)]
-            bank.add(_SOLVED, entries(each for each in solved if each.bits > 1 and not _is_minus_zero(each)))
+            bank.add(
+                _SOLVED,
+                entries(each for each in solved if each.bits > 1 and not _is_minus_zero(each)),
+            )
         return bank
 
     def _probes(self) -> Iterator[Expr]:

@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -12,10 +13,12 @@ import pytest
 from click.testing import CliRunner
 
 from rewrite import Optimiser, load, load_text
+from rewrite.cli.discover_command import existing_rules
 from rewrite.cli.main import main
 from rewrite.discover.findings import Findings
+from rewrite.discover.shaders import Source
+from rewrite.discover.tasks import Run, Trip
 from rewrite.lang.literals import encode
-
 from tests.conftest import ROOT
 from tests.docs.examples import run_examples
 
@@ -133,6 +136,13 @@ def test_the_result_depends_on_no_order_process_or_cache(found):
     environment = os.environ | {"PYTHONHASHSEED": "7"}
     again = subprocess.check_output([*command, "-j2", "--no-cache"], env=environment, text=True)
     assert again == found.read_text()
+
+
+def test_the_rules_travel_to_a_cluster_without_their_matcher(found):
+    task = Run(existing_rules(load(found), mesa="26.1"), [])
+    trip = Trip(Source("a.nir", SHADERS["a.nir"]), range(3))
+    here = task.run(trip, lambda: None)
+    assert here.cuts and pickle.loads(pickle.dumps(task)).run(trip, lambda: None) == here
 
 
 def test_nothing_is_found_twice(found):
