@@ -24,7 +24,6 @@ from rewrite.radv.run import GPUS, compile_shaders
 
 HERE = Path(__file__).parent
 NIR_RULES, ACO_RULES = HERE.parent / "rules/extra", HERE.parent / "rules/amd"
-NIR_PASSES = ("nir_opt_algebraic", "nir_opt_algebraic_late")
 VERIFIED = "gfx10.3"
 # The settings of the two probes. The driver as Mesa builds it is the other side.
 SIDES = {
@@ -39,7 +38,7 @@ Rows = dict[str, list[Row]]  # by side
 
 
 def nir_objects(radv: Radv, check: bool) -> list[Path]:
-    """The generated passes, which name each rule that fires, and the probe that calls them."""
+    """The generated pass, which names each rule that fires, and the probe that calls it."""
     generate = [sys.executable, "-m", "rewrite", "gen", str(NIR_RULES), "--target", "nir-c"]
     passes = build.run([*generate, "--name", "nir_opt_extra", *([] if check else ["--no-check"])])
     return [
@@ -131,7 +130,7 @@ def main() -> int:
     radv = build.from_environment()
     check = not arguments.no_check
     objects = [*nir_objects(radv, check), *aco.objects(radv, ACO_RULES, check)]
-    driver = radv.variant(objects, [*NIR_PASSES, ACO_OPTIMIZE])
+    driver = radv.variant(objects, ["nir_opt_algebraic_late", ACO_OPTIMIZE])
     parts: dict[str, list[Rows]] = defaultdict(list)
     fired: dict[str, Counter[str]] = defaultdict(Counter)
     for gfx in generations:

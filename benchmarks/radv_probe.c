@@ -1,8 +1,8 @@
-/* Adds our NIR passes to RADV, each where Mesa's pass has nothing left to do. The linker sends
- * RADV's calls here with --wrap.
+/* Adds our NIR pass to RADV, where Mesa's late pass has nothing left to do. The linker sends RADV's
+ * calls here with --wrap.
  *
- * With BENCH_NIR they run, and invalid NIR is fatal. So are passes that undo each other.
- * With BENCH_PRINT_NIR, what Mesa's late pass leaves is printed.
+ * With BENCH_NIR it runs, and invalid NIR is fatal. So are passes that undo each other.
+ * With BENCH_PRINT_NIR, what Mesa's pass leaves is printed.
  */
 #undef NDEBUG
 #include "nir_validate.c" /* The driver is a release build, which has no validator. */
@@ -11,18 +11,19 @@
 
 uint32_t nir_debug;
 
-bool nir_opt_extra(nir_shader *shader);
 bool nir_opt_extra_late(nir_shader *shader);
-bool __real_nir_opt_algebraic(nir_shader *shader);
-bool __wrap_nir_opt_algebraic(nir_shader *shader);
 bool __real_nir_opt_algebraic_late(nir_shader *shader);
 bool __wrap_nir_opt_algebraic_late(nir_shader *shader);
 
-static bool
-run_ours(bool (*pass)(nir_shader *), nir_shader *shader)
+bool
+__wrap_nir_opt_algebraic_late(nir_shader *shader)
 {
    static unsigned rounds;
-   if (!getenv("BENCH_NIR") || !pass(shader)) {
+   if (__real_nir_opt_algebraic_late(shader))
+      return true;
+   if (getenv("BENCH_PRINT_NIR"))
+      nir_print_shader(shader, stderr);
+   if (!getenv("BENCH_NIR") || !nir_opt_extra_late(shader)) {
       rounds = 0;
       return false;
    }
@@ -32,20 +33,4 @@ run_ours(bool (*pass)(nir_shader *), nir_shader *shader)
    }
    nir_validate_shader(shader, "after our pass");
    return true;
-}
-
-bool
-__wrap_nir_opt_algebraic(nir_shader *shader)
-{
-   return __real_nir_opt_algebraic(shader) || run_ours(nir_opt_extra, shader);
-}
-
-bool
-__wrap_nir_opt_algebraic_late(nir_shader *shader)
-{
-   if (__real_nir_opt_algebraic_late(shader))
-      return true;
-   if (getenv("BENCH_PRINT_NIR"))
-      nir_print_shader(shader, stderr);
-   return run_ours(nir_opt_extra_late, shader);
 }

@@ -89,7 +89,9 @@ HINTS: dict[str, Callable[[Source], bool]] = {
 
 # Mesa has no helpers for these. `host/runtime/hints.h` answers them in C.
 PAIR_HINTS: dict[str, Callable[[Source, Source], bool]] = {
-    "are_multiplied_elsewhere": lambda a, b: _in_two_chains(("fmul", "fdiv"), a, b),
+    "are_multiplied_elsewhere": lambda a, b: (
+        _in_two_chains(("fmul", "fdiv"), a, b) or _in_two_chains(("imul",), a, b)
+    ),
     "are_added_elsewhere": lambda a, b: (
         _in_two_chains(("fadd", "fsub"), a, b) or _in_two_chains(("iadd", "isub"), a, b)
     ),

@@ -108,7 +108,7 @@ class _Maker:
         for (hint, args), truth in self.wished("elsewhere").items():
             if truth:
                 is_float = self.form.pattern.op.result.base == "float"
-                opcode = "fmul" if "multiplied" in hint else "fadd" if is_float else "iadd"
+                opcode = ("f" if is_float else "i") + ("mul" if "multiplied" in hint else "add")
                 self.shader.output(self.shader.alu(opcode, *map(self.build, args)))
 
         commands = ["options none"]

@@ -13,7 +13,7 @@ from tests.dialects.nir.host.test_library import TIDY, instances
 
 pytestmark = pytest.mark.mesa
 
-LOOPS = (f"settle algebraic extra {TIDY}", f"settle algebraic_late extra_late {TIDY}")
+LOOPS = (f"settle algebraic {TIDY}", f"settle algebraic_late extra_late {TIDY}")
 BACKENDS = {
     "radv": ["options radv"],
     "radv before gfx10.3": ["options radv", "option lower_ffma32 1"],

@@ -89,7 +89,7 @@ rw_in_two_chains(nir_op op, rw_number first, rw_number second)
 RW_HELPER bool
 rw_are_multiplied_elsewhere(rw_matcher *m, rw_number a, rw_number b)
 {
-   return rw_in_two_chains(nir_op_fmul, a, b);
+   return rw_in_two_chains(nir_op_fmul, a, b) || rw_in_two_chains(nir_op_imul, a, b);
 }
 
 RW_HELPER bool
