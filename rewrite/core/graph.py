@@ -169,9 +169,15 @@ class Graph:
 class OpenNans(Graph):
     """Hardware chooses the sign and payload of the NaNs that it makes, so they are an input."""
 
+    def __init__(self, may_signal: bool = False) -> None:
+        super().__init__()
+        self.may_signal = may_signal  # Otherwise they are quiet.
+
     def nan_bits(self, bits: int) -> Node:
-        chosen = self.input(f"{NAN_INPUT}{bits}", bits)
-        return self.intern("ior", bits, False, (chosen, self.const(QUIET_NAN[bits], bits)), "")
+        chosen, quiet = self.input(f"{NAN_INPUT}{bits}", bits), self.const(QUIET_NAN[bits], bits)
+        if self.may_signal:
+            return self.apply("bcsel", bits, self.apply("ieee_is_nan", 1, chosen), chosen, quiet)
+        return self.intern("ior", bits, False, (chosen, quiet), "")
 
 
 def ordered(roots: Iterable[Node]) -> list[Node]:

@@ -38,6 +38,7 @@ def make_layer(decl: s.LayerDecl, is_builtin: bool = False) -> Layer:
         has_poison="poison" in attributes,
         has_undef="undef" in attributes,
         has_modes="float_modes" in attributes,
+        has_signalling_nans="signalling_nans" in attributes,
         shared_mode=frozenset({16, 64} if "shared_mode" in attributes else ()),
         lowers=attributes.get("lowers", ""),
     )

@@ -56,6 +56,7 @@ class Layer(NamedTuple):
     has_poison: bool = False
     has_undef: bool = False  # A value may differ at each read. Only matchers need to know.
     has_modes: bool = False  # If not, floats are always in the `ieee` mode.
+    has_signalling_nans: bool = False  # Its arithmetic may give one.
     shared_mode: frozenset[int] = frozenset()  # the float sizes that are always in the same mode
     lowers: str = ""  # Opcodes of that layer stand for those of this one that name them.
 

@@ -159,7 +159,7 @@ class Proof:
         states = modes.checked_states(self.rule, self.settings.modes)
         sized = [(form, sizing) for form in self.rule.forms for sizing in form.sizings]
         for form, sizing in sorted(sized, key=lambda each: _oddness(each[1])):
-            plain, graph = OpenNans(), NormalGraph()
+            plain, graph = OpenNans(form.ir.has_signalling_nans), NormalGraph()
             asked: set[Node] = set()
             matters = modes.tested(form, sizing)
             if len(states) > 1:

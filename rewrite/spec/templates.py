@@ -39,7 +39,9 @@ def copied(
             name = node.detail if node.op == "const" else names.setdefault(node, f"#{len(names)}")
             shape.append((node.bits, node.is_float, name))
         shapes.append(tuple(shape))
-    template = _template(op, tuple(shapes), bits, modifiers, side.mode, side.halves_stay_undefined)
+    assert isinstance(graph, OpenNans)
+    settings = side.mode, side.halves_stay_undefined, graph.may_signal
+    template = _template(op, tuple(shapes), bits, modifiers, *settings)
     # No stand-in is a constant or a cast, so nothing folds that the template has not folded.
     new = dict(zip(template.stand_ins, names, strict=True))
     for node in template.nodes:
@@ -50,9 +52,15 @@ def copied(
 
 @lru_cache(maxsize=8192)
 def _template(
-    op: Op, shapes: Shapes, bits: int, modifiers: frozenset[str], mode: Mode, halves: bool
+    op: Op,
+    shapes: Shapes,
+    bits: int,
+    modifiers: frozenset[str],
+    mode: Mode,
+    halves: bool,
+    may_signal: bool,
 ) -> _Template:
-    side = Instructions(OpenNans(), mode)
+    side = Instructions(OpenNans(may_signal), mode)
     side.halves_stay_undefined = halves
     operands = [[side.defined(_operand(side.graph, *lane)) for lane in each] for each in shapes]
     stand_ins = dict.fromkeys(v.node for lanes in operands for v in lanes if v.node.op != "const")

@@ -79,6 +79,10 @@ class Encoding:
         return "address" in self.op.attributes
 
     @property
+    def has_clamp(self) -> bool:
+        return "clamp" in self.op.attributes and "unclamped" not in self.op.attributes
+
+    @property
     def in_sgprs(self) -> bool:
         """It reads no VGPR, and its result is an SGPR."""
         return self.is_scalar or "uniform" in self.op.attributes

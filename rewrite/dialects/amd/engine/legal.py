@@ -104,7 +104,7 @@ class Legaliser:
 
     def _fits_result(self, node: Node, result: Temp) -> bool:
         op = node.encoding.op
-        if node.clamp and "clamp" not in op.attributes:
+        if node.clamp and not node.encoding.has_clamp:
             return False
         if node.omod != 1.0 and "omod" not in op.attributes:
             return False

@@ -137,7 +137,7 @@ class Lifter:
         clamp = "clamp" in words
         known = len(fields) + (omod != 1.0) + clamp + ("dst_preserve" in words)
         _require(known == len(words))
-        _require("clamp" in op.attributes or not clamp)
+        _require(encoding.has_clamp or not clamp)
         _require("omod" in op.attributes or omod == 1.0)
 
         sources = tuple(

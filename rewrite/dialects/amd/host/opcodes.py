@@ -92,7 +92,7 @@ def _traits(form: Encoding) -> list[str]:
     sizes = {source.bits for source in op.sources}
     has_sdwa = not form.second and op.result.bits != 64 and sizes.isdisjoint({1, 64})
     values = (
-        *("clamp" in attributes, "omod" in attributes, form.second, has_sdwa),
+        *(form.has_clamp, "omod" in attributes, form.second, has_sdwa),
         *("one_scalar" in attributes, form.is_scalar, form.packed, form.mixed),
         *("unflushed" in attributes or not op.is_builtin, op.is_float),
         op.result.base == "float" and op.is_builtin,

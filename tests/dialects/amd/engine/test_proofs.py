@@ -37,6 +37,9 @@ def test_fusing_a_clamped_product_is_refuted():
         "v_cmp_class_f16(a, 2) => v_cmp_u_f16(a, a)",
         "v_cmp_class_f64(a, 1) => v_cmp_lt_f64(a, a)",
         "s_max_u32(a, b).scc => s_cmp_ge_u32(a, b)",
+        "v_cmp_class_f32(v_max_f32(a, b) as m, 2) => v_cmp_u_f32(m, m)",
+        "v_and_b32(v_add_f32(a, nan) as m, 0x400000) => 0x400000  if {plain}",
+        "v_mul_lo_u16[clamp](a, 2) => v_add_u16[clamp](a, a)",
         "v_minimum_f32(a, b) => v_min_f32(a, b)",
     ],
 )
@@ -66,4 +69,11 @@ def test_what_hardware_may_not_do_is_refuted(rule):
 )
 def test_what_the_sources_agree_on_is_proved(rule):
     text = "layer vop3\n" + rule.format(plain="not m.clamp and not m.omod")
+    assert prove(load_text(text).rules[0]).status == "proved"
+
+
+def test_names_of_a_closed_reading_and_an_old_helper_still_load():
+    text = """layer vop3
+    op twice(a: float32): float32 = bcsel(legacy_zero_is_signed(), a, omod_factor(a, 1))
+    v_add_f32(a, a) as r => twice(a)  if not r.clamp and not r.omod"""
     assert prove(load_text(text).rules[0]).status == "proved"

@@ -247,7 +247,7 @@ class Generator:
             ]
             return program.op(form.op.name, *operands)
 
-        if "clamp" in attributes and self.chance(0.12):
+        if form.has_clamp and self.chance(0.12):
             fields["clamp"] = 1
         if "omod" in attributes and self.chance(0.05):
             fields["omod"] = self.random.randrange(1, 4)
