@@ -28,6 +28,11 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
         return done.stdout
 
     assert run("-c", "import rewrite.sources as s; print(s.LIBRARY)").startswith(str(site))
+    radv = "from rewrite.radv import dump, run; print(run.SOURCE.exists(), dump._PROBE.exists())"
+    assert run("-c", radv) == "True True\n"
+    assert "has_bfe" in run(
+        "-c", "from rewrite.dialects.nir.drivers import *; print(members('radv'))"
+    )
     (tmp_path / "a.rw").write_text('import "predicates.rw"\nfadd[nsz](a, 0.0) => fcanonicalize(a)')
     assert "1 proved" in run("-m", "rewrite", "check", "a.rw", "--no-cache")
     for target in ("python", "nir-c", "aco-cpp"):
