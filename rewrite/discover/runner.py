@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rewrite.check.dispatch import run_task
 from rewrite.check.jobs import Resources
@@ -66,11 +66,12 @@ class Discovery:
         is_native: bool = False,
     ) -> None:
         self._is_native = is_native
+        settings = replace(settings, modes=["all"])  # A rule says so if it needs some mode.
         self.findings = Findings(sorted(sources), existing, settings, progress)
         self.searched = 0
         self.is_exhausted = False  # The budget ran out.
         self.warnings: dict[str, None] = {}
-        self._existing, self._settings, self._progress = existing, settings, progress
+        self._existing, self._progress = existing, progress
         self._languages: dict[_Pass, Language] = {}
         self._done: set[tuple[_Pass, str]] = set()
         self._kinds: Counter[tuple[_Pass, str]] = Counter()
@@ -158,7 +159,7 @@ class Discovery:
         outcomes: dict[int, Proved] = {}
         try:
             with self._progress("proving") as resources:
-                run_task(Weaken(self._settings), items, resources, outcomes.__setitem__)
+                run_task(Weaken(), items, resources, outcomes.__setitem__)
         finally:
             for index, proved in sorted(outcomes.items()):
                 lead, (draft, language, _) = wave[index][0], items[index]

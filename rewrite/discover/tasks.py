@@ -17,7 +17,6 @@ from rewrite.discover.language import Language
 from rewrite.discover.search import replacements, saving
 from rewrite.discover.shaders import Added, Existing, Measure, Source, compiled
 from rewrite.discover.weaken import Proved, weakest, with_uses
-from rewrite.prove.verdict import Settings
 
 
 class Trip(NamedTuple):
@@ -93,20 +92,17 @@ class Weaken(Task[tuple[Draft, Language, bool], Proved]):
     section = "findings"
     patience = 10  # z3 does not count all its work on polynomials.
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-
     def preload(self) -> None:
         for name in ("prove.prover", "solve.symbolic", "solve.smt_reals", "solve.smt_bdd"):
             import_module(f"rewrite.{name}")
 
     def run(self, item: tuple[Draft, Language, bool], tick: Callable[[], None]) -> Proved:
-        return weakest(*item, self._settings, tick)
+        return weakest(*item, tick)
 
     def key(self, item: tuple[Draft, Language, bool]) -> str:
         draft, language, pays = item
         language = language._replace(opcodes=())
-        return encoded([tool_version(), self._settings.modes, draft, language, pays])
+        return encoded([tool_version(), draft, language, pays])
 
     def decode(self, stored: dict[str, Any]) -> Proved:
         return Proved(stored["text"], stored["draft"] and draft_from(stored["draft"]))

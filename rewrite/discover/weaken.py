@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -69,13 +69,11 @@ def conditions(draft: Draft) -> frozenset[tuple[int, str]]:
     return frozenset((i, flag) for i, n in enumerate(nodes(draft.pattern)) for flag in n.flags)
 
 
-def weakest(
-    draft: Draft, language: Language, pays: bool, settings: Settings, tick: Callable[[], None]
-) -> Proved:
+def weakest(draft: Draft, language: Language, pays: bool, tick: Callable[[], None]) -> Proved:
     """A hard proof about floats is worth its time only if the draft `pays` well."""
     is_patient = pays or not any(named(node.op).is_float for node in calls(draft.pattern))
     try:
-        return _Weakening(language, settings.modes, tick, is_patient).run(draft)
+        return _Weakening(language, tick, is_patient).run(draft)
     except _TooHard:
         return Proved()
 
@@ -95,7 +93,6 @@ def _loaded(text: str) -> Rule | None:
 @dataclass
 class _Weakening:
     language: Language
-    modes: Sequence[str] | None
     tick: Callable[[], None]
     is_patient: bool
     undecided: int = 0
@@ -106,7 +103,7 @@ class _Weakening:
 
     def _holds(self, draft: Draft, sizes: Sizes | None = None, seconds: float = _BRIEFLY) -> bool:
         rule = self._rule(draft, sizes or Sizes(self._deciding(draft)))
-        trial = Trial(Settings(self.modes, seconds, llvm=False))
+        trial = Trial(Settings(["all"], seconds, llvm=False))
         if rule is None:
             return False
         verdict = trial.run(rule, self.tick)
@@ -139,7 +136,7 @@ class _Weakening:
         if not self.language.is_native:
             return True
         written = dialect_of(self.language.layer).write_rule(rule)
-        trial = Trial(Settings(self.modes, _SECONDS, llvm=False))
+        trial = Trial(Settings(["all"], _SECONDS, llvm=False))
         return written is not None and trial.run(written[1], self.tick).status == "proved"
 
     def _without_conditions(self, draft: Draft, ranges: tuple[Expr, ...]) -> Draft:
