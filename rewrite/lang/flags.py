@@ -82,6 +82,8 @@ def set_all(builder: TermBuilder, call: Call, attributes: tuple[s.Attribute, ...
             builder.complain(message, attribute.span, hint)
             continue
         check_carries(builder, call, attribute)
+    if "odd" in call.flags and len(call.flags.intersection(_ROUNDING_FLAGS)) > 1:
+        builder.complain("`odd` goes with no other way to round", call.span)
 
 
 def _heeds(op: Op, flag: str) -> bool:

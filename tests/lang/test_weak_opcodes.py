@@ -15,10 +15,12 @@ def status(text):
 
 
 def test_these_are_the_weak_opcodes():
-    assert {name for name, op in builtins().ops.items() if op.is_weak} == {*NAMES}
+    ops = builtins().ops.items()
+    assert {name for name, op in ops if op.is_weak and op.layer == "nir"} == {*NAMES}
+    assert sum(op.layer == "vop3" and not op.is_weak for _, op in ops) == 356  # those of version 1
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "v_perm_b32", "s_sub_u32", "dpp", "lds_address"])
 @pytest.mark.parametrize(
     "text",
     [

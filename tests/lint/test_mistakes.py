@@ -28,19 +28,25 @@ def found(text):
 @pytest.mark.parametrize(
     ("rule", "words"),
     [
-        ("s_add_u32(a, 0) => a", "`s_add_u32` is scalar arithmetic, which is matched but never re"),
-        ("v_add_u32(a, b) => s_add_u32(a, b)", "never built"),
-        ("v_add3_u32(a, b, c) => v_add_u32(s_add_u32(a, b), c)", "never built"),
-        ("v_add3_u32(#a, #b, c) => v_add_u32(s_add_u32(a, b), c)", None),
+        ("lds_address(a, 0) => a", "only another `lds_address` can take the place of one"),
+        ("v_not_b32(lds_address(a, 0)) => a", "is read only by its memory instruction"),
+        ("v_mov_b32(dpp(a, 0x130)) => a", "DPP's control 0x130 is not modelled"),
+        ("v_add_u32(a, b) => s_add_u32(a, b)", None),
         ("v_add_u32(s_add_u32(a, b), c) => v_add3_u32(a, b, c)", None),
         ("s_and_b64(a, a) => a", None),
-        ("v_not_b32(a) => a if gfx >= 12", "`gfx` tests fail on gfx9, gfx10.3 and gfx11"),
+        (
+            "v_not_b32(a) => a if gfx > 12",
+            "`gfx` tests fail on gfx9, gfx10.1, gfx10.3, gfx11, gfx11.5 and",
+        ),
         ("v_not_b32(a) => a if gfx == 10", "`gfx` tests fail"),
-        ("v_not_b32(a) => a if gfx < 9 or gfx > 11", "`gfx` tests fail"),
+        ("v_not_b32(a) => a if gfx < 9 or gfx > 12", "`gfx` tests fail"),
         ("v_not_b32(a) => a if gfx < 9 or is_const(a)", None),
-        ("v_minmax_u32(a, b, b) => b if gfx < 11", "does not exist on gfx9 or gfx10.3"),
+        ("v_minmax_u32(a, b, b) => b if gfx < 11", "does not exist on gfx9, gfx10.1 or gfx10.3"),
         ("v_min_u32(a, b) => v_minmax_u32(a, b, 0) if gfx == 9", "`v_minmax_u32` does not exist"),
-        ("v_mad_f32(a, b, b) => v_minmax_f32(a, b, b)", "does not exist on gfx9, and the rest"),
+        (
+            "v_mad_f32(a, b, b) => v_minmax_f32(a, b, b)",
+            "does not exist on gfx9 or gfx10.1, and the",
+        ),
         ("v_min_u32(a, b) => v_minmax_u32(a, b, 0)", None),
         ("v_not_b32(a.x) => a.x", "no vectors"),
         ("v_not_b32(into_ubyte0(a)) => a", "only built"),
@@ -97,11 +103,11 @@ def test_the_library_has_none():
 
 def test_check_warns_and_lint_finds(cli, tmp_path):
     path = tmp_path / "r.rw"
-    path.write_text("any: isub(_, _) => 0\nlayer vop3\nscalar: s_add_u32(a, 0) => a\n")
+    path.write_text("any: isub(_, _) => 0\nlayer vop3\naddress: lds_address(a, 0) => a\n")
     checked = cli("check", path)
     assert checked.exit_code == 0
     assert "r.rw:1: any: has `_` 2 times" in checked.stdout
-    assert "r.rw:3: scalar: never fires on vop3: `s_add_u32`" in checked.stdout
+    assert "r.rw:3: address: never fires on vop3: only another" in checked.stdout
     linted = cli("lint", path, "--format", "json")
     kinds = [(each["kind"], each["line"]) for each in json.loads(linted.stdout)["findings"]]
     assert (linted.exit_code, kinds) == (1, [("wildcard", 1), ("dead", 3)])
@@ -110,13 +116,13 @@ def test_check_warns_and_lint_finds(cli, tmp_path):
 @pytest.mark.parametrize(
     ("rule", "dump", "reason"),
     [
-        ("layer vop3 r: s_add_u32(a, 0) => a", ACO, "it cannot fire: `s_add_u32` is scalar"),
-        ("layer vop3 r: v_xor_b32(a, 1) => a if gfx > 11", ACO, "gfx9, gfx10.3 and gfx11"),
+        ("layer vop3 r: lds_address(a, 0) => a", ACO, "it cannot fire: only another"),
+        ("layer vop3 r: v_xor_b32(a, 1) => a if gfx > 12", ACO, "gfx11.5 and gfx12"),
         ("layer vop3 r: v_xor_b32(a, 1) => a if gfx > 9", ACO, "`gfx` tests fail on gfx9\n"),
         ("layer vop3 r: v_xor_b32(a, 1) => v_minmax_u32(a, a, a)", ACO, "not exist on gfx9\n"),
         ("layer vop3 r: v_xor_b32(a.x, 1) => a.x", ACO, "no vectors"),
         ("layer vop3 r: v_xor_b32(a, 1) as x => v_not_b32(v_not_b32(x))", ACO, "that it replaces"),
-        ("layer vop3 op mine(a: uint32) = a  r: mine(a) => a", ACO, "in a rule file"),
+        ("layer vop3 op mine(a: uint32) = a  r: mine(a) => a", ACO, "without a `format`"),
         ("layer vop3 r: v_xor_b32(a, 2) => a", ACO, "this test failed"),
         ("layer vop3 r: v_or_b32(a, 0) => a", ACO, "no instruction has the opcodes"),
         ("r: ixor(a, 1) => a", ACO, "it is a rule for nir, and the dump is vop3"),
@@ -146,7 +152,7 @@ def test_a_literal_that_leaves_no_size_is_named():
 
 def test_gen_and_apply_warn_briefly(cli, tmp_path):
     rules, dump = tmp_path / "r.rw", tmp_path / "dump"
-    rules.write_text("layer vop3\n" + "s_add_u32(a, 0) => a\n" * 7)
+    rules.write_text("layer vop3\n" + "lds_address(a, 0) => a\n" * 7)
     dump.write_text(ACO)
     for command in (["gen", rules, "--target", "python"], ["apply", rules, dump, "--gfx", "9"]):
         result = cli(*command, "--no-check")

@@ -108,7 +108,7 @@ def test_errors_come_and_go_with_typing(editor):
 
 
 def test_likely_mistakes_are_warnings(editor):
-    editor.type("isub(_, _) => 0\nlayer vop3\ns_add_u32(a, 0) => a")
+    editor.type("isub(_, _) => 0\nlayer vop3\nlds_address(a, 0) => a")
     editor.until(lambda: len(editor.hints()) == 2)
     found = [(each.code, each.range.start.line, each.severity) for each in editor.diagnostics()]
     warning = types.DiagnosticSeverity.Warning

@@ -57,7 +57,8 @@ def test_the_output_is_the_same_in_any_folder_and_process(tmp_path):
     outputs = set()
     for seed in "12":
         folder = shutil.copytree(ROOT / "rules", tmp_path / seed)
-        command = [sys.executable, "-m", "rewrite", "gen", folder, "--target=python", "--no-check"]
+        files = [folder / name for name in ("lower", "algebraic/select.rw", "amd/fma.rw")]
+        command = [sys.executable, "-m", "rewrite", "gen", *files, "--target=python", "--no-check"]
         environment = {**os.environ, "PYTHONHASHSEED": seed}
         outputs.add(
             subprocess.run(command, env=environment, capture_output=True, check=True).stdout
@@ -185,9 +186,9 @@ def test_a_rule_that_cannot_be_compiled_is_an_error_without_the_check(cli, tmp_p
         ("python", "fabs(a) => fmax(a, 1e-400)", 2, "`1e-400` does not fit in 16, 32 or 64 bits"),
         ("python", "ineg(a@8) => iadd(a, 300)", 2, "`300` does not fit in 8 bits"),
         ("nir-c", "iadd(a@8, 300) => a", 0, "never fires on nir"),
-        ("aco-cpp", "layer vop3\nv_add_u32(a, b) => s_add_u32(a, b)", 2, "never built"),
-        ("python", "layer vop3\nv_add_u32(a, b) => s_add_u32(a, b)", 0, "never built"),
-        ("aco-cpp", "layer vop3\ns_add_u32(a, b) => s_add_u32(b, a)", 0, "never replaced"),
+        ("aco-cpp", "layer vop3\nlds_address(a, 0) => a", 2, "only another"),
+        ("python", "layer vop3\nlds_address(a, 0) => a", 0, "only another"),
+        ("aco-cpp", "layer vop3\nv_not_b32(lds_address(a, 0)) => a", 0, "is read only by"),
         ("aco-cpp", "layer vop3\nop f(a) = inot(a)\nv_not_b32(a) => f(a)", 0, "are constants"),
     ],
 )

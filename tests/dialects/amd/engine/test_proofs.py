@@ -40,6 +40,8 @@ def test_fusing_a_clamped_product_is_refuted():
         "v_cmp_class_f32(v_max_f32(a, b) as m, 2) => v_cmp_u_f32(m, m)",
         "v_and_b32(v_add_f32(a, nan) as m, 0x400000) => 0x400000  if {plain}",
         "v_mul_lo_u16[clamp](a, 2) => v_add_u16[clamp](a, a)",
+        "v_fract_f32(0xb0000000) as m => 1.0  if contract and not rtz and {plain}",
+        "v_fract_f32(a) as m => v_sub_f32(a, v_floor_f32(a))  if contract and {plain}",
         "v_minimum_f32(a, b) => v_min_f32(a, b)",
     ],
 )
