@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from rewrite.accuracy.exact import Outcome
@@ -11,7 +12,7 @@ from rewrite.accuracy.ideal import Ideal
 from rewrite.accuracy.problem import Problem, is_unknown
 from rewrite.accuracy.search import Effort, Search
 from rewrite.core.graph import ordered
-from rewrite.core.lower import NoMeaning
+from rewrite.core.lower import GENERATION, NoMeaning
 from rewrite.core.modes import Mode
 from rewrite.lang.accuracy import gives_floats
 from rewrite.lang.rules import Form, Rule
@@ -55,10 +56,28 @@ def claims(rule: Rule, settings: Settings, tick: Tick) -> Iterator[BoundClaim]:
     states = modes.checked_states(rule, settings.modes)
     sized = [(form, sizing) for form in rule.forms for sizing in form.sizings]
     for form, sizing in sorted(sized, key=lambda each: each[1][each[0].pattern.size] != 32):
-        graph = FloatGraph()
+        graph_for = cache(FloatGraph)
         for instance in bounded_instances(form, sizing, states):
             tick()
-            yield BoundClaim(graph, instance)
+            claim = BoundClaim(graph_for(None), instance)
+            each = (BoundClaim(graph_for(gfx), instance) for gfx in _generations(claim))
+            yield from [*each] or [claim]
+
+
+def _generations(claim: BoundClaim) -> list[int]:
+    """If its results depend on the generation, one for each way that its tests of that can fall.
+
+    Intervals could not see that both sides run on the same one.
+    """
+    if not any(node.detail == GENERATION for node in ordered(claim.results)):
+        return []
+    nodes = ordered(node for goal in claim.goals() for node in goal.nodes)
+    gfx = claim.graph.input(GENERATION, 8)
+    tests = [node for node in nodes if gfx in node.args]
+    if any(arg is not gfx and arg.op != "const" for node in tests for arg in node.args):
+        return []
+    rows = ((n, claim.graph.rebuilt(tests, {gfx: claim.graph.const(n, 8)})) for n in range(256))
+    return [*{tuple(row[test] for test in tests): n for n, row in rows}.values()]
 
 
 def prove_bound(rule: Rule, settings: Settings, tick: Tick) -> Verdict:

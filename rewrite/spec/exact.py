@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from rewrite.core.conditions import is_finite, is_zero
 from rewrite.core.graph import Node, OpenNans
-from rewrite.core.lower import Value, Variables
+from rewrite.core.lower import GENERATION, Value, Variables
 from rewrite.core.primitives import KEEPS_ORDER, READS_FLOAT
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Accuracy
@@ -21,6 +21,15 @@ from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
 class FloatGraph(OpenNans):
     """A float that is selected, or whose sign is changed as a bit, stays a float."""
+
+    def __init__(self, generation: int | None = None) -> None:
+        super().__init__()
+        self._generation = generation  # None leaves it open.
+
+    def input(self, name: str, bits: int) -> Node:
+        if name == GENERATION and self._generation is not None:
+            return self.const(self._generation, bits)
+        return super().input(name, bits)
 
     def number(self, value: float, bits: int) -> Node:
         return self.const(encode(value, bits), bits, True)

@@ -117,6 +117,9 @@ PLAIN = "not r.clamp and not r.omod"
         "fdiv(a@16, 3.0) ~> fdiv(a, 3.0) within 0.5 ulp",
         "layer vop3\nlimit v_exp_f32(a) within 100 ulp\n"
         f"v_exp_f32(-a) as r ~> v_exp_f32[clamp](-a) within 8 ulp if {PLAIN}",
+        # Only gfx12 may apply omod while denormals are kept.
+        "layer vop3\nmodes ieee\n"
+        f"v_add_f32(a, a) as r ~> v_add_f32[omod=2.0](a, a) within 1 ulp if {PLAIN}",
     ],
 )
 def test_no_false_proof(text):
@@ -129,8 +132,7 @@ def test_no_false_proof(text):
     [
         "fatan(a@32) ~> fatan(a) within 4096 ulp",
         "fmul(a@32, 4.0) ~> iadd(fadd(a, a), 0x800000) within 0 ulp",
-        "layer vop3\nlimit v_rcp_f32(a) within 1 ulp\n"
-        "v_rcp_f32(a) ~> v_rcp_f32(a) within 2 ulp where |a| >= 1e-30 and |a| <= 1e30",
+        "layer vop3\nlimit v_rcp_f32(a) within 1 ulp\nv_rcp_f32(a) ~> v_rcp_f32(a) within 2 ulp",
         "bcsel(flt(a@32, 1.5), a, fmul(a, 2.0)) ~> fmul(a, 1.5) within 1 abs",
     ],
 )
