@@ -56,7 +56,7 @@ def test_file_names_stay_text(generate):
     text = FUSE.replace("add3:", "")
     result = generate(text, "--no-check", file='é "x" ??) *.rw')
     assert result.stdout.isascii()
-    assert r'{"\303\251 \042x\042 \077\077) *.rw:2", rule_0_' in result.stdout
+    assert r'{"\303\251 \042x\042 \077\077) *.rw:2", 0x3f, rule_0_' in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 import pytest
 
 from rewrite.dialects.amd.generations import GENERATIONS
+from rewrite.sources import load_text
+from tests.dialects.amd.host.engines import Engines
 from tests.dialects.amd.host.programs import Const, Program
 
 pytestmark = pytest.mark.mesa
@@ -42,3 +44,22 @@ def test_a_square_reads_its_sgpr_twice(amd):
     [a] = program.inputs
     program.keep(program.op("v_mul_f32", a, program.copy("v1", a)))
     assert amd.run(program)[0].opcodes() == ["v_mul_f32"]
+
+
+def test_an_instruction_goes_up_only_once(mesa_src, tmp_path):
+    """The root takes the place of one that could itself have gone up, above the root's operand."""
+    rules = """layer vop3
+    v_xor_b32(v_bfi_b32(0, a, h) as x, v_sub_u32(-1, a) as s) => v_xor_b32(x, v_not_b32(a))
+        if not s.clamp
+    pass late
+    v_bfi_b32(0, a, v_sub_u32(-1, p) as s) => v_not_b32(p)  if not s.clamp
+    v_xor_b32(v_not_b32(p), n) => v_xnor_b32(p, n)
+    """
+    program = Program(103, "v1")
+    early = program.op("v_sub_u32", Const(-1), *program.inputs)
+    [late] = program.raw("p_unit_test", "v1")
+    picked = program.op("v_bfi_b32", Const(0), late, early)
+    program.keep(program.op("v_xor_b32", picked, program.op("v_sub_u32", Const(-1), late)))
+    [result] = Engines(mesa_src, tmp_path, load_text(rules).rules).run(program)
+    assert result.opcodes() == ["v_not_b32", "v_xnor_b32"]
+    assert result.after.index("= p_unit_test") < result.after.index("v_not_b32")

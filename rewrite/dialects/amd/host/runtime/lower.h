@@ -46,6 +46,7 @@ private:
       home->defs[1] = nullptr;
       home->changed = instr->dead = true;
       home->dead = false;
+      home->home = nullptr; /* That was for the node that it had. */
    }
 
    void lower(Instr* instr)
