@@ -82,6 +82,7 @@ class Vocabulary:
     optional: Sequence[str] = ()  # opcodes that some targets have
     # Each stands for two instructions, and a backend makes it by itself if the rules do not.
     fused: Sequence[str] = ()
+    indexed: Sequence[str] = ()  # Backends need their last operand to be a constant.
     # How a replacement writes an operation on constants, if the layer has no opcode of its name.
     spellings: ClassVar[Mapping[str, str]] = {}
     # Rule files, each with the names of its facts and uses that the engine can answer.

@@ -189,10 +189,10 @@ class Findings:
         self._rename()
 
     def salvage(self) -> None:
-        """After an interruption: each rule once, and no figures, which may be out of date."""
+        """After an interruption: each rule once, the likeliest first, and no stale figures."""
         if not self.is_weighed:
             first = {each.text: each for each in reversed(self.listed)}
-            self.listed = [each for each in self.listed if first[each.text] is each]
+            self.listed = sorted(first.values(), key=lambda each: -each.estimate)
             self._forget_figures()
             self._rename()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from math import isfinite
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from rewrite.discover.expression import (
 )
 from rewrite.discover.language import Language
 from rewrite.discover.samples import Likeness, Rows, ordinary, sample
+from rewrite.lang.literals import as_float
 
 # The price of one simple instruction. Each node adds a little, so that the simpler wins a tie.
 _UNIT = 256
@@ -147,6 +149,9 @@ class _Search:
 
         If all that goes is free, what is left must be made of the same opcodes.
         """
+        indexed = self.language.vocabulary.indexed
+        if any(node.op in indexed and not node.args[-1].is_constant for node in built(draft)):
+            return False
         # What reads a value only to cancel it is right over the reals alone.
         leaves = nodes(draft.replacement, stop=calls(self.cut))
         if any(
@@ -271,7 +276,7 @@ class _Search:
             solved = [*plain, *self._probes(), *constants.derived(self.literals, self.sorts)]
             bank.add(
                 _SOLVED,
-                entries(each for each in solved if each.bits > 1 and not _is_minus_zero(each)),
+                entries(each for each in solved if each.bits > 1 and not _is_special(each)),
             )
         return bank
 
@@ -333,5 +338,7 @@ class _Search:
         return draft.substituted(names)
 
 
-def _is_minus_zero(constant: Expr) -> bool:
-    return constant.is_float and constant.value == 1 << constant.bits - 1
+def _is_special(constant: Expr) -> bool:
+    """No rule should bring in -0, an infinity or a NaN."""
+    value, bits = constant.value, constant.bits
+    return constant.is_float and (value == 1 << bits - 1 or not isfinite(as_float(value, bits)))

@@ -176,6 +176,18 @@ def test_a_fact_can_be_the_guard(tmp_path):
     assert rule == "iand(a, #b) => a if fits_mask(a, b)"
 
 
+@pytest.mark.parametrize(
+    ("expression", "unwanted"),
+    [
+        ("ishl(isub(1, ushr(x, 31)), 1)", r"=> .*extract_u8\(\d"),  # Its index must be a constant.
+        ("fmul(bcsel(ieq(y, z), fdiv(3.0, x), 0.0), 5.0)", r"=> .*\binf\b"),
+    ],
+)
+def test_no_rule_is_one_that_a_backend_could_not_take(tmp_path, expression, unwanted):
+    rules = discover(tmp_path, expression, "ushr(x, 31)", "extract_u8(w, 1)")
+    assert not re.search(unwanted, "\n".join(rules))
+
+
 def test_a_rule_that_would_loop_is_dropped(tmp_path):
     assert discover(tmp_path, "imul(x, 8)", rules="ishl(a, #b) => imul(a, ishl(1, b))") == []
     # Not on this shader, but on one that shifts by 5.

@@ -40,6 +40,7 @@ class Nir(Vocabulary):
         pack_32_2x16_split pack_64_2x32_split unpack_32_2x16_split_x unpack_32_2x16_split_y
         unpack_64_2x32_split_x unpack_64_2x32_split_y"""
     )
+    indexed = _names("extract_u8 extract_i8 extract_u16 extract_i16 insert_u8 insert_u16")
     fused = ("ffma", "iadd3", "imad")
     declared = (
         (LIBRARY / "predicates.rw", "is_a_number is_finite is_not_negative is_not_positive"),
