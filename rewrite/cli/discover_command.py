@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 from itertools import count
@@ -78,7 +79,9 @@ def command(
     is_native = form not in ("rw", "json")
     for layer in (layer for layer in units if is_native and dialect_of(layer).rule_format != form):
         raise error(f"--format {form} cannot hold rules for {layer}", hint="leave out those dumps")
-    discovery = Discovery(texts, existing, proving.settings, proving.progress, is_native)
+    # A pasted rule runs in every float mode.
+    settings = replace(proving.settings, modes=None) if is_native else proving.settings
+    discovery = Discovery(texts, existing, settings, proving.progress, is_native)
     findings = discovery.findings
     try:
         discovery.run(budget)

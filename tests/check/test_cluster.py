@@ -38,7 +38,11 @@ def start(address, *arguments):
 
 
 def finish(process):
-    return process.communicate(timeout=60)
+    try:
+        return process.communicate(timeout=60)
+    finally:
+        if process.poll() is None:
+            process.kill()
 
 
 def solvers(process):

@@ -234,6 +234,14 @@ def test_tuples_are_a_table_that_checks(found, tmp_path):
     assert Optimiser(table, mesa="26.1").apply(SHADERS["a.nir"], verify=True).after == 4
 
 
+def test_a_tuple_holds_in_every_mode_and_names_a_guard_that_it_lacks(tmp_path):
+    (tmp_path / "s.nir").write_text(shader("fmul(x, 1.0)", "fdiv(y, 3.0)"))
+    flags = "--mesa", "26.1", "--format", "mesa", "--modes", "ieee", "-j", "1"
+    text = run("discover", tmp_path, *flags).stdout
+    assert "(('fmul', 'a', 1.0), 'a')" not in text
+    assert "# A table cannot ask fisnormal(frcp(b)), so this may overflow" in text
+
+
 ACO = """v1: %3 = v_and_b32 %1, %2
 v1: %4 = v_or_b32 %1, %2
 v1: %5 = v_add_u32 %3, %4

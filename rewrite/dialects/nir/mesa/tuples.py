@@ -58,6 +58,7 @@ class _Writer:
         self.form = form
         self.conditions: dict[Call | str, list[str]] = defaultdict(list)
         self.modes: dict[str, None] = {}
+        self.unasked: list[str] = []
         self.sized: set[int] = set()
         for atom in g.conjuncts(form.guard):
             self._note(atom)
@@ -79,7 +80,7 @@ class _Writer:
                     test = f"{_MODES[name]}(info->float_controls_execution_mode, {bits})"
                     self.modes["!" * negated + test] = None
             case g.Holds(Call() as test) if test.op.name in _RANGES:
-                pass
+                self.unasked.append(term_text(test))
             case g.Holds(test) if len(names := variables_in(test)) == 1:
                 text = re.sub(rf"#?\b{min(names)}\b", "#", term_text(test))
                 if text not in _HELPERS:
@@ -93,7 +94,8 @@ class _Writer:
         parts += [repr(" && ".join(self.modes))] * bool(self.modes)
         if any(isinstance(key, str) and left for key, left in self.conditions.items()):
             raise _Unsayable  # Each place where a variable stands can have one helper.
-        return f"({', '.join(parts)})"
+        warning = "# A table cannot ask {}, so this may overflow where the pattern does not.\n   "
+        return "".join(map(warning.format, self.unasked)) + f"({', '.join(parts)})"
 
     def _term(self, term: Term, in_pattern: bool) -> str:
         if isinstance(term, Literal):
