@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +11,7 @@ import click
 from rewrite import files
 from rewrite.apply import parse_generation
 from rewrite.cli import outputs
+from rewrite.core.cpus import core_count
 from rewrite.dialects.amd.generations import GENERATIONS, gfx_name
 from rewrite.errors import InputError, error
 from rewrite.radv import spirv
@@ -93,7 +93,7 @@ def command(
         copy = {copies[name]: shaders[name].read_bytes()} if name in copies else {}
         files.write_files({output / place: text for place, text in dumps.items()} | copy)
 
-    pool = ThreadPoolExecutor(jobs or os.cpu_count())
+    pool = ThreadPoolExecutor(jobs or core_count())
     try:
         done = pool.map(write, wanted)
         hidden = not sys.stderr.isatty()

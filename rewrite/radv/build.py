@@ -24,6 +24,7 @@ from pathlib import Path
 
 import platformdirs
 
+from rewrite.core.cpus import core_count
 from rewrite.errors import Diagnostic, InputError
 
 DRIVER = "src/amd/vulkan/libvulkan_radeon.so"
@@ -189,7 +190,7 @@ def build(source: Path) -> Radv:
             shutil.rmtree(folder, ignore_errors=True)
             run(["meson", "setup", folder, source, *OPTIONS])
         try:
-            run(["ninja", f"-j{os.cpu_count() or 1}", DRIVER, SHIM], cwd=folder)
+            run(["ninja", f"-j{core_count()}", DRIVER, SHIM], cwd=folder)
         except BuildError as failure:
             # The build keeps the paths of the tools that it was set up with.
             hint = f"if a tool has moved or gone since the first run, delete {folder}"
