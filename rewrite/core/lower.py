@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal as OneOf
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from rewrite.core.graph import Graph, Node
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import DIRECTED
 from rewrite.lang.literals import encode
-from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Swizzle, Term, Var, poison_of
+from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Swizzle, Term, Var, poison_of, walk
 
 GENERATION = "generation:"  # the input that `generation()` reads
 READING = "reading:"  # what the inputs for `[reading]` opcodes start with
@@ -48,6 +49,13 @@ Lanes = Sequence[Value]
 Variables = Mapping[str, Lanes]
 
 
+@cache
+def has_cap(op: Op) -> bool:
+    """Its definition caps an exponent: see `spec/caps.py`."""
+    calls = (term for term in walk(op.body.term) if isinstance(term, Call)) if op.body else ()
+    return "capped" in op.attributes or any(has_cap(call.op) for call in calls)
+
+
 class Unmodelled(Exception):
     """The claim cannot be put to a solver. The message says why, and the verdict is `unknown`."""
 
@@ -60,6 +68,8 @@ class NoMeaning(Unmodelled):
             why = "is opaque: it has no value of its own"
         elif "lane" in op.attributes:
             why = why or "reads another lane, which is modelled only for a variable of a rule"
+        elif has_cap(op):
+            why = "is modelled over the reals only with a literal exponent of at most 126"
         super().__init__(f"`{op.name}` {why or 'has no meaning'}")
         self.op = op
 

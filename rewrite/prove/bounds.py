@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from rewrite.accuracy.exact import Outcome
@@ -12,7 +12,7 @@ from rewrite.accuracy.ideal import Ideal
 from rewrite.accuracy.problem import Problem, is_unknown
 from rewrite.accuracy.search import Effort, Search
 from rewrite.core.graph import ordered
-from rewrite.core.lower import GENERATION, NoMeaning
+from rewrite.core.lower import GENERATION, NoMeaning, Unmodelled
 from rewrite.core.modes import Mode
 from rewrite.lang.accuracy import gives_floats
 from rewrite.lang.rules import Form, Rule
@@ -56,7 +56,7 @@ def claims(rule: Rule, settings: Settings, tick: Tick) -> Iterator[BoundClaim]:
     states = modes.checked_states(rule, settings.modes)
     sized = [(form, sizing) for form in rule.forms for sizing in form.sizings]
     for form, sizing in sorted(sized, key=lambda each: each[1][each[0].pattern.size] != 32):
-        graph_for = cache(FloatGraph)
+        graph_for = cache(partial(FloatGraph, may_signal=form.ir.has_signalling_nans))
         for instance in bounded_instances(form, sizing, states):
             tick()
             claim = BoundClaim(graph_for(None), instance)
@@ -153,7 +153,7 @@ def is_identity(instance: Instance) -> bool:
     """Whether algebra alone shows that the two sides are one function of the reals."""
     try:
         goals = BoundClaim(FloatGraph(), instance).goals()
-    except NoBound:
+    except Unmodelled:
         return False
     ideals = (Ideal(Problem(goal, set())) for goal in goals)
     return all(each.result is each.exact for each in ideals)

@@ -44,8 +44,9 @@ class Claim:
 
     @property
     def opaque(self) -> list[Op]:
-        """The opcodes that were read as unknown functions, since they have no value."""
-        return [*self.old.opaque, *self.new.opaque]
+        """The opcodes that are not modelled in full, so that a counterexample may be unreal."""
+        capped = (*self.instance.capped("contract"), *self.instance.capped("inexact"))
+        return [*self.old.opaque, *self.new.opaque, *(call.op for call in capped)]
 
     def violation(self, choices: Sequence[Choice] = (USUAL,), way: Relaxation = None) -> Node:
         """The guard holds, and the replacement gives what the pattern does with none of `choices`.

@@ -22,8 +22,8 @@ from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 class FloatGraph(OpenNans):
     """A float that is selected, or whose sign is changed as a bit, stays a float."""
 
-    def __init__(self, generation: int | None = None) -> None:
-        super().__init__()
+    def __init__(self, generation: int | None = None, may_signal: bool = False) -> None:
+        super().__init__(may_signal)
         self._generation = generation  # None leaves it open.
 
     def input(self, name: str, bits: int) -> Node:

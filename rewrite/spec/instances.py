@@ -14,7 +14,19 @@ from rewrite.core.modes import Mode
 from rewrite.lang import guards as g
 from rewrite.lang.rules import Form
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Term, Var, instructions, reused, walk
+from rewrite.lang.terms import (
+    Call,
+    Literal,
+    Op,
+    Ref,
+    Sizing,
+    Term,
+    Var,
+    instructions,
+    reused,
+    walk,
+)
+from rewrite.spec import caps
 from rewrite.spec.relaxations import below
 
 MOST_CASES = 256
@@ -50,7 +62,25 @@ class Instance:
     case: Case
 
     def licensed(self, licence: str) -> frozenset[Call]:
-        """The pattern's instructions that have `contract` or `inexact`."""
+        """The pattern's instructions that have `contract` or `inexact`, if a proof may use it."""
+        return frozenset() if self.capped(licence) else self._granted(licence)
+
+    def capped(self, licence: str) -> list[Call]:
+        """The calls that keep a proof from using a licence that the rule has."""
+        sides = (self.form.pattern, self.form.replacement) if self._granted(licence) else ()
+        return [
+            call
+            for side in sides
+            for call in self._reaching_cap[side]
+            if licence != "contract" or not caps.is_rounded_in_time(call, side)
+        ]
+
+    @cached_property
+    def _reaching_cap(self) -> dict[Term, list[Call]]:
+        sides = self.form.pattern, self.form.replacement
+        return {side: caps.reaching_cap([side, *reused(side)]) for side in sides}
+
+    def _granted(self, licence: str) -> frozenset[Call]:
         if not (self.case.granted or self.form.approximate) or self.tells_values_apart:
             return frozenset()
         if self.form.approximate and licence == "inexact":

@@ -1,0 +1,40 @@
+"""Opcodes such as `ldexp`, whose definitions cap an exponent where no float could tell.
+
+Real numbers can tell, so such an opcode limits which roundings a proof may leave out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rewrite.core.lower import has_cap
+from rewrite.lang.terms import Call, Literal, Term, Var, unswizzled, walk
+
+_NEVER_CAPPED = 126
+
+
+def reaching_cap(terms: Iterable[Term]) -> list[Call]:
+    """The calls whose exponent may be capped."""
+    calls = (each for term in terms for each in walk(term) if isinstance(each, Call))
+    return [call for call in calls if has_cap(call.op) and not _has_small_exponent(call)]
+
+
+def is_rounded_in_time(call: Call, side: Term) -> bool:
+    """Whether the side's last rounding hides the cap, whichever others are left out.
+
+    It does for a scaled float, and for a power of two that is inverted or scales one float.
+    """
+    if not call.op.is_builtin or not isinstance(side, Call):
+        return False
+    value = unswizzled(call.args[0])
+    if call is side:
+        return isinstance(value, Var | Literal)
+    others = [arg for arg in map(unswizzled, side.args) if arg is not call]
+    is_last_step = side.op.is_builtin and side.op.name in ("fmul", "frcp")
+    is_power = isinstance(value, Literal) and value.value == 1.0 and isinstance(value.value, float)
+    return is_last_step and is_power and all(isinstance(arg, Var | Literal) for arg in others)
+
+
+def _has_small_exponent(call: Call) -> bool:
+    exponent = unswizzled(call.args[-1]) if call.op.is_builtin and call.args[1:] else None
+    return isinstance(exponent, Literal) and abs(exponent.value) <= _NEVER_CAPPED
