@@ -54,9 +54,23 @@ class Encoding:
     signs: tuple[bool, ...]  # which operands take neg, and abs unless the opcode is packed
     packed: str  # "float", "int" or ""
     mixed: bool
+    signed_operands: int
 
     def name(self, gfx: int) -> str:
+        if self.signed(gfx):
+            return self.op.attributes["iu"]
         return self.op.name + "_e64" * (gfx in self.e64)
+
+    def signed(self, gfx: int) -> int:
+        """How many operands of a dot product, from the first, have a neg bit to say "signed"."""
+        return self.signed_operands if self.signed_operands and GENERATIONS[gfx].iu_dots else 0
+
+    def holds_pair(self, index: int) -> bool:
+        """Whether the operand is two halves, in an opcode that is not packed.
+
+        It must be a plain register, since the sources differ on its constants and swizzles.
+        """
+        return index < 2 and self.op.is_builtin and "pairs" in self.op.attributes
 
     def format_in(self, gfx: int) -> str:
         return "vop3" if gfx in self.e64 else self.format
@@ -110,6 +124,11 @@ class Encoding:
             return self.format in (*SHORT_FORMATS, "vop3") or self.mixed
         # A lane mask or a carry would be pinned to VCC.
         return self.format_in(gfx) in SHORT_FORMATS and 1 not in sizes and not self.second
+
+    @property
+    def flushes_result(self) -> bool:
+        op = self.op
+        return op.result.base == "float" and op.is_builtin and "unflushed" not in op.attributes
 
     def flushes(self, index: int) -> bool:
         """Whether the operand is read as a float that the mode flushes."""
@@ -170,11 +189,13 @@ def _encoding(op: Op) -> Encoding:
         second=next((name for name in ("carry", "scc") if name in attributes), ""),
         signs=tuple(
             attributes["format"] not in SCALAR_FORMATS
+            and not (op.is_builtin and "pairs" in attributes)
             and ("float" in (source.base, packed) or ("signs" in attributes and index < 2))
             for index, source in enumerate(op.sources)
         ),
         packed=packed,
         mixed="mixed" in attributes,
+        signed_operands=number("signed", 0) if op.is_builtin else 0,
     )
 
 

@@ -8,6 +8,7 @@ from rewrite.spec.equivalence import is_hint, means
 
 _DECLARATIONS = """
 fact is_canonical(a) = ieq(fcanonicalize(a), a) or fneu(a, a)
+fact is_24bit(a: uint32) = ult(a, 0x1000000)
 use read_flushed(r) = fcanonicalize(r)
 """
 _HINTS = {"pays_if_shared": 1, "is_narrow_load": 1, "is_near": 1, "comes_after": 2}  # operands
@@ -19,4 +20,5 @@ def known_as(asked: Op) -> str | None:
     if is_hint(asked):
         return asked.name if _HINTS.get(asked.name) == len(asked.sources) else None
     ops = load_text(_DECLARATIONS, "<facts>").scopes["<facts>"].ops
-    return next((n for n in ("is_canonical", "read_flushed") if means(asked, ops[n])), None)
+    names = ("is_canonical", "is_24bit", "read_flushed")
+    return next((name for name in names if means(asked, ops[name])), None)

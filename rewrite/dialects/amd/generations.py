@@ -17,6 +17,7 @@ class Generation(NamedTuple):
     dpp_vop3: bool  # DPP can follow the 64-bit formats
     dpp_scalar_src1: bool  # with DPP, the second operand can be an SGPR or an inline constant
     dpp8: bool  # DPP8, and with it fetch-inactive, row_share and row_xmask
+    iu_dots: bool  # the neg bits of an integer dot product say which operands are signed
     # The bits of a memory instruction's offset, if that is not negative.
     buffer_offset_bits: int
     smem_offset_bits: int
@@ -32,6 +33,7 @@ _GFX9 = Generation(
     dpp_vop3=False,
     dpp_scalar_src1=False,
     dpp8=False,
+    iu_dots=False,
     buffer_offset_bits=12,
     smem_offset_bits=20,
     scratch_offset_bits=12,
@@ -40,7 +42,12 @@ _GFX10 = _GFX9._replace(
     chip="navi10", constant_bus=2, vop3_literal=True, dpp8=True, scratch_offset_bits=11
 )
 _GFX11 = _GFX10._replace(
-    chip="navi31", sdwa=False, short_halves=True, dpp_vop3=True, scratch_offset_bits=12
+    chip="navi31",
+    sdwa=False,
+    short_halves=True,
+    dpp_vop3=True,
+    iu_dots=True,
+    scratch_offset_bits=12,
 )
 _GFX11_5 = _GFX11._replace(chip="strix1", dpp_scalar_src1=True)
 _GFX12 = _GFX11_5._replace(

@@ -24,8 +24,9 @@ class _Values:
     A flow is one lane. It sees bit 0 of a mask, and a mask that is read whole has equal bits.
     """
 
-    def __init__(self, flow: Flow, of_temp: Callable[[Temp], int]) -> None:
+    def __init__(self, flow: Flow, of_temp: Callable[[Temp], int], keeps_promises: bool) -> None:
         self.flow = flow
+        self.keeps_promises = keeps_promises  # One rewrite may assume only what its rule asked.
         self.of_temp = of_temp
 
     def apply(self, name: str, bits: int, *operands: int) -> int:
@@ -41,11 +42,19 @@ class _Values:
         value = self.of_temp(temp)
         if bits != self.flow.values[value].bits:
             value = self.apply("u2u", bits, value)
+        if self.keeps_promises and source.is_24bit:
+            value = self._promised_short(value)
         for name in source.modifiers:
             bits = 16 if name in HALVES else bits
             is_dpp = name == "dpp"
             value = self._in_lane(value, source.value) if is_dpp else self.apply(name, bits, value)
         return value
+
+    def _promised_short(self, value: int) -> int:
+        """The same value, through an add that may not wrap, and does if it has over 24 bits."""
+        top = self.flow.constant(0xFF000000, 32)
+        [raised] = self.flow.apply(named("iadd"), [[value], [top]], 32, frozenset({"nuw"}))
+        return self.apply("isub", 32, raised, top)
 
     def _in_lane(self, value: int, control: int) -> int:
         """In any lane, of a wave whose lanes differ in a few bits of each half's fraction."""
@@ -86,7 +95,7 @@ class ProgramDescription:
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
         self.known: dict[Temp, int] = {}
-        self.values = _Values(flow, self._of_temp)
+        self.values = _Values(flow, self._of_temp, keeps_promises=True)
 
     def add(self, instructions: Sequence[Instruction]) -> None:
         for instruction in instructions:
@@ -182,7 +191,7 @@ class AcoFiring:
                 return self._value(flow, node, inner, extracts + 1)
             return flow.input(str(temp), temp.bits)
 
-        values = _Values(flow, of_temp)
+        values = _Values(flow, of_temp, keeps_promises=False)
         if isinstance(top, Source):
             return values.source(self._seen(top))
         return values.node(top, [self._seen(source) for source in top.sources])

@@ -17,6 +17,8 @@ def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool
     match known_as(asked):
         case "is_canonical":
             return _is_canonical(sources[0], at.site, CANONICAL_DEPTH)
+        case "is_24bit":
+            return sources[0].is_24bit
         case "pays_if_shared":
             return True
         case "is_narrow_load":
@@ -58,7 +60,7 @@ def _is_canonical(source: Source, site: Site, depth: int) -> bool:
         return False
     if op.name == "v_cndmask_b32" and depth:
         return all(_is_canonical(arm, site, depth - 1) for arm in node.sources[:2])
-    return op.result.base == "float" and op.is_builtin
+    return node.encoding.flushes_result
 
 
 def _is_read_flushed(temp: Temp) -> bool:

@@ -21,6 +21,7 @@ from rewrite.dialects.amd.generations import GENERATIONS
 
 _PLAIN = Modifiers()
 _LOW = Modifiers(half="lo")
+_SIGNED = Modifiers(packed_negation="neg_lo")
 
 
 class Operand(NamedTuple):
@@ -130,7 +131,7 @@ class Legaliser:
             if encoding.literal_form("addk", self.gfx):
                 yield Operand(f"{source.value:#x}", literal=source.value)
         elif temp is None:
-            yield from _constants(encoding, index, source)
+            yield from () if encoding.holds_pair(index) else _constants(encoding, index, source)
         elif (modifiers := staged(source)) and _takes(encoding, index, temp, modifiers):
             if encoding.mixed and source.bits == 16:
                 modifiers = modifiers._replace(half=modifiers.half or "lo")
@@ -183,7 +184,9 @@ class Legaliser:
             operand.literal is not None for operand in operands
         ):
             return None
-        return _spell(encoding.name(gfx), operands, words)
+        signed = encoding.signed(gfx)
+        marked = [each._replace(modifiers=_SIGNED) for each in operands[:signed]]
+        return _spell(encoding.name(gfx), [*marked, *operands[signed:]], words)
 
     def _short(self, encoding: Encoding, operands: Sequence[Operand]) -> Encoded | None:
         """The 32-bit formats, whose second operand is a VGPR."""

@@ -12,6 +12,7 @@ from rewrite.dialects.amd import dpp
 from rewrite.dialects.amd.encoding import Encoding, encodings
 from rewrite.dialects.amd.engine.model import Copy, Node, Source, Temp, flag_words, result_of
 from rewrite.dialects.amd.engine.operands import (
+    NEG_LO,
     OMODS,
     Modifiers,
     read_flags,
@@ -39,6 +40,7 @@ def spellings(declared: frozenset[Op]) -> dict[str, tuple[Encoding, tuple[int, .
     for name, encoding in encodings(declared).items():
         attributes = encoding.op.attributes
         same = [name, attributes.get("addk"), f"{name}_e64" if encoding.e64 else None]
+        same += [attributes["iu"]] if encoding.signed_operands == 2 else []
         for spelling in filter(None, () if encoding.is_address else same):
             table[spelling] = encoding, tuple(range(len(encoding.op.sources)))
         if "mulk" in attributes:
@@ -125,6 +127,8 @@ class Lifter:
         texts.append(last)
         if opcode in _mask_opcodes(self.declared) and any(map(self._is_mask_of_32, texts)):
             encoding = _mask_opcodes(self.declared)[opcode]
+        if encoding.signed_operands and opcode == encoding.op.attributes["iu"]:
+            encoding, texts = self._signed(opcode, texts)
         op, result = encoding.op, definitions[0]
         _require(len(texts) == len(order) and len(definitions) == 1 + bool(encoding.second))
         _require(result.kind in result_kinds(encoding))
@@ -158,6 +162,17 @@ class Lifter:
         destination = _destination(fields.get("dst", "dword"), result)
         return Node(encoding, sources, clamp=clamp, omod=omod, destination=destination)
 
+    def _signed(self, opcode: str, texts: list[str]) -> tuple[Encoding, list[str]]:
+        """The dot product that the neg bits of an `iu` form choose, and its plain operands."""
+        plain = [text.removesuffix(NEG_LO) for text in texts]
+        marks = [text != bare for text, bare in zip(texts, plain, strict=True)]
+        for each in encodings(self.declared).values():
+            count = each.signed_operands
+            is_form = count and each.op.attributes["iu"] == opcode
+            if is_form and marks == [index < count for index in range(3)]:
+                return each, plain
+        raise _NotModelled
+
     def _is_mask_of_32(self, text: str) -> bool:
         if self.exec.kind != "s1" or not re.fullmatch(r"%\d{1,9}", text):
             return text == "%0:exec_lo"
@@ -186,6 +201,7 @@ class Lifter:
             bool(encoding.packed),
         )
         _require(source.temp is not self.exec or (bits == 1 and not is_scc))
+        _require(source.temp or not encoding.holds_pair(index))
         _require(encoding.signs[index] or not {"neg", "abs"} & set(source.modifiers))
         return source._replace(is_scc=True) if is_scc and source.temp else source
 

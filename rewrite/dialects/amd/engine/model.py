@@ -59,8 +59,12 @@ class Source(NamedTuple):
     bits: int  # as it is read, after the modifiers; 1 for a lane mask or SCC
     modifiers: tuple[str, ...] = ()  # opcodes, innermost first
     value: int = 0  # or the control of `dpp`
-    hint: str = ""  # `(is16bit)` or `(is24bit)`, which later passes of ACO use
+    hint: str = ""  # `(is16bit)` or `(is24bit)`: ACO's promise about the operand's range
     is_scc: bool = False  # Its one bit is the same for all lanes.
+
+    @property
+    def is_24bit(self) -> bool:
+        return bool(self.hint) and self.bits == 32 and not self.modifiers
 
 
 class Node(NamedTuple):

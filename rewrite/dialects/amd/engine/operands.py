@@ -59,7 +59,8 @@ class Modifiers(NamedTuple):
 
 
 _STAGES = (("dpp",), FIELDS, HALVES, SWIZZLES, PACKED_NEGATIONS, ("abs",), ("neg",))
-_NEGATION_SUFFIXES = {"neg_lo": "*[-1,1]", "neg_hi": "*[1,-1]"}
+NEG_LO = "*[-1,1]"
+_NEGATION_SUFFIXES = {"neg_lo": NEG_LO, "neg_hi": "*[1,-1]"}
 
 
 def staged(source: Source) -> Modifiers | None:

@@ -102,13 +102,14 @@ struct OpInfo {
    uint8_t sources[4]; /* their bits; 0 where each instruction chooses */
    uint8_t floats;     /* the sources that are floats, */
    uint8_t signs;      /* and those that take neg and abs */
+   uint8_t iu_signed;  /* the neg bits of its `iu` form */
    /* Ten times the numbers of generations. An `until` is the first one without. */
    uint8_t since, until, e64_since, e64_until, opsel_since, k_since;
    uint8_t dpp; /* a bit for each of `generations` */
    Format format;
    Op other_result; /* its carry or SCC as an opcode; and for that, the instruction */
    Op swapped; /* it reads the first two sources the other way round */
-   aco_opcode opcode, e64, addk, mulk, wave32;
+   aco_opcode opcode, e64, addk, mulk, wave32, iu;
 
    bool has(Trait trait) const { return traits & trait; }
    bool gives_mask() const { return result == 1 && !has(has_scc); }

@@ -18,8 +18,8 @@ MODIFIERS = (
 TRAITS = (
     *("has_clamp", "has_omod", "has_second", "has_sdwa", "has_one_scalar"),
     *("is_scalar", "is_packed", "is_mixed", "is_unflushed"),
-    *("uses_floats", "gives_float", "widens", "can_be_exact"),
-    *("in_sgprs", "has_scc", "is_tied", "is_second", "is_address"),
+    *("uses_floats", "flushes_result", "widens", "can_be_exact"),
+    *("in_sgprs", "has_scc", "is_tied", "is_second", "is_address", "has_pairs"),
 )
 
 
@@ -63,10 +63,12 @@ class Table:
 def _row(form: Encoding, other: Encoding | None, is_spelled: bool) -> str:
     op, attributes = form.op, form.op.attributes
     floats = [form.packed == "float" or source.base == "float" for source in op.sources]
+    own = (gfx for gfx in GENERATIONS if gfx in form.generations)
     spellings = [
-        op.name,
+        "" if form.signed(min(own, default=min(GENERATIONS))) else op.name,
         f"{op.name}_e64" if form.e64 else "",
         *(attributes.get(name, "") for name in ("addk", "mulk", "wave32")),
+        attributes["iu"] if form.signed_operands else "",
     ]
     e64 = form.e64 or range(NEVER, NEVER)
     fields = [
@@ -75,6 +77,7 @@ def _row(form: Encoding, other: Encoding | None, is_spelled: bool) -> str:
         len(op.sources),
         f"{{{', '.join(str(source.bits) for source in op.sources)}}}",
         *(sum(on << i for i, on in enumerate(mask)) for mask in (floats, form.signs)),
+        (1 << form.signed_operands) - 1,
         *(form.generations.start, form.generations.stop, e64.start, e64.stop),
         *(form.opsel_since, attributes.get("k_since", 0)),
         sum(form.has_dpp(gfx) << index for index, gfx in enumerate(GENERATIONS)),
@@ -95,9 +98,9 @@ def _traits(form: Encoding) -> list[str]:
         *(form.has_clamp, "omod" in attributes, form.second, has_sdwa),
         *("one_scalar" in attributes, form.is_scalar, form.packed, form.mixed),
         *("unflushed" in attributes or not op.is_builtin, op.is_float),
-        op.result.base == "float" and op.is_builtin,
+        form.flushes_result,
         *("widens" in attributes, can_refuse(op, "inexact")),
         *(form.in_sgprs, form.has_scc, "tied" in attributes, op.instruction != op.name),
-        form.is_address,
+        *(form.is_address, form.holds_pair(0)),
     )
     return [name for name, value in zip(TRAITS, values, strict=True) if value]

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from rewrite.optimise.problems import Mismatch
 from tests.dialects.amd.engine.shaders import rewritten
 
 # name: (generation, before, after)
@@ -91,6 +92,42 @@ CASES = {
         "v1: %23 = v_add_u32 %22, %3",
         "v1: %23 = v_sad_u32 %1, %2, %3",
     ),
+    "signed bytes on gfx11": (
+        110,
+        "v1: %20 = v_dot4_i32_iu8 %1*[-1,1], %2*[-1,1], 0; v1: %21 = v_add_u32 %20, %3",
+        "v1: %21 = v_dot4_i32_iu8 %1*[-1,1], %2*[-1,1], %3",
+    ),
+    "signed bytes by unsigned ones": (
+        120,
+        "v1: %20 = v_dot4_i32_iu8 %1*[-1,1], %2, 0; v1: %21 = v_add_u32 %20, %3",
+        "v1: %21 = v_dot4_i32_iu8 %1*[-1,1], %2, %3",
+    ),
+    "signs that are not modelled": (
+        110,
+        "v1: %20 = v_dot4_i32_iu8 %1, %2*[-1,1], 0; v1: %21 = v_add_u32 %20, %3",
+        "v1: %20 = v_dot4_i32_iu8 %1, %2*[-1,1], 0; v1: %21 = v_add_u32 %20, %3",
+    ),
+    "a constant pair of halves stays in its register": (
+        103,
+        "v1: %19 = p_parallelcopy 1.0; v1: %20 = v_dot2_f32_f16 %1, %19, 0; "
+        "v1: %21 = v_add_f32 %20, %3",
+        "v1: %19 = p_parallelcopy 1.0; v1: %21 = v_dot2_f32_f16 %1, %19, %3",
+    ),
+    "an inline pair of halves": (
+        103,
+        "v1: %20 = v_dot2_f32_f16 %1, 1.0, 0; v1: %21 = v_add_f32 %20, %3",
+        "v1: %20 = v_dot2_f32_f16 %1, 1.0, 0; v1: %21 = v_add_f32 %20, %3",
+    ),
+    "a scalar product of short values": (
+        103,
+        "s1: %20 = s_mul_i32 (is16bit)%5, 12; v1: %21 = v_add_u32 %20, %3",
+        "v1: %21 = v_mad_u32_u24 (is16bit)%5, 12, %3",
+    ),
+    "a scalar product of a long value": (
+        103,
+        "s1: %20 = s_mul_i32 (is24bit)%5, %6; v1: %21 = v_add_u32 %20, %3",
+        "s1: %20 = s_mul_i32 (is24bit)%5, %6; v1: %21 = v_add_u32 %20, %3",
+    ),
     "rotation": (
         103,
         "v1: %20 = v_lshlrev_b32 5, %1; v1: %21 = v_lshrrev_b32 27, %1; "
@@ -110,6 +147,13 @@ CASES = {
 def test_rewrites(name):
     gfx, before, after = CASES[name]
     assert re.sub(r"\(\w+Preserve\)", "", rewritten(before, gfx=gfx)) == after
+
+
+def test_verify_trusts_only_the_operand_that_is_marked():
+    _, before, _ = CASES["a scalar product of a long value"]
+    rule = "v_add_u32(s_mul_i32(a, b), c) as r => v_mad_u32_u24(a, b, c) if is_24bit(a)"
+    with pytest.raises(Mismatch):
+        rewritten(before, rules=f"fact is_24bit(a: uint32) = ult(a, 0x1000000)\n{rule}")
 
 
 @pytest.mark.parametrize("name", [*CASES][:4])

@@ -125,7 +125,7 @@ def test_what_the_engine_assumes(name):
             flushed = list(values)
             flushed[index] = run(flush, [values[index]], [size], size)
             assert (run(op, flushed, sizes, bits) == result).all()
-    if op.result.base == "float":
+    if encoding.flushes_result:
         assert (run(flush, [result], [bits], bits) == result).all()
     if encoding.swapped:
         swapped = [values[1], values[0], *values[2:]]
@@ -158,7 +158,9 @@ def test_no_approximate_opcode_is_folded():
     for op in ops:
         bits = op.result.bits
         for value in 0.0, 1.0, -1e-9, INF:
-            assert folded(op, ((encode(value, bits),),), (bits,), bits, RADV) is None
+            sizes = tuple(source.bits for source in op.sources)
+            operands = tuple((encode(value, size),) for size in sizes)
+            assert folded(op, operands, sizes, bits, RADV) is None
 
 
 def test_halves_and_doubles_share_a_mode(cli):

@@ -313,6 +313,7 @@ class Generator:
             set_bit("opsel_hi", use.bits == 16)
         elif form.format == "vop3p":
             set_bit("opsel_hi")
+            set_bit("neg", index < form.signed(self.program.gfx))
         # The constant bus always has room for one scalar, unless a lane mask takes it.
         has_room = index == 0 and all(source.bits != 1 for source in form.op.sources)
         if has_room and isinstance(value, Temp) and use.bits == 32 and not use.modifiers:

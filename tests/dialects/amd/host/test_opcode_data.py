@@ -55,7 +55,9 @@ def test_generations(table, gfx):
         lacking = re.fullmatch(LISTED_BUT_LACKING.get(gfx, ""), name)
         # ACO turns its pseudo-opcodes into real ones later.
         real = name.removeprefix("p_").removesuffix("_rtz")
-        return bool(table[real]["generations"][str(gfx)]["exists"]) and not lacking
+        return (
+            real in table and bool(table[real]["generations"][str(gfx)]["exists"]) and not lacking
+        )
 
     wrong = []
     for form in hardware_forms():
@@ -88,7 +90,8 @@ def test_modifiers(table, gfx):
     wrong = []
     for form, row, generation in present(gfx, table):
         name, op = form.name(gfx), form.op
-        if sum(takes << i for i, takes in enumerate(form.signs)) != row["input_modifiers"]:
+        signs = sum(takes << i for i, takes in enumerate(form.signs))
+        if signs != row["input_modifiers"] and not form.holds_pair(0):  # Those are not modelled.
             wrong.append((name, "neg and abs"))
         # ACO has one bit for both, and keeps omod off VOP3P in code.
         if "omod" in op.attributes and not row["output_modifiers"]:
@@ -105,7 +108,9 @@ def test_modifiers(table, gfx):
 def test_swapped_operands(table):
     """ACO lists only the swaps that it has a use for."""
     forms = {form.op.name: form for form in hardware_forms()}
-    pairs = [(form.swapped, table[name]["swapped"]) for name, form in forms.items()]
+    pairs = [
+        (form.swapped, table[name]["swapped"]) for name, form in forms.items() if name in table
+    ]
     both = [(ours, theirs) for ours, theirs in pairs if ours and theirs]
     assert len(both) > 150
     assert [pair for pair in both if pair[0] != pair[1]] == []

@@ -59,7 +59,7 @@ def assembly(encoding, text, gfx):
         spelled = spelled[: 3 if name == op.attributes.get("addk") else 2]
 
     tail = [*_selects(encoding, operands, gfx)]
-    if encoding.packed:
+    if encoding.packed or encoding.signed_operands:
         for field in "neg_lo", "neg_hi":
             tail += _bits(field, [each.packed_negation in (field, "pk_neg") for each in modifiers])
     tail += [word for word in words if word == "clamp"]

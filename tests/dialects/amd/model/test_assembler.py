@@ -123,8 +123,7 @@ def test_an_opcode_that_we_say_is_missing_does_not_assemble(assembler, gfx):
         home = next(each for each in GENERATIONS if each in encoding.generations)
         lines.append(assembly(encoding, legal_text(usual_node(encoding), home), gfx))
     accepted = {line.split()[0] for line in {*lines} - rejected(assembler, gfx, lines).keys()}
-    # LLVM takes these for the opcodes that have replaced them, with the bits that say "signed".
-    assert accepted == ({"v_dot4_i32_i8", "v_dot8_i32_i4"} if gfx >= 110 else set())
+    assert accepted == set()
 
 
 @pytest.mark.parametrize(

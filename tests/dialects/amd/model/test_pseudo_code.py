@@ -65,6 +65,8 @@ def theirs(encoding, opcodes, name, sizes, row):
     if encoding.mixed:
         halves = sum((bits == 16) << index for index, bits in enumerate(sizes))
         state |= {"S": dict(enumerate(row)), "OPSEL": 0, "OPSEL_HI": halves}
+    if encoding.signed_operands:
+        state["NEG"] = (1 << encoding.signed_operands) - 1
     if encoding.op.name.endswith("_rtz"):  # ACO sets the mode around it.
         state["ROUND_MODE"] = 1
     state = Machine(opcodes, **state).run(name)
@@ -74,7 +76,7 @@ def theirs(encoding, opcodes, name, sizes, row):
 
 def differences(encoding, gfx, other=None):
     op, opcodes = encoding.op, manual(MANUALS[gfx])
-    name = mnemonic(other or op.name, gfx)
+    name = mnemonic(other or encoding.name(gfx), gfx)
     second = second_result(encoding)
     for sizes in product(*([each.bits] if each.bits else [16, 32] for each in op.sources)):
         rows = operands.rows(op, sizes, ROWS // (4 if encoding.mixed else 1))
@@ -88,8 +90,7 @@ def differences(encoding, gfx, other=None):
 
 def generations_of(encoding):
     """Those whose manuals have it. CDNA stands for gfx9, and has dot products too."""
-    name = encoding.op.name
-    listed = [gfx for gfx, title in MANUALS.items() if mnemonic(name, gfx) in manual(title)]
+    listed = [g for g, title in MANUALS.items() if mnemonic(encoding.name(g), g) in manual(title)]
     return [gfx for gfx in listed if gfx in encoding.generations] or listed
 
 

@@ -57,6 +57,8 @@ set_modifiers(const Node& node, const Encoded& encoded, VALU_instruction& valu)
          valu.opsel[i] = true;
       }
    }
+   if (encoded.opcode == info.iu)
+      valu.neg_lo = info.iu_signed;
    if (valu.isSDWA())
       valu.sdwa().dst_sel = selection_or_all(node.destination, info.result == 16 ? 2 : 4);
 }

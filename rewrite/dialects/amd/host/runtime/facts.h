@@ -20,7 +20,7 @@ is_canonical(Source source, Site site, unsigned depth = canonical_depth)
       return is_canonical(node.sources[0], site, depth - 1) &&
              is_canonical(node.sources[1], site, depth - 1);
    }
-   return node.info().has(gives_float);
+   return node.info().has(flushes_result);
 }
 
 /* Whether every user flushes the root's result as it reads it. */

@@ -108,9 +108,9 @@ private:
    bool is_plainly_legal(const Node& node, RegClass result) const
    {
       const OpInfo& info = node.info();
-      if (info.has(Trait(in_sgprs | is_scalar | is_packed | has_one_scalar)) || gfx < info.since ||
-          gfx >= info.until || info.format == Format::PSEUDO || node.destination != Op::none ||
-          !fits_result(node, result))
+      if (info.has(Trait(in_sgprs | is_scalar | is_packed | has_pairs | has_one_scalar)) ||
+          gfx < info.since || gfx >= info.until || info.format == Format::PSEUDO ||
+          node.destination != Op::none || !fits_result(node, result))
          return false;
       unsigned scalars = 0, literals = 0;
       for (unsigned i = 0; i < node.count; i++) {
@@ -153,7 +153,7 @@ private:
       } else if (index == 2 && info.has(is_tied)) {
          if (info.addk != no_opcode && gfx >= info.k_since)
             offer(index, Operand::literal32(source.value));
-      } else {
+      } else if (index == 2 || !info.has(has_pairs)) {
          offer_constant(info, index, source);
       }
    }
@@ -369,7 +369,9 @@ private:
          has_half |= supply.half != Op::none;
       }
 
-      out.opcode = is_e64(info) ? info.e64 : info.opcode;
+      out.opcode = info.iu_signed && hardware.iu_dots ? info.iu
+                   : is_e64(info)                     ? info.e64
+                                                      : info.opcode;
       out.format = format_of(info);
       if (needs_sdwa) {
          if (!hardware.sdwa || !has_short_format(info) || !info.has(has_sdwa) || has_literal)

@@ -2,7 +2,8 @@
 
 struct Spellings {
    Op op[unsigned(aco_opcode::num_opcodes) + 1] = {};
-   Op on_masks[unsigned(aco_opcode::num_opcodes) + 1] = {}; /* what it also is in a wave of 32 */
+   /* What it is on the masks of a wave of 32, or with only its first operand signed. */
+   Op other[unsigned(aco_opcode::num_opcodes) + 1] = {};
 
    constexpr Spellings()
    {
@@ -10,7 +11,8 @@ struct Spellings {
          const OpInfo& info = op_infos[i];
          for (aco_opcode opcode : {info.opcode, info.e64, info.addk, info.mulk})
             op[unsigned(opcode)] = Op(i);
-         on_masks[unsigned(info.wave32)] = Op(i);
+         other[unsigned(info.wave32)] = Op(i);
+         (info.iu_signed == 1 ? other : op)[unsigned(info.iu)] = Op(i);
       }
    }
 };
@@ -85,8 +87,9 @@ inline bool
 is_known_valu(const Instruction* instr)
 {
    Op op = spellings.op[unsigned(instr->opcode)];
+   const OpInfo& info = op_infos[unsigned(op)];
    return op != Op::none && instr->isVALU() && (!instr->isDPP() || dpp_control(instr)) &&
-          gives(op_infos[unsigned(op)], instr->definitions[0].regClass());
+          !info.has(has_pairs) && gives(info, instr->definitions[0].regClass());
 }
 
 class Lifter {
@@ -197,8 +200,8 @@ private:
    {
       const Instruction* in = slot.get();
       Op op = spellings.op[unsigned(in->opcode)];
-      if (Op other = spellings.on_masks[unsigned(in->opcode)]; other != Op::none)
-         op = reads_mask_of_32(in) ? other : op;
+      if (Op other = spellings.other[unsigned(in->opcode)]; other != Op::none)
+         op = (in->isVALU() ? !in->valu().neg_lo[1] : reads_mask_of_32(in)) ? other : op;
       bool is_copy = copies_whole(in) || copies_part(in);
       if ((op == Op::none && !is_copy) || !has_free_definitions(in))
          return false;
@@ -290,6 +293,8 @@ private:
                                          in->format == Format::VOPC) && !in->valu().opsel);
       if (!is_plain && !read_output(in, node))
          return false;
+      if (info.has(has_pairs) && (in->operands[0].isConstant() || in->operands[1].isConstant()))
+         return false;
       for (unsigned i = 0; i < info.count; i++) {
          /* The literal of a `mulk` form is its last operand. */
          unsigned at = in->opcode == info.mulk && i ? 3 - i : i;
@@ -369,6 +374,8 @@ private:
          return false;
       }
 
+      if (in->opcode == info.iu)
+         return valu.neg_lo[at] == bool(info.iu_signed >> index & 1) && !valu.neg_hi[at];
       if (info.has(is_packed)) {
          source = modified(source, swizzle_of(valu.opsel_lo[at] | valu.opsel_hi[at] << 1));
          source = modified(source, negation_of(valu.neg_lo[at] | valu.neg_hi[at] << 1));

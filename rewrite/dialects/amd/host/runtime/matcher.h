@@ -133,6 +133,13 @@ public:
       return rw::is_canonical(value.seen(), site);
    }
 
+   bool is_24bit(Value value) const
+   {
+      const Source& seen = value.seen();
+      return seen.is_constant ? seen.value < 1 << 24
+                              : seen.range && seen.bits == 32 && !seen.modifiers;
+   }
+
    bool read_flushed(Value value)
    {
       rewrite.depends_on_readers = true;
