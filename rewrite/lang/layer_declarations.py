@@ -12,7 +12,7 @@ from rewrite.lang.layers import ENUMERATION_BITS, Enumeration, Layer, Modifier
 from rewrite.lang.terms import ANY_SIZE
 
 TYPE = re.compile(r"(int|uint|float|bool)([1-9][0-9]{0,2})?(?:x([1-9][0-9]{0,2}))?")
-OP_ATTRIBUTES = ("commutative", "boolean", "convert", "internal", "opaque", "cost")
+OP_ATTRIBUTES = ("commutative", "boolean", "convert", "internal", "opaque", "capped", "cost")
 # On a built-in layer of hardware instructions. Its dialect reads them.
 ENCODING_ATTRIBUTES = (
     *("format", "since", "until", "opsel", "packed"),

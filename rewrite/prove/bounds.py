@@ -149,10 +149,14 @@ def unit_of(form: Form) -> tuple[str, float]:
     return "bound", 1.0
 
 
+def _claim(instance: Instance) -> BoundClaim:
+    return BoundClaim(FloatGraph(may_signal=instance.form.ir.has_signalling_nans), instance)
+
+
 def is_identity(instance: Instance) -> bool:
     """Whether algebra alone shows that the two sides are one function of the reals."""
     try:
-        goals = BoundClaim(FloatGraph(), instance).goals()
+        goals = _claim(instance).goals()
     except Unmodelled:
         return False
     ideals = (Ideal(Problem(goal, set())) for goal in goals)
@@ -163,7 +167,7 @@ def sampled_excess(rule: Rule, mode: Mode) -> ErrorBound | None:
     """An error beyond the rule's bound in this mode, if samples show one."""
     for form, sizing in ((each, sizing) for each in rule.forms for sizing in each.sizings):
         for case in cases(form, modes.in_mode(form.guard, sizing, mode)):
-            claim = BoundClaim(FloatGraph(), Instance(form, sizing, mode, case))
+            claim = _claim(Instance(form, sizing, mode, case))
             for subject in (Subject.of(claim, goal) for goal in claim.goals()):
                 subject.search.sample()
                 if subject.search.worst.error > 1:
@@ -176,7 +180,7 @@ def sampled_error(instance: Instance) -> ErrorBound | None:
     if not gives_floats(instance.form.pattern):
         return None
     try:
-        claim = BoundClaim(FloatGraph(), instance)
+        claim = _claim(instance)
         subjects = [Subject.of(claim, goal) for goal in claim.goals_in("ulp")]
     except (NoBound, NoMeaning):
         return None

@@ -92,7 +92,8 @@ def _need(
         if not calls or _errs_alike(each.claim.instance, calls):
             continue
         tick()
-        claim = ErringClaim(OpenNans(), each.claim.instance, each.graph, calls)
+        plain = OpenNans(each.claim.form.ir.has_signalling_nans)
+        claim = ErringClaim(plain, each.claim.instance, each.graph, calls)
         judge = Judge(each.graph, claim)
         outcome = _search(judge, may_clear=doubt is None)
         if outcome.point is not None and (example := _example(judge, claim, outcome.point)):

@@ -12,9 +12,9 @@ from rewrite.core.lower import NoMeaning, Unmodelled
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import ROUNDING
 from rewrite.core.table import find
-from rewrite.lang.rules import Accuracy, Form, Limit
+from rewrite.lang.rules import Form, Limit
 from rewrite.lang.terms import Literal, Sizing, Var
-from rewrite.spec import caps, guard, modes
+from rewrite.spec import guard, modes
 from rewrite.spec.exact import Exact, FloatGraph
 from rewrite.spec.hardware import Hardware
 from rewrite.spec.instances import Instance, cases
@@ -61,10 +61,6 @@ class BoundClaim:
     def __init__(self, graph: FloatGraph, instance: Instance) -> None:
         self.graph, self.instance, self.form = graph, instance, instance.form
         _refuse_effects(instance)
-        accuracy = self.form.accuracy or Accuracy((), None, "")
-        exact = self.form.pattern, *(each.size for each in accuracy.bounds), accuracy.domain
-        for call in caps.reaching_cap(filter(None, exact)):
-            raise NoMeaning(call.op)
         self.variables = variables_of(graph, instance)
         limits = with_stated(self.form.limits)
         self.old = Exact(graph, instance, self.variables)

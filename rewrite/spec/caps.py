@@ -37,4 +37,5 @@ def is_rounded_in_time(call: Call, side: Term) -> bool:
 
 def _has_small_exponent(call: Call) -> bool:
     exponent = unswizzled(call.args[-1]) if call.op.is_builtin and call.args[1:] else None
-    return isinstance(exponent, Literal) and abs(exponent.value) <= _NEVER_CAPPED
+    value = exponent.value if isinstance(exponent, Literal) else None
+    return isinstance(value, int) and abs(value) <= _NEVER_CAPPED  # A float stands for its bits.

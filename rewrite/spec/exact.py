@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from rewrite.core.conditions import is_finite, is_zero
 from rewrite.core.graph import Node, OpenNans
-from rewrite.core.lower import GENERATION, Value, Variables
+from rewrite.core.lower import GENERATION, NoMeaning, Value, Variables
 from rewrite.core.primitives import KEEPS_ORDER, READS_FLOAT
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Accuracy
 from rewrite.lang.terms import FLOAT_SIZES, Call
+from rewrite.spec.caps import reaching_cap
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import Flags
 from rewrite.spec.relaxations import below
@@ -69,7 +70,10 @@ class Exact(Side):
         graph, root = self.graph, self.instance.form.pattern
         accuracy = accuracy or Accuracy((), None, "")
         terms = [bound.size for bound in accuracy.bounds]
-        self.real = below(root, *terms, *filter(None, [accuracy.domain]))
+        exact = root, *terms, *filter(None, [accuracy.domain])
+        for call in reaching_cap(exact):
+            raise NoMeaning(call.op)
+        self.real = below(*exact)
         for lane, value in enumerate(self.lanes(root)):
             applies, bounds = graph.true, []
             if accuracy.domain:

@@ -47,7 +47,7 @@ class Roundings(Instructions):
         graph, call, first = self.graph, self.inside, args[0]
         handed_on = bool(self.omitted or self.flushes) and self.is_unrounded(first.node)
         # A test that always flushes is telling denormals apart, which is no rounding.
-        is_flush = name == "flush" and ("always" not in flags or not call or call.op.gives_float)
+        is_flush = name == "flush" and ("always" not in flags or not self._is_testing())
         if is_flush and (handed_on or (call in self.real and not self.flushes)):
             return Value(graph.to_float(first.node), first.undefined)
         if call and (name in ROUNDING or name in APPROXIMATE):
@@ -61,6 +61,13 @@ class Roundings(Instructions):
             if call in self.contracted or call in self.ideal:
                 return self._rounding(call, name, args, bits, flags, handed_on)
         return super().primitive_lane(name, args, bits, flags)
+
+    def _is_testing(self) -> bool:
+        """The instruction gives no float, or the opcode of its definition that is at hand."""
+        if not self.inside:
+            return False
+        innermost = self._owner[0] if self._owner else self.inside.op
+        return not (self.inside.op.gives_float and innermost.gives_float)
 
     def is_unrounded(self, node: Node) -> bool:
         if node.op in ROUNDING or node.op in APPROXIMATE:

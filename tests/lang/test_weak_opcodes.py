@@ -7,7 +7,7 @@ from rewrite.prove.prover import prove
 from rewrite.sources import load_text
 
 FUNCTIONS = ("asin", "acos", "atan", "atan2", "tan", "sinh", "cosh", "tanh", "exp", "log")
-NAMES = [prefix + name for prefix in ("f", "ieee_") for name in FUNCTIONS]
+NAMES = [*(prefix + name for prefix in ("f", "ieee_") for name in FUNCTIONS), "reaches"]
 
 
 def status(text):

@@ -369,3 +369,10 @@ def test_a_result_that_is_no_longer_poison_is_promised(edit, outcome):
     edit(OPCODES, "poison = 1;", ";")
     edit(OPCODES, "", 'unop("other", tuint32, "dst = 0; poison = src0 == 0;")')
     assert outcome(rule) == ("refuted", ["udiv_aligned_4"])
+
+
+def test_the_cap_in_our_ldexpf_proves_nothing_over_the_reals(edit, outcome):
+    edit(OPCODES, "", 'unop("fup", tfloat32, "ldexpf(src0, 500)")')
+    edit(OPCODES, "", 'unop("fdown", tfloat32, "ldexpf(src0, -378)")')
+    verdicts, _ = outcome("(('~fdown', ('fup', a)), ('fmul', a, 8.0))")
+    assert verdicts == "unknown"

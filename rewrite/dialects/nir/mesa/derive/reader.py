@@ -22,6 +22,7 @@ from rewrite.lang.definitions import users_ops
 from rewrite.lang.syntax import Definition
 from rewrite.lang.terms import Op
 
+_CAPPED = {"ldexp", "ldexpf"}  # as `libc.h` writes them
 _NEW = "is new"
 _OTHER_SIGNATURE = "has another signature"
 
@@ -115,7 +116,9 @@ class Reader:
         # A primitive cannot be declared again.
         is_taken = releases.is_taken(name) and (not ours or "primitive" in ours.attributes)
         every = [case for each in read.values() for case in each]
-        text = spelling.opcode_text(name + "_" * is_taken, opcode, every, is_family)
+        needs = self.source.constant_folder().needs
+        is_capped = any(needs(f"evaluate_{member}") & _CAPPED for member in members)
+        text = spelling.opcode_text(name + "_" * is_taken, opcode, every, is_family, is_capped)
         declared_by(text)
         return Meaning(text=text, note=[*notes, _NEW][0])
 

@@ -32,7 +32,9 @@ class Function(NamedTuple):
     undefined: Node | None = None
 
 
-def opcode_text(name: str, opcode: Opcode, cases: Sequence[Case], is_family: bool) -> str:
+def opcode_text(
+    name: str, opcode: Opcode, cases: Sequence[Case], is_family: bool, is_capped: bool = False
+) -> str:
     """The opcode comes last. A family is a conversion whose result has any size."""
     params = [f"src{index}" for index in range(len(opcode.types) - 1)]
     speller = _Speller(name, params, opcode.types, opcode.lanes)
@@ -49,6 +51,7 @@ def opcode_text(name: str, opcode: Opcode, cases: Sequence[Case], is_family: boo
     types = [f"{t}x{n}" if n else t for t, n in zip(opcode.types, opcode.lanes, strict=True)]
     head = ", ".join(f"{param}: {type_}" for param, type_ in zip(params, types, strict=False))
     attributes = " [convert]" * is_family + " [commutative]" * opcode.commutative
+    attributes += " [capped]" * is_capped
     body = lanes[0] if len(lanes) == 1 else f"vec{len(lanes)}({', '.join(lanes)})"
     main = f"op {name}({head}): {types[-1]}{attributes} = {body}"
     return "\n".join([*speller.lines, "// As this tree's C computes it.", main])
