@@ -38,14 +38,17 @@ _LABEL = """
    }
 """
 
-# The second only reads through scalar extracts, which the rules do not see.
+# The second only reads through scalar extracts and parts of vectors, which the rules do not see.
 _COMBINE = """
    if (is_ours(instr.get())) {
-      bool reads_extract = false;
-      for (const Operand& op : instr->operands)
-         reads_extract |= op.isOfType(RegType::sgpr) && op.isTemp() &&
-                          ctx.info[op.tempId()].is_extract();
-      if (reads_extract && !is_dead(ctx.uses, instr.get()))
+      bool reads_part = false;
+      for (const Operand& op : instr->operands) {
+         if (op.isTemp()) {
+            ssa_info& info = ctx.info[op.tempId()];
+            reads_part |= op.isOfType(RegType::sgpr) ? info.is_extract() : info.is_temp();
+         }
+      }
+      if (reads_part && !is_dead(ctx.uses, instr.get()))
          alu_propagate_temp_const(ctx, instr, true);
       return;
    }

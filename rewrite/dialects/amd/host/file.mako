@@ -122,7 +122,7 @@ ${listed(["{}"] * 33)}
 % endfor
 };
 
-% for part in "model agenda context sources memory lift legal editor facts work sharing replace assemble literals lower matcher".split():
+% for part in "model agenda context sources memory lift legal editor facts work sharing replace assemble literals placement lower matcher".split():
 ${header(part)}
 % endfor
 % for definition in definitions:

@@ -31,6 +31,27 @@ def test_a_clamp_goes_up_to_its_producer(amd):
     assert amd.run(program)[0].opcodes() == ["v_add_f32", "v_rcp_f32"]
 
 
+def test_a_rebuilt_chain_goes_up_as_far_as_its_operands_allow(amd):
+    program = Program(103, "v1 " * 4)
+    a, b, c, d = program.inputs
+    dot = program.op("v_fma_f32", a, b, program.op("v_mul_f32", c, d))
+    [term] = program.raw("p_unit_test", "v1")
+    other = program.op("v_rcp_f32", term)
+    program.keep(other, program.op("v_add_f32", dot, term))
+    [result] = amd.run(program)
+    amd.compare(program, result)
+    assert result.opcodes() == ["v_fma_f32", "v_fma_f32", "v_rcp_f32"]
+    assert result.after.index("= p_unit_test") < result.after.index("v_fma_f32")
+
+
+@pytest.mark.parametrize("stays", [False, True])
+def test_a_half_that_stays_is_read_in_place_of_its_register(amd, stays):
+    program = Program(110, "v1")
+    _, high = program.raw("p_split_vector", "v2b v2b", *program.inputs)
+    program.keep(program.op("v_rcp_f16", high), *[high] * stays)
+    assert ("hi(%1)" in amd.run(program)[0].after) != stays
+
+
 def test_the_copy_with_most_readers_stays(amd):
     program = Program(103, "s1 " * 7)
     factor = program.copy("v1", program.inputs[6])

@@ -19,12 +19,13 @@ struct Context {
    std::vector<Reg> regs;
    Instr* first = nullptr;
    Instr* last = nullptr;
+   Instr* spare = nullptr; /* allocated for an instruction that never joined the program, */
+   Reg* spare_reg = nullptr; /* and for its result */
    size_t size = 0;
    bool changed = false;
    uint32_t stamp = 0;
    Agenda agenda;
    std::vector<Instr*> addresses;
-   std::vector<Instr*> homed;         /* those that have had a `home` */
    std::vector<uint32_t> controls;    /* of DPP */
    std::vector<Instr*> unused, users; /* scratch space */
    monotonic_buffer_resource memory;
@@ -43,15 +44,24 @@ struct Context {
 
    Reg* new_reg(RegClass rc, Instr* producer)
    {
-      Reg* reg = allocate<Reg>();
-      reg->temp = program->allocateTmp(rc);
+      bool fits = spare_reg && spare_reg->temp.regClass() == rc;
+      Reg* reg = fits ? std::exchange(spare_reg, nullptr) : allocate<Reg>();
+      if (!fits)
+         reg->temp = program->allocateTmp(rc);
       reg->producer = producer;
       return reg;
    }
 
+   /* For one that was built, and that nothing reads or lists. */
+   void recycle(Instr* instr)
+   {
+      spare = instr;
+      spare_reg = instr->defs[0];
+   }
+
    Instr* new_instr(Site site, aco_ptr<Instruction>* slot)
    {
-      Instr* instr = allocate<Instr>();
+      Instr* instr = spare ? std::exchange(spare, nullptr) : allocate<Instr>();
       instr->site = site;
       instr->dead = instr->changed = instr->is_new = instr->has_absorbed = false;
       instr->is_due = false;

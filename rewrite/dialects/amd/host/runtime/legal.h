@@ -135,9 +135,22 @@ private:
    void offer_forms(const OpInfo& info, unsigned index, Source source, RegClass result,
                     Site site, unsigned depth)
    {
-      if (Source deeper = source; depth && may_be_copy(deeper) && step_through(deeper, site))
+      Source deeper = source;
+      bool is_copy = depth && may_be_copy(deeper) && step_through(deeper, site);
+      /* A part that has to stay would keep the whole register alive beside it. With SDWA, ACO
+       * makes most readers do without the part.
+       */
+      bool stays = is_copy && source.held_in->is_pinned && source.held_in->bits() < 32 &&
+                   !deeper.is_constant && !hardware.sdwa;
+      if (is_copy && !stays)
          offer_forms(info, index, deeper, result, site, depth - 1);
+      offer_form(info, index, source, result);
+      if (stays)
+         offer_forms(info, index, deeper, result, site, depth - 1);
+   }
 
+   ALWAYS_INLINE void offer_form(const OpInfo& info, unsigned index, Source source, RegClass result)
+   {
       Reg* reg = source.reg();
       if (source.bits == 1) {
          bool on_masks = info.has(is_scalar) && !info.has(has_scc);

@@ -130,7 +130,6 @@ public:
 
 private:
    Context& cx;
-   Instr* spare = nullptr; /* allocated for an instruction that turned out not to be modelled */
 
    /* The registers of `address` are read by its node. */
    void keep(Instruction* instr, const AddressFields& address)
@@ -138,6 +137,8 @@ private:
       if (!instr->definitions.empty() && instr->definitions[0].bytes() < 4 &&
           (instr->isMUBUF() || instr->isDS() || instr->isFlatLike()))
          cx.regs[instr->definitions[0].tempId()].is_narrow_load = true;
+      for (const Definition& def : instr->definitions)
+         cx.regs[def.tempId()].follows = def.isTemp() ? cx.last : nullptr;
       /* A phi may read what a node has yet to define. */
       bool reads_ahead = is_phi(instr);
       for (Operand& operand : instr->operands) {
@@ -146,6 +147,7 @@ private:
             continue;
          Reg* reg = &cx.regs[operand.tempId()];
          reg->uses++;
+         reg->is_pinned = true;
          if (reads_ahead || (reg->producer && !reg->producer->is_copy()))
             cx.note_user(reg, nullptr, &operand);
       }
@@ -177,7 +179,7 @@ private:
       Instr* instr = cx.new_instr(site, &slot);
       instr->node = node;
       instr->defs[0] = cx.allocate<Reg>();
-      *instr->defs[0] = {instr, nullptr, Temp(1, s2), 1}; /* It stands for no register. */
+      *instr->defs[0] = {instr, nullptr, nullptr, Temp(1, s2), 1}; /* It stands for no register. */
       cx.add_reads(instr);
       cx.insert_before(nullptr, instr);
       cx.addresses.push_back(instr);
@@ -206,13 +208,11 @@ private:
       if ((op == Op::none && !is_copy) || !has_free_definitions(in))
          return false;
 
-      Instr* instr = spare ? std::exchange(spare, nullptr) : cx.new_instr(site, &slot);
-      instr->site = site;
-      instr->slot = &slot;
+      Instr* instr = cx.new_instr(site, &slot);
       instr->node.op = op;
       instr->node.destination = Op::none;
       if (!(is_copy ? lift_copy(in, instr) : lift_node(in, instr->node))) {
-         spare = instr;
+         cx.recycle(instr);
          return false;
       }
       cx.add_reads(instr);

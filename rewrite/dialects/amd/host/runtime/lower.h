@@ -9,10 +9,6 @@ public:
    /* It goes backwards, so that a copy is dropped once every reader's encoding has absorbed it. */
    void lower_program()
    {
-      for (Instr* instr : cx.homed) {
-         if (instr->home && !instr->dead)
-            go_home(instr);
-      }
       for (Instr* instr = cx.last; instr;) {
          Block& block = cx.program->blocks[instr->site.block];
          literals.choose(instr);
@@ -28,26 +24,6 @@ private:
    Literals literals;
    uint32_t exec_id = 0;
    std::vector<std::pair<aco_ptr<Instruction>*, Instruction*>> additions; /* last first */
-
-   /* Down at the root, it would keep its operands in registers for longer than they were. */
-   static void go_home(Instr* instr)
-   {
-      Instr* home = instr->home;
-      if (!home->dead || instr->is_copy() || instr->defs[1] || instr->defs[0]->is_scalar() ||
-          instr->node.info().has(is_address))
-         return;
-      auto dies = [](Source s) { return s.reg() && !s.reg()->is_scalar() && s.reg()->uses == 1; };
-      const Node& node = instr->node;
-      if (home->node.op != node.op && std::none_of(node.begin(), node.end(), dies))
-         return;
-      home->node = node;
-      home->defs[0] = instr->defs[0];
-      home->defs[0]->producer = home;
-      home->defs[1] = nullptr;
-      home->changed = instr->dead = true;
-      home->dead = false;
-      home->home = nullptr; /* That was for the node that it had. */
-   }
 
    void lower(Instr* instr)
    {

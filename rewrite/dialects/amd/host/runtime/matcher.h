@@ -80,6 +80,7 @@ public:
          run_pass(pass);
       for (Instr* instr : cx.addresses)
          write_address(cx, instr);
+      place_rewritten(cx);
       Lowerer(cx, legaliser).lower_program();
       return cx.changed;
    }

@@ -17,9 +17,11 @@ struct Use {
 struct Reg {
    Instr* producer = nullptr; /* null unless a node or a copy defines it */
    Use* users = nullptr;      /* kept only for what is modelled, and is no constant */
+   Instr* follows = nullptr;  /* without a producer: the last node or copy before its definition */
    Temp temp;
    uint32_t uses = 0;
    bool is_narrow_load = false;
+   bool is_pinned = false; /* an instruction that is not modelled reads it */
    mutable uint32_t watched_uses = 0; /* see `Agenda::watch` */
 
    unsigned bits() const { return temp.bytes() * 8; }
@@ -110,7 +112,7 @@ struct Instr {
    Node node; /* for a copy, the opcode is none */
    Instr* prev;
    aco_ptr<Instruction>* slot; /* for a new instruction, the slot that it goes in front of */
-   Instr* home; /* one that it took in, and whose place it can take if that is gone */
+   Instr* home; /* the first that it took in, under the same exec mask */
    uint32_t stamp;
    uint32_t visits;
    uint64_t position;

@@ -124,13 +124,17 @@ public:
          return replace(inner(node));
       if (declined || !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->site) ||
           !keeps_inactive_lanes(&node, nullptr) || !pays(&node) ||
-          ((is_sharing || common) && !shares(node)))
+          ((is_sharing || common) && !shares(node))) {
+         /* Wishes are many, and each unused temporary would slow ACO's later passes too. */
+         if (!work.made.empty())
+            cx.recycle(work.made[0]);
          return false;
+      }
+      root->home = first_taken_in();
       for (Instr* instr : work.made) {
          cx.add_reads(instr);
-         find_home(instr, instr->node);
+         instr->home = root->home;
       }
-      find_home(root, node);
       set_node(cx, root, node);
       define_second(root);
       return true;
@@ -250,20 +254,16 @@ private:
       instr->defs[1] = info.has(has_second) ? cx.new_reg(rc, instr) : nullptr;
    }
 
-   /* A matched instruction that reads all that the node does. */
-   void find_home(Instr* instr, const Node& node)
+   Instr* first_taken_in() const
    {
-      instr->home = nullptr;
-      for (auto each = work.matched.begin() + 1; each < work.matched.end(); ++each) {
-         Instr* inner = *each;
-         auto is_there = [=](const Source& s) { return s.is_constant || inner->reads(s.held_in); };
-         if (inner->site.region == root->site.region &&
-             std::all_of(node.begin(), node.end(), is_there)) {
-            instr->home = inner->home ? inner->home : inner;
-            cx.homed.push_back(instr);
-            return;
-         }
+      Instr* first = root->home;
+      for (Instr* inner : work.matched) {
+         Instr* start = inner->home ? inner->home : inner;
+         if (inner != root && inner->site.region == root->site.region &&
+             (!first || start->position < first->position))
+            first = start;
       }
+      return first;
    }
 
    /* Has `node` read the common instruction as its only inner one. */
