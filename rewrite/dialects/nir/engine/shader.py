@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 from rewrite.core import licences
+from rewrite.core.modes import Mode
 from rewrite.dialects.nir.engine import cleanup, describe, opcodes, reader, writer
 from rewrite.dialects.nir.engine.backend import NirBackend
 from rewrite.dialects.nir.engine.code import Function, Instr, Kind
@@ -17,6 +19,7 @@ from rewrite.optimise.shader import Run, Shader, Target
 
 # Register allocation or source modifiers usually make these free.
 FREE = opcodes.COPIES | {"fneg", "fabs", "fsat"}
+_CIRCLING = 50  # firings on what grew from one line, after which another order is tried
 
 
 class NirShader(Shader):
@@ -86,7 +89,8 @@ class NirShader(Shader):
         """Visit each instruction after its operands. New instructions are visited at once."""
         changed = cleanup.remove_dead_code(function)
         numbering = Numbering()
-        backend = run and NirBackend(function, self.mode, self.target, run)
+        rules = run and _Rules(function, self.mode, self.target, run)
+        firings = Counter[int]()
         for block in function.blocks:
             pending, block.instrs = block.instrs[::-1], []
             while pending:
@@ -99,10 +103,11 @@ class NirShader(Shader):
                 if equal := numbering.merge(instr):
                     self._note_merge(function, instr, equal)
                     changed = True
-                elif run and backend and instr.op and (found := backend.rewrite(instr)):
-                    _complete_flags(function, found[1])
-                    run.fired(*found)
-                    pending += reversed(found[1].made)
+                elif rules and instr.op and (made := rules.rewrite(instr)) is not None:
+                    firings[instr.line] += 1
+                    if firings[instr.line] > _CIRCLING:
+                        made = rules.outermost_first(made)
+                    pending += reversed(made)
                     changed = True
                 else:
                     block.instrs.append(instr)
@@ -125,6 +130,33 @@ class NirShader(Shader):
         instr: Instr = root[0]
         near = [instr, *(value for value, _ in instr.sources)]
         return instr.line, f"{instr.name} = {describe.term_text(root, near)}"
+
+
+class _Rules:
+    """Fires a pass's rules, for one sweep of one function."""
+
+    def __init__(self, function: Function, mode: Mode, target: Target, run: Run) -> None:
+        self._function, self._mode, self._run = function, mode, run
+        self._backend = NirBackend(function, mode, target, run)
+
+    def rewrite(self, instr: Instr) -> list[Instr] | None:
+        """The instructions that take its place, if a rule fires."""
+        found = self._backend.rewrite(instr)
+        if found:
+            _complete_flags(self._function, found[1])
+            self._run.fired(*found)
+        return found[1].made if found else None
+
+    def outermost_first(self, made: list[Instr]) -> list[Instr]:
+        """One round in the order of Mesa's pass. Some of its rules settle only in that order."""
+        for instr in made:
+            if instr.op and not instr.removed:
+                cleanup.fold(instr, self._mode)
+        rewritten: list[Instr] = []
+        for instr in reversed(made):
+            new = self.rewrite(instr) if instr.op and not instr.removed else None
+            rewritten[:0] = [instr] if new is None else new
+        return rewritten
 
 
 def _imply_flags(function: Function, instrs: Iterable[Instr]) -> None:

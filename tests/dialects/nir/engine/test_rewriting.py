@@ -153,6 +153,15 @@ def test_a_loop_is_stopped_and_only_its_rules_are_named(rules, blamed):
     assert {line.split()[0] for line in caught.value.details} == set(blamed.split())
 
 
+def test_rules_that_settle_only_outermost_first_are_no_loop():
+    rules = """widen: inot(iand(a, 1)) => inot(umod(a, 2))
+    narrow: umod(a, 2) => iand(a, 1)
+    leave: inot(umod(a, 2)) => ior(inot(a), -2)"""
+    text = shader("32 %4 = load_const (0x1); 32 %5 = iand %0, %4; 32 %6 = inot %5")
+    result = optimiser(rules).apply(text, verify=True)
+    assert result.fired["leave"] == 1 and " = ior " in result.text
+
+
 def test_a_rewrite_that_travels_down_a_long_chain_is_no_loop():
     b = Builder()
     value = other = b.input()
