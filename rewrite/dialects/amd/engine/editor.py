@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rewrite.dialects.amd.engine.legal import Legaliser
 from rewrite.dialects.amd.engine.model import Copy, Instruction, Node, Source, Temp, temps_of
 from rewrite.dialects.amd.engine.operands import copy_text
-from rewrite.dialects.amd.engine.sources import HALVES, base_bits, constant, substituted, unmodified
+from rewrite.dialects.amd.engine.sources import (
+    HALVES,
+    base_bits,
+    constant,
+    seen_through,
+    substituted,
+    unmodified,
+)
 from rewrite.dialects.amd.engine.syntax import TEMP
 
 
@@ -55,13 +62,27 @@ def forward(result: Source, new: Source, legaliser: Legaliser) -> bool:
         return True
     if new.bits == 1 or (old.is_scalar and new.temp and not new.temp.is_scalar):
         return False
-    changes = [(user, _absorbed(user, root, new, legaliser)) for user in old.users]
+    changes = [(user, _absorbed(user, root, new, legaliser)) for user in _readers(old)]
     if all(node for _, node in changes):
         for user, node in changes:
             assert node
             set_node(user, node)
         return True
     return _make_copy(root, new)
+
+
+def _is_part_of(part: Temp | None, whole: Temp) -> bool:
+    copy = part.producer.copy if part and part.producer else None
+    return bool(part and copy and part.bits < whole.bits and copy.source.temp is whole)
+
+
+def _readers(temp: Temp) -> Iterator[Instruction]:
+    """Its users, with the readers of its parts in place of the copies that split it."""
+    for user in temp.users:
+        if user.copy and not user.is_unused and _is_part_of(user.definitions[0], temp):
+            yield from (reader for part in user.definitions for reader in part.users)
+        else:
+            yield user
 
 
 def _is_written_as_scc(source: Source) -> bool:
@@ -100,6 +121,11 @@ def _absorbed(
         return None
     sources = []
     for source in user.node.sources:
+        if _is_part_of(source.temp, old):
+            forms = seen_through(source, user.site)
+            if len(forms) == 1:
+                return None
+            source = forms[1]
         if source.temp is old:
             if base_bits(source) > new.bits and (source.bits > new.bits or old.is_scalar):
                 return None

@@ -128,6 +128,24 @@ CASES = {
         "s1: %20 = s_mul_i32 (is24bit)%5, %6; v1: %21 = v_add_u32 %20, %3",
         "s1: %20 = s_mul_i32 (is24bit)%5, %6; v1: %21 = v_add_u32 %20, %3",
     ),
+    "a sign through a split": (
+        110,
+        "v1: %20 = v_pk_mul_f16 %1, -1.0.xx; v2b: %21, v2b: %22 = p_split_vector %20; "
+        "v2b: %23 = v_mul_f16 %21, %22",
+        "v2b: %23 = v_mul_f16 -%1, -hi(%1)",
+    ),
+    "a sign that one half's reader cannot take": (
+        110,
+        "v1: %20 = v_pk_mul_f16 %1, -1.0.xx; v2b: %21, v2b: %22 = p_split_vector %20; "
+        "v2b: %23 = v_rcp_f16 %21; exp %22, %23",
+        "v1: %20 = v_pk_mul_f16 %1, -1.0.xx; v2b: %21, v2b: %22 = p_split_vector %20; "
+        "v2b: %23 = v_rcp_f16 %21; exp %22, %23",
+    ),
+    "a scaled word": (
+        110,
+        "v1: %20 = p_extract %1, 1, 16, 0; v1: %21 = v_mul_u32_u24 48, %20",
+        "v1: %21 = v_mad_u32_u16 48, hi(%1), 0",
+    ),
     "rotation": (
         103,
         "v1: %20 = v_lshlrev_b32 5, %1; v1: %21 = v_lshrrev_b32 27, %1; "

@@ -52,6 +52,18 @@ def test_a_half_that_stays_is_read_in_place_of_its_register(amd, stays):
     assert ("hi(%1)" in amd.run(program)[0].after) != stays
 
 
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_a_sign_goes_through_a_split_if_every_reader_takes_it(amd, is_kept):
+    program = Program(110, "v1")
+    factor = program.copy("v1", Const(0xBC00BC00))
+    negated = program.op("v_pk_mul_f16", factor, *program.inputs, opsel_hi=3)
+    low, high = program.raw("p_split_vector", "v2b v2b", negated)
+    program.keep(program.op("v_mul_f16", low, high), *[high] * is_kept)
+    [result] = amd.run(program)
+    amd.compare(program, result)
+    assert ("v_pk_mul_f16" in result.opcodes()) == is_kept
+
+
 def test_the_copy_with_most_readers_stays(amd):
     program = Program(103, "s1 " * 7)
     factor = program.copy("v1", program.inputs[6])

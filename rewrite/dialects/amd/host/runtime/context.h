@@ -27,7 +27,7 @@ struct Context {
    Agenda agenda;
    std::vector<Instr*> addresses;
    std::vector<uint32_t> controls;    /* of DPP */
-   std::vector<Instr*> unused, users; /* scratch space */
+   std::vector<Instr*> unused, users, readers; /* scratch space */
    monotonic_buffer_resource memory;
 
    explicit Context(Program* p)

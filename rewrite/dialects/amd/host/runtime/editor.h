@@ -68,6 +68,37 @@ rename(Context& cx, Reg* old, Reg* reg)
    remove_unused(cx);
 }
 
+inline bool
+is_part_of(const Reg* part, const Reg* whole)
+{
+   const Instr* copy = part ? part->producer : nullptr;
+   return copy && copy->is_copy() && part->bits() < whole->bits() && copy->reads(whole);
+}
+
+/* As `find_users`, with the readers of its parts in place of the copies that split it. */
+inline bool
+find_readers(Context& cx, const Reg* reg, std::vector<Instr*>& readers)
+{
+   if (!cx.find_users(reg))
+      return false;
+   readers.clear();
+   std::vector<const Instr*> splits;
+   for (Instr* user : cx.users) {
+      if (is_part_of(user->defs[0], reg))
+         splits.push_back(user);
+      else
+         readers.push_back(user);
+   }
+   for (const Instr* split : splits) {
+      for (unsigned i = 0; i < 4 && split->defs[i]; i++) {
+         if (split->defs[i]->is_pinned || !cx.find_users(split->defs[i]))
+            return false;
+         readers.insert(readers.end(), cx.users.begin(), cx.users.end());
+      }
+   }
+   return true;
+}
+
 /* The user's node with `value` for the root's result. False if that has no meaning. */
 inline bool
 absorb(const Instr* user, const Instr* root, Source value, Node& node)
@@ -80,6 +111,8 @@ absorb(const Instr* user, const Instr* root, Source value, Node& node)
       return false;
    node = user->node;
    for (Source& source : node) {
+      if (is_part_of(source.reg(), old) && !step_through(source, user->site))
+         return false;
       if (source.reg() != old)
          continue;
       if ((old->is_scalar() ? base_bits(source) : source.bits) > value.bits || source.bits == 1 ||
@@ -145,9 +178,10 @@ forward(Context& cx, Legaliser& legaliser, Source result, Source value)
       return absorb(user, root, value, node) &&
              legaliser.is_legal(node, user->defs[0]->temp.regClass(), user->site);
    };
-   if (!cx.find_users(old) || !std::all_of(cx.users.begin(), cx.users.end(), takes_it))
+   if (!find_readers(cx, old, cx.readers) ||
+       !std::all_of(cx.readers.begin(), cx.readers.end(), takes_it))
       return make_copy(cx, root, value);
-   for (Instr* user : cx.users) {
+   for (Instr* user : cx.readers) {
       absorb(user, root, value, node);
       set_node(cx, user, node);
    }
