@@ -188,8 +188,8 @@ class Enclosures:
     def _real(self, node: Node, args: list[Value]) -> Range | None:
         a, b = args[0], args[-1]
         if node.op in _FROM_INTEGERS:
-            lo, hi = (
-                self.value(Node(node.op, 64, True, node.args, direction))
+            lo, hi = (  # These two are no nodes of the problem, which is all that a subclass knows.
+                Enclosures.value(self, Node(node.op, 64, True, node.args, direction))
                 for direction in ("rd", "ru")
             )
             return Range(lo.lo, hi.hi)

@@ -68,6 +68,8 @@ class NoMeaning(Unmodelled):
             why = "is opaque: it has no value of its own"
         elif "lane" in op.attributes:
             why = why or "reads another lane, which is modelled only for a variable of a rule"
+        elif has_cap(op) and op.is_builtin and len(op.params) == 1:
+            why = "is modelled over the reals only on a variable or a literal"
         elif has_cap(op):
             why = "is modelled over the reals only with a literal exponent of at most 126"
         super().__init__(f"`{op.name}` {why or 'has no meaning'}")

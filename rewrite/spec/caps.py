@@ -1,6 +1,7 @@
 """Opcodes such as `ldexp`, whose definitions cap an exponent where no float could tell.
 
-Real numbers can tell, so such an opcode limits which roundings a proof may leave out.
+Real numbers can tell, so such an opcode limits which roundings a proof may leave out. `frexp` is
+one too: it reads the exponent from a field of bits, which holds only those of floats.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ _NEVER_CAPPED = 126
 def reaching_cap(terms: Iterable[Term]) -> list[Call]:
     """The calls whose exponent may be capped."""
     calls = (each for term in terms for each in walk(term) if isinstance(each, Call))
-    return [call for call in calls if has_cap(call.op) and not _has_small_exponent(call)]
+    return [call for call in calls if has_cap(call.op) and not _stays_below_cap(call)]
 
 
 def is_rounded_in_time(call: Call, side: Term) -> bool:
@@ -35,7 +36,12 @@ def is_rounded_in_time(call: Call, side: Term) -> bool:
     return is_last_step and is_power and all(isinstance(arg, Var | Literal) for arg in others)
 
 
-def _has_small_exponent(call: Call) -> bool:
-    exponent = unswizzled(call.args[-1]) if call.op.is_builtin and call.args[1:] else None
-    value = exponent.value if isinstance(exponent, Literal) else None
+def _stays_below_cap(call: Call) -> bool:
+    """It scales by a small literal, or takes the exponent of a value that no rule has unrounded."""
+    if not call.op.is_builtin:
+        return False
+    last = unswizzled(call.args[-1])
+    if len(call.args) == 1:
+        return isinstance(last, Var | Literal)
+    value = last.value if isinstance(last, Literal) else None
     return isinstance(value, int) and abs(value) <= _NEVER_CAPPED  # A float stands for its bits.

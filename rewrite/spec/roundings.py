@@ -7,16 +7,27 @@ be a float. `sides.py` says which instructions may be read in these ways.
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from rewrite.core.conditions import is_finite
 from rewrite.core.graph import EXACT, Graph, Node
-from rewrite.core.lower import Value
+from rewrite.core.lower import Lanes, Value
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
-from rewrite.lang.terms import Call
+from rewrite.lang.terms import Call, Op, walk
 from rewrite.spec.instruction import Instructions
 
 Rounding = tuple[Call, int]  # the nth rounding inside an instruction
+
+
+@cache
+def _is_test(op: Op) -> bool:
+    """A `flush[always]` in it tells denormals apart, and is no rounding that may be left out."""
+    if not op.gives_float or op.is_builtin or not op.body:
+        return not op.gives_float
+    calls = (term for term in walk(op.body.term) if isinstance(term, Call))
+    tested = (term for call in calls if call.op.result.base == "bool" for term in walk(call))
+    return any(isinstance(term, Call) and "always" in term.flags for term in tested)
 
 
 class Roundings(Instructions):
@@ -36,18 +47,27 @@ class Roundings(Instructions):
         self.met: list[Rounding] = []  # the roundings of `contracted`
         self.approximates = False  # Some instruction of `contracted` is approximate.
         self._unrounded: dict[Node, bool] = {}
+        self._is_testing = False  # One of the definitions that are being written out is a test.
 
     def is_relaxed(self, call: Call) -> bool:
         readings = (self.real, self.contracted, self.ideal, self.narrowing)
         return bool(self.omitted) or self.flushes or any(call in each for each in readings)
+
+    def write_out(
+        self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
+    ) -> Lanes:
+        outer, self._is_testing = self._is_testing, self._is_testing or _is_test(op)
+        try:
+            return super().write_out(op, operands, bits, modifiers)
+        finally:
+            self._is_testing = outer
 
     def primitive_lane(
         self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
     ) -> Value:
         graph, call, first = self.graph, self.inside, args[0]
         handed_on = bool(self.omitted or self.flushes) and self.is_unrounded(first.node)
-        # A test that always flushes is telling denormals apart, which is no rounding.
-        is_flush = name == "flush" and ("always" not in flags or not self._is_testing())
+        is_flush = name == "flush" and ("always" not in flags or not self._is_testing)
         if is_flush and (handed_on or (call in self.real and not self.flushes)):
             return Value(graph.to_float(first.node), first.undefined)
         if call and (name in ROUNDING or name in APPROXIMATE):
@@ -55,19 +75,14 @@ class Roundings(Instructions):
                 value = self._exactly(name, args, bits)
                 if name == "ieee_atan2" and self.must_be_real:
                     value = self._only_off_origin(value, args)
-                return self.only_if_real(value) if self.must_be_real else value
+                # A conversion makes nothing unreal, and may hand a bound on to a comparison.
+                is_checked = self.must_be_real and name != "ieee_convert"
+                return self.only_if_real(value) if is_checked else value
             if "odd" in flags and call in self.narrowing:
                 return self._exactly(name, args, bits)
             if call in self.contracted or call in self.ideal:
                 return self._rounding(call, name, args, bits, flags, handed_on)
         return super().primitive_lane(name, args, bits, flags)
-
-    def _is_testing(self) -> bool:
-        """The instruction gives no float, or the opcode of its definition that is at hand."""
-        if not self.inside:
-            return False
-        innermost = self._owner[0] if self._owner else self.inside.op
-        return not (self.inside.op.gives_float and innermost.gives_float)
 
     def is_unrounded(self, node: Node) -> bool:
         if node.op in ROUNDING or node.op in APPROXIMATE:

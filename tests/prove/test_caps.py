@@ -80,6 +80,71 @@ def test_an_unrounded_half_saturates(rule, status):
     assert prove(load_text(rule).rules[-1]).status == status
 
 
+TINY = "0x00800000"  # 2 ** -126
+TINIER = (  # 2 ** -1088, which not even a double has in its field of exponents
+    f"v_mul_f32(v_mul_f32(v_mul_f32(v_mul_f32({TINY}, {TINY}) as m, m) as r, r) as s, 0x17800000)"
+)
+
+
+@pytest.mark.parametrize(
+    ("rule", "status"),
+    [
+        (
+            f"layer vop3\nv_frexp_exp_i32_f32({TINIER} as t) => -1022 if contract and not ftz"
+            f" and {PLAIN} and not s.clamp and not s.omod and not t.clamp and not t.omod",
+            "unknown",
+        ),
+        ("frexp_sig(fmul(0x17800000@32, 0x17800000)) ~> 0.5 within 1 ulp", "unknown"),
+        ("i2f32(frexp_exp(fmul(0x7f000000@32, 0x7f000000))) ~> 129.0 within 1 ulp", "unknown"),
+        ("fmul(fmul(frexp_sig(a@32), 3.0), 5.0) ~> fmul(frexp_sig(a), 15.0)", "proved"),
+    ],
+)
+def test_frexp_reads_no_exponent_that_floats_lack(rule, status):
+    assert prove(load_text(rule).rules[-1]).status == status
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "use normal(x: float) = fisnormal(x)\nfmul(a@32, 0.5) as r ~> a if normal(r) and ftz",
+        "op tiny(a: float32): bool1 [internal] = ieee_eq(flush[always](a), 0.0)\n"
+        "op step(a: float32): float32 = b2f(tiny(a))\nstep(a) ~> b2f(feq(a, 0.0)) if not ftz",
+        "op step(a: float32): float32 = b2f(ieee_eq(flush[always](a), 0.0))\n"
+        "step(a) ~> b2f(feq(a, 0.0)) if not ftz",
+    ],
+)
+def test_a_test_for_denormals_stays_wherever_it_is_written(rule):
+    assert prove(load_text(rule).rules[-1]).status == "refuted"
+
+
+def test_a_flush_that_tests_nothing_may_be_left_out():
+    rule = "op half(a: float32): float32 = flush[always](fmul(a, 0.5))\nhalf(a) ~> fmul(a, 0.5)"
+    assert prove(load_text(rule).rules[-1]).status == "proved"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "u2f32(f2u16_sat(bcsel(c, inf, 1.0@16))) ~> 1.0",
+        "i2f32(f2i8_sat(bcsel(c, -inf, 1.0@16))) ~> 1.0",
+        "layer vop3\nv_cvt_f16_u16(v_cvt_u16_f16(inf)) ~> 1.0",
+    ],
+)
+def test_an_infinite_bound_saturates_though_the_definition_widens_it(rule):
+    assert prove(load_text(rule).rules[-1]).status == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("rule", "status"),
+    [
+        ("fmul(u2f32(a@16), 3.0) ~> fmul(u2f32(a), 3.0) within 4 ulp", "proved"),
+        ("i2f32(a@16) ~> f2f32(i2f16(a)) within 1 ulp", "refuted"),
+    ],
+)
+def test_a_bound_on_a_converted_integer(rule, status):
+    assert prove(load_text(rule).rules[-1]).status == status
+
+
 def test_no_literal_of_a_definition_becomes_infinite_or_zero_at_some_size():
     """As a bound it would do for floats, but not for real numbers."""
     for op in builtins().ops.values():

@@ -22,7 +22,7 @@ from rewrite.lang.definitions import users_ops
 from rewrite.lang.syntax import Definition
 from rewrite.lang.terms import Op
 
-_CAPPED = {"ldexp", "ldexpf"}  # as `libc.h` writes them
+_CAPPED = {"ldexp", "ldexpf", "frexp", "frexpf"}  # as `libc.h` writes them
 _NEW = "is new"
 _OTHER_SIGNATURE = "has another signature"
 
