@@ -7,7 +7,7 @@ from functools import partial
 
 from rewrite.core.conditions import same_value
 from rewrite.core.graph import Graph, Node, ordered
-from rewrite.core.lower import Lanes, Value
+from rewrite.core.lower import Lanes, Value, has_cap
 from rewrite.errors import Span
 from rewrite.lang.terms import Op, poison_of
 from rewrite.spec import floats, guard
@@ -128,6 +128,8 @@ class Claim:
         # All that is known about the uses holds at once, so one view that agrees is enough.
         views = []
         for use in self.instance.case.uses:
+            if old.real and has_cap(use.op):
+                continue
             nearest = [
                 graph.apply("bcsel", p.node.bits, agrees, r.node, p.node) if pairs[1:] else p.node
                 for agrees, (p, r) in zip(lanes, pairs, strict=True)

@@ -7,7 +7,8 @@ from rewrite.prove.prover import prove
 from rewrite.sources import load_text
 
 FUNCTIONS = ("asin", "acos", "atan", "atan2", "tan", "sinh", "cosh", "tanh", "exp", "log")
-NAMES = [*(prefix + name for prefix in ("f", "ieee_") for name in FUNCTIONS), "reaches"]
+HELPERS = ("reaches", "in_int_bounds", "in_uint_bounds")
+NAMES = [*(prefix + name for prefix in ("f", "ieee_") for name in FUNCTIONS), *HELPERS]
 
 
 def status(text):

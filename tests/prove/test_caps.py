@@ -145,6 +145,29 @@ def test_a_bound_on_a_converted_integer(rule, status):
     assert prove(load_text(rule).rules[-1]).status == status
 
 
+@pytest.mark.parametrize(
+    ("view", "rule", "status"),
+    [
+        ("f2u16(x)", "fmul(a@16, 0.0) as r ~> fmul(fadd(fabs(a), 256.0), 256.0)", "refuted"),
+        ("f2i16(x)", "fmul(0.0@16, 0.0) as r ~> fmul(256.0, 256.0)", "refuted"),
+        ("f2i32(x)", "fmul(0.0@16, 0.0) as r ~> fmul(fmul(4096.0, 4096.0), -4096.0)", "refuted"),
+        ("f2u16(x)", "fdiv(1.0@16, 3.0) as r ~> 0.5", "proved"),
+    ],
+)
+def test_an_unrounded_half_is_out_of_range_for_a_view(view, rule, status):
+    text = f"use seen(x: float) = {view}\n{rule} if seen(r)"
+    assert prove(load_text(text).rules[-1]).status == status
+
+
+def test_a_capped_view_excuses_nothing_over_the_reals():
+    # The pattern is 2 ** 128 over the reals, and nearly 4 when it rounds toward zero.
+    text = (
+        "use scaled_by_one(x: float32) = ldexp(x, 0)\n"
+        f"fmul(fmul({BIG}@32, {BIG}), {TINY}) as r ~> 0.0 if scaled_by_one(r)"
+    )
+    assert prove(load_text(text).rules[-1]).status == "refuted"
+
+
 def test_no_literal_of_a_definition_becomes_infinite_or_zero_at_some_size():
     """As a bound it would do for floats, but not for real numbers."""
     for op in builtins().ops.values():
