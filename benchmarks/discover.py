@@ -26,8 +26,7 @@ from rewrite.apply import Optimiser, read_dump
 from rewrite.check.jobs import Resources
 from rewrite.discover.findings import rules_text
 from rewrite.discover.runner import Discovery
-from rewrite.discover.shaders import Added, Existing, Source
-from rewrite.lang import guards as g
+from rewrite.discover.shaders import Added, Existing, Source, with_switch
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import RuleSet
 from rewrite.match.planner import labels
@@ -46,12 +45,6 @@ class Switched:
 
     def read(self, text, file):
         return read_dump(text, file, self.driver.target)
-
-
-def with_switch(rule, label):
-    switch = g.OptionIs(g.Option(f"without {label}", "", rule.span), negated=True)
-    forms = tuple(replace(form, guard=g.all_of([switch, form.guard])) for form in rule.forms)
-    return replace(rule, forms=forms)
 
 
 def cost(existing, shaders, findings=()):

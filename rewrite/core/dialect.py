@@ -74,6 +74,25 @@ class Dialect:
         return []
 
 
+class Ring(NamedTuple):
+    """The opcodes of one kind of arithmetic, and the hints that say when a new order pays."""
+
+    add: str
+    subtract: str
+    negate: str
+    multiply: str
+    multiply_add: str = ""  # A backend makes it by itself if the rules do not.
+    divide: str = ""
+    invert: str = ""
+    is_no_product: str = ""
+    are_added_elsewhere: str = ""
+    are_multiplied_elsewhere: str = ""
+
+    @property
+    def opcodes(self) -> tuple[str, ...]:
+        return tuple(filter(None, self[:7]))
+
+
 class Vocabulary:
     """What `discover` may write on a layer, and what it costs. A module `vocabulary` holds it."""
 
@@ -87,6 +106,10 @@ class Vocabulary:
     spellings: ClassVar[Mapping[str, str]] = {}
     # Rule files, each with the names of its facts and uses that the engine can answer.
     declared: Sequence[tuple[Path, str]] = ()
+    rings: Sequence[Ring] = ()
+
+    def ring_of(self, opcode: str) -> Ring | None:
+        return next((ring for ring in self.rings if opcode in ring.opcodes), None)
 
     def cost(self, op: Op) -> int:
         """In simple instructions. 0 for those that a shader's `cost` leaves out."""

@@ -19,6 +19,10 @@ from rewrite.core.vector_float import Array
 VARIABLE, SYMBOL, LITERAL = "?", "#", "="
 SHARED = "shared"  # The instruction has readers outside the expression.
 ONCE = "used_once"
+# Before the name of a hint, on the one or two variables that it is asked of. No proof needs a hint,
+# so it is never taken away.
+HINT = "hint "
+TREE = "tree"  # On the root of a cut that is to be rearranged, not enumerated for.
 
 Sort = tuple[int, bool]  # a size, and whether the value is a float
 
@@ -55,7 +59,14 @@ class Draft(NamedTuple):
         return Draft(substituted(self.pattern, new), substituted(self.replacement, new), self.tests)
 
     def keeping(self, is_kept: Callable[[str], bool]) -> Draft:
-        return self.mapped(lambda node: node._replace(flags=tuple(filter(is_kept, node.flags))))
+        def change(node: Expr) -> Expr:
+            return node._replace(flags=tuple(f for f in node.flags if is_hinted(f) or is_kept(f)))
+
+        return self.mapped(change)
+
+
+def is_hinted(flag: str) -> bool:
+    return flag.startswith(HINT)
 
 
 def literal(value: int, sort: Sort) -> Expr:

@@ -35,10 +35,12 @@ class Finding:
     pass_name: str
     text: str
     draft: Draft
+    can_overflow: bool = False
     estimate: float = 0
     # How much more the shaders come to without it, and in how many it makes a difference.
     count: int = 0
     cost: int = 0
+    fusions: int = 0
     shaders: int = 0
     files: tuple[str, ...] = ()  # where it fires
     firings: int = 0
@@ -204,7 +206,7 @@ class Findings:
 
     def _forget_figures(self) -> None:
         for each in self.listed:
-            each.count = each.cost = each.shaders = each.firings = 0
+            each.count = each.cost = each.fusions = each.shaders = each.firings = 0
             each.place, each.files = None, ()
 
     def _leave_out_each(self) -> set[str]:
@@ -224,6 +226,7 @@ class Findings:
             gains = [a - b for a, b in zip(without.costs, full.costs, strict=True)]
             finding.count += sum(without.counts) - sum(full.counts)
             finding.cost += sum(gains)
+            finding.fusions += sum(full.fusions) - sum(without.fusions)
             finding.shaders += sum(gain > 0 for gain in gains)
             if sum(gains) > 0:
                 finding.place = finding.place or Span(source.name, line)

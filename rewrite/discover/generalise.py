@@ -49,10 +49,10 @@ def generalisations(draft: Draft, language: Language) -> list[Draft]:
             floats = [symbol for symbol, own in meanings.items() if own.is_float and own.value]
             if tests := tuple(Expr("fisnormal", 1, False, (symbol,)) for symbol in floats):
                 found.append(general._replace(tests=general.tests + tests))
-    return [*_with_facts(draft), *map(_without_idle_symbols, found), draft]
+    return [*_with_facts(draft), *map(without_idle_symbols, found), draft]
 
 
-def _without_idle_symbols(draft: Draft) -> Draft:
+def without_idle_symbols(draft: Draft) -> Draft:
     """What is neither tested nor folded need not be a constant."""
     folded = (node for node in calls(draft.replacement) if node.is_constant)
     idle = {*of_kind(SYMBOL, draft.pattern)} - {*nodes(*folded, *draft.tests)}

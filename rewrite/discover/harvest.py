@@ -6,24 +6,35 @@ It sees the shader through the matchers' `Backend` protocol, so it sees just wha
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from itertools import takewhile
+from itertools import combinations, takewhile
 from typing import Any
 
 from rewrite.core import table
+from rewrite.core.dialect import Ring
 from rewrite.core.primitives import FORMATS
-from rewrite.discover.expression import LITERAL, SHARED, VARIABLE, Expr, of_kind, rebuilt
+from rewrite.discover.expression import (
+    HINT,
+    LITERAL,
+    SHARED,
+    TREE,
+    VARIABLE,
+    Expr,
+    of_kind,
+    rebuilt,
+)
 from rewrite.discover.language import Language
 from rewrite.emit.protocol import Backend
 from rewrite.lang.guards import LICENCES, RELAXATIONS
 from rewrite.lang.literals import as_float
 from rewrite.lang.terms import Op
-from rewrite.spec.equivalence import has_value
+from rewrite.spec.equivalence import has_value, is_hint
 
 SMALL = 2  # instructions that cost something. Every such cut is taken, and with its facts.
 _MOST_FREE = 3
 _MOST_VARIABLES = 6
+_MOST_SHARING = 3  # instructions of a chain in which two values are paired
 _MOST_CUTS = 300  # at one root
 _LOW_BITS = (31, 24, 16, 8, 1)
 
@@ -38,6 +49,8 @@ class _Node:
         self.args: list[_Node] = []
         self.cost = 0
         self.flags: tuple[str, ...] = ()
+        self.ring: Ring | None = None  # if it may be rearranged
+        self.is_read_once = False
 
 
 _Reads = dict[_Node, int]  # how often the instructions of a cut read each value
@@ -69,6 +82,8 @@ class Harvest:
                 reads[arg] = reads.get(arg, 0) + 1
             if paid in self._sizes and self._is_promising(cut, paid, reads):
                 yield from self._expressions(cut, reads, paid <= SMALL)
+            if paid in self._sizes and paid > 1 and root.ring and root.cost:
+                yield from ((tree, True) for tree in self._trees(cut, reads, root.ring))
             for arg in reads if len(found) < _MOST_CUTS else ():
                 if not arg.op or arg in cut:
                     continue
@@ -76,6 +91,24 @@ class Harvest:
                 if has_room and (members := frozenset((*cut, arg))) not in seen:
                     seen.add(members)
                     found.append(((*cut, arg), paid + (arg.cost > 0), reads))
+
+    def _trees(self, cut: Sequence[_Node], reads: _Reads, ring: Ring) -> Iterator[Expr]:
+        """The cut, if it is all arithmetic that nothing else reads. Then once more for each two
+        of its values that another chain combines too.
+        """
+        if not all(node.ring is ring and node.is_read_once for node in cut[1:]):
+            return
+        trees = [tree for tree, _ in self._expressions(cut, reads, False)]
+        opcodes = {node.op.name for node in cut if node.op}
+        hint = ring.are_added_elsewhere * (opcodes <= {ring.add, ring.subtract})
+        hint += ring.are_multiplied_elsewhere * (opcodes == {ring.multiply})
+        if len(cut) <= _MOST_SHARING and (op := self._language.facts.get(hint)):
+            variables = [node for node in reads if node not in cut and node.constant is None]
+            for pair in combinations(variables, 2):
+                if self._ir.fact(op.name, *(node.value for node in pair)):
+                    hinted = dict.fromkeys(pair, (HINT + hint,))
+                    trees.append(self._expression(cut, reads, False, hinted))
+        yield from (tree._replace(flags=(*tree.flags, TREE)) for tree in trees)
 
     def _expressions(
         self, cut: Sequence[_Node], reads: _Reads, is_small: bool
@@ -123,6 +156,9 @@ class Harvest:
         constant = ir.constant(value)[0] if opcode == "const" else None
         node = _Node(value, ir.bits(value), op, constant)
         node.cost = self._vocabulary.cost(op) if op else 0
+        if op and (not op.is_float or "modifier" in op.attributes or ir.flag(value, "inexact")):
+            node.ring = self._vocabulary.ring_of(op.name)
+            node.is_read_once = bool(node.ring and ir.used_once(value))
         return node
 
     def _is_set(self, value: Any, modifier: str) -> bool:
@@ -157,7 +193,13 @@ class Harvest:
         is_mixed = any(node.bits == 1 or (node.cost and len(node.args) == 1) for node in cut)
         return cut[0].cost > 0 and (meets or paid <= max(SMALL + is_mixed, constants + 1))
 
-    def _expression(self, cut: Sequence[_Node], reads: _Reads, is_small: bool) -> Expr:
+    def _expression(
+        self,
+        cut: Sequence[_Node],
+        reads: _Reads,
+        is_small: bool,
+        hints: Mapping[_Node, tuple[str, ...]] | None = None,
+    ) -> Expr:
         floats = _floats(cut)
         constants = [(each.constant, each.bits) for each in reads if each.constant is not None]
         made: dict[_Node, Expr] = {}
@@ -173,7 +215,8 @@ class Harvest:
 
         def variable(node: _Node) -> Expr:
             numbers.append(node)
-            facts = self._facts(node, node in floats, constants) if is_small else ()
+            hinted = hints.get(node, ()) if hints else ()
+            facts = self._facts(node, node in floats, constants) if is_small else hinted
             return Expr(VARIABLE, node.bits, node in floats, (), len(numbers) - 1, tuple(facts))
 
         def instruction(node: _Node) -> Expr:
@@ -216,7 +259,7 @@ class Harvest:
     def _facts(self, node: _Node, is_float: bool, near: Sequence[tuple[int, int]]) -> Iterator[str]:
         """A fact with a constant is tried with those of the cut, and with a few masks."""
         for op in self._language.facts.values():
-            if op.kind != "fact" or not _suits(op, node, is_float):
+            if op.kind != "fact" or is_hint(op) or not _suits(op, node, is_float):
                 continue
             if len(op.sources) == 1:
                 yield from [op.name] * self._ask(op, node)
@@ -287,7 +330,7 @@ def _floats(cut: Sequence[_Node]) -> set[_Node]:
 def _looks_like_a_float(node: _Node) -> bool:
     if node.constant is None:
         return bool(node.op and node.op.result.base == "float")
-    return 1e-4 < abs(as_float(node.constant, node.bits)) < 1e5
+    return node.bits in FORMATS and 1e-4 < abs(as_float(node.constant, node.bits)) < 1e5
 
 
 def outline(cut: Expr) -> Expr:

@@ -60,7 +60,7 @@ def declarations(layer: str, asked: Mapping[str, Op]) -> tuple[str, ...]:
             _declared((op.text,))
         except InputError:  # It builds on other declarations.
             continue
-        if has_value(op) and not is_hint(op) and len(op.sources) == len(own.sources):
+        if has_value(op) and is_hint(op) == is_hint(own) and len(op.sources) == len(own.sources):
             texts.append(op.text)
     return tuple(texts)
 

@@ -16,13 +16,20 @@ def _plural(count: int, thing: str) -> str:
 
 
 def comment(finding: Finding, units: Mapping[str, str]) -> str:
+    return _savings(finding, units) + " A new step can overflow." * finding.can_overflow
+
+
+def _savings(finding: Finding, units: Mapping[str, str]) -> str:
     if not finding.place:
         return "Proved, but not yet measured."
-    slow = finding.cost - finding.count
+    slow = finding.cost - finding.count - finding.fusions
     saved = [_plural(finding.count, units[finding.language.layer])] * (finding.count > 0)
     saved += [f"{slow} in slow opcodes"] * (slow > 0)
+    saved += [f"{finding.fusions} in fusions"] * (finding.fusions > 0)
+    lost = f", less {-finding.fusions} in fusions," * (finding.fusions < 0)
     place = "".join(c if c.isprintable() else "?" for c in str(finding.place))
-    return f"Saves {' and '.join(saved)} in {_plural(finding.shaders, 'shaders')}, as at {place}."
+    shaders = _plural(finding.shaders, "shaders")
+    return f"Saves {' and '.join(saved)}{lost} in {shaders}, as at {place}."
 
 
 def summary(findings: Findings, units: Mapping[str, str]) -> str:
@@ -65,6 +72,7 @@ def json_report(findings: Findings, units: Mapping[str, str]) -> str:
             "unit": units[each.language.layer],
             "saves": each.count,
             "saves_cost": each.cost,
+            "can_overflow": each.can_overflow,
             "shaders": each.shaders,
             "firings": each.firings,
             "files": each.files,

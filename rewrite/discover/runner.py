@@ -165,6 +165,7 @@ class Discovery:
                 lead, (draft, language, _) = wave[index][0], items[index]
                 if proved.draft:
                     finding = self.findings.add(language, lead.where[1], proved.text, proved.draft)
+                    finding.can_overflow = proved.can_overflow
                     self._proved[lead.key].append((proved.draft, finding))
                     finding.estimate += lead.worth
                     lead.drafts.clear()

@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from hashlib import sha256
 from typing import Any, NamedTuple, Protocol
 
 from rewrite import sources
-from rewrite.core.dialect import vocabulary_of
-from rewrite.discover.expression import VARIABLE, Expr, calls, encoded, of_kind, removed
+from rewrite.discover.costs import fusions, surcharge
+from rewrite.discover.expression import TREE, VARIABLE, Expr, calls, encoded, of_kind, removed
 from rewrite.discover.harvest import Harvest, outline
-from rewrite.discover.language import Language, declarations
+from rewrite.discover.language import Language, available, declarations
+from rewrite.discover.rearrange import symbolic
 from rewrite.emit import python
+from rewrite.lang import guards as g
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Op
 from rewrite.lint.loops import loops_from
 from rewrite.optimise.driver import Driver
 from rewrite.optimise.dumps import Dump
-from rewrite.optimise.flow import Flow, Result
+from rewrite.optimise.flow import Flow
 from rewrite.optimise.problems import RulesLoop
 from rewrite.optimise.shader import Firing, Shader
 from rewrite.solve import clock
+
+_CERTAIN = 100.0
 
 
 class Optimiser(Protocol):
@@ -51,7 +55,8 @@ class Measure:
     """The shaders of one dump, once the rules have run."""
 
     counts: list[int] = field(default_factory=list)  # as `apply` reports them, for each shader
-    costs: list[int] = field(default_factory=list)  # with more for slow opcodes
+    costs: list[int] = field(default_factory=list)  # with more for slow opcodes, less `fusions`
+    fusions: list[int] = field(default_factory=list)  # that the backend is taken to make
     fired: dict[str, list[int]] = field(default_factory=dict)  # how often, and the first line
     looping: list[str] = field(default_factory=list)
     problem: str = ""  # why there are no figures
@@ -68,6 +73,7 @@ class Existing:
 
     def __init__(self, make: Callable[[], Optimiser], identity: str) -> None:
         self._make, self.identity = make, identity
+        self._made: dict[str, set[str]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Existing, (self._make, self.identity)
@@ -88,20 +94,31 @@ class Existing:
     def language(self, layer: str) -> Language:
         return Language(layer, (), declarations(layer, self.optimiser.driver.matcher.facts))
 
+    def opcodes_made(self, layer: str) -> set[str]:
+        if layer not in self._made:
+            given = self.rules, self.optimiser.driver.target.options, ()
+            self._made[layer] = {
+                op for n in self.passes(layer) for op in available(layer, n, *given)
+            }
+        return self._made[layer]
+
     def loops(self, added: Sequence[Added]) -> list[tuple[Rule, ...]]:
         """As `lint` finds them, but only under the options that are set."""
-        matchers = [*map(compiled, added)]
-        driver = self.optimiser.driver.followed_by(matchers)
-        starts = [rule for matcher in matchers for rule in matcher.rules.values()]
+        matcher = python.load([*map(_rule, added)])
+        driver = self.optimiser.driver.followed_by(matcher)
+        starts = [*matcher.rules.values()]
         with clock.counting():
             return list(loops_from(driver.matcher, starts, driver.target.options))
 
-    def run(self, source: Source, added: Sequence[Added], sizes: range = range(0)) -> Measure:
+    def run(
+        self, source: Source, added: Sequence[Added], sizes: range = range(0), without: str = ""
+    ) -> Measure:
         """It also takes the cuts of these sizes after each pass."""
         measure, cuts = Measure(), _Cuts(self, sizes)
-        driver = self.optimiser.driver.followed_by([*map(compiled, added)])
+        driver = self.optimiser.driver.followed_by(compiled((*added,)))
         labels = [each.label for each in added]
         for shader in self.optimiser.read(source.text, source.name).shaders:
+            shader.target = replace(shader.target, options=shader.target.options | {_off(without)})
             for name in self.passes(shader.layer):
                 driver.passes = [name]
                 try:
@@ -116,22 +133,35 @@ class Existing:
                 if sizes:
                     cuts.take(shader, name)
             measure.counts.append(shader.cost())
-            measure.costs.append(shader.cost() + _surcharge(shader))
+            shader.describe(flow := Flow())
+            measure.fusions.append(fusions(flow, shader.layer, self.opcodes_made(shader.layer)))
+            measure.costs.append(
+                shader.cost() + surcharge(flow, shader.layer) - measure.fusions[-1]
+            )
         measure.opcodes = {key: sorted(names) for key, names in cuts.opcodes.items()}
         measure.cuts = {key: list(found.values()) for key, found in cuts.found.items()}
         return measure
 
 
-def _surcharge(shader: Shader) -> int:
-    shader.describe(flow := Flow())
-    ops = Counter(value.op for value in flow.values if isinstance(value, Result))
-    cost = vocabulary_of(shader.layer).cost
-    return sum(max(cost(op) - 1, 0) * n for op, n in ops.items() if op.layer == shader.layer)
-
-
 @lru_cache(maxsize=4096)
-def compiled(added: Added) -> python.Matcher:
-    return python.load(sources.load_text(added.text).rules)
+def _rule(added: Added) -> Rule:
+    return sources.load_text(added.text).rules[0]
+
+
+def _off(label: str) -> str:
+    return f"without {label}"
+
+
+def with_switch(rule: Rule, label: str) -> Rule:
+    """The option `without LABEL` turns it off, which needs no new matcher."""
+    switch = g.OptionIs(g.Option(_off(label), "", rule.span), negated=True)
+    forms = tuple(replace(form, guard=g.all_of([form.guard, switch])) for form in rule.forms)
+    return replace(rule, forms=forms)
+
+
+@lru_cache(maxsize=2)
+def compiled(added: tuple[Added, ...]) -> python.Matcher:
+    return python.load([with_switch(_rule(each), each.label) for each in added])
 
 
 class _Cuts:
@@ -157,6 +187,10 @@ class _Cuts:
         self.opcodes[self._key].add(ir.opcode(root) or "")
         found, lanes = self.found[self._key], len(ir.lanes(root))
         for cut, is_small in self._harvest.cuts(ir, root):
+            if TREE in cut.flags:
+                if tree := _tree(cut, self._language.layer):
+                    found.setdefault(tree[0], [*tree, 0])[-1] += lanes
+                continue
             if cut not in found and (is_small or not any(cut in each for each in self._earlier)):
                 kind = sha256(encoded(outline(cut)).encode()).hexdigest()[:16]
                 found[cut] = [encoded(cut), kind, _promise(cut, self._language), 0]
@@ -168,6 +202,15 @@ class _Cuts:
 
     def undone(self, label: str) -> None:
         raise AssertionError
+
+
+@lru_cache(maxsize=1 << 14)
+def _tree(cut: Expr, layer: str) -> tuple[str, str, float] | None:
+    """Its text, kind and promise, if another order is cheaper. That is known, so it goes first."""
+    if not (general := symbolic(cut, layer)):
+        return None
+    text = encoded(general[0])
+    return text, text, _CERTAIN * general[1]
 
 
 def _promise(cut: Expr, language: Language) -> float:

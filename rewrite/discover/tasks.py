@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from rewrite.check.jobs import Failure, Task
 from rewrite.check.version import tool_version
-from rewrite.discover.expression import Draft, draft_from, encoded, expr_from
-from rewrite.discover.generalise import generalisations
+from rewrite.discover.expression import TREE, Draft, draft_from, encoded, expr_from
+from rewrite.discover.generalise import generalisations, without_idle_symbols
 from rewrite.discover.language import Language
+from rewrite.discover.rearrange import rearranged
 from rewrite.discover.search import replacements, saving
 from rewrite.discover.shaders import Added, Existing, Measure, Source, compiled
 from rewrite.discover.weaken import Proved, weakest, with_uses
@@ -34,13 +35,13 @@ class Run(Task[Trip, Measure]):
         self._existing, self._added = existing, added
 
     def preload(self) -> None:
-        for each in self._added:
-            compiled(each)
+        compiled((*self._added,))
 
     def run(self, item: Trip, tick: Callable[[], None]) -> Measure:
-        return self._existing.run(item.source, self._added_for(item), item.sizes)
+        return self._existing.run(item.source, self._added, item.sizes, item.without)
 
     def _added_for(self, trip: Trip) -> list[Added]:
+        """Those that the outcome can depend on."""
         added = (each for each in self._added if each.label != trip.without)
         return [each for each in added if trip.only is None or each.label in trip.only]
 
@@ -69,6 +70,9 @@ class Search(Task[tuple[str, Language], Guesses]):
 
     def run(self, item: tuple[str, Language], tick: Callable[[], None]) -> Guesses:
         cut, language = expr_from(json.loads(item[0])), item[1]
+        if TREE in cut.flags:
+            draft, gain = rearranged(cut._replace(flags=cut.flags[:-1]), language)
+            return Guesses([(with_uses(without_idle_symbols(draft), language), gain)])
         ladders = [
             [(with_uses(each, language), saving(found, language)) for each in ladder]
             for found in replacements(cut, language)
@@ -105,7 +109,8 @@ class Weaken(Task[tuple[Draft, Language, bool], Proved]):
         return encoded([tool_version(), draft, language, pays])
 
     def decode(self, stored: dict[str, Any]) -> Proved:
-        return Proved(stored["text"], stored["draft"] and draft_from(stored["draft"]))
+        draft = stored["draft"] and draft_from(stored["draft"])
+        return Proved(stored["text"], draft, stored["can_overflow"])
 
     def failed(self, failure: Failure) -> Proved:
         return Proved()

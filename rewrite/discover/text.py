@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rewrite.core.display import float_text
 from rewrite.core.table import builtins, named
 from rewrite.discover.expression import (
+    HINT,
     LITERAL,
     ONCE,
     SYMBOL,
@@ -16,10 +17,12 @@ from rewrite.discover.expression import (
     Expr,
     built,
     calls,
+    is_hinted,
     literal,
     nodes,
     reused,
 )
+from rewrite.discover.harvest import is_select
 from rewrite.discover.language import Language
 from rewrite.lang.guards import LICENCES
 from rewrite.lang.literals import as_float, as_signed
@@ -89,7 +92,7 @@ class _Writer:
         # What cannot have a name is written again, around the name of its operand.
         while again:
             node = again.pop()
-            if is_nameable(node):
+            if is_nameable(node) and (reads[node] > 1 or not _may_be_masked(node, inner)):
                 wanted.add(node)
             else:
                 again += node.args
@@ -149,6 +152,20 @@ class _Writer:
                 elif flag == ONCE or name in self.language.facts:
                     more = (self._constant(each, node) for each in constants)
                     yield f"{name}({', '.join([self.names[node], *more])})"
+        yield from self._hints()
+
+    def _hints(self) -> Iterator[str]:
+        """A rule that pairs two values parts no other such pair, so that it comes to an end."""
+        every = nodes(self.draft.pattern)
+        leaves = [node.args for node in every if len(node.args) == 2 and len(calls(node)) == 1]
+        for flag in dict.fromkeys(f for node in every for f in node.flags if is_hinted(f)):
+            name = flag.removeprefix(HINT)
+            subjects = [self.names[node] for node in every if flag in node.flags]
+            if len(self.language.facts[name].sources) == 1:
+                yield from (f"{name}({each})" for each in subjects)
+            else:
+                yield f"{name}({', '.join(subjects)})"
+                yield from (f"not {name}({', '.join(map(self._term, args))})" for args in leaves)
 
     def _constant(self, word: str, subject: Expr) -> str:
         """A fact's constant is a number, or `#0` for the first symbol, or `~0` for its inverse."""
@@ -160,6 +177,12 @@ class _Writer:
 
 def is_nameable(node: Expr) -> bool:
     return bool(node.args) and not _is_modifier(node) and not named(node.op).result.lanes
+
+
+def _may_be_masked(node: Expr, inner: Sequence[Expr]) -> bool:
+    """An arm of a select may wrap although it has `nuw`. A copy without the flag is always safe."""
+    is_arm = any(is_select(named(each.op)) and node in each.args for each in inner)
+    return is_arm and bool({"nsw", "nuw"} & named(node.op).attributes.keys())
 
 
 def _is_modifier(node: Expr) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 
@@ -18,6 +18,7 @@ from rewrite.discover.expression import (
     Expr,
     built,
     calls,
+    is_hinted,
     nodes,
     removed,
     reused,
@@ -30,10 +31,11 @@ from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Var, walk
 from rewrite.lint.overflow import overflows
 from rewrite.lint.trials import Trial, is_clean
-from rewrite.prove.verdict import Settings
+from rewrite.prove.verdict import Settings, Verdict
 
 # The first that can go, goes: a licence is more often there than a fact, and a mode nearly always.
 _LAST_TO_GO = ("contract", "nuw", "nsw", "ninf", "nnan", "nsz", *MODES)
+_SPECIAL = ("ninf", "nnan", "nsz")
 _UNDECIDED = 2  # tries, after which a draft is given up
 _KEPT = ((), ("preserve_inf",), ("preserve_nan",), ("preserve_inf", "preserve_nan"))
 # Of counted work for each instance: to prove a draft, and to try it with less.
@@ -44,6 +46,7 @@ _SECONDS, _BRIEFLY = 1.0, 0.25
 class Proved:
     text: str = ""  # empty if there is no proof
     draft: Draft | None = None
+    can_overflow: bool = False  # A new step can, where the old ones did not.
 
 
 def with_uses(draft: Draft, language: Language) -> Draft:
@@ -66,7 +69,8 @@ def with_uses(draft: Draft, language: Language) -> Draft:
 
 def conditions(draft: Draft) -> frozenset[tuple[int, str]]:
     """Each flag, with the place of its node."""
-    return frozenset((i, flag) for i, n in enumerate(nodes(draft.pattern)) for flag in n.flags)
+    places = enumerate(nodes(draft.pattern))
+    return frozenset((i, flag) for i, n in places for flag in n.flags if not is_hinted(flag))
 
 
 def weakest(draft: Draft, language: Language, pays: bool, tick: Callable[[], None]) -> Proved:
@@ -102,15 +106,18 @@ class _Weakening:
         return _loaded(file_text([(self.language, "main", text)]))
 
     def _holds(self, draft: Draft, sizes: Sizes | None = None, seconds: float = _BRIEFLY) -> bool:
+        return is_clean(self._verdict(draft, sizes, seconds))
+
+    def _verdict(self, draft: Draft, sizes: Sizes | None, seconds: float) -> Verdict:
         rule = self._rule(draft, sizes or Sizes(self._deciding(draft)))
         trial = Trial(Settings(["all"], seconds, llvm=False))
         if rule is None:
-            return False
+            return Verdict("unknown")
         verdict = trial.run(rule, self.tick)
         self.undecided += verdict.gave_up
         if self.undecided > _UNDECIDED and not self.is_patient:
             raise _TooHard
-        return is_clean(verdict)
+        return verdict
 
     def run(self, draft: Draft) -> Proved:
         seconds = _SECONDS if self.is_patient else _BRIEFLY
@@ -120,13 +127,33 @@ class _Weakening:
         else:
             ranges = tuple(_ranges(draft))
             draft = draft._replace(tests=draft.tests + ranges)
-            if draft == bare or not self._holds(draft, seconds=seconds):
+            if draft == bare:
                 return Proved()
+            if not is_clean(verdict := self._verdict(draft, None, seconds)):
+                return self._overflowing(draft, seconds) if verdict.basis == "reals" else Proved()
             draft = self._without_conditions(draft, ranges)
         for test in draft.tests:
             fewer = draft._replace(tests=tuple(each for each in draft.tests if each != test))
             draft = fewer if self._holds(fewer) else draft
-        for sizes, kept in product((self._widest(draft), Sizes(self._deciding(draft))), _KEPT):
+        return self._written(draft, self._widest(draft), Sizes(self._deciding(draft)))
+
+    def _overflowing(self, draft: Draft, seconds: float) -> Proved:
+        """Nearly every new order can overflow at some input. That takes a root which has given up
+        all special values, and floats with some room: halves overflow too soon.
+        """
+        root = draft.pattern
+        if not {*_SPECIAL} <= {*root.flags} or any(n.is_float and n.bits < 32 for n in nodes(root)):
+            return Proved()
+        draft = draft.keeping(("inexact", ONCE).__contains__)
+        root = draft.pattern
+        draft = draft._replace(pattern=root._replace(flags=(*root.flags, *_SPECIAL)))
+        verdict = self._verdict(draft, None, seconds)
+        if verdict.basis != "reals" or verdict.assumes_correct_rounding:
+            return Proved()
+        return replace(self._written(draft, Sizes(self._deciding(draft))), can_overflow=True)
+
+    def _written(self, draft: Draft, *choices: Sizes) -> Proved:
+        for sizes, kept in product(choices, _KEPT):
             rule = self._rule(draft, sizes, kept)
             if rule and not any(overflows([rule])) and self._can_be_written(rule):
                 return Proved(rule_text(draft, sizes, self.language, kept), draft)
@@ -205,5 +232,7 @@ def _ranges(draft: Draft) -> Iterator[Expr]:
     """A folded float may overflow or vanish where the instructions that it stands for did not."""
     for node in built(draft) or [Expr("", 0, False, (draft.replacement,))]:
         for arg in (arg for arg in node.args if arg.is_float and arg.args and arg.is_constant):
+            if arg.op in ("fneg", "fabs") and not arg.args[0].args:
+                continue
             scales = arg.op in ("fmul", "fdiv", "frcp")
             yield Expr("fisnormal" if scales else "fisfinite", 1, False, (arg,))

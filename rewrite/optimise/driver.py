@@ -73,24 +73,20 @@ class Driver:
         self.target = replace(target, ops={**target.ops, **self.ops})
         self._verified: set[Hashable] = set()
 
-    def followed_by(self, others: Sequence[python.Matcher]) -> Driver:
-        """As if their rules came after these, without generating this matcher again.
+    def followed_by(self, other: python.Matcher) -> Driver:
+        """As if its rules came after these, without generating this matcher again.
 
-        A label, or the name of a fact, must mean one thing in all of them.
+        A label, or the name of a fact, must mean one thing in both.
         """
         driver, own = copy(self), self.matcher
-        rules, facts, passes = dict(own.rules), dict(own.facts), dict(own.passes)
-        by_root: dict[tuple[str, str], dict[str, list[_Match]]] = {}
-        for other in others:
-            rules |= other.rules
-            facts |= other.facts
-            roots = {form.pattern.op.name for rule in other.rules.values() for form in rule.forms}
-            for key, match in other.passes.items():
-                for root in roots:
-                    by_root.setdefault(key, {}).setdefault(root, []).append(match)
-        passes |= {key: _chained(passes.get(key), after) for key, after in by_root.items()}
-        driver.matcher = replace(own, passes=passes, rules=rules, facts=facts)
-        driver.ops = self.ops | _opcodes([r for other in others for r in other.rules.values()])
+        chained = {key: _chained(own.passes.get(key), then) for key, then in other.passes.items()}
+        driver.matcher = replace(
+            own,
+            passes={**own.passes, **chained},
+            rules={**own.rules, **other.rules},
+            facts={**own.facts, **other.facts},
+        )
+        driver.ops = self.ops | _opcodes([*other.rules.values()])
         return driver
 
     def labels(self, layer: str) -> list[str]:
@@ -215,15 +211,8 @@ class _Pass:
 _DECLINED = "it matches, but the result cannot be encoded or would not pay"
 
 
-def _chained(first: _Match | None, by_root: Mapping[str, Sequence[_Match]]) -> _Match:
-    def match(ir: Any, root: Any) -> str | None:
-        label = first(ir, root) if first else None
-        for other in () if label else by_root.get(ir.opcode(root), ()):
-            if label := other(ir, root):
-                break
-        return label
-
-    return match
+def _chained(first: _Match | None, then: _Match) -> _Match:
+    return (lambda ir, root: first(ir, root) or then(ir, root)) if first else then
 
 
 def chosen_passes(rules: Sequence[Rule], names: Sequence[str]) -> list[str]:

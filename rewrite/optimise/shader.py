@@ -86,6 +86,7 @@ class Shader(ABC):
     header: ClassVar[re.Pattern[str]]
     definition: ClassVar[re.Pattern[str]]
     mode: Mode
+    target: Target
     caveats: Sequence[Caveat] = ()
 
     @staticmethod

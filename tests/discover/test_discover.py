@@ -164,6 +164,54 @@ def test_an_instruction_with_other_readers_is_not_saved(tmp_path):
     assert "=> imul(a, iadd(b, c)) if used_once(" in rule
 
 
+SPECIAL = "[ninf, nnan, nsz]"
+
+
+@pytest.mark.parametrize(
+    ("expression", "rule"),
+    [
+        ("fmul(fadd(x, 3.0), 5.0)", "(a, c), fmul(b, c)) if inexact"),
+        ("fadd(ffma(x, y, fmul(z, w)), fsin(x))", " => ffma(c, d, ffma(a, b, e)) if inexact"),
+        ("fdiv(fdiv(x, y), z)", f"fdiv{SPECIAL}(fdiv(a@32, b) as m, c) => fdiv"),
+    ],
+)
+def test_arithmetic_is_rearranged_for_a_backend_that_fuses(tmp_path, expression, rule):
+    assert rule in "".join(discover(tmp_path, expression))
+
+
+def test_a_fusion_is_claimed_as_one_and_an_overflow_is_named(tmp_path):
+    (tmp_path / "s.nir").write_text(shader("fmul(fsub(1.0, x), y)"))
+    text = run("discover", tmp_path, "--mesa", "26.1", "-j", "1").stdout
+    assert re.search(r"Saves 1 in fusions in 1 shader, .* A new step can overflow\.", text)
+    assert "is_not_fmul(a)" in text  # `1 - x * z` is one instruction already.
+
+
+def test_no_new_step_may_overflow_where_the_shader_keeps_infinities(tmp_path):
+    text = shader("fmul(fsub(1.0, x), y)").replace("%1.y", "%1.y // preserve:inf")
+    (tmp_path / "s.nir").write_text(text)
+    assert run("discover", tmp_path, "--mesa", "26.1", "-j", "1").stdout.startswith("// 0 rules")
+
+
+def test_lanes_share_an_instruction(tmp_path):
+    lanes = "fmul(fmul(x, z), w)", "fmul(fmul(y, z), w)"
+    assert discover(tmp_path, lanes[0]) == []
+    [rule] = discover(tmp_path, *lanes)
+    assert rule.endswith("are_multiplied_elsewhere(b, c) and not are_multiplied_elsewhere(a, b)")
+
+
+def test_an_arm_that_may_wrap_is_built_again(tmp_path):
+    rules = discover(tmp_path, "bcsel(ult(x, y), x, isub(x, y))")
+    assert rules == ["bcsel(ult(a, b), a, isub(a, b)) => umin(a, isub(a, b))"]
+
+
+def test_a_shader_with_byte_constants_is_searched(tmp_path):
+    text = shader("iand(iadd(iadd(u2u8(x), 3), 5), 7)")
+    text = re.sub(r"32(    %[2-8] =)", r"8\1", text).replace("0x000000", "0x")
+    (tmp_path / "s.nir").write_text(text)
+    result = run("discover", tmp_path, "--mesa", "26.1", "-j", "1")
+    assert "iadd(iadd(a" in result.stdout and "not searched" not in result.stderr
+
+
 def test_a_replacement_may_read_an_inner_value(tmp_path):
     inner = "umin(x, y)"
     assert discover(tmp_path, f"umin({inner}, y)", inner) == ["umin(umin(a, b) as m, b) => m"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from rewrite.core.dialect import Vocabulary
+from rewrite.core.dialect import Ring, Vocabulary
 from rewrite.dialects.nir.engine.shader import FREE
 from rewrite.lang.terms import Op
 from rewrite.sources import LIBRARY
@@ -21,6 +21,8 @@ _SLOW = {
     20: "udiv idiv umod imod irem",
 }
 _COSTS = {name: cost for cost, names in _SLOW.items() for name in names.split()}
+_MESA = Path(__file__).with_name("mesa") / "defs/predicates.rw"
+_SHARING = {name: name for name in ("are_added_elsewhere", "are_multiplied_elsewhere")}
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -45,10 +47,13 @@ class Nir(Vocabulary):
     declared = (
         (LIBRARY / "predicates.rw", "is_a_number is_finite is_not_negative is_not_positive"),
         (LIBRARY / "predicates.rw", "is_zero_to_one is_integral fits_mask"),
-        (
-            Path(__file__).with_name("mesa") / "defs/predicates.rw",
-            "only_lower_8_bits_used only_lower_16_bits_used is_only_used_as_float_nsz",
-        ),
+        (LIBRARY / "predicates.rw", "are_added_elsewhere are_multiplied_elsewhere"),
+        (_MESA, "only_lower_8_bits_used only_lower_16_bits_used is_only_used_as_float_nsz"),
+        (_MESA, "is_not_fmul"),
+    )
+    rings = (
+        Ring("fadd", "fsub", "fneg", "fmul", "ffma", "fdiv", "frcp", "is_not_fmul", **_SHARING),
+        Ring("iadd", "isub", "ineg", "imul", **_SHARING),
     )
 
     def cost(self, op: Op) -> int:
