@@ -34,6 +34,12 @@ def _has_no_zero(source: Source) -> bool:
     return value.kind is not Kind.CONST or all(value.value[lane] & unsigned for lane in lanes)
 
 
+def _is_read_nearby(source: Source) -> bool:
+    """Lines stand for instructions. A new one has the line of the one that it replaces."""
+    value = source[0]
+    return all(u.block is value.block and u.line - value.line <= _LIMIT for u in value.users)
+
+
 def _in_two_chains(opcodes: tuple[str, ...], a: Source, b: Source) -> bool:
     """Two chains each have both among their terms. Only its next link reads a link of a chain."""
 
@@ -88,6 +94,8 @@ HINTS: dict[str, Callable[[Source], bool]] = {
 }
 
 # Mesa has no helpers for these. `host/runtime/hints.h` answers them in C.
+OWN_HINTS = {"is_read_nearby": _is_read_nearby}
+HINTS |= OWN_HINTS
 PAIR_HINTS: dict[str, Callable[[Source, Source], bool]] = {
     "are_multiplied_elsewhere": lambda a, b: (
         _in_two_chains(("fmul", "fdiv"), a, b) or _in_two_chains(("imul",), a, b)

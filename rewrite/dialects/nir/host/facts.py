@@ -18,7 +18,7 @@ from itertools import product
 from rewrite import sources
 from rewrite.core.graph import Graph, Node
 from rewrite.core.lower import NoMeaning
-from rewrite.dialects.nir.engine.hints import PAIR_HINTS
+from rewrite.dialects.nir.engine.hints import OWN_HINTS, PAIR_HINTS
 from rewrite.dialects.nir.host.cases import Case, Undecided, cases_of, solve
 from rewrite.dialects.nir.host.float_classes import excluded_classes
 from rewrite.dialects.nir.host.tree import INSTRUCTION_PARAMETERS, OPERAND_PARAMETERS, Tree
@@ -86,6 +86,8 @@ _RELATIONS: dict[str, Callable[[Case, Node, Node], Node]] = {
 def find_answer(op: Op, tree: Tree) -> Answer:
     if op.name in PAIR_HINTS and len(op.sources) == 2 and is_hint(op):
         return Relation(f"rw_{op.name}", swapped=False)
+    if op.name in OWN_HINTS and len(op.sources) == 1 and is_hint(op):
+        return InstructionHelper(f"rw_{op.name}")
     try:
         answer = _helper(op, tree) or (_derive(op) if op.body else None)
     except (NoMeaning, Undecided):

@@ -1,4 +1,4 @@
-"""The hints about two values. tests/dialects/nir/host/test_hints.py gives C the same cases."""
+"""Our own hints. tests/dialects/nir/host/test_hints.py gives C the same cases."""
 
 import pytest
 
@@ -47,3 +47,17 @@ def test_values_that_meet_in_another_chain(case, holds):
     )
     text = shader(body, " ".join(names[str(n)] for n in stored))
     assert bool(optimiser(RULES).apply(text).fired) == holds
+
+
+NEARBY = """
+import "predicates.rw"
+near: fadd(fmul(a, b) as m, c) => fmax(a, c)  if is_read_nearby(m)
+"""
+GAPS = {31: True, 32: False}  # instructions between a value and its reader
+
+
+@pytest.mark.parametrize(("gap", "holds"), GAPS.items())
+def test_a_reader_is_nearby(gap, holds):
+    between = [f"32 %{11 + n} = fsin %{10 + n if n else 0}" for n in range(gap)]
+    body = ["32 %10 = fmul %0, %1", *between, f"32 %99 = fadd %10, %{10 + gap}"]
+    assert bool(optimiser(NEARBY).apply(shader(";".join(body), "%99")).fired) == holds

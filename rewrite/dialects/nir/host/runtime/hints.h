@@ -97,3 +97,19 @@ rw_are_added_elsewhere(rw_matcher *m, rw_number a, rw_number b)
 {
    return rw_in_two_chains(nir_op_fadd, a, b) || rw_in_two_chains(nir_op_iadd, a, b);
 }
+
+RW_SHARED bool
+rw_is_read_nearby(const nir_alu_instr *alu)
+{
+   unsigned readers = 0;
+   nir_foreach_use_including_if(use, &alu->def) {
+      if (nir_src_is_if(use) || readers++ == RW_HINT_LIMIT)
+         return false;
+      nir_instr *instr = nir_src_parent_instr(use);
+      for (unsigned n = 0; n < RW_HINT_LIMIT && instr && instr != &alu->instr; n++)
+         instr = nir_instr_prev(instr);
+      if (instr != &alu->instr)
+         return false;
+   }
+   return true;
+}
