@@ -9,6 +9,7 @@ from rewrite.lang.literals import encode
 LONGEST_CHAIN = 8  # copies and extracts that an operand is followed through
 MASK_DEPTH = 6  # scalar instructions searched to show that a lane mask is 0 where inactive
 CANONICAL_DEPTH = 3  # selects searched to show that a float is flushed
+MARK_DEPTH = 3  # instructions below a root that are searched for an operand marked as short
 NEAR = 32  # instructions from a root back to one that `is_near`
 INLINE_INTEGERS = range(-16, 65)
 

@@ -6,7 +6,7 @@ from rewrite.core.modes import Mode
 from rewrite.dialects.amd.engine.model import Instruction, Site, Source, Temp, node_of
 from rewrite.dialects.amd.engine.sources import constant, folded, resolved
 from rewrite.dialects.amd.facts import known_as
-from rewrite.dialects.amd.limits import CANONICAL_DEPTH, NEAR
+from rewrite.dialects.amd.limits import CANONICAL_DEPTH, MARK_DEPTH, NEAR
 from rewrite.lang.terms import Op
 
 
@@ -18,7 +18,9 @@ def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool
         case "is_canonical":
             return _is_canonical(sources[0], at.site, CANONICAL_DEPTH)
         case "is_24bit":
-            return sources[0].is_24bit
+            value = sources[0]
+            is_whole = value.bits == 32 and not value.modifiers
+            return is_whole and _is_marked(value.temp, at, at.site, MARK_DEPTH)
         case "pays_if_shared":
             return True
         case "is_narrow_load":
@@ -38,6 +40,20 @@ def holds(asked: Op, sources: list[Source], at: Instruction, mode: Mode) -> bool
 def _site(source: Source) -> Site | None:
     producer = source.temp.producer if source.temp and not source.modifiers else None
     return producer.site if producer and producer.node else None
+
+
+def _is_marked(temp: Temp | None, reader: Instruction | None, site: Site, depth: int) -> bool:
+    """Whether the reader's result is undefined if the register has more than 24 bits.
+
+    A mark promises no more: the value may be long where a select leaves that result out.
+    """
+    if reader is None or reader.node is None or reader.node.may_select:
+        return False
+    seen = [resolved(source, site) for source in reader.node.sources]
+    if any(source.temp is temp and source.is_24bit for source in seen):
+        return True
+    below = (s.temp.producer for s in seen if s.temp and "dpp" not in s.modifiers)
+    return depth > 0 and any(_is_marked(temp, each, site, depth - 1) for each in below)
 
 
 def _is_narrow_load(temp: Temp | None) -> bool:

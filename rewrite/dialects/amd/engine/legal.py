@@ -137,7 +137,8 @@ class Legaliser:
                 modifiers = modifiers._replace(half=modifiers.half or "lo")
             elif modifiers.half == "lo":
                 modifiers = modifiers._replace(half="")
-            yield Operand(f"{source.hint}{temp}", modifiers, temp, control=source.value)
+            hint = source.hint if source.is_24bit else ""  # ACO would take it for the field's.
+            yield Operand(f"{hint}{temp}", modifiers, temp, control=source.value)
 
     @staticmethod
     def _pseudo(node: Node, operands: Sequence[Operand]) -> Encoded | None:

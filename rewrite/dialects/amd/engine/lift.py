@@ -40,9 +40,10 @@ def spellings(declared: frozenset[Op]) -> dict[str, tuple[Encoding, tuple[int, .
     for name, encoding in encodings(declared).items():
         attributes = encoding.op.attributes
         same = [name, attributes.get("addk"), f"{name}_e64" if encoding.e64 else None]
-        same += [attributes["iu"]] if encoding.signed_operands == 2 else []
         for spelling in filter(None, () if encoding.is_address else same):
             table[spelling] = encoding, tuple(range(len(encoding.op.sources)))
+        if encoding.signed_operands:  # Its neg bits choose among several, as in `Lifter._signed`.
+            table.setdefault(attributes["iu"], (encoding, (0, 1, 2)))
         if "mulk" in attributes:
             table[attributes["mulk"]] = encoding, (0, 2, 1)
     return table
@@ -127,8 +128,10 @@ class Lifter:
         texts.append(last)
         if opcode in _mask_opcodes(self.declared) and any(map(self._is_mask_of_32, texts)):
             encoding = _mask_opcodes(self.declared)[opcode]
-        if encoding.signed_operands and opcode == encoding.op.attributes["iu"]:
-            encoding, texts = self._signed(opcode, texts)
+        if signed := self._signed(opcode, texts):
+            encoding, texts = signed
+        else:
+            _require(not encoding.signed_operands or opcode == encoding.op.name)
         op, result = encoding.op, definitions[0]
         _require(len(texts) == len(order) and len(definitions) == 1 + bool(encoding.second))
         _require(result.kind in result_kinds(encoding))
@@ -162,8 +165,10 @@ class Lifter:
         destination = _destination(fields.get("dst", "dword"), result)
         return Node(encoding, sources, clamp=clamp, omod=omod, destination=destination)
 
-    def _signed(self, opcode: str, texts: list[str]) -> tuple[Encoding, list[str]]:
+    def _signed(self, opcode: str, texts: list[str]) -> tuple[Encoding, list[str]] | None:
         """The dot product that the neg bits of an `iu` form choose, and its plain operands."""
+        if not texts[0].endswith(NEG_LO):
+            return None
         plain = [text.removesuffix(NEG_LO) for text in texts]
         marks = [text != bare for text, bare in zip(texts, plain, strict=True)]
         for each in encodings(self.declared).values():
@@ -171,7 +176,7 @@ class Lifter:
             is_form = count and each.op.attributes["iu"] == opcode
             if is_form and marks == [index < count for index in range(3)]:
                 return each, plain
-        raise _NotModelled
+        return None
 
     def _is_mask_of_32(self, text: str) -> bool:
         if self.exec.kind != "s1" or not re.fullmatch(r"%\d{1,9}", text):
@@ -222,7 +227,9 @@ class Lifter:
             # For an operand narrower than a register, only its size says which part is read.
             if temp.bits == 16 and modifiers.half == "lo" and field in ("", "uword0", "sword0"):
                 modifiers, field, size = modifiers._replace(half=""), "", 16
-            base = whole(temp, size, hint)
+            # With a modifier, ACO's mark is about the value after it.
+            is_whole = temp.bits == bits == 32 and not field and modifiers == Modifiers()
+            base = whole(temp, size, hint * is_whole)
         else:
             base = constant(_constant_value(core, size, float_bits), size)
         return modified(base, filter(None, modifiers._replace(field=field)))

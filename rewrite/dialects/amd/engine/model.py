@@ -59,7 +59,7 @@ class Source(NamedTuple):
     bits: int  # as it is read, after the modifiers; 1 for a lane mask or SCC
     modifiers: tuple[str, ...] = ()  # opcodes, innermost first
     value: int = 0  # or the control of `dpp`
-    hint: str = ""  # `(is16bit)` or `(is24bit)`: ACO's promise about the operand's range
+    hint: str = ""  # `(is16bit)` or `(is24bit)`: the reader's result needs the register so short
     is_scc: bool = False  # Its one bit is the same for all lanes.
 
     @property
@@ -76,6 +76,12 @@ class Node(NamedTuple):
     clamp: bool = False
     omod: float = 1.0
     destination: str = ""  # the opcode of an SDWA destination
+
+    @property
+    def may_select(self) -> bool:
+        """Its result, or a half of it, can be defined although an operand is not."""
+        joins = self.encoding.op.name == "p_create_vector"
+        return joins or any(source.bits == 1 for source in self.sources)
 
 
 class Copy(NamedTuple):

@@ -184,7 +184,10 @@ class Rewrite:
         if isinstance(value, Source):
             if any(value is operand for operand in self.operands):
                 self._named.append(value)
-            return Source(*value)  # Each operand is its own object, for the test above.
+            # A mark holds only where its instruction's result counts.
+            loses_mark = self.must_share or any(node.may_select for node in self.matched.values())
+            # Each operand is its own object, for the test above.
+            return value._replace(hint="" if loses_mark else value.hint)
         bits, sources = value.bits, tuple(map(self._source, value.operands))
         seen = [resolved(source, self.root.site) for source in sources]
         if "lane" in value.op.attributes:

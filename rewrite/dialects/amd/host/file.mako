@@ -71,6 +71,7 @@ constexpr unsigned longest_chain = ${limits.LONGEST_CHAIN};
 constexpr int near = ${limits.NEAR};
 constexpr unsigned mask_depth = ${limits.MASK_DEPTH};
 constexpr unsigned canonical_depth = ${limits.CANONICAL_DEPTH};
+constexpr unsigned mark_depth = ${limits.MARK_DEPTH};
 constexpr int least_inline = ${limits.INLINE_INTEGERS[0]}, greatest_inline = ${limits.INLINE_INTEGERS[-1]};
 constexpr uint64_t inline_floats[3][9] = {
 % for bits in (16, 32, 64):

@@ -49,3 +49,12 @@ def test_a_narrow_load_keeps_its_extract():
     rest = "v1: %21 = p_extract %20, 0, 8, 1; v1: %22 = v_cvt_f32_i32 %21"
     assert "p_extract" in rewritten(f"v1b: %20 = ds_read_u8_d16 %1; {rest}")
     assert "p_extract" not in rewritten(f"v1: %20 = ds_read_b32 %1; {rest}")
+
+
+def test_a_mark_is_not_written_on_a_field_of_its_register():
+    """There it would say that the field is short after its sign is extended."""
+    rules = "v_max_i32(b, v_bfe_i32(a, 0, 8)) => v_max_i32(b, sbyte0(a))"
+    code = "v1: %20 = v_bfe_i32 (is16bit)%1, 0, 8; v1: %21 = v_max_i32 %2, %20"
+    assert rewritten(code, rules=rules) == (
+        "v1: %21 = v_max_i32 %2, %1 dst_sel:dword src0_sel:dword src1_sel:sbyte0"
+    )

@@ -67,12 +67,15 @@ class Engines:
 
     def compare(self, program, result):
         """Both matchers fire the same rules and give the same code, which computes the same."""
-        target = Target(gfx=program.gfx, mode=program.mode)
-        self._driver = self._driver or Driver(self.rules, target)
+        self._driver = self._driver or Driver(self.rules, Target())
+        target = self._driver.target = Target(
+            gfx=program.gfx, mode=program.mode, ops=self._driver.ops
+        )
         ours, theirs = _read(result.after, target), _read(result.before, target)
         fired = self._driver.run(theirs, "<program>").fired
         written = "\n".join(theirs.write())
-        context = f"{target}\n{result.before}\nC++:\n{result.after}\nPython:\n{written}"
+        context = f"{program.gfx} {program.mode}\n{result.before}\n"
+        context += f"C++:\n{result.after}\nPython:\n{written}"
         assert result.fired == fired, f"{result.fired - fired} != {fired - result.fired}\n{context}"
         theirs = _read(written, target)
         assert ours.cost() == theirs.cost(), context

@@ -17,9 +17,10 @@ class Temp(NamedTuple):
     number: int
     kind: str
     register: int = -1
+    mark: int = 0  # 16 for `(is16bit)`, or 24
 
     def __str__(self):
-        return f"temp,{self.number},{self.register},0"
+        return f"temp,{self.number},{self.register},{self.mark}"
 
 
 class Const(NamedTuple):

@@ -13,15 +13,21 @@ from tests.dialects.amd.host.random_programs import Generator
 pytestmark = pytest.mark.mesa
 
 # The harness calls `under_test`. Here the option is set on one generation, and a pass of its own
-# runs on another.
+# runs on another. An instruction without the identifier of its exec mask shows in the trace.
 HOST = """
 namespace aco {
 bool under_test(Program* program);
 bool under_test(Program* program)
 {
-   if (program->gfx_level == GFX9)
-      return mine_extra(program) | mine(program);
-   return program->gfx_level == GFX11 ? mine(program, {"slow_multiply"}) : mine(program);
+   bool changed = program->gfx_level == GFX9 && mine_extra(program);
+   changed |= program->gfx_level == GFX11 ? mine(program, {"slow_multiply"}) : mine(program);
+   for (Block& block : program->blocks) {
+      for (aco_ptr<Instruction>& instr : block.instructions) {
+         if (instr->isVALU() && !instr->pass_flags)
+            fprintf(stderr, "no exec mask\\n");
+      }
+   }
+   return changed;
 }
 }
 """
@@ -109,3 +115,74 @@ def test_a_fact_is_asked_about_a_computed_constant(engines, value, fired):
     program.keep(program.op("v_cmp_lt_u32", *operands))
     [result] = engines.run(program)
     assert result.fired == fired
+
+
+def run_both(engines, program):
+    [result] = engines.run(program)
+    engines.compare(program, result)
+    return result
+
+
+def test_a_mark_on_a_byte_says_nothing_of_its_register(engines):
+    program = Program(103, "v1 v1")
+    a, b = program.inputs
+    fields = {"sdwa": 1, "sel0": 7, "sel1": 16, "dst_sel": 16}
+    program.keep(program.op("v_mul_u32_u24", a._replace(mark=16), b, **fields))
+    assert not run_both(engines, program).fired
+
+
+@pytest.mark.parametrize("selects", [False, True])
+def test_a_mark_does_not_reach_past_a_select(engines, selects):
+    program = Program(103, "v1 v1 mask")
+    a, b, mask = program.inputs
+    product = program.op("v_mul_lo_u32", a._replace(mark=24), b)
+    both = product, program.op("v_and_b32", Const(0xFFFFFF), a)
+    program.keep(
+        program.op("v_cndmask_b32", *both, mask) if selects else program.op("v_or_b32", *both)
+    )
+    assert run_both(engines, program).fired == ({} if selects else {"both": 1})
+
+
+def test_a_mark_is_not_taken_out_of_a_select(engines):
+    program = Program(103, "v1 v1 mask")
+    a, b, mask = program.inputs
+    product = program.op("v_mul_lo_u32", a, b._replace(mark=24))
+    program.keep(program.op("v_cndmask_b32", product, a, mask))
+    result = run_both(engines, program)
+    assert result.fired == {"factor": 1} and "is24bit" not in result.after
+
+
+def test_a_mark_is_not_shared_with_another_root(engines):
+    program = Program(103, "v1 " * 4)
+    x, y, b, c = program.inputs
+    for a, last in (x, c._replace(mark=24)), (y, c):
+        program.keep(program.op("v_xor_b32", program.op("v_xor_b32", a, b), last))
+    result = run_both(engines, program)
+    assert result.fired == {"common": 2} and "is24bit" not in result.after
+
+
+@pytest.mark.parametrize(
+    ("opcode", "signs", "fires"),
+    [
+        *(("v_dot4_i32_iu8", signs, signs != 2) for signs in range(4)),
+        *(("v_dot8_i32_iu4", signs, signs == 1) for signs in range(4)),
+    ],
+)
+def test_a_declared_dot_product_leaves_the_other_signs_alone(engines, opcode, signs, fires):
+    program = Program(110, "v1 v1")
+    program.keep(*program.raw(opcode, "v1", Const(0), *program.inputs, opsel_hi=7, neg=signs))
+    assert run_both(engines, program).fired.total() == fires
+
+
+def test_what_goes_up_to_a_store_keeps_its_exec_mask(engines):
+    program = Program(103, "v1 v1")
+    a, b = program.inputs
+    address = program.op("v_not_b32", b)
+    byte = program.op("v_bfe_i32", a, Const(0), Const(8))
+    [late] = program.raw("p_unit_test", "v1")
+    [stored] = program.raw("p_unit_test", "v1")
+    program.raw("ds_write_b32", "", address, stored)
+    program.keep(program.op("v_max_i32", late, byte))
+    result = run_both(engines, program)
+    assert result.after.index("v_max_i32") < result.after.index("ds_write_b32")
+    assert result.fired == {"signed_byte": 1}

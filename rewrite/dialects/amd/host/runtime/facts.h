@@ -23,6 +23,24 @@ is_canonical(Source source, Site site, unsigned depth = canonical_depth)
    return node.info().has(flushes_result);
 }
 
+/* Whether the reader's result is undefined if the register has more than 24 bits.
+ * A mark promises no more: the value may be long where a select leaves that result out.
+ */
+inline bool
+is_marked(const Reg* reg, const Instr* reader, Site site, unsigned depth = mark_depth)
+{
+   if (!reader || reader->is_copy() || reader->node.may_select())
+      return false;
+   for (const Source& source : reader->node) {
+      Source seen = resolved(source, site);
+      if (seen.reg() == reg && seen.range && seen.bits == 32 && !seen.modifiers)
+         return true;
+      if (depth && seen.reg() && !seen.dpp && is_marked(reg, seen.reg()->producer, site, depth - 1))
+         return true;
+   }
+   return false;
+}
+
 /* Whether every user flushes the root's result as it reads it. */
 inline bool
 is_read_flushed(Context& cx, const Instr* root)

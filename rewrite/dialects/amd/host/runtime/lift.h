@@ -2,8 +2,8 @@
 
 struct Spellings {
    Op op[unsigned(aco_opcode::num_opcodes) + 1] = {};
-   /* What it is on the masks of a wave of 32, or with only its first operand signed. */
-   Op other[unsigned(aco_opcode::num_opcodes) + 1] = {};
+   Op on_masks[unsigned(aco_opcode::num_opcodes) + 1] = {}; /* what it also is in a wave of 32 */
+   Op signed_dots[2][unsigned(aco_opcode::num_opcodes) + 1] = {}; /* with one signed operand, or two */
 
    constexpr Spellings()
    {
@@ -11,9 +11,17 @@ struct Spellings {
          const OpInfo& info = op_infos[i];
          for (aco_opcode opcode : {info.opcode, info.e64, info.addk, info.mulk})
             op[unsigned(opcode)] = Op(i);
-         other[unsigned(info.wave32)] = Op(i);
-         (info.iu_signed == 1 ? other : op)[unsigned(info.iu)] = Op(i);
+         on_masks[unsigned(info.wave32)] = Op(i);
+         signed_dots[info.iu_signed > 1][unsigned(info.iu)] = Op(i);
       }
+   }
+
+   Op of(const Instruction* in) const
+   {
+      unsigned opcode = unsigned(in->opcode);
+      bool is_signed = in->isVOP3P() && in->valu().neg_lo[0];
+      Op dot = is_signed ? signed_dots[bool(in->valu().neg_lo[1])][opcode] : Op::none;
+      return dot != Op::none ? dot : op[opcode];
    }
 };
 constexpr Spellings spellings;
@@ -86,7 +94,7 @@ dpp_control(const Instruction* in)
 inline bool
 is_known_valu(const Instruction* instr)
 {
-   Op op = spellings.op[unsigned(instr->opcode)];
+   Op op = spellings.of(instr);
    const OpInfo& info = op_infos[unsigned(op)];
    return op != Op::none && instr->isVALU() && (!instr->isDPP() || dpp_control(instr)) &&
           !info.has(has_pairs) && gives(info, instr->definitions[0].regClass());
@@ -201,9 +209,9 @@ private:
    bool lift(aco_ptr<Instruction>& slot, Site site)
    {
       const Instruction* in = slot.get();
-      Op op = spellings.op[unsigned(in->opcode)];
-      if (Op other = spellings.other[unsigned(in->opcode)]; other != Op::none)
-         op = (in->isVALU() ? !in->valu().neg_lo[1] : reads_mask_of_32(in)) ? other : op;
+      Op op = spellings.of(in);
+      if (Op other = spellings.on_masks[unsigned(in->opcode)]; other != Op::none)
+         op = reads_mask_of_32(in) ? other : op;
       bool is_copy = copies_whole(in) || copies_part(in);
       if ((op == Op::none && !is_copy) || !has_free_definitions(in))
          return false;
@@ -303,6 +311,9 @@ private:
              : is_plain ? !read_whole(in->operands[at], info, i, info.sources[i], source)
                         : !read_modified(in, at, info, i, source))
             return false;
+         /* With a modifier, ACO's mark is about the value after it. */
+         if (source.range && (source.modifiers || source.bits != 32 || source.reg()->bits() != 32))
+            source.range = 0;
       }
       if (in->isDPP()) {
          std::optional<uint32_t> control = dpp_control(in);

@@ -22,14 +22,18 @@ private:
    Context& cx;
    Legaliser& legaliser;
    Literals literals;
-   uint32_t exec_id = 0;
+   uint32_t exec_id = 0, region = 0;
    std::vector<std::pair<aco_ptr<Instruction>*, Instruction*>> additions; /* last first */
 
    void lower(Instr* instr)
    {
-      /* A new instruction comes right after its root here, and shares its exec mask. */
-      if (!instr->is_new)
+      /* A new instruction comes after its root here, and shares its exec mask. One that has gone up
+       * may come after a store, which has no identifier.
+       */
+      if (!instr->is_new && ((*instr->slot)->pass_flags || instr->site.region != region)) {
          exec_id = (*instr->slot)->pass_flags;
+         region = instr->site.region;
+      }
 
       if (instr->dead || instr->is_unused()) {
          if (!instr->dead)

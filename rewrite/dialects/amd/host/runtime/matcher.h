@@ -134,11 +134,13 @@ public:
       return rw::is_canonical(value.seen(), site);
    }
 
-   bool is_24bit(Value value) const
+   bool is_24bit(Value value)
    {
       const Source& seen = value.seen();
-      return seen.is_constant ? seen.value < 1 << 24
-                              : seen.range && seen.bits == 32 && !seen.modifiers;
+      if (seen.is_constant)
+         return seen.value < 1 << 24;
+      rewrite.depends_on_readers = true;
+      return seen.bits == 32 && !seen.modifiers && is_marked(seen.held_in, root, site);
    }
 
    bool read_flushed(Value value)

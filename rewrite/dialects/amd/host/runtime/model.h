@@ -43,7 +43,7 @@ struct Source {
    Chain modifiers;
    uint8_t bits; /* as it is read, after the modifiers; 1 for a lane mask or SCC */
    bool is_constant;
-   uint8_t range : 2;  /* ACO's marks `is16bit` and `is24bit` */
+   uint8_t range : 2;  /* `is16bit` and `is24bit`: the reader's result needs the register so short */
    uint8_t is_scc : 1; /* its one bit is the same for all lanes */
    uint8_t dpp;        /* with that modifier, 1 + the index of its control in `Context::controls` */
 
@@ -83,6 +83,13 @@ struct Node {
    Source* end() { return sources + count; }
    const Source* begin() const { return sources; }
    const Source* end() const { return sources + count; }
+
+   /* Its result, or a half of it, can be defined although an operand is not. */
+   bool may_select() const
+   {
+      return op == Op::p_create_vector ||
+             std::any_of(begin(), end(), [](const Source& s) { return s.bits == 1; });
+   }
 };
 
 constexpr uint32_t outermost_scope = 1;

@@ -58,7 +58,9 @@ public:
       depends_on_readers |= declined || result.bits == 1;
       flags = root->node.flags & no_cse;
       strict = 0;
+      loses_marks = is_sharing;
       for (Instr* instr : instrs) {
+         loses_marks |= instr->node.may_select();
          flags |= instr->node.flags & inherited;
          /* Such an instruction refuses `inexact` with its other flags. */
          const OpInfo& info = instr->node.info();
@@ -80,18 +82,18 @@ public:
       built.destination = Op::none;
       built.count = sources.size();
       for (unsigned i = 0; i < std::size(built.sources); i++)
-         built.sources[i] = i < sources.size() ? sources.begin()[i] : Source();
+         built.sources[i] = i < sources.size() ? moved(sources.begin()[i]) : Source();
       return built;
    }
 
    Source dpp(Source source, Source control)
    {
       control = resolved(control, root->site);
-      std::optional<Source> moved;
+      std::optional<Source> other;
       if (control.is_constant)
-         moved = in_lane(cx, resolved(source, root->site), control.value);
-      declined |= !moved;
-      return moved.value_or(source);
+         other = in_lane(cx, resolved(source, root->site), control.value);
+      declined |= !other;
+      return other.value_or(source);
    }
 
    /* An opcode that is no instruction, so that its operands have to be constants. */
@@ -155,7 +157,7 @@ public:
          return false;
       for (Instr* instr : work.made)
          cx.add_reads(instr);
-      if (forward(cx, legaliser, result, value))
+      if (forward(cx, legaliser, result, moved(value)))
          return true;
       for (Instr* instr : work.made) {
          instr->dead = true;
@@ -187,10 +189,17 @@ private:
    Context& cx;
    Legaliser& legaliser;
    Instr* root = nullptr;
-   bool declined = false, is_sharing = false;
+   bool declined = false, is_sharing = false, loses_marks = false;
    unsigned flags = 0, strict = 0;
 
    bool is_first() const { return result.held_in == root->defs[0]; }
+
+   /* A mark holds only where its instruction's result counts. */
+   Source moved(Source source) const
+   {
+      source.range = loses_marks ? 0 : source.range;
+      return source;
+   }
 
    /* Whether its result can be in the same register. */
    static bool gives_the_same(const OpInfo& info, const OpInfo& old)
