@@ -98,8 +98,12 @@ def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
     return list(files.values())
 
 
+def is_library(given: str | PathLike[str]) -> bool:
+    return str(given).startswith(_LIBRARY_PREFIX)
+
+
 def named_path(given: str | PathLike[str]) -> Path:
-    if str(given).startswith(_LIBRARY_PREFIX):
+    if is_library(given):
         return LIBRARY / str(given).removeprefix(_LIBRARY_PREFIX)
     return Path(given)
 

@@ -73,11 +73,11 @@ def command(
 ) -> None:
     """Rewrite NIR or ACO dumps with the rules in RULES, and report the counts.
 
-    RULES is a file, a folder, builtin:NAME or one of Mesa's tables. More .rw files may follow it.
-    A FILE of `-` is standard input.
+    RULES is a file, a folder, builtin:NAME or one of Mesa's tables. More .rw files or builtin:NAMEs
+    may follow it. A FILE of `-` is standard input.
     """
     inputs = tuple(dict.fromkeys(Path("/dev/stdin" if each == "-" else each) for each in paths))
-    more_rules = [path for path in inputs if sources.is_rule_file(path)]
+    more_rules = [path for path in inputs if sources.is_rule_file(path) or sources.is_library(path)]
     inputs = tuple(path for path in inputs if path not in more_rules)
     folder, prints = outputs.file_or_stdout(destination), destination == "-"
     _check_dumps(inputs)

@@ -32,10 +32,11 @@ def make_plans(
     """
     formulas = Formulas()
     passes: dict[str, list[Entry]] = defaultdict(list)
-    problems = dict.fromkeys(_conflicts(f for r in rules for f in r.forms if f.layer == layer))
+    forms = _not_hidden([form for rule in rules for form in rule.forms if form.layer == layer])
+    problems = dict.fromkeys(_conflicts(forms.values()))
     for rule, label in labels(rules).items():
         for form in rule.forms:
-            if form.layer != layer or not form.fires:
+            if id(form) not in forms or not form.fires:
                 continue
             entries = passes[rule.pass_name]
             try:
@@ -91,6 +92,26 @@ def labels(rules: Sequence[Rule]) -> dict[Rule, str]:
     return result
 
 
+def _instructions(form: Form) -> Iterator[Op]:
+    terms = (*walk(form.pattern), *walk(form.replacement))
+    return (term.op for term in terms if isinstance(term, Call) and is_instruction(term.op, form))
+
+
+def _not_hidden(forms: Sequence[Form]) -> dict[int, Form]:
+    """A weak opcode gives way to another file's own of its name, and so do the rules that use it.
+
+    That file may be older than the opcode, and must go on working beside the library.
+    """
+    own = {op.name: op for form in forms for op in _instructions(form) if not op.is_builtin}
+
+    def is_hidden(op: Op) -> bool:
+        return op.is_weak and not are_interchangeable(op, own.get(op.name, op))
+
+    return {
+        id(form): form for form in forms if not (own and any(map(is_hidden, _instructions(form))))
+    }
+
+
 def _conflicts(forms: Iterable[Form]) -> Iterator[Diagnostic]:
     """A backend knows an opcode by its name alone, and two files may each declare that name.
 
@@ -101,14 +122,8 @@ def _conflicts(forms: Iterable[Form]) -> Iterator[Diagnostic]:
         if layer._replace(span=forms[0].ir.span, sizes=forms[0].ir.sizes) != forms[0].ir:
             message = f"the layer `{layer.name}` has other attributes at {forms[0].ir.span}"
             yield Diagnostic(message, layer.span, "declare it once, in a file that both import")
-    ops = (
-        term.op
-        for form in forms
-        for term in (*walk(form.pattern), *walk(form.replacement))
-        if isinstance(term, Call) and is_instruction(term.op, form)
-    )
     first: dict[str, Op] = {}
-    for op in dict.fromkeys(ops):
+    for op in dict.fromkeys(op for form in forms for op in _instructions(form)):
         other = first.setdefault(op.name, op)
         if not are_interchangeable(op, other):
             own, rival = (other, op) if op.is_builtin else (op, other)

@@ -54,6 +54,11 @@ def test_more_rule_files_may_follow(apply, tmp_path):
     assert "blur.nir: 3 rewrites" in apply("MORE.RW", "blur.nir", "--no-check", rules="").stdout
 
 
+def test_a_part_of_the_library_may_follow(apply):
+    result = apply("builtin:extra", "blur.nir", "--no-check", "--pass", "late", rules="")
+    assert result.exit_code == 0 and "blur.nir: " in result.stdout
+
+
 @pytest.mark.parametrize("link", [os.symlink, os.link])
 @pytest.mark.parametrize("kept", ["r.rw", "shared.txt", "blur.nir", "pyproject.toml", "known.json"])
 def test_no_result_replaces_a_file_that_people_keep(apply, cli, tmp_path, kept, link):

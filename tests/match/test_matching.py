@@ -140,6 +140,13 @@ def test_two_files_may_declare_one_opcode_but_not_in_two_ways():
         python.load(rules("ineg(a)", 1) + rules("inot(a)", 2))
 
 
+def test_rules_on_a_weak_opcode_give_way_to_a_file_that_declares_its_name():
+    library = load_text("gone: ftan(fneg(a)) ~> fneg(ftan(a))\nstays: inot(inot(a)) => a").rules
+    own = load_text("op ftan(a: float): float = fneg(a)\nmine: ftan(ftan(a)) => a").rules
+    assert python.load(library).labels["nir", "main"] == ("gone", "stays")
+    assert python.load(library + own).labels["nir", "main"] == ("stays", "mine")
+
+
 def chain(length):
     text = "a0"
     for i in range(1, length + 1):
