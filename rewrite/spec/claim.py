@@ -7,7 +7,7 @@ from functools import partial
 
 from rewrite.core.conditions import same_value
 from rewrite.core.graph import Graph, Node, ordered
-from rewrite.core.lower import Lanes, Value, has_cap
+from rewrite.core.lower import Lanes, Value
 from rewrite.errors import Span
 from rewrite.lang.terms import Op, poison_of
 from rewrite.spec import floats, guard
@@ -128,14 +128,12 @@ class Claim:
         # All that is known about the uses holds at once, so one view that agrees is enough.
         views = []
         for use in self.instance.case.uses:
-            if old.real and has_cap(use.op):
-                continue
             nearest = [
                 graph.apply("bcsel", p.node.bits, agrees, r.node, p.node) if pairs[1:] else p.node
                 for agrees, (p, r) in zip(lanes, pairs, strict=True)
             ]
-            before = old.view(use.op, nearest)
-            after = old.view(use.op, [r.node for r in replacement])
+            before = old.view(use.op, [*map(old.stored, nearest)])
+            after = old.view(use.op, [old.stored(r.node) for r in replacement])
             undefined = graph.any(*(view.undefined for view in (*before, *after)))
             both_ways = zip((*before, *after), (*after, *before), strict=True)
             seen = (floats.agrees(graph, a, b.node) for a, b in both_ways)

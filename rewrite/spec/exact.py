@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from rewrite.core.conditions import is_finite, is_zero
 from rewrite.core.graph import Node, OpenNans
-from rewrite.core.lower import GENERATION, NoMeaning, Value, Variables
+from rewrite.core.lower import GENERATION, NoMeaning, Unmodelled, Value, Variables
 from rewrite.core.primitives import KEEPS_ORDER, READS_FLOAT
 from rewrite.lang.literals import encode
 from rewrite.lang.rules import Accuracy
@@ -16,6 +16,7 @@ from rewrite.spec.caps import reaching_cap
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import Flags
 from rewrite.spec.relaxations import below
+from rewrite.spec.roundings import knows_denormals
 from rewrite.spec.sides import USUAL, Side
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
@@ -73,6 +74,12 @@ class Exact(Side):
         exact = root, *terms, *filter(None, [accuracy.domain])
         for call in reaching_cap(exact):
             raise NoMeaning(call.op)
+        for call in filter(self._is_widened, below(*exact[1:])):
+            if knows_denormals(call.op) and call not in below(root):
+                raise Unmodelled(
+                    f"`{call.op.name}` would look for a double's denormals in a bound or `where`;"
+                    " compare with the least normal float instead"
+                )
         self.real = below(*exact)
         for lane, value in enumerate(self.lanes(root)):
             applies, bounds = graph.true, []
@@ -89,6 +96,15 @@ class Exact(Side):
             ):
                 is_real = graph.negate(graph.any(part.undefined, value.undefined))
                 yield Tolerance(part.node, is_real, applies, tuple(bounds))
+
+    def _is_widened(self, call: Call) -> bool:
+        """It reads as a double what is computed from a narrower float."""
+        sizing = self.instance.sizing
+        doubles = (arg for arg in call.args if sizing[arg.size] == max(FLOAT_SIZES))
+        return any(
+            each.op.name == "f2f" and sizing[each.args[0].size] < sizing[each.size]
+            for each in below(*doubles)
+        )
 
     def _flags(self, call: Call) -> Flags:
         """A flag only adds freedom, and an exact value has none."""
@@ -121,14 +137,8 @@ class Exact(Side):
         self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
     ) -> Value:
         graph, value = self.graph, super().primitive_lane(name, args, bits, flags)
-        if name in ("iand", "ior") and bits == 1:  # `a > 0 and flog2(a) < 3` is false at 0.
-            settles = (arg.node if name == "ior" else graph.negate(arg.node) for arg in args)
-            is_open = [
-                graph.any(a.undefined, graph.negate(s)) for a, s in zip(args, settles, strict=True)
-            ]
-            return value._replace(undefined=graph.all(value.undefined, *is_open))
         if name not in READS_FLOAT:
-            return value
+            return self.short_circuited(name, args, value)
         nodes = [graph.to_float(arg.node) for arg in args]
         # An infinity that the rule spells out may be compared with.
         read = [node for node in nodes if node.op != "const" or name not in KEEPS_ORDER]

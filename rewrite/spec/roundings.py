@@ -6,7 +6,7 @@ be a float. `sides.py` says which instructions may be read in these ways.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from rewrite.core.conditions import is_finite
@@ -14,20 +14,52 @@ from rewrite.core.graph import EXACT, Graph, Node
 from rewrite.core.lower import Lanes, Value
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
-from rewrite.lang.terms import Call, Op, walk
+from rewrite.lang.terms import Call, Op, Term, reused, walk
 from rewrite.spec.instruction import Instructions
 
 Rounding = tuple[Call, int]  # the nth rounding inside an instruction
 
 
+def _calls(*terms: Term) -> Iterator[Call]:
+    named = (call for term in terms for call in reused(term))
+    return (each for term in (*terms, *named) for each in walk(term) if isinstance(each, Call))
+
+
+def _steps(op: Op) -> Iterator[Call]:
+    return _calls(op.body.term) if op.body else iter(())
+
+
+@cache
+def has_rounding(op: Op) -> bool:
+    if "primitive" in op.attributes:
+        return op.name in ROUNDING or op.name in APPROXIMATE
+    return any(has_rounding(call.op) for call in _steps(op))
+
+
+@cache
+def _decides(op: Op) -> bool:
+    """Some step of it makes a boolean or an integer of a float."""
+    return (op.is_float and not op.gives_float) or any(_decides(call.op) for call in _steps(op))
+
+
+@cache
+def knows_denormals(op: Op) -> bool:
+    """Some step of it depends, in every mode, on where the normal floats of its size end."""
+    return any("always" in call.flags or knows_denormals(call.op) for call in _steps(op))
+
+
+def _always_flushes(call: Call) -> bool:
+    inner = () if call.op.is_builtin else _steps(call.op)
+    return "always" in call.flags or any(map(_always_flushes, inner))
+
+
 @cache
 def _is_test(op: Op) -> bool:
     """A `flush[always]` in it tells denormals apart, and is no rounding that may be left out."""
-    if not op.gives_float or op.is_builtin or not op.body:
+    if not op.gives_float or op.is_builtin:
         return not op.gives_float
-    calls = (term for term in walk(op.body.term) if isinstance(term, Call))
-    tested = (term for call in calls if call.op.result.base == "bool" for term in walk(call))
-    return any(isinstance(term, Call) and "always" in term.flags for term in tested)
+    tested = (arg for call in _steps(op) if _decides(call.op) for arg in call.args)
+    return any(map(_always_flushes, _calls(*tested)))
 
 
 class Roundings(Instructions):
@@ -48,6 +80,7 @@ class Roundings(Instructions):
         self.approximates = False  # Some instruction of `contracted` is approximate.
         self._unrounded: dict[Node, bool] = {}
         self._is_testing = False  # One of the definitions that are being written out is a test.
+        self._read: Sequence[Value] = ()  # the operands of the outermost of them
 
     def is_relaxed(self, call: Call) -> bool:
         readings = (self.real, self.contracted, self.ideal, self.narrowing)
@@ -56,11 +89,13 @@ class Roundings(Instructions):
     def write_out(
         self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
-        outer, self._is_testing = self._is_testing, self._is_testing or _is_test(op)
+        outer = self._is_testing, self._read
+        self._is_testing = self._is_testing or _is_test(op)
+        self._read = self._read or [value for lanes in operands for value in lanes]
         try:
             return super().write_out(op, operands, bits, modifiers)
         finally:
-            self._is_testing = outer
+            self._is_testing, self._read = outer
 
     def primitive_lane(
         self, name: str, args: Sequence[Value], bits: int, flags: frozenset[str]
@@ -82,7 +117,24 @@ class Roundings(Instructions):
                 return self._exactly(name, args, bits)
             if call in self.contracted or call in self.ideal:
                 return self._rounding(call, name, args, bits, flags, handed_on)
-        return super().primitive_lane(name, args, bits, flags)
+        value = super().primitive_lane(name, args, bits, flags)
+        if not (self.must_be_real and self._read and call in self.real):
+            return value
+        # A step may be needless, but an operand is read in any case.
+        needed = self.short_circuited(name, args, value)
+        if needed is value:
+            return value
+        unreal = graph.any(needed.undefined, *(each.undefined for each in self._read))
+        return value._replace(undefined=graph.all(value.undefined, unreal))
+
+    def short_circuited(self, name: str, args: Sequence[Value], value: Value) -> Value:
+        """An `and` or `or` needs no operand once another settles it: `a > 0 and flog2(a) < 3`."""
+        if name not in ("iand", "ior") or value.node.bits > 1:
+            return value
+        graph = self.graph
+        misses = (graph.negate(arg.node) if name == "ior" else arg.node for arg in args)
+        is_open = [graph.any(a.undefined, m) for a, m in zip(args, misses, strict=True)]
+        return value._replace(undefined=graph.all(value.undefined, *is_open))
 
     def is_unrounded(self, node: Node) -> bool:
         if node.op in ROUNDING or node.op in APPROXIMATE:
@@ -126,6 +178,15 @@ class Roundings(Instructions):
         direction = "rtz" if self.in_mode("rtz", bits) else "rne"
         node = self.graph.apply("ieee_convert", bits, value.node, detail=direction)
         return Value(node, value.undefined)
+
+    def stored(self, node: Node) -> Node:
+        """What a register holds of it: each real number is rounded, also if selected or packed."""
+        if not self.is_unrounded(node):
+            return node
+        if node.is_float:
+            return self.rounded(self.defined(node)).node
+        args = tuple(map(self.stored, node.args))
+        return self.graph.node(node.op, node.bits, False, args, node.detail)
 
     def _only_off_origin(self, angle: Value, point: Sequence[Value]) -> Value:
         """C's `atan2` gives a number at (0, 0), but that point has no angle."""

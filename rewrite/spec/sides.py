@@ -17,7 +17,7 @@ from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import PROMISES, RESULT, Flags
 from rewrite.spec.lanes import fetched, reads_another_lane
 from rewrite.spec.relaxations import only_given, producer
-from rewrite.spec.roundings import Roundings
+from rewrite.spec.roundings import Roundings, has_rounding
 
 
 class Slot(NamedTuple):
@@ -123,6 +123,8 @@ class Side(Roundings):
             operands = [self._real_operand(call, i, lanes) for i, lanes in enumerate(operands)]
         elif call in self.exact:
             operands = [*map(self._float_operand, call.args, operands)]
+        elif self.real and call not in self.real and has_rounding(op):
+            operands = [[*map(self._stored_operand, lanes)] for lanes in operands]
         # Equal operations may round differently, so then none is taken for another.
         self.inside, self.remembers = call, not self.is_relaxed(call)
         shared, self.applied = self.applied, self.applied if op.is_builtin else {}
@@ -221,6 +223,11 @@ class Side(Roundings):
             return lanes
         parts = [v.parts.values if v.parts and v.parts.kind == "halves" else [v] for v in lanes]
         return [self.joined([self.rounded(x) if x.node.is_float else x for x in p]) for p in parts]
+
+    def _stored_operand(self, value: Value) -> Value:
+        """A definition whose roundings stay was written for floats, so it is given none else."""
+        node = self.stored(value.node)
+        return value if node is value.node else Value(node, value.undefined)
 
     def _settled(self, call: Call, slot: Slot, value: Value, operands: Sequence[Lanes]) -> Value:
         """Say what the result is where it is undefined."""

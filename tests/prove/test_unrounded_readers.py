@@ -1,0 +1,66 @@
+"""What was written for floats must not misread a value that has lost its rounding."""
+
+import pytest
+
+from rewrite.prove.prover import prove
+from rewrite.sources import load_text
+
+
+def status(text):
+    return prove(load_text(text).rules[-1]).status
+
+
+@pytest.mark.parametrize(
+    ("view", "rule", "expected"),
+    [
+        ("feq(x, 0.0)", "fmul(1e-30@32, 1e-30) as r ~> 1.0", "refuted"),
+        ("feq(x, 0.0)", "fmul(1.0@32, 1.0) as r ~> fmul(1e-30, 1e-30)", "refuted"),
+        ("fisfinite(x)", "fmul(1e30@32, 1e30) as r ~> 1.0", "refuted"),
+        ("fisfinite(x)", "fmul(0.0@32, 0.0) as r ~> fmul(1e30, 1e30)", "refuted"),
+        ("fsat(x)", "fmax(fmul(fmul(a@32, 5.0), 3.0), 0.0) as r ~> fmul(a, 15.0)", "proved"),
+    ],
+)
+def test_a_view_reads_a_rounded_result(view, rule, expected):
+    assert status(f"use seen(x: float) = {view}\n{rule} if seen(r)") == expected
+
+
+@pytest.mark.parametrize(("result", "expected"), [("false", "refuted"), ("true", "proved")])
+def test_an_unlicensed_test_that_rounds_reads_a_float(result, expected):
+    text = (
+        "op is_number(x: float32): bool1 = feq(fmul(x, 1.0), x)\n"
+        f"is_number(fdiv(1.0, 3.0) as m) => {result} if m.inexact"
+    )
+    assert status(text) == expected
+
+
+@pytest.mark.parametrize(
+    "body", ["b2f(ieee_eq(flushed(a), 0.0))", "if_zero(flush[always](a))", "seq(flushed(a), 0.0)"]
+)
+def test_a_test_for_denormals_may_span_several_opcodes(body):
+    text = (
+        "op flushed(a: float32): float32 = flush[always](a)\n"
+        "op if_zero(a: float32): float32 = b2f(ieee_eq(a, 0.0))\n"
+        f"op step(a: float32): float32 = {body}\n"
+        "step(a) ~> b2f(feq(a, 0.0)) if not ftz"
+    )
+    assert status(text) == "refuted"
+
+
+@pytest.mark.parametrize(
+    "test", ["fneu(b, 0.0) and flt(fdiv(a, b), 1.0)", "feq(b, 0.0) or flt(fdiv(a, b), 1.0)"]
+)
+def test_a_definition_may_guard_its_own_division(test):
+    text = (
+        f"op guarded(a: float32, b: float32): float32 = bcsel({test}, 1.0, 2.0)\n"
+        "guarded(a, b) ~> bcsel(feq(b, 0.0), 7.0, guarded(a, b))"
+    )
+    assert status(text) == "refuted"
+
+
+def test_an_unreal_operand_is_read_though_another_settles_the_test():
+    assert status("fmulz(a, frcp(a)) ~> 1.0") == "proved"
+
+
+@pytest.mark.parametrize(("bits", "expected"), [(16, "unknown"), (32, "unknown"), (64, "refuted")])
+def test_where_takes_no_denormal_for_a_normal_double(bits, expected):
+    assert status(f"fmul(a@{bits}, 1.0) ~> 0.0 within 1 ulp where not fisnormal(a)") == expected
