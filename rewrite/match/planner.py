@@ -10,8 +10,9 @@ from dataclasses import replace
 from itertools import count
 from pathlib import PurePath
 
+from rewrite.core.table import find
 from rewrite.errors import Diagnostic, InputError
-from rewrite.lang.rules import Form, Rule
+from rewrite.lang.rules import Form, Rule, Scope
 from rewrite.lang.terms import Call, Op, walk
 from rewrite.match.entries import make_entries
 from rewrite.match.folding import is_instruction
@@ -32,7 +33,8 @@ def make_plans(
     """
     formulas = Formulas()
     passes: dict[str, list[Entry]] = defaultdict(list)
-    forms = _not_hidden([form for rule in rules for form in rule.forms if form.layer == layer])
+    given = [form for rule in rules for form in rule.forms if form.layer == layer]
+    forms = _not_hidden(given, (op for form in given for op in _instructions(form)))
     problems = dict.fromkeys(_conflicts(forms.values()))
     for rule, label in labels(rules).items():
         for form in rule.forms:
@@ -97,19 +99,37 @@ def _instructions(form: Form) -> Iterator[Op]:
     return (term.op for term in terms if isinstance(term, Call) and is_instruction(term.op, form))
 
 
-def _not_hidden(forms: Sequence[Form]) -> dict[int, Form]:
+def without_hidden(rules: Sequence[Rule], scopes: Iterable[Scope]) -> list[Rule]:
+    """Less what gives way to a declaration, even if no rule that runs mentions that."""
+    declared = (op for scope in scopes for op in scope.ops.values())
+    shown = _not_hidden([form for rule in rules for form in rule.forms], declared)
+    kept = []
+    for rule in rules:
+        forms = tuple(form for form in rule.forms if id(form) in shown)
+        if len(forms) == len(rule.forms):
+            kept.append(rule)
+        elif forms:
+            layers = tuple(dict.fromkeys(form.layer for form in forms))
+            kept.append(replace(rule, forms=forms, layers=layers))
+    return kept
+
+
+def _not_hidden(forms: Sequence[Form], ops: Iterable[Op]) -> dict[int, Form]:
     """A weak opcode gives way to another file's own of its name, and so do the rules that use it.
 
     That file may be older than the opcode, and must go on working beside the library.
     """
-    own = {op.name: op for form in forms for op in _instructions(form) if not op.is_builtin}
+    hidden = {
+        weak.name
+        for op in {*ops}
+        if op.is_instruction and op.ir.is_builtin and not op.is_builtin
+        if (weak := find(op.name)) and weak.is_weak and not are_interchangeable(weak, op)
+    }
 
     def is_hidden(op: Op) -> bool:
-        return op.is_weak and not are_interchangeable(op, own.get(op.name, op))
+        return op.is_builtin and op.instruction in hidden  # Its carry or SCC goes with it.
 
-    return {
-        id(form): form for form in forms if not (own and any(map(is_hidden, _instructions(form))))
-    }
+    return {id(f): f for f in forms if not (hidden and any(map(is_hidden, _instructions(f))))}
 
 
 def _conflicts(forms: Iterable[Form]) -> Iterator[Diagnostic]:

@@ -247,3 +247,16 @@ def test_bad_input_gets_one_message_and_changes_no_file(apply, tmp_path, argumen
     assert not (tmp_path / "out").exists()
     assert {name: (tmp_path / name).read_text() for name in made} == made
     assert (tmp_path / "blur.nir").read_text() == text
+
+
+@pytest.mark.parametrize("own", ["", "pass other\nmine: ftan(ftan(a)) => ftan(a)\n"])
+def test_a_weak_opcode_gives_way_to_a_declaration_that_no_running_rule_uses(
+    apply, cli, tmp_path, own
+):
+    rules = "gone: ftan(fneg(fneg(a))) => ftan(a)\nstays: inot(inot(a)) => a\n"
+    (tmp_path / "own.rw").write_text(f"op ftan(a: uint): uint = iand(a, 1)\n{own}")
+    (tmp_path / "t.nir").write_text(shader("32 %4 = fneg %0; 32 %5 = fneg %4; 32 %6 = ftan %5"))
+    assert "1 rewrite" in apply("t.nir", "--no-check", rules=rules).stdout
+    assert "0 rewrites" in apply("own.rw", "t.nir", "--no-check", rules=rules).stdout
+    made = cli("gen", "r.rw", "own.rw", "--target", "python", "--pass", "main", "--no-check").stdout
+    assert "stays" in made and "gone" not in made

@@ -147,6 +147,13 @@ def test_rules_on_a_weak_opcode_give_way_to_a_file_that_declares_its_name():
     assert python.load(library + own).labels["nir", "main"] == ("stays", "mine")
 
 
+def test_a_weak_opcodes_second_result_gives_way_with_it():
+    library = load_text("layer vop3\ngone: s_sub_u32(a, a).scc => false").rules
+    own = "op s_sub_u32(a: uint32, b: uint32): uint32 = iadd(a, b)\nmine: s_sub_u32(a, 0) => a"
+    both = library + load_text(f"layer vop3\n{own}").rules
+    assert python.load(both).labels["vop3", "main"] == ("mine",)
+
+
 def chain(length):
     text = "a0"
     for i in range(1, length + 1):
