@@ -8,7 +8,7 @@ from contextlib import suppress
 from rewrite.accuracy import exact
 from rewrite.core.graph import EXACT, Node, ordered
 from rewrite.core.lower import READING
-from rewrite.core.primitives import APPROXIMATE
+from rewrite.core.primitives import APPROXIMATE, ROUNDING
 from rewrite.core.vector_wide import MACHINE_BITS
 from rewrite.spec.accuracy import Goal
 from rewrite.spec.exact import FloatGraph
@@ -92,9 +92,18 @@ class _Expanding(FloatGraph):
         if node.op == "ieee_convert":
             return node.args[0] if node.args[0].bits < node.bits else None
         inner = node.op in ("ieee_neg", "ieee_abs", "flush") and self._narrowed(node.args[0])
-        if not inner or node.op == "flush":  # What was widened is not denormal.
-            return inner or None
+        if not inner:
+            return None
+        if node.op == "flush":  # A widened float is not denormal, but a real number may be.
+            return None if self._may_be_unrounded(inner) else inner
         return self.apply(node.op, inner.bits, inner)
+
+    def _may_be_unrounded(self, node: Node) -> bool:
+        if node.op in ROUNDING or node.op in APPROXIMATE:
+            return node.detail == EXACT
+        return node.op != APPROXIMATION and any(
+            arg.is_float and self._may_be_unrounded(arg) for arg in node.args
+        )
 
     def _is_flushed(self, node: Node) -> bool:
         if node.op in ("ieee_neg", "ieee_abs", "ieee_min", "ieee_max"):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from rewrite.accuracy.ideal import Ideal
 from rewrite.accuracy.problem import Problem, is_unknown
 from rewrite.accuracy.search import Effort, Search
 from rewrite.core.graph import ordered
-from rewrite.core.lower import GENERATION, NoMeaning, Unmodelled
+from rewrite.core.lower import GENERATION, Unmodelled
 from rewrite.core.modes import Mode
 from rewrite.lang.accuracy import gives_floats
 from rewrite.lang.rules import Form, Rule
@@ -137,7 +137,21 @@ def prove_bound(rule: Rule, settings: Settings, tick: Tick) -> Verdict:
         return Verdict("vacuous", reason="the guard never holds where the pattern has a real value")
     error = worst.error(unit, scale, most, found)
     error = replace(error, proved=min(error.proved or 0.0, scale))
-    return Verdict("proved", "bound", instances=count, error=error)
+    warnings = _left_out(subjects.values()) if settings.explain else ()
+    return Verdict("proved", "bound", warnings=warnings, instances=count, error=error)
+
+
+def _left_out(proved: Iterable[Subject]) -> tuple[str, ...]:
+    """A warning, if the sides are far apart at ordinary inputs that the claim does not cover."""
+    firsts = {(id(s.claim.form), s.claim.instance.sizing): s.claim for s in [*proved][::-1]}
+    for claim in firsts.values():
+        for goal in claim.goals_left_out():
+            search = Subject.of(claim, goal).search
+            search.sample(2048, 0)
+            if search.worst.found and search.worst.error > 1:
+                sample = error_example.simplest(search, search.worst.found).sample
+                return (error_example.left_out(claim, goal, sample),)
+    return ()
 
 
 def unit_of(form: Form) -> tuple[str, float]:
@@ -182,7 +196,7 @@ def sampled_error(instance: Instance) -> ErrorBound | None:
     try:
         claim = _claim(instance)
         subjects = [Subject.of(claim, goal) for goal in claim.goals_in("ulp")]
-    except (NoBound, NoMeaning):
+    except Unmodelled:
         return None
     for subject in subjects:
         subject.search.sample(2048, 4)

@@ -18,7 +18,7 @@ from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.samples import Point
 from rewrite.solve.search import Budget, Search
 from rewrite.spec import floats as typed
-from rewrite.spec.relaxations import below
+from rewrite.spec.relaxations import OverReals, below
 from rewrite.spec.sides import USUAL, Side
 
 Test = Callable[[Point], bool]
@@ -193,5 +193,25 @@ def special_difference(judge: Judge) -> Point | None:
     goal = graph.all(judge.exact.goal, judge.exact.all_defined, graph.any(*lanes))
     point = Search(graph, goal, Budget(1)).run((*tactics.CHEAP, tactics.many_samples)).point
     if point is None:
-        return None
+        return _past_unreal_step(judge, read)
     return shrink(judge, point, lambda p: bool(run_scalar([goal], p)[goal]))
+
+
+def _past_unreal_step(judge: Judge, read: list[Node]) -> Point | None:
+    """Where finite inputs give different results, and a step with no real value excuses that."""
+    graph, claim = judge.graph, judge.claim
+    written = [node for node in ordered(lane.node for lane in claim.pattern) if node.is_float]
+    steps = (graph.simplified(conditions.is_finite(claim.graph, node)) for node in written)
+    finite = (conditions.is_finite(graph, node) for node in read)
+    goal = graph.all(judge.exact.goal, *finite, graph.negate(graph.all(*steps)))
+    if goal is graph.false:
+        return None
+    old = claim.readings.pattern(USUAL, OverReals(), claim.new)
+    lanes = old.lanes(claim.form.pattern)
+    excused = ordered([graph.simplified(claim.graph.any(*(lane.undefined for lane in lanes)))])
+
+    def test(point: Point) -> bool:
+        return bool(run_scalar([goal], point)[goal]) and exact.holds(excused, point)
+
+    point = _first(test, islice(samples.sample(ordered([goal]), 1024), 24))
+    return None if point is None else shrink(judge, point, test)

@@ -85,6 +85,16 @@ def counterexample(
     )
 
 
+def left_out(claim: BoundClaim, goal: Goal, sample: Sample) -> str:
+    at = ", ".join(f"{each.label} = {each.text}" for each in inputs(claim, sample))
+    sides = goal.tolerance.exact, goal.result
+    before, after = (_shown("", [node], "float", Evaluation(sample)).text for node in sides)
+    return (
+        f"nothing is proved at {at}, where a step has no real value;"
+        f" the pattern gives {before} and the replacement {after}"
+    )
+
+
 def _shown(label: str, nodes: list[Node], base: str, values: Evaluation) -> Shown:
     bits = nodes[0].bits
     lanes = [encode(float(values(n)), bits) if n.is_float else values(n) for n in nodes]

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rewrite.core.conditions import is_finite
 from rewrite.core.graph import Node, ordered
 from rewrite.core.limits import vulkan, with_stated
 from rewrite.core.lower import NoMeaning, Unmodelled
@@ -18,7 +19,7 @@ from rewrite.spec import guard, modes
 from rewrite.spec.exact import Exact, FloatGraph
 from rewrite.spec.hardware import Hardware
 from rewrite.spec.instances import Instance, cases
-from rewrite.spec.sides import variables_of
+from rewrite.spec.sides import USUAL, Side, variables_of
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
 
@@ -64,7 +65,7 @@ class BoundClaim:
         self.variables = variables_of(graph, instance)
         limits = with_stated(self.form.limits)
         self.old = Exact(graph, instance, self.variables)
-        self.tolerances = list(self.old.tolerances(self.form.accuracy, applies_if_undefined=True))
+        self.tolerances = list(self.old.tolerances(self.form.accuracy, is_claimed=True))
         self.new = Hardware(graph, instance, self.variables, limits)
         self.results = self._results()
         kept = [v.node for call in instance.retained for v in self.new.values.get(call, ())]
@@ -95,6 +96,26 @@ class BoundClaim:
         """With a bound of one such unit."""
         bounds = ((self.graph.number(1.0, 64), unit),)
         return [g._replace(tolerance=g.tolerance._replace(bounds=bounds)) for g in self.goals()]
+
+    def goals_left_out(self) -> list[Goal]:
+        """No part of the claim: the bound about the pattern's rounded value, where finite inputs
+        give a finite one although there is no exact value."""
+        graph, root = self.graph, self.form.pattern
+        side = Side(graph, self.instance, self.variables, USUAL, inherits=True)
+        parts = [
+            x for v in side.lanes(root) for x in side.floats(root.op, root.op.result, v) or [v]
+        ]
+        nodes = ordered(part.node for part in parts)
+        read = [n for n in nodes if n.op == "to_float" and n.args[0].op == "input"]
+        goals = []
+        for goal, part in zip(self.goals(), parts, strict=True):
+            value, old = graph.to_float(part.node), goal.tolerance
+            finite = [is_finite(graph, node) for node in (value, *read)]
+            only_reads = graph.all(*finite[1:])
+            if old.is_real not in (graph.true, only_reads):
+                there = graph.all(*finite, *map(graph.negate, (old.is_real, part.undefined)))
+                goals.append(goal._replace(tolerance=old._replace(exact=value, is_real=there)))
+        return goals
 
     def against_vulkan(self) -> tuple[Limit, Goal, Goal | None] | None:
         """If the pattern is one opcode that has a limit: that, the goal of meeting it wherever

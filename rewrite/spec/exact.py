@@ -9,7 +9,7 @@ from rewrite.core.conditions import is_finite, is_zero
 from rewrite.core.graph import Node, OpenNans
 from rewrite.core.lower import GENERATION, NoMeaning, Unmodelled, Value, Variables
 from rewrite.core.primitives import KEEPS_ORDER, READS_FLOAT
-from rewrite.lang.literals import encode
+from rewrite.lang.literals import as_float, encode
 from rewrite.lang.rules import Accuracy
 from rewrite.lang.terms import FLOAT_SIZES, Call
 from rewrite.spec.caps import reaching_cap
@@ -63,11 +63,19 @@ class Exact(Side):
         super().__init__(graph, instance, variables, USUAL, inherits=True)
         self.applied, self.effects, self.flushes = {}, None, True
         self.real = below(instance.form.pattern)
+        # Those of a limit may be any term, and what hardware gives for infinite ones is known.
+        given = (value.node for lanes in variables.values() for value in lanes)
+        self._operands = {
+            graph.to_float(node)
+            for node in given
+            if node.op != "input" and node.bits in FLOAT_SIZES
+        }
 
-    def tolerances(
-        self, accuracy: Accuracy | None, applies_if_undefined: bool
-    ) -> Iterator[Tolerance]:
-        """One for each float of the pattern. A bound that is undefined is 0."""
+    def tolerances(self, accuracy: Accuracy | None, is_claimed: bool) -> Iterator[Tolerance]:
+        """One for each float of the pattern.
+
+        Where a bound or `where` has no value, a rule claims the most and a limit promises nothing.
+        """
         graph, root = self.graph, self.instance.form.pattern
         accuracy = accuracy or Accuracy((), None, "")
         terms = [bound.size for bound in accuracy.bounds]
@@ -85,12 +93,14 @@ class Exact(Side):
             applies, bounds = graph.true, []
             if accuracy.domain:
                 holds = self.lanes(accuracy.domain)[lane]
-                instead = graph.const(applies_if_undefined, 1)
+                instead = graph.const(is_claimed, 1)
                 applies = self._unless(holds.undefined, instead, holds.node)
             for term, unit in accuracy.bounds:
                 size = self._only_real(self.lanes(term)[lane])
                 zero = graph.number(0.0, size.node.bits)
                 bounds.append((self._unless(size.undefined, zero, size.node), unit))
+                if not is_claimed:
+                    applies = graph.all(applies, graph.negate(size.undefined))
             for part in map(
                 self._only_real, self.floats(root.op, root.op.result, value) or [value]
             ):
@@ -129,8 +139,7 @@ class Exact(Side):
             a, b = map(self._is_real, node.args[1:])
             return a if a is b else graph.apply("bcsel", 1, node.args[0], a, b)
         if node.op in ("ieee_min", "ieee_max"):
-            end = graph.number(-math.inf if node.op == "ieee_min" else math.inf, node.bits)
-            return graph.const(end not in node.args, 1)
+            return graph.const(self._absorbing(node) not in node.args, 1)
         return graph.true
 
     def primitive_lane(
@@ -142,8 +151,26 @@ class Exact(Side):
         nodes = [graph.to_float(arg.node) for arg in args]
         # An infinity that the rule spells out may be compared with.
         read = [node for node in nodes if node.op != "const" or name not in KEEPS_ORDER]
+        if any(map(self._may_be_spelled_out, read)):
+            raise Unmodelled(
+                "a step may compute on an infinity that is spelled out, and so have no real value"
+                " at ordinary inputs"
+            )
         needs = [*map(self._is_real, read), self._in_domain(name, nodes[0], nodes[-1])]
         return value._replace(undefined=graph.any(value.undefined, *map(graph.negate, needs)))
+
+    def _may_be_spelled_out(self, node: Node) -> bool:
+        """It may be an infinite constant that has only been handed on."""
+        if node in self._operands:
+            return False
+        if node.op == "const":
+            return math.isinf(as_float(node.value, node.bits))
+        if node.op in ("ieee_min", "ieee_max"):  # Anything else in them has been checked.
+            return self._absorbing(node) in {*node.args} - self._operands
+        return node.op == "bcsel" and any(map(self._may_be_spelled_out, node.args[1:]))
+
+    def _absorbing(self, extreme: Node) -> Node:
+        return self.graph.number(-math.inf if extreme.op == "ieee_min" else math.inf, extreme.bits)
 
     def _in_domain(self, name: str, a: Node, b: Node) -> Node:
         graph = self.graph

@@ -109,7 +109,7 @@ class Hardware(Side):
 
     def tolerance(self, limit: Limit, operands: Sequence[Lanes], bits: int) -> Tolerance:
         exact = Exact(self.graph, *self._applied(limit, operands, bits))
-        return next(exact.tolerances(limit.form.accuracy, applies_if_undefined=False))
+        return next(exact.tolerances(limit.form.accuracy, is_claimed=False))
 
     def _applied(
         self, limit: Limit, operands: Sequence[Lanes], bits: int

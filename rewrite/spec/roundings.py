@@ -42,6 +42,11 @@ def _decides(op: Op) -> bool:
     return (op.is_float and not op.gives_float) or any(_decides(call.op) for call in _steps(op))
 
 
+def _reads_bits(op: Op) -> bool:
+    moves = "primitive" in op.attributes and (op.name == "bcsel" or op.result.lanes)
+    return not (op.is_float or moves or "modifier" in op.attributes)
+
+
 @cache
 def knows_denormals(op: Op) -> bool:
     """Some step of it depends, in every mode, on where the normal floats of its size end."""
@@ -58,7 +63,8 @@ def _is_test(op: Op) -> bool:
     """A `flush[always]` in it tells denormals apart, and is no rounding that may be left out."""
     if not op.gives_float or op.is_builtin:
         return not op.gives_float
-    tested = (arg for call in _steps(op) if _decides(call.op) for arg in call.args)
+    tests = (call for call in _steps(op) if _decides(call.op) or _reads_bits(call.op))
+    tested = (arg for call in tests for arg in call.args)
     return any(map(_always_flushes, _calls(*tested)))
 
 
@@ -129,11 +135,19 @@ class Roundings(Instructions):
 
     def short_circuited(self, name: str, args: Sequence[Value], value: Value) -> Value:
         """An `and` or `or` needs no operand once another settles it: `a > 0 and flog2(a) < 3`."""
-        if name not in ("iand", "ior") or value.node.bits > 1:
+        graph, bits = self.graph, value.node.bits
+        if name not in ("iand", "ior") or value.undefined is graph.false:
             return value
-        graph = self.graph
-        misses = (graph.negate(arg.node) if name == "ior" else arg.node for arg in args)
-        is_open = [graph.any(a.undefined, m) for a, m in zip(args, misses, strict=True)]
+
+        def misses(node: Node) -> Node:
+            if bits == 1:
+                return graph.negate(node) if name == "ior" else node
+            if self.is_unrounded(node):  # A real number has no bits.
+                return graph.true
+            settling = graph.const(-(name == "ior"), bits)
+            return graph.negate(graph.apply("ieq", 1, node, settling))
+
+        is_open = [graph.any(arg.undefined, misses(arg.node)) for arg in args]
         return value._replace(undefined=graph.all(value.undefined, *is_open))
 
     def is_unrounded(self, node: Node) -> bool:

@@ -64,3 +64,69 @@ def test_an_unreal_operand_is_read_though_another_settles_the_test():
 @pytest.mark.parametrize(("bits", "expected"), [(16, "unknown"), (32, "unknown"), (64, "refuted")])
 def test_where_takes_no_denormal_for_a_normal_double(bits, expected):
     assert status(f"fmul(a@{bits}, 1.0) ~> 0.0 within 1 ulp where not fisnormal(a)") == expected
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "b2f32(iand(fneu32(b, 0.0), flt32(fdiv(a, b), 1.0)))",
+        "b2f32(ior(feq32(b, 0.0), flt32(fdiv(a, b), 1.0)))",
+    ],
+)
+@pytest.mark.parametrize("bound", ["", "within 2 abs"])
+def test_a_wide_boolean_guards_a_division_too(test, bound):
+    text = (
+        f"op guarded(a: float32, b: float32): float32 = {test}\n"
+        f"guarded(a, b) ~> bcsel(feq(b, 0.0), 7.0, {'0.0' if bound else 'guarded(a, b)'}) {bound}"
+    )
+    assert status(text) == "refuted"
+
+
+def test_a_test_for_denormals_may_compare_bits():
+    text = "op tiny(x: float32): float32 = b2f(ine(flush[always](x), x))\n"
+    assert status(text + "tiny(a) ~> 0.0 if not ftz") == "refuted"
+
+
+def test_a_widened_real_number_may_be_denormal():
+    text = (
+        "op above(a: float32, b: float32): bool1 = ieee_lt(b, flush[always](a))\n"
+        "b2f32(above(f2f32(f2f16(x@32)), f2f32(f2f16(y@32)))) ~> b2f32(flt(y, x))"
+        " within 0.5 abs where y == 0 if not ftz"
+    )
+    assert status(text) == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("u2f32(f2u16_sat(bcsel(c, inf, 1.0@16))) ~> 1.0", "unknown"),
+        ("fexp2(bcsel(c, -inf, 0.0@16)) ~> 1.0", "unknown"),
+        ("bcsel(c, fmin(fmax(a@16, inf), 5.0), 1.0) ~> 1.0", "unknown"),
+        ("fadd(fmin(a@16, inf), 0.0) ~> a", "proved"),
+        ("fadd(0.0@16, 0.0) ~> frsq(inf)", "proved"),
+    ],
+)
+def test_a_spelled_out_infinity_takes_no_input_out_of_a_bound(rule, expected):
+    assert status(f"{rule} within 1 ulp") == expected
+
+
+def test_a_limit_promises_nothing_where_its_bound_has_no_value():
+    text = "limit frcp(a@16) within 1 / abs(a - 3) ulp\nfrcp(a@16) ~> frcp(a) within 1 ulp"
+    assert [status(f"{text} where a == {a}") for a in (3, 5)] == ["refuted", "proved"]
+
+
+@pytest.mark.parametrize("bound", ["", "within 1 ulp"])
+def test_a_difference_past_an_unreal_step_is_a_warning(bound):
+    def warnings(replacement):
+        verdict = prove(load_text(f"fmin(frcp(b2f16(c)), 5.0) ~> {replacement} {bound}").rules[0])
+        assert verdict.status == "proved"
+        return verdict.warnings
+
+    (warning,) = warnings("1.0")
+    assert "c = false" in warning and "gives 5.0 and the replacement 1.0" in warning
+    assert not warnings("bcsel(c, 1.0, 5.0)")
+
+
+def test_a_limit_that_cannot_be_read_stops_no_proof_without_a_bound():
+    limit = "limit frcp(a@16) within 1 ulp where fisnormal(a)\n"
+    assert status(limit + "fdiv(3.0, a@16) ~> fmul(3.0, frcp(a))") == "proved"
