@@ -29,6 +29,7 @@ STATISTICS = (
     "VALU",
     "Code size",
     "VGPRs",
+    "Pre-Sched VGPRs",
     "Spills",
     "Latency",
     "Inverse Throughput",
