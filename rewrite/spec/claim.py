@@ -132,16 +132,23 @@ class Claim:
                 graph.apply("bcsel", p.node.bits, agrees, r.node, p.node) if pairs[1:] else p.node
                 for agrees, (p, r) in zip(lanes, pairs, strict=True)
             ]
-            before = old.view(use.op, [*map(old.stored, nearest)])
-            after = old.view(use.op, [old.stored(r.node) for r in replacement])
-            undefined = graph.any(*(view.undefined for view in (*before, *after)))
-            both_ways = zip((*before, *after), (*after, *before), strict=True)
-            seen = (floats.agrees(graph, a, b.node) for a, b in both_ways)
-            views.append(graph.all(graph.negate(undefined), *seen))
+            results = nearest, [r.node for r in replacement]
+            stored = dict.fromkeys(  # Under `ftz`, a licensed result may be flushed or not.
+                tuple(tuple(old.stored(node, flushed) for node in side) for side in results)
+                for flushed in (False, True)
+            )
+            views.append(graph.all(*(self._looks_same(old, use.op, *each) for each in stored)))
         stays_valid = graph.any(graph.negate(self.new.invalid), old.invalid)
         if self._may_pick_invalid(old):
             stays_valid = graph.all(stays_valid, *map(graph.negate, (old.invalid, old.malformed)))
         return graph.all(graph.any(graph.all(*lanes), *views, old.malformed), stays_valid)
+
+    def _looks_same(self, old: Side, use: Op, was: Sequence[Node], now: Sequence[Node]) -> Node:
+        graph, before, after = self.graph, old.view(use, was), old.view(use, now)
+        undefined = graph.any(*(view.undefined for view in (*before, *after)))
+        both_ways = zip((*before, *after), (*after, *before), strict=True)
+        seen = (floats.agrees(graph, a, b.node) for a, b in both_ways)
+        return graph.all(graph.negate(undefined), *seen)
 
     def _may_pick_invalid(self, old: Side) -> bool:
         """An undefined variable's own value is a pick too."""

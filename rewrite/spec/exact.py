@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rewrite.core.conditions import is_finite, is_zero
 from rewrite.core.graph import Node, OpenNans
@@ -163,11 +163,14 @@ class Exact(Side):
         """It may be an infinite constant that has only been handed on."""
         if node in self._operands:
             return False
-        if node.op == "const":
-            return math.isinf(as_float(node.value, node.bits))
+        if any(math.isinf(as_float(c.value, c.bits)) for c in self.spelled_out(node)):
+            return True
         if node.op in ("ieee_min", "ieee_max"):  # Anything else in them has been checked.
             return self._absorbing(node) in {*node.args} - self._operands
         return node.op == "bcsel" and any(map(self._may_be_spelled_out, node.args[1:]))
+
+    def spelled_out(self, node: Node) -> Mapping[Node, Node]:
+        return {} if node in self._operands else super().spelled_out(node)
 
     def _absorbing(self, extreme: Node) -> Node:
         return self.graph.number(-math.inf if extreme.op == "ieee_min" else math.inf, extreme.bits)

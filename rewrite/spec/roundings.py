@@ -193,13 +193,16 @@ class Roundings(Instructions):
         node = self.graph.apply("ieee_convert", bits, value.node, detail=direction)
         return Value(node, value.undefined)
 
-    def stored(self, node: Node) -> Node:
+    def stored(self, node: Node, flushed: bool = False) -> Node:
         """What a register holds of it: each real number is rounded, also if selected or packed."""
         if not self.is_unrounded(node):
             return node
         if node.is_float:
-            return self.rounded(self.defined(node)).node
-        args = tuple(map(self.stored, node.args))
+            value = self.rounded(self.defined(node))
+            if flushed:
+                value = super().primitive_lane("flush", [value], node.bits, frozenset())
+            return value.node
+        args = tuple(self.stored(arg, flushed) for arg in node.args)
         return self.graph.node(node.op, node.bits, False, args, node.detail)
 
     def _only_off_origin(self, angle: Value, point: Sequence[Value]) -> Value:

@@ -130,3 +130,25 @@ def test_a_difference_past_an_unreal_step_is_a_warning(bound):
 def test_a_limit_that_cannot_be_read_stops_no_proof_without_a_bound():
     limit = "limit frcp(a@16) within 1 ulp where fisnormal(a)\n"
     assert status(limit + "fdiv(3.0, a@16) ~> fmul(3.0, frcp(a))") == "proved"
+
+
+@pytest.mark.parametrize(("bound", "expected"), [("", "refuted"), ("within 1 ulp", "unknown")])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "layer vop3\nv_min_f32(|v_cndmask_b32(1.0, inf, c)|, 5.0) ~> 1.0",
+        "layer vop3\nv_max_f32(-v_cndmask_b32(1.0, inf, c), -5.0) ~> -1.0",
+        "fmin(unpack_32_2x16_split_x(bcsel(c, 0x7c00, 0x3c00)), 5.0) ~> 1.0",
+    ],
+)
+def test_an_infinity_is_still_spelled_out_once_its_bits_are_moved(rule, bound, expected):
+    assert status(f"{rule} {bound}") == expected
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("ftz", "refuted"), ("not ftz", "proved")])
+def test_a_view_may_read_a_flushed_result(mode, expected):
+    text = (
+        "use seen(x: float32) = ieq(x, 0)\n"
+        f"fmul(1.0@32, 1.0) as r ~> fmul(1e-20, 1e-20) if seen(r) and {mode}"
+    )
+    assert status(text) == expected
