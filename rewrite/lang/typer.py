@@ -149,7 +149,12 @@ class Typer(TermBuilder):
     def _member(self, expr: s.Member) -> Term:
         """One result of an instruction, a value of an enumeration, `a.poison`, or a swizzle."""
         value = expr.value
-        if isinstance(value, s.Apply) and self.find(name := f"{value.name}.{expr.name}"):
+        if isinstance(value, s.Apply) and (op := self.find(name := f"{value.name}.{expr.name}")):
+            first = self.find(value.name)
+            if op.is_builtin and first and not (first.is_builtin and first.name == op.instruction):
+                message = f"only the built-in `{value.name}` has `.{expr.name}`"
+                self.complain(message, expr.span, "give your own opcode another name")
+                return self.stand_in(expr.span)
             return self.term(value._replace(name=name, span=expr.span))
         if isinstance(value, s.Name) and expr.name == "poison" and not self.layer.is_builtin:
             if (name := poison_of(value.text)) in self.variables:

@@ -154,6 +154,18 @@ def test_a_weak_opcodes_second_result_gives_way_with_it():
     assert python.load(both).labels["vop3", "main"] == ("mine",)
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        "op s_and_b32(a: uint32, b: uint32): uint32 [format=sop2, scc] = ior(a, b)",
+        "alias s_and_b32 = s_or_b32",
+    ],
+)
+def test_a_name_that_a_file_took_has_no_built_in_second_result(own):
+    with pytest.raises(InputError, match="only the built-in `s_and_b32` has"):
+        load_text(f"layer vop3\n{own}\ns_and_b32(a, 0).scc => false")
+
+
 def chain(length):
     text = "a0"
     for i in range(1, length + 1):
