@@ -20,7 +20,7 @@ from rewrite.dialects.nir.drivers import options_set
 from rewrite.dialects.nir.engine.shader import NirShader
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean, error
 from rewrite.lang.rules import Rule, RuleSet
-from rewrite.match.planner import without_hidden
+from rewrite.match.planner import check_declarations, without_hidden
 from rewrite.optimise import dumps
 from rewrite.optimise.driver import Driver, Outcome, chosen_passes, labels_named
 from rewrite.optimise.problems import Caveat
@@ -112,6 +112,7 @@ class Optimiser:
         self._unread = [r for r in rule_set.rules if any(not f.ir.is_builtin for f in r.forms)]
         names = chosen_passes(readable, passes)
         chosen = [rule for rule in readable if rule.pass_name in names]
+        check_declarations(chosen, rule_set.scopes.values())
         for name in why:  # A slip should not wait for the proofs.
             labels_named(name, chosen)
         if check:

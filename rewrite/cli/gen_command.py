@@ -18,7 +18,7 @@ from rewrite.emit import depfile
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import write_files
 from rewrite.lang.rules import Rule
-from rewrite.match.planner import without_hidden
+from rewrite.match.planner import check_declarations, without_hidden
 
 # Each target's module in `rewrite`, and the layers that it matches.
 _TARGETS: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -119,6 +119,7 @@ def command(
 
     layers = layers or tuple({layer: None for rule in loaded.rules for layer in rule.layers})
     rules = _select(without_hidden(rules, loaded.scopes.values()), target, layers, passes)
+    check_declarations(rules, loaded.scopes.values())
     if not no_check:
         rules = proving.require(rules)
     _require_buildable(rules, target, layers)

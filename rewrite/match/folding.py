@@ -37,6 +37,11 @@ def choices(form: Form, is_optional: bool) -> tuple[list[Call], list[Call]]:
     return list(_outermost(form.replacement, lambda c: c in needed or can_fold(c))), needed
 
 
+def is_folded(call: Call, form: Form) -> bool:
+    """Whether it is a term of the replacement that the matcher can compute."""
+    return call in walk(form.replacement) and not _obstacle(call, _constants(form))
+
+
 def is_instruction(op: Op, form: Form) -> bool:
     """Whether a host can be asked to build it."""
     return op.is_instruction and (form.ir.is_builtin or op.layer == form.layer)

@@ -15,7 +15,7 @@ from rewrite.errors import Diagnostic, InputError
 from rewrite.lang.rules import Form, Rule, Scope
 from rewrite.lang.terms import Call, Op, walk
 from rewrite.match.entries import make_entries
-from rewrite.match.folding import is_instruction
+from rewrite.match.folding import is_folded, is_instruction
 from rewrite.match.formulas import Formulas
 from rewrite.match.layout import MAX_INSTRUCTIONS, Layout
 from rewrite.match.plan import Entry, Plan, Switch
@@ -114,6 +114,35 @@ def without_hidden(rules: Sequence[Rule], scopes: Iterable[Scope]) -> list[Rule]
     return kept
 
 
+def check_declarations(rules: Sequence[Rule], scopes: Iterable[Scope]) -> None:
+    """Raises `InputError` if a rule matches or builds a built-in opcode whose name a file took.
+
+    The declaration says what the backend has, even if no rule that runs mentions it.
+    """
+    rivals = {
+        op.name: op
+        for op in dict.fromkeys(op for scope in scopes for op in scope.ops.values())
+        if op.is_instruction and op.ir.is_builtin and not op.is_builtin
+        if (builtin := find(op.name)) and not are_interchangeable(builtin, op)
+    }
+    used = dict.fromkeys(
+        term.op.instruction
+        for rule in (rules if rivals else ())
+        for form in rule.forms
+        if form.ir.is_builtin
+        for term in (*walk(form.pattern), *walk(form.replacement))
+        if isinstance(term, Call) and term.op.is_builtin and term.op.instruction in rivals
+        if not is_folded(term, form)
+    )
+    if used:
+        raise InputError(*(_two_meanings(rivals[name], "built in") for name in used))
+
+
+def _two_meanings(own: Op, where: str) -> Diagnostic:
+    message = f"these rules use two meanings of `{own.name}`; the other is {where}"
+    return Diagnostic(message, own.span, "rename one, or import one declaration everywhere")
+
+
 def _not_hidden(forms: Sequence[Form], ops: Iterable[Op]) -> dict[int, Form]:
     """A weak opcode gives way to another file's own of its name, and so do the rules that use it.
 
@@ -148,5 +177,4 @@ def _conflicts(forms: Iterable[Form]) -> Iterator[Diagnostic]:
         if not are_interchangeable(op, other):
             own, rival = (other, op) if op.is_builtin else (op, other)
             where = "built in" if rival.is_builtin else f"at {rival.span}"
-            message = f"these rules use two meanings of `{op.name}`; the other is {where}"
-            yield Diagnostic(message, own.span, "rename one, or import one declaration everywhere")
+            yield _two_meanings(own, where)

@@ -260,3 +260,15 @@ def test_a_weak_opcode_gives_way_to_a_declaration_that_no_running_rule_uses(
     assert "0 rewrites" in apply("own.rw", "t.nir", "--no-check", rules=rules).stdout
     made = cli("gen", "r.rw", "own.rw", "--target", "python", "--pass", "main", "--no-check").stdout
     assert "stays" in made and "gone" not in made
+
+
+@pytest.mark.parametrize("own", ["", "pass other\nmine: iabs(iabs(a)) => iabs(a)\n"])
+def test_a_rule_on_a_built_in_opcode_is_refused_if_a_file_takes_its_name(apply, cli, tmp_path, own):
+    (tmp_path / "own.rw").write_text(f"op iabs(a: int): int = iand(a, 0xff)\n{own}")
+    options = "--no-check", "--pass", "main"
+    folded = apply("own.rw", "blur.nir", *options, rules="umax(iand(a, #b), 0) => iand(a, iabs(b))")
+    assert folded.exit_code == 0
+    applied = apply("own.rw", "blur.nir", *options, rules="iabs(ineg(a)) => iabs(a)")
+    made = cli("gen", "r.rw", "own.rw", "--target", "python", *options)
+    for result in (applied, made):
+        assert result.exit_code == 2 and "two meanings of `iabs`" in result.stderr
