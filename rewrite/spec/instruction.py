@@ -155,7 +155,7 @@ class Instructions(TypedLowering):
         nodes = [graph.to_float(arg.node) for arg in args]
         if name == "roughly":  # Operands with one true result may get different rough ones.
             for each, type_ in zip(operands, op.sources, strict=True):
-                nodes += [self._as_read(type_, value) for value in each]
+                nodes += [self._as_read(op, type_, value) for value in each]
         node = graph.node(name, bits, True, tuple(nodes), f"by {self.function_of(op)}")
         return Value(node, graph.any(*(arg.undefined for arg in args)))
 
@@ -163,7 +163,9 @@ class Instructions(TypedLowering):
         """The name of the unknown function that an approximate opcode computes."""
         return op.name if op.is_builtin else f"{op.name} at {op.span}"
 
-    def _as_read(self, type_: Type, value: Value) -> Node:
+    def _as_read(self, op: Op, type_: Type, value: Value) -> Node:
         if type_.base != "float":
             return self.graph.to_bits(value.node)
+        if "unflushed" in op.attributes:
+            return self.graph.to_float(value.node)
         return self.primitive_lane("flush", [value], value.node.bits, frozenset()).node

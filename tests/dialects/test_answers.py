@@ -17,6 +17,8 @@ from rewrite.solve import samples
 MODES = [Mode.parse(text) for text in ("ieee", "ftz", "ftz32", "ftz16+ftz64")]
 NIR = [op for op in dict.fromkeys(map(find, sorted(names.mesa("opcodes")))) if op and op.is_float]
 VOP3 = [form.op for form in encodings().values() if form.op.is_float and not form.packed]
+MAY_NOT_FLUSH = ("v_dot2_f16_f16", "v_dot2_f32_f16")  # Their evaluation is only a guess.
+CANONICAL = [op for op in VOP3 if encodings()[op.name].flushes_result]
 
 
 def uses_of(op):
@@ -64,13 +66,23 @@ def reads_bits(op):
     return False
 
 
-@pytest.mark.parametrize("ops", [NIR, VOP3], ids=["is_created_as_float", "is_canonical"])
+@pytest.mark.parametrize("ops", [NIR, CANONICAL], ids=["is_created_as_float", "is_canonical"])
 def test_every_float_result_is_flushed(ops):
     assert [op.name for op in ops if op.result.base == "float" and gives_denormals(op)] == []
 
 
 def test_read_flushed_leaves_out_the_readers_that_see_more():
-    assert {*filter(reads_bits, VOP3)} == {op for op in VOP3 if "unflushed" in op.attributes}
+    marked = {op.name for op in VOP3 if "unflushed" in op.attributes}
+    assert {op.name for op in VOP3 if reads_bits(op)} == marked - {*MAY_NOT_FLUSH}
+
+
+@pytest.mark.parametrize("dot", MAY_NOT_FLUSH)
+def test_no_proof_counts_on_a_flush_that_no_source_gives(cli, tmp_path, dot):
+    one = f"v_mul_f{find(dot).result.bits}(1.0, c) as m"
+    rule = f"{dot}(a, b, {one}) => {dot}(a, b, c)  if not m.clamp and not m.omod"
+    for guard, verdict in ("ftz", "1 unknown"), ("not ftz", "1 proved"):
+        (tmp_path / "dot.rw").write_text(f"layer vop3\n{rule} and {guard}\n")
+        assert verdict in cli("check", tmp_path / "dot.rw").stdout
 
 
 def test_the_c_pass_knows_which_float_operands_are_read_as_bits():
