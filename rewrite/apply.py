@@ -20,7 +20,7 @@ from rewrite.dialects.nir.drivers import options_set
 from rewrite.dialects.nir.engine.shader import NirShader
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean, error
 from rewrite.lang.rules import Rule, RuleSet
-from rewrite.match.planner import check_declarations, without_hidden
+from rewrite.match.meanings import check_declarations, without_hidden
 from rewrite.optimise import dumps
 from rewrite.optimise.driver import Driver, Outcome, chosen_passes, labels_named
 from rewrite.optimise.problems import Caveat

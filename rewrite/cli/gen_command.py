@@ -18,7 +18,7 @@ from rewrite.emit import depfile
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import write_files
 from rewrite.lang.rules import Rule
-from rewrite.match.planner import check_declarations, without_hidden
+from rewrite.match.meanings import check_declarations, without_hidden
 
 # Each target's module in `rewrite`, and the layers that it matches.
 _TARGETS: dict[str, tuple[str, tuple[str, ...]]] = {
