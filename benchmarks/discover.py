@@ -26,7 +26,7 @@ from rewrite.apply import Optimiser, read_dump
 from rewrite.check.jobs import Resources
 from rewrite.discover.findings import rules_text
 from rewrite.discover.runner import Discovery
-from rewrite.discover.shaders import Added, Existing, Source, with_switch
+from rewrite.discover.shaders import Added, Existing, Source, option_without, with_switch
 from rewrite.lang.printer import statement_text
 from rewrite.lang.rules import RuleSet
 from rewrite.match.planner import labels
@@ -58,7 +58,7 @@ def recall(label, fired_on, optimiser, arguments):
         Existing(
             lambda option=option: Switched(optimiser, option), f"{arguments.mesa_src} {option}"
         )
-        for option in ("", f"without {label}")
+        for option in ("", option_without(label))
     )
     shaders = []
     for shader in fired_on[: arguments.compared]:

@@ -130,10 +130,12 @@ class _Algebra:
 
     def spoilt_by_products(self, replacement: Expr) -> Iterator[Expr]:
         """The variables that must be no product, since the old order would have fused it."""
-        for each in of_kind(VARIABLE, self.tree) if self.ring.multiply_add else ():
+        if self._pair or not self.ring.multiply_add:
+            return
+        for each in of_kind(VARIABLE, self.tree):
             new = {each: self._call(self.ring.multiply, each, each)}
             before, after = (self.cost(substituted(x, new)) for x in (self.tree, replacement))
-            if after >= before and not self._pair:
+            if after >= before:
                 yield each
 
     def _unsigned(self, node: Expr) -> Expr:

@@ -118,7 +118,9 @@ class Existing:
         driver = self.optimiser.driver.followed_by(compiled((*added,)))
         labels = [each.label for each in added]
         for shader in self.optimiser.read(source.text, source.name).shaders:
-            shader.target = replace(shader.target, options=shader.target.options | {_off(without)})
+            shader.target = replace(
+                shader.target, options=shader.target.options | {option_without(without)}
+            )
             for name in self.passes(shader.layer):
                 driver.passes = [name]
                 try:
@@ -148,13 +150,13 @@ def _rule(added: Added) -> Rule:
     return sources.load_text(added.text).rules[0]
 
 
-def _off(label: str) -> str:
+def option_without(label: str) -> str:
     return f"without {label}"
 
 
 def with_switch(rule: Rule, label: str) -> Rule:
     """The option `without LABEL` turns it off, which needs no new matcher."""
-    switch = g.OptionIs(g.Option(_off(label), "", rule.span), negated=True)
+    switch = g.OptionIs(g.Option(option_without(label), "", rule.span), negated=True)
     forms = tuple(replace(form, guard=g.all_of([form.guard, switch])) for form in rule.forms)
     return replace(rule, forms=forms)
 
