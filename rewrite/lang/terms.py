@@ -291,6 +291,19 @@ def reused(replacement: Term) -> list[Call]:
     return found
 
 
+def below(*roots: Term) -> list[Call]:
+    """The instructions and modifiers that the terms are computed by, parents first."""
+    found: dict[Call, None] = {}
+    pending = list(roots)
+    for root in pending:
+        for term in walk(root):
+            if isinstance(term, Call):
+                found[term] = None
+            elif isinstance(term, Ref) and term.call not in pending:
+                pending.append(term.call)
+    return list(found)
+
+
 def unswizzled(term: Term) -> Term:
     while isinstance(term, Swizzle):
         term = term.value

@@ -11,6 +11,7 @@ from rewrite.core.evaluate import DEFAULT_GENERATION, run_scalar
 from rewrite.core.graph import NAN_INPUT, Node, ordered
 from rewrite.core.lower import GENERATION
 from rewrite.core.primitives import FORMATS, is_nan
+from rewrite.lang.terms import below
 from rewrite.prove.judge import Judge
 from rewrite.prove.replay import tainted_replacement
 from rewrite.prove.verdict import Kind
@@ -18,7 +19,7 @@ from rewrite.solve import exact, reals, samples, tactics
 from rewrite.solve.samples import Point
 from rewrite.solve.search import Budget, Search
 from rewrite.spec import floats as typed
-from rewrite.spec.relaxations import OverReals, below
+from rewrite.spec.relaxations import OverReals
 from rewrite.spec.sides import USUAL, Side
 
 Test = Callable[[Point], bool]

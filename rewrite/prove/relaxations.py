@@ -14,7 +14,7 @@ import numpy as np
 from rewrite.core import vector
 from rewrite.core.graph import ordered
 from rewrite.core.vector_float import doubles
-from rewrite.lang.terms import Call, Swizzle, Term
+from rewrite.lang.terms import Call, Swizzle, Term, below
 from rewrite.solve import exact, samples
 from rewrite.solve.simplify import NormalGraph
 from rewrite.spec import relaxations as relax
@@ -66,7 +66,7 @@ def over_reals(claim: Claim, graph: NormalGraph) -> Iterator[OverReals | None]:
         yield from [OverReals(flushes=True)] * bool(claim.instance.mode.ftz)
         return
     floats = _licensed_tops(claim)
-    tests = [c for c in relax.below(form.pattern) if relax.is_licensed_test(c, licensed)]
+    tests = [c for c in below(form.pattern) if relax.is_licensed_test(c, licensed)]
     seen = set()
     for ends in (floats, [], [*tests, *floats]):
         cuts = tuple(_cuts(claim, graph, form.replacement, ends)) if ends else ()
@@ -104,7 +104,7 @@ def _licensed_tops(claim: Claim) -> list[Call]:
     licensed = claim.instance.licensed("inexact")
     return [
         source
-        for reader in relax.below(claim.form.pattern)
+        for reader in below(claim.form.pattern)
         if not relax.is_licensed_float(reader, licensed)
         for source in map(relax.producer, reader.args)
         if source and relax.is_licensed_float(source, licensed)

@@ -14,7 +14,7 @@ from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import Graph, Node, ordered
 from rewrite.core.lower import Lowering, NoMeaning, Value
 from rewrite.core.modes import IEEE
-from rewrite.lang.terms import Call, Op, instructions
+from rewrite.lang.terms import Call, Op, below, instructions
 from rewrite.prove.relaxations import subsets
 from rewrite.solve import exact, tactics
 from rewrite.solve.samples import Point
@@ -91,9 +91,9 @@ class Witnesses:
             return {}
         cuts = self.way.cuts if isinstance(self.way, OverReals) else ()
         cut = {each.old for each in cuts if not relax.is_comparison(each.old)}
-        above = {*relax.below(claim.form.pattern)} - {*relax.below(*cut)}
+        above = {*below(claim.form.pattern)} - {*below(*cut)}
         # What only a licensed float reads is undefined with it.
-        read = relax.below(*(arg for c in side.real if c.op.gives_float for arg in c.args))
+        read = below(*(arg for c in side.real if c.op.gives_float for arg in c.args))
         merged = {call for call in read if call in side.real}
         return {
             slot: self.graph.simplified(where)

@@ -6,18 +6,15 @@ one too: it reads the exponent from a field of bits, which holds only those of f
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from rewrite.core.lower import has_cap
-from rewrite.lang.terms import Call, Literal, Term, Var, unswizzled, walk
+from rewrite.lang.terms import Call, Literal, Term, Var, below, unswizzled
 
 _NEVER_CAPPED = 126
 
 
-def reaching_cap(terms: Iterable[Term]) -> list[Call]:
+def reaching_cap(*terms: Term) -> list[Call]:
     """The calls whose exponent may be capped."""
-    calls = (each for term in terms for each in walk(term) if isinstance(each, Call))
-    return [call for call in calls if has_cap(call.op) and not _stays_below_cap(call)]
+    return [call for call in below(*terms) if has_cap(call.op) and not _stays_below_cap(call)]
 
 
 def is_rounded_in_time(call: Call, side: Term) -> bool:

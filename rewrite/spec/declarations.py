@@ -14,8 +14,7 @@ from itertools import product
 from rewrite.lang import guards as g
 from rewrite.lang import syntax as s
 from rewrite.lang.rules import Form, Rule, RuleSet
-from rewrite.lang.terms import Call, Op, Type, Var, poison_of, variables_in
-from rewrite.spec.relaxations import below
+from rewrite.lang.terms import Call, Op, Type, Var, below, poison_of, variables_in
 
 DOUBTS = {
     "commutative": "is declared commutative, but that could not be proved",

@@ -23,13 +23,13 @@ from rewrite.lang.terms import (
     Swizzle,
     Term,
     Var,
+    below,
     poison_of,
     variables_in,
     walk,
 )
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import Instructions
-from rewrite.spec.relaxations import below
 
 _Item = TypeVar("_Item")
 Bits = Sequence[Node]  # one for each lane

@@ -11,11 +11,10 @@ from rewrite.core.lower import GENERATION, NoMeaning, Unmodelled, Value, Variabl
 from rewrite.core.primitives import KEEPS_ORDER, READS_FLOAT
 from rewrite.lang.literals import as_float, encode
 from rewrite.lang.rules import Accuracy
-from rewrite.lang.terms import FLOAT_SIZES, Call
+from rewrite.lang.terms import FLOAT_SIZES, Call, below
 from rewrite.spec.caps import reaching_cap
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import Flags
-from rewrite.spec.relaxations import below
 from rewrite.spec.roundings import knows_denormals
 from rewrite.spec.sides import USUAL, Side
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
@@ -80,7 +79,7 @@ class Exact(Side):
         accuracy = accuracy or Accuracy((), None, "")
         terms = [bound.size for bound in accuracy.bounds]
         exact = root, *terms, *filter(None, [accuracy.domain])
-        for call in reaching_cap(exact):
+        for call in reaching_cap(*exact):
             raise NoMeaning(call.op)
         for call in filter(self._is_widened, below(*exact[1:])):
             if knows_denormals(call.op) and call not in below(root):

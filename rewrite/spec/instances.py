@@ -22,12 +22,12 @@ from rewrite.lang.terms import (
     Sizing,
     Term,
     Var,
+    below,
     instructions,
     reused,
     walk,
 )
 from rewrite.spec import caps
-from rewrite.spec.relaxations import below
 
 MOST_CASES = 256
 MOST_SETTINGS = 1 << 15
@@ -78,7 +78,7 @@ class Instance:
     @cached_property
     def _reaching_cap(self) -> dict[Term, list[Call]]:
         sides = self.form.pattern, self.form.replacement
-        return {side: caps.reaching_cap([side, *reused(side)]) for side in sides}
+        return {side: caps.reaching_cap(side) for side in sides}
 
     def _granted(self, licence: str) -> frozenset[Call]:
         if not (self.case.granted or self.form.approximate) or self.tells_values_apart:

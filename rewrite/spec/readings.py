@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rewrite.core.graph import Node, ordered
 from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Term
+from rewrite.lang.terms import Call, Term, below
 from rewrite.spec import floats
 from rewrite.spec import relaxations as relax
 from rewrite.spec.relaxations import Contraction, Cut, OverReals, Relaxation
@@ -75,7 +75,7 @@ class Readings:
     def _copies(self, licensed: frozenset[Call]) -> set[Call]:
         """The replacement's instructions that are licensed ones, or written just like them."""
         text = {term_text(call) for call in licensed}
-        return {c for c in relax.below(self.form.replacement) if term_text(c) in text}
+        return {c for c in below(self.form.replacement) if term_text(c) in text}
 
     def allowed(self, way: Relaxation, old: Side, new: Side) -> Iterator[Node]:
         """What must hold for the licences to allow the relaxation."""
@@ -123,7 +123,7 @@ class Readings:
 
     def cut_value(self, cut: Cut) -> Node:
         """A licensed value may be off by any amount, so its readers must agree for every value."""
-        place = relax.below(self.form.pattern).index(cut.old)
+        place = below(self.form.pattern).index(cut.old)
         bits = self.graph.input(f"cut:{place}.{cut.old_lane}", self.instance.sizing[cut.old.size])
         return self.graph.to_float(bits) if cut.negated and bits.bits > 1 else bits
 

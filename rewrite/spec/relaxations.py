@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 from rewrite.core.graph import Node, ordered
 from rewrite.core.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
-from rewrite.lang.terms import FLOAT_SIZES, Call, Literal, Ref, Swizzle, Term, Var, unswizzled, walk
+from rewrite.lang.terms import (
+    FLOAT_SIZES,
+    Call,
+    Literal,
+    Ref,
+    Swizzle,
+    Term,
+    Var,
+    below,
+    unswizzled,
+    walk,
+)
 from rewrite.spec.floats import holds_floats
 from rewrite.spec.roundings import Rounding
 
@@ -43,19 +54,6 @@ def producer(term: Term) -> Call | None:
     while isinstance(term, Swizzle):
         term = term.value
     return term.call if isinstance(term, Ref) else term if isinstance(term, Call) else None
-
-
-def below(*roots: Term) -> list[Call]:
-    """The instructions and modifiers that the terms are computed by, parents first."""
-    found: dict[Call, None] = {}
-    pending = list(roots)
-    for root in pending:
-        for term in walk(root):
-            if isinstance(term, Call):
-                found[term] = None
-            elif isinstance(term, Ref) and term.call not in pending:
-                pending.append(term.call)
-    return list(found)
 
 
 def is_comparison(call: Call) -> bool:

@@ -6,34 +6,27 @@ be a float. `sides.py` says which instructions may be read in these ways.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from rewrite.core.conditions import is_finite
+from rewrite.core.folding import primitives_of
 from rewrite.core.graph import EXACT, Graph, Node
 from rewrite.core.lower import Lanes, Value
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
-from rewrite.lang.terms import Call, Op, Term, reused, walk
+from rewrite.lang.terms import Call, Op, below
 from rewrite.spec.instruction import Instructions
 
 Rounding = tuple[Call, int]  # the nth rounding inside an instruction
 
 
-def _calls(*terms: Term) -> Iterator[Call]:
-    named = (call for term in terms for call in reused(term))
-    return (each for term in (*terms, *named) for each in walk(term) if isinstance(each, Call))
+def _steps(op: Op) -> list[Call]:
+    return below(op.body.term) if op.body else []
 
 
-def _steps(op: Op) -> Iterator[Call]:
-    return _calls(op.body.term) if op.body else iter(())
-
-
-@cache
 def has_rounding(op: Op) -> bool:
-    if "primitive" in op.attributes:
-        return op.name in ROUNDING or op.name in APPROXIMATE
-    return any(has_rounding(call.op) for call in _steps(op))
+    return any(name in ROUNDING or name in APPROXIMATE for name in primitives_of(op))
 
 
 @cache
@@ -65,7 +58,7 @@ def _is_test(op: Op) -> bool:
         return not op.gives_float
     tests = (call for call in _steps(op) if _decides(call.op) or _reads_bits(call.op))
     tested = (arg for call in tests for arg in call.args)
-    return any(map(_always_flushes, _calls(*tested)))
+    return any(map(_always_flushes, below(*tested)))
 
 
 class Roundings(Instructions):

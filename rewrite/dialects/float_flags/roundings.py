@@ -15,12 +15,12 @@ from rewrite.core.graph import Graph, Node, ordered
 from rewrite.core.lower import NoMeaning
 from rewrite.core.softfloat import Number
 from rewrite.lang.rules import Form
+from rewrite.lang.terms import below
 from rewrite.solve import exact, samples
 from rewrite.solve.samples import Point
 from rewrite.spec import modes
 from rewrite.spec.claim import Claim
 from rewrite.spec.instances import Instance, TooManyCases, cases
-from rewrite.spec.relaxations import below
 from rewrite.spec.sides import USUAL, Side
 
 _POINTS = 16
