@@ -19,7 +19,13 @@ from rewrite.dialects.amd.engine.model import (
 from rewrite.dialects.amd.engine.reader import Listing
 from rewrite.dialects.amd.engine.replace import Built, Rewrite
 from rewrite.dialects.amd.engine.sharing import Common, Wishes
-from rewrite.dialects.amd.engine.sources import constant, resolved, seen_through, unmodified
+from rewrite.dialects.amd.engine.sources import (
+    constant,
+    reads_garbage,
+    resolved,
+    seen_through,
+    unmodified,
+)
 from rewrite.dialects.amd.facts import known_as
 from rewrite.lang.terms import Op
 from rewrite.optimise.shader import Run, Target
@@ -105,7 +111,8 @@ class AcoBackend:
         return (self._seen(value).value,)
 
     def same(self, a: Source, b: Source) -> bool:
-        return self._seen(a)._replace(hint="") == self._seen(b)._replace(hint="")
+        is_alike = self._seen(a)._replace(hint="") == self._seen(b)._replace(hint="")
+        return is_alike and reads_garbage(a) == reads_garbage(b)
 
     def flag(self, value: Source, name: str) -> bool:
         node = self._node(value)

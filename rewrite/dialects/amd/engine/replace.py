@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -31,8 +31,15 @@ from rewrite.dialects.amd.engine.model import (
 )
 from rewrite.dialects.amd.engine.reader import Listing
 from rewrite.dialects.amd.engine.sharing import Common, identity
-from rewrite.dialects.amd.engine.sources import folded, in_lane, is_same, modified, resolved
-from rewrite.dialects.amd.engine.work import Work
+from rewrite.dialects.amd.engine.sources import (
+    folded,
+    in_lane,
+    is_same,
+    modified,
+    reads_garbage,
+    resolved,
+)
+from rewrite.dialects.amd.engine.work import Work, retained
 from rewrite.lang.terms import Op
 
 
@@ -91,7 +98,7 @@ class Rewrite:
         is_mask = self.result.bits == 1 and not self.result.is_scc
         if is_mask and not masks.may_replace(old, new, [*self.matched.values(), *nodes]):
             return False
-        if not self._pays(new):
+        if self._trusts_garbage(new) or not self._pays(new):
             return False
         if self.must_share or self.common:
             if not (self.must_share and isinstance(new, Node) and (sharing := self._shares(new))):
@@ -104,6 +111,24 @@ class Rewrite:
         set_node(root, new)
         self.listing.last_number = self._last_number
         return True
+
+    def _trusts_garbage(self, new: Node | Source) -> bool:
+        """Whether the proof may rest on bits beyond a narrow register that are still read.
+
+        The matcher saw zeros there, and took two reads for one value. That is a fair choice only
+        for reads that go away, or for one new read of a value that it knew nothing about.
+        """
+
+        def seen(sources: Iterable[Source]) -> list[Source]:
+            return [resolved(s, self.root.site) for s in sources if reads_garbage(s)]
+
+        reads = [source for node in self._new_nodes(new) for source in node.sources]
+        if isinstance(new, Source) and self.result.temp:
+            reads += [new] * self.result.temp.users.total()
+        staying = retained(self.matched, self._named)
+        old = seen(source for each in staying for source in self.matched[each].sources)
+        temps = [source.temp for source in (*old, *seen(reads))]
+        return not all(map(reads_garbage, old)) or None in temps or len({*temps}) < len(temps)
 
     def _pays(self, new: Node | Source) -> bool:
         """No matched instruction is folded into new ones and also stays, but `shared`."""

@@ -140,8 +140,21 @@ def substituted(source: Source, new: Source) -> Source:
     return modified(new, source.modifiers)
 
 
+def reads_garbage(source: Source) -> bool:
+    """Whether it reads beyond a narrow register. Those bits may differ from one read to another."""
+    if source.temp is None or source.temp.bits >= 32:
+        return False
+    first = source.modifiers[0] if source.modifiers else ""
+    if first in FIELDS:
+        return sum(FIELDS[first]) > source.temp.bits
+    return (16 if first in ("lo", "pk_xx") else base_bits(source)) > source.temp.bits
+
+
 def seen_through(source: Source, site: Site) -> list[Source]:
-    """Operands with the source's value at this site: itself first, and last what rules see."""
+    """Operands with the source's value at this site: itself first, and last what rules see.
+
+    A later one may have zeros where an earlier one reads garbage.
+    """
     forms = [source]
     while (deeper := _copied_from(forms[-1], site)) and len(forms) <= LONGEST_CHAIN:
         forms.append(deeper)
