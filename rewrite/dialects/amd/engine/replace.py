@@ -233,11 +233,13 @@ class Rewrite:
         return Source(instruction.definitions[is_second], bits, is_scc=bits == 1 and form.has_scc)
 
     def _existing(self, node: Node, is_second: bool) -> Instruction | None:
-        """One instruction gives both results. A matched one has flags, so only its second fits."""
+        """One instruction gives both results. Its flags and omod bear only on the first."""
         site = self.root.site
         matched = [each for each in [*self.matched][1:] if each.site.region == site.region]
         for each in (*self.made, *matched * is_second) if node.encoding.second else ():
             assert each.node
+            if not is_second and (each.node.flags, each.node.omod) != (node.flags, node.omod):
+                continue
             if each.node.encoding is node.encoding and each.node.clamp == node.clamp:
                 pairs = zip(each.node.sources, node.sources, strict=True)
                 if all(is_same(a, b, site) for a, b in pairs):

@@ -126,3 +126,16 @@ def test_verify_sees_a_stale_scc():
 def test_verify_sees_a_wrong_scalar():
     with pytest.raises(Mismatch):
         rewritten(f"{AND}; {NOT}", rules="s_not_b32(s_and_b32(a, b)) => s_nor_b32(a, b)")
+
+
+def test_new_instructions_that_differ_in_a_promise_stay_apart():
+    rules = """
+    s_cselect_b32(s_add_i32[nuw](a, b), s_add_i32(a, b), c)
+        => s_cselect_b32(s_add_u32[nuw](a, b), s_add_u32(a, b), c)
+    """
+    code = (
+        "s1: (nuw)%20, s1: %21:scc = s_add_i32 %5, %6; s1: %22, s1: %23:scc = s_add_i32 %5, %6;"
+        " s1: %24 = s_cselect_b32 %20, %22, %7:scc"
+    )
+    after = rewritten(code, rules=rules)
+    assert (after.count("s_add_u32"), after.count("(nuw)")) == (2, 1)
