@@ -49,6 +49,8 @@ def _is_marked(temp: Temp | None, reader: Instruction | None, site: Site, depth:
     """
     if reader is None or reader.node is None or reader.node.may_select:
         return False
+    if reader.site.scope != site.scope:  # In a loop, it may have read an earlier turn's SGPR.
+        return False
     seen = [resolved(source, site) for source in reader.node.sources]
     if any(source.temp is temp and source.is_24bit for source in seen):
         return True

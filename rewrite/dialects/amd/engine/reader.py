@@ -95,6 +95,7 @@ class _Reader:
         implied |= {"no-reassoc"} if is_before_26 else set()
         code = range(body, end)
         if is_excerpt:
+            self.scopes = [self.region]  # It may start inside a loop.
             stated = [index for index in code if excerpts.LIVENESS.match(lines[index])]
             code_only = sorted(set(code).difference(stated))
             instructions = [self._live_in(stated, code_only, lifter)]

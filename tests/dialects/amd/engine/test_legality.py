@@ -5,7 +5,7 @@ import re
 import pytest
 
 from rewrite.optimise.problems import Mismatch
-from tests.dialects.amd.engine.shaders import rewritten
+from tests.dialects.amd.engine.shaders import rewrite_text, rewritten
 
 RULES = """
 fadd(fmul(a, b) as m, c) => ffma(a, b, c)  if contract and not m.clamp and not m.omod
@@ -180,3 +180,27 @@ def test_what_hardware_leaves_open_is_not_folded():
 def test_verify_catches_a_wrong_rule(rule):
     with pytest.raises(Mismatch):
         rewritten(f"{MUL} *2; {ADD}", rules=rule)
+
+
+def test_an_excerpt_may_start_inside_a_loop():
+    """Each lane keeps the SGPR of the turn in which it left."""
+    text = (
+        "s1: %5,  s1: %6:scc = s_add_u32 %4, 1\nv1: %7 = p_parallelcopy %5\n"
+        "BB5\n/* logical preds: / linear preds: / kind: uniform, loop-exit, */\n"
+        "v1: %8 = v_xor_b32 %7, %1\nv1: %9 = v_xor_b32 %8, %2\n"
+    )
+    rules = "v_xor_b32(v_xor_b32(a, b), c) => v_xor3_b32(a, b, c)"
+    assert "v_xor3_b32 %7, %1, %2" in rewrite_text(text, rules=rules)[0]
+
+
+def test_a_mark_in_a_loop_says_nothing_after_it():
+    rules = """
+    fact is_24bit(a: uint32) = ult(a, 0x1000000)
+    v_xor_b32(a, v_lshrrev_b32(24, b)) => a  if is_24bit(b)
+    """
+    code = (
+        "BB1 loop-header; s1: %20 = s_load_dword %10, 0; v1: %21 = v_mul_u32_u24 (is24bit)%20, %1;"
+        " {} v1: %22 = v_lshrrev_b32 24, %20; v1: %23 = v_xor_b32 %21, %22"
+    )
+    assert "v_xor_b32" not in rewritten(code.format("BB2;"), rules=rules)
+    assert "v_xor_b32" in rewritten(code.format("BB2 loop-exit;"), rules=rules)
