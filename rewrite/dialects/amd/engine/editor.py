@@ -52,7 +52,7 @@ def forward(result: Source, new: Source, legaliser: Legaliser) -> bool:
     assert old and old.producer
     root = old.producer
     if result.is_scc and new.temp is None:
-        return old is root.definitions[0] and _make_copy(root, constant(new.value, 32))
+        return old is root.definitions[0] and _make_copy(root, constant(new.value, 32), legaliser)
     # SCC may also be read as a number, which must stay 0 or 1.
     if result.is_scc != new.is_scc or (new.is_scc and not _is_written_as_scc(new)):
         return False
@@ -68,7 +68,7 @@ def forward(result: Source, new: Source, legaliser: Legaliser) -> bool:
             assert node
             set_node(user, node)
         return True
-    return _make_copy(root, new)
+    return _make_copy(root, new, legaliser)
 
 
 def _is_part_of(part: Temp | None, whole: Temp) -> bool:
@@ -137,7 +137,7 @@ def _absorbed(
     return node if legaliser.is_legal(node, user.definitions[0], user.site) else None
 
 
-def _make_copy(root: Instruction, new: Source) -> bool:
+def _make_copy(root: Instruction, new: Source, legaliser: Legaliser) -> bool:
     copy = Copy(new)
     if len(new.modifiers) == 1 and new.modifiers[0] in HALVES:
         copy = Copy(unmodified(new), HALVES.index(new.modifiers[0]))
@@ -147,7 +147,7 @@ def _make_copy(root: Instruction, new: Source) -> bool:
     if root.definitions[0].bits != new.bits:  # Half of an SGPR.
         return False
     text = copy_text(root.definitions[0], copy)
-    if text is None:
+    if text is None or any(map(legaliser.is_declared, text.split())):
         return False
     root.node, root.copy, root.text, root.opcode = None, copy, text, "p_parallelcopy"
     root.definitions = root.definitions[:1]

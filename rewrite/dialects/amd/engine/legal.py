@@ -6,8 +6,8 @@ copy read, or the copy itself. The first combination that some format takes is u
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from rewrite.dialects.amd.engine.model import Node, Site, Source, Temp
 from rewrite.dialects.amd.engine.operands import OMODS, Modifiers, inline_text, operand_text, staged
 from rewrite.dialects.amd.engine.sources import FIELDS, modified, seen_through
 from rewrite.dialects.amd.generations import GENERATIONS
+from rewrite.lang.terms import Op
 
 _PLAIN = Modifiers()
 _LOW = Modifiers(half="lo")
@@ -46,12 +47,23 @@ class Encoded(NamedTuple):
     text: str  # from the opcode on
     reads: tuple[Temp, ...]
 
+    @property
+    def name(self) -> str:
+        return self.text.partition(" ")[0]
+
 
 @dataclass(frozen=True)
 class Legaliser:
     gfx: int
     exec: Temp
-    opcodes: Mapping[str, Encoding] = field(default_factory=encodings)
+    declared: frozenset[Op] = frozenset()  # the opcodes of rule files
+
+    def is_declared(self, name: str) -> bool:
+        return any(op.name == name for op in self.declared)
+
+    def _unless_taken(self, encoding: Encoding, form: Encoded | None) -> Encoded | None:
+        """A built-in opcode has no form whose name a rule file has taken."""
+        return None if form and encoding.op.is_builtin and self.is_declared(form.name) else form
 
     def is_legal(self, node: Node, result: Temp, site: Site) -> bool:
         if node.encoding.is_address:
@@ -98,8 +110,10 @@ class Legaliser:
             if len({operand.literal for operand in operands} - {None}) > 1:
                 continue
             if encoding.is_scalar:
-                return _scalar(encoding, operands, result)
-            if self._fits_bus(encoding, operands) and (found := self._vector(node, operands)):
+                return self._unless_taken(encoding, _scalar(encoding, operands, result))
+            if self._fits_bus(encoding, operands) and (
+                found := self._unless_taken(encoding, self._vector(node, operands))
+            ):
                 return found
         return None
 
@@ -179,7 +193,9 @@ class Legaliser:
             operand.has_sign or (operand.modifiers.half and not operand.is_vgpr)
             for operand in operands
         )
-        if not needs_vop3 and (short := self._short(encoding, operands)):
+        if not needs_vop3 and (
+            short := self._unless_taken(encoding, self._short(encoding, operands))
+        ):
             return short
         if not GENERATIONS[gfx].vop3_literal and any(
             operand.literal is not None for operand in operands
@@ -212,7 +228,7 @@ class Legaliser:
     def _dpp(self, node: Node, operands: Sequence[Operand], words: list[str]) -> Encoded | None:
         encoding, hardware = node.encoding, GENERATIONS[self.gfx]
         if not operands[0].modifiers.dpp:
-            swapped = self.opcodes.get(encoding.swapped)
+            swapped = encodings(self.declared).get(encoding.swapped)
             if swapped is None:
                 return None
             encoding, operands = swapped, [operands[1], operands[0], *operands[2:]]

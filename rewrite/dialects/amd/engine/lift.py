@@ -35,7 +35,10 @@ class _NotModelled(Exception):
 
 @cache
 def spellings(declared: frozenset[Op]) -> dict[str, tuple[Encoding, tuple[int, ...]]]:
-    """For each of ACO's names, the opcode and where each of its operands is printed."""
+    """For each of ACO's names, the opcode and where each of its operands is printed.
+
+    A name that a rule file declares is no form of a built-in opcode.
+    """
     table = {}
     for name, encoding in encodings(declared).items():
         attributes = encoding.op.attributes
@@ -46,6 +49,10 @@ def spellings(declared: frozenset[Op]) -> dict[str, tuple[Encoding, tuple[int, .
             table.setdefault(attributes["iu"], (encoding, (0, 1, 2)))
         if "mulk" in attributes:
             table[attributes["mulk"]] = encoding, (0, 2, 1)
+    for op in declared:
+        table.pop(op.name, None)
+        if own := encodings(declared).get(op.name):
+            table[op.name] = own, tuple(range(len(op.sources)))
     return table
 
 
@@ -72,6 +79,8 @@ class Lifter:
 
     def copy(self, opcode: str, definitions: tuple[Temp, ...], rest: str) -> Copy | None:
         if opcode not in (*_WHOLE_COPIES, "p_split_vector", "p_extract_vector"):
+            return None
+        if any(op.name == opcode for op in self.declared):
             return None
         first, *others = (text.strip() for text in rest.split(","))
         bits = definitions[0].bits
@@ -126,9 +135,10 @@ class Lifter:
         *texts, last = re.split(r",\s+", rest.strip())
         last, *words = last.split() or [""]
         texts.append(last)
-        if opcode in _mask_opcodes(self.declared) and any(map(self._is_mask_of_32, texts)):
-            encoding = _mask_opcodes(self.declared)[opcode]
-        if signed := self._signed(opcode, texts):
+        on_masks = encoding.op.is_builtin and _mask_opcodes(self.declared).get(opcode)
+        if on_masks and any(map(self._is_mask_of_32, texts)):
+            encoding = on_masks
+        if encoding.op.is_builtin and (signed := self._signed(opcode, texts)):
             encoding, texts = signed
         else:
             _require(not encoding.signed_operands or opcode == encoding.op.name)

@@ -8,7 +8,7 @@ from typing import Self
 
 from rewrite.core.modes import Mode
 from rewrite.core.table import builtins
-from rewrite.dialects.amd.encoding import declared_among, encodings
+from rewrite.dialects.amd.encoding import declared_among
 from rewrite.dialects.amd.engine import reader, syntax, writer
 from rewrite.dialects.amd.engine.describe import ProgramDescription
 from rewrite.dialects.amd.engine.legal import Legaliser
@@ -41,9 +41,7 @@ class AcoProgram(Shader):
         self.listing = listing
         self.target = target
         self.mode = RADV_MODE if target.mode is None else target.mode.on(builtins().layer("vop3"))
-        self.legaliser = Legaliser(
-            gfx, listing.exec, encodings(declared_among(target.ops.values()))
-        )
+        self.legaliser = Legaliser(gfx, listing.exec, declared_among(target.ops.values()))
         self.caveats = listing.caveats
         self._run: Run | None = None
 

@@ -189,7 +189,7 @@ class Rewrite:
         if source.bits == 1 and source.temp is None and is_first and not old.is_scalar:
             # Like the compare that it replaces, this is 0 in inactive lanes.
             both = source, Source(self.legaliser.exec, 1)
-            return Node(encodings()["s_and_b64"], both)
+            return self._checked(Node(encodings()["s_and_b64"], both), result)
         return source
 
     def _redirected(self, built: Built) -> Node:
