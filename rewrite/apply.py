@@ -20,7 +20,12 @@ from rewrite.dialects.nir.drivers import options_set
 from rewrite.dialects.nir.engine.shader import NirShader
 from rewrite.errors import Diagnostic, InputError, Span, did_you_mean, error
 from rewrite.lang.rules import Rule, RuleSet
-from rewrite.match.meanings import check_declarations, without_hidden
+from rewrite.match.meanings import (
+    check_declarations,
+    declared_instructions,
+    folding_contested,
+    without_hidden,
+)
 from rewrite.optimise import dumps
 from rewrite.optimise.driver import Driver, Outcome, chosen_passes, labels_named
 from rewrite.optimise.problems import Caveat
@@ -82,12 +87,7 @@ class Optimiser:
         passes, why = _names("passes", passes), _names("why", why)
         if not (callable(check) or check in (True, False, None)):
             raise error("`check` must be true, false or a function")
-        ops = {
-            name: op
-            for scope in rule_set.scopes.values()
-            for name, op in scope.ops.items()
-            if op.kind == "op" and not op.is_builtin and op.ir.is_builtin
-        }
+        ops = declared_instructions(rule_set.scopes.values())
         float_mode = None if mode is None else Mode.parse(str(mode))
         generation = parse_generation(gfx)
         given = _options(_names("options", options), rule_set)
@@ -119,7 +119,9 @@ class Optimiser:
             swaps = [rule for rule in declaration_rules(rule_set) if rule.forms[0].ir.is_builtin]
             require = check if callable(check) else require_proved
             chosen = require([*chosen, *swaps])[: len(chosen)]
-        self.driver = Driver(chosen, target, passes, why)
+        self.driver = Driver(
+            folding_contested(chosen, rule_set.scopes.values()), target, passes, why
+        )
 
     def apply(
         self,

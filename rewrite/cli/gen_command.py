@@ -18,7 +18,7 @@ from rewrite.emit import depfile
 from rewrite.errors import Diagnostic, InputError, did_you_mean, error
 from rewrite.files import write_files
 from rewrite.lang.rules import Rule
-from rewrite.match.meanings import check_declarations, without_hidden
+from rewrite.match.meanings import check_declarations, folding_contested, without_hidden
 
 # Each target's module in `rewrite`, and the layers that it matches.
 _TARGETS: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -124,6 +124,7 @@ def command(
         rules = proving.require(rules)
     _require_buildable(rules, target, layers)
     warn_of_mistakes(rules)
+    rules = folding_contested(rules, loaded.scopes.values())
     for warning in dict.fromkeys(backend.warnings(rules, **host)) if _TARGETS[target][1] else ():
         click.echo(f"warning: {warning}", err=True)
     render = backend.render

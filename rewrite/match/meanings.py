@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
-from rewrite.core.table import find
+from rewrite.core.table import named
 from rewrite.errors import Diagnostic, InputError
 from rewrite.lang.rules import Form, Rule, Scope
-from rewrite.lang.terms import Call, Op, walk
+from rewrite.lang.terms import Call, Op, Swizzle, Term, walk
 from rewrite.match.folding import is_folded, is_instruction
 from rewrite.spec.equivalence import are_interchangeable
 
@@ -22,14 +23,41 @@ def _declared(scopes: Iterable[Scope]) -> Iterator[Op]:
     return (op for scope in scopes for op in scope.ops.values())
 
 
-def _rivals(ops: Iterable[Op]) -> list[tuple[Op, Op]]:
-    """Each instruction that takes a built-in opcode's name for another meaning, and that opcode."""
-    return [
-        (op, builtin)
-        for op in dict.fromkeys(ops)
-        if op.is_instruction and op.ir.is_builtin and not op.is_builtin
-        if (builtin := find(op.name)) and not are_interchangeable(builtin, op)
-    ]
+def _by_name(ops: Iterable[Op]) -> dict[str, list[Op]]:
+    """Rule files' instructions on the built-in layers. An alias or a helper claims no name."""
+    found: dict[str, list[Op]] = {}
+    for op in dict.fromkeys(ops):
+        if op.is_instruction and op.ir.is_builtin and not op.is_builtin:
+            found.setdefault(op.name, []).append(op)
+    return found
+
+
+def declared_instructions(scopes: Iterable[Scope]) -> dict[str, Op]:
+    """What the files say that a name in a program means. Where they disagree, it is opaque."""
+    return {
+        name: last
+        if all(are_interchangeable(last, other) for other in others)
+        else replace(last, attributes={"opaque": ""}, make_body=lambda: None)
+        for name, (*others, last) in _by_name(_declared(scopes)).items()
+    }
+
+
+def _rival(call: Call, form: Form, declared: Mapping[str, list[Op]]) -> Op | None:
+    """A declaration that gives another meaning to a name of the call's instruction."""
+    op = named(call.op.instruction) if call.op.is_builtin else call.op  # for its carry or SCC
+    sizes = {sizing[call.size] for sizing in form.sizings} if "convert" in op.attributes else ()
+    names = (op.name, *map(op.sized_name, sorted(sizes)))
+    claims = (other for name in names for other in declared.get(name, ()))
+    return next((other for other in claims if not are_interchangeable(op, other)), None)
+
+
+def _contested(form: Form, declared: Mapping[str, list[Op]]) -> dict[Call, Op]:
+    """Its instructions that have a rival, each with that."""
+    if not (declared and form.ir.is_builtin):
+        return {}
+    terms = (*walk(form.pattern), *walk(form.replacement))
+    calls = (term for term in terms if isinstance(term, Call) and term.op.is_instruction)
+    return {call: rival for call in calls if (rival := _rival(call, form, declared))}
 
 
 def without_hidden(rules: Sequence[Rule], scopes: Iterable[Scope]) -> list[Rule]:
@@ -47,25 +75,54 @@ def without_hidden(rules: Sequence[Rule], scopes: Iterable[Scope]) -> list[Rule]
 
 
 def check_declarations(rules: Sequence[Rule], scopes: Iterable[Scope]) -> None:
-    """Raises `InputError` if a rule matches or builds a built-in opcode whose name a file took.
+    """Raises `InputError` if a rule matches or builds an opcode whose name a file took.
 
     The declaration says what the backend has, even if no rule that runs mentions it.
     """
-    rivals = {own.name: own for own, _ in _rivals(_declared(scopes))}
-    used = dict.fromkeys(
-        term.op.instruction
-        for rule in (rules if rivals else ())
+    declared = _by_name(_declared(scopes))
+    problems = dict.fromkeys(
+        _two_meanings(rival, call.op)
+        for rule in rules
         for form in rule.forms
-        if form.ir.is_builtin
-        for term in (*walk(form.pattern), *walk(form.replacement))
-        if isinstance(term, Call) and term.op.is_builtin and term.op.instruction in rivals
-        if not is_folded(term, form)
+        for call, rival in _contested(form, declared).items()
+        if not is_folded(call, form)
     )
-    if used:
-        raise InputError(*(_two_meanings(rivals[name], "built in") for name in used))
+    if problems:
+        raise InputError(*problems)
 
 
-def _two_meanings(own: Op, where: str) -> Diagnostic:
+def folding_contested(rules: Sequence[Rule], scopes: Iterable[Scope]) -> list[Rule]:
+    """The rules for a matcher, after `check_declarations` and their proofs.
+
+    A matcher may build a term over constants instead of folding it. Where a file took the opcode's
+    name it must not, so the opcode becomes a helper.
+    """
+    declared = _by_name(_declared(scopes))
+
+    @cache
+    def helper(op: Op) -> Op:
+        return replace(op, attributes={**op.attributes, "internal": ""})
+
+    def in_form(form: Form) -> Form:
+        contested = _contested(form, declared)
+
+        @cache
+        def copied(term: Term) -> Term:
+            if isinstance(term, Swizzle):
+                return replace(term, value=copied(term.value))
+            if not isinstance(term, Call):
+                return term
+            op = helper(term.op) if term in contested else term.op
+            return replace(term, op=op, args=tuple(map(copied, term.args)))
+
+        return replace(form, replacement=copied(form.replacement)) if contested else form
+
+    pairs = ((rule, tuple(map(in_form, rule.forms))) for rule in rules)
+    return [rule if forms == rule.forms else replace(rule, forms=forms) for rule, forms in pairs]
+
+
+def _two_meanings(own: Op, other: Op) -> Diagnostic:
+    where = "built in" if other.is_builtin else f"at {other.span}"
     message = f"these rules use two meanings of `{own.name}`; the other is {where}"
     return Diagnostic(message, own.span, "rename one, or import one declaration everywhere")
 
@@ -75,12 +132,13 @@ def not_hidden(forms: Sequence[Form], ops: Iterable[Op]) -> dict[int, Form]:
 
     That file may be older than the opcode, and must go on working beside the library.
     """
-    hidden = {builtin.name for _, builtin in _rivals(ops) if builtin.is_weak}
+    declared = _by_name(ops)
 
-    def is_hidden(op: Op) -> bool:
-        return op.is_builtin and op.instruction in hidden  # Its carry or SCC goes with it.
+    def is_hidden(form: Form) -> bool:
+        used = (call.op for call in _contested(form, declared) if call.op.is_builtin)
+        return any(named(op.instruction).is_weak for op in used)
 
-    return {id(f): f for f in forms if not (hidden and any(map(is_hidden, opcodes_of(f))))}
+    return {id(form): form for form in forms if not is_hidden(form)}
 
 
 def conflicts(forms: Iterable[Form]) -> Iterator[Diagnostic]:
@@ -97,6 +155,4 @@ def conflicts(forms: Iterable[Form]) -> Iterator[Diagnostic]:
     for op in dict.fromkeys(op for form in forms for op in opcodes_of(form)):
         other = first.setdefault(op.name, op)
         if not are_interchangeable(op, other):
-            own, rival = (other, op) if op.is_builtin else (op, other)
-            where = "built in" if rival.is_builtin else f"at {rival.span}"
-            yield _two_meanings(own, where)
+            yield _two_meanings(other, op) if op.is_builtin else _two_meanings(op, other)

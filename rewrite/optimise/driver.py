@@ -254,5 +254,7 @@ def _opcodes(rules: Sequence[Rule]) -> dict[str, Op]:
     """The planner has checked that each name has one meaning, once weak ones have given way."""
     forms = (form for rule in rules for form in rule.forms)
     terms = (t for form in forms for side in (form.pattern, form.replacement) for t in walk(side))
-    ops = dict.fromkeys(term.op for term in terms if isinstance(term, Call))
+    ops = dict.fromkeys(
+        term.op for term in terms if isinstance(term, Call) and term.op.is_instruction
+    )
     return {op.name: op for op in sorted(ops, key=lambda op: not op.is_weak)}

@@ -272,3 +272,52 @@ def test_a_rule_on_a_built_in_opcode_is_refused_if_a_file_takes_its_name(apply, 
     made = cli("gen", "r.rw", "own.rw", "--target", "python", *options)
     for result in (applied, made):
         assert result.exit_code == 2 and "two meanings of `iabs`" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("rules", "own"),
+    [
+        ("op foo(a: int): int = ineg(a)\nfoo(foo(a)) => a", "op foo(a: int): int = iand(a, 1)"),
+        ("fmul(b2f32(a), b2f32(a)) => b2f32(a)", "op b2f32(a: bool1): float32 = 2.0"),
+    ],
+)
+def test_any_unused_declaration_contests_a_name(apply, cli, tmp_path, rules, own):
+    (tmp_path / "own.rw").write_text(own)
+    applied = apply("own.rw", "blur.nir", "--no-check", rules=rules)
+    made = cli("gen", "r.rw", "own.rw", "--target", "python", "--no-check")
+    for result in (applied, made):
+        assert result.exit_code == 2 and "two meanings of" in result.stderr
+
+
+def test_a_term_with_a_contested_opcode_is_never_built(apply, cli, tmp_path):
+    (tmp_path / "own.rw").write_text("op iabs(a: int): int = iand(a, 0xff)")
+    (tmp_path / "t.nir").write_text(
+        "32 %1 = load_const (0xfffffe00)\n32 %2 = imul %9, %1\n32 %3 = ineg %2\n"
+    )
+    rules = "ineg(imul(a, #b)) => imul(a, iabs(b))  if ilt(b, 0)"
+    assert "0x00000200" in apply("own.rw", "t.nir", "--verify", "-o", "-", rules=rules).stdout
+    for target, built in ("python", "'iabs'"), ("nir-c", "RW_ALU(iabs"):
+        alone, beside = (
+            cli("gen", "r.rw", *own, "--target", target).stdout.replace('"', "'")
+            for own in ((), ("own.rw",))
+        )
+        assert built in alone and beside and built not in beside
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "value"),
+    [
+        ("iabs", ["op iabs(a: int): int [internal] = inot(a)"], "0x00000001"),
+        ("iabs", ["op foo(a: int): int = inot(a)\nalias iabs = foo"], "0x00000001"),
+        ("foo", ["op foo(a: int): int = inot(a)", "op foo(a: int): int = ineg(a)"], "foo %1"),
+        ("i2i32", ["op i2i32(a: int32): int32 = inot(a)"], "0xfffffffe"),
+    ],
+)
+def test_only_declared_instructions_say_what_a_dump_means(apply, tmp_path, name, files, value):
+    paths = [f"own{index}.rw" for index in range(len(files))]
+    for path, text in zip(paths, files, strict=True):
+        (tmp_path / path).write_text(text)
+    (tmp_path / "t.nir").write_text(
+        f"32 %1 = load_const (0x00000001)\n32 %2 = {name} %1\n32 %3 = iadd %2, %9\n"
+    )
+    assert value in apply(*paths, "t.nir", "--verify", "-o", "-", rules="iadd(a, 0) => a").stdout

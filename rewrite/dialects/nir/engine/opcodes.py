@@ -13,7 +13,7 @@ _SIZED = re.compile(r"(.*\D)(1|8|16|32|64)")
 def find(name: str, declared: Mapping[str, Op]) -> Op | None:
     """The opcode of an instruction: `u2u` for `u2u16`. `declared` holds the user's own."""
     sized = _SIZED.fullmatch(name)
-    for candidate in (sized[1], name) if sized else (name,):
+    for candidate in (sized[1], name) if sized and name not in declared else (name,):
         op = declared.get(candidate) or table.find(candidate)
         is_instruction = op and op.kind == "op" and op.layer == "nir"
         if op and is_instruction and (candidate == name or "convert" in op.attributes):

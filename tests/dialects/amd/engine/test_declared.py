@@ -100,7 +100,8 @@ def beside(declaration, rule, code, gfx=103):
         (
             "s_andn2_b32(a: uint32, b: uint32): uint32 [format=sop2, scc] = a",
             "s_and_b64(a, s_not_b64(b)) => s_andn2_b64(a, b)",
-            MASKS + "s1: %22, s1: %23:scc = s_not_b32 %21; s1: %24, s1: %25:scc = s_and_b32 %20, %22",
+            MASKS + "s1: %22, s1: %23:scc = s_not_b32 %21;"
+            " s1: %24, s1: %25:scc = s_and_b32 %20, %22",
         ),
         ("p_parallelcopy(a: uint32): uint32 = 0", FUSE, "v1: %20 = v_add_u32 1, 2"),
     ],
