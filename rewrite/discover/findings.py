@@ -86,7 +86,8 @@ class Findings:
         key = language.layer, pass_name, text
         if key not in self._known:
             self._known[key] = Finding(_name(draft, self._names), language, pass_name, text, draft)
-            self.listed.append(self._known[key])
+            if self._existing.admits(Added(key[2], rules_text([self._known[key]]))):
+                self.listed.append(self._known[key])
             self._is_changed = True
         return self._known[key]
 

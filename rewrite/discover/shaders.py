@@ -20,6 +20,7 @@ from rewrite.lang import guards as g
 from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Op
 from rewrite.lint.loops import loops_from
+from rewrite.match.meanings import is_usable
 from rewrite.optimise.driver import Driver
 from rewrite.optimise.dumps import Dump
 from rewrite.optimise.flow import Flow
@@ -93,6 +94,10 @@ class Existing:
 
     def language(self, layer: str) -> Language:
         return Language(layer, (), declarations(layer, self.optimiser.driver.matcher.facts))
+
+    def admits(self, added: Added) -> bool:
+        """Not if a file of theirs has given one of its opcodes' names another meaning."""
+        return is_usable(_rule(added), self.optimiser.driver.target.ops.values())
 
     def opcodes_made(self, layer: str) -> set[str]:
         if layer not in self._made:

@@ -60,6 +60,20 @@ def _contested(form: Form, declared: Mapping[str, list[Op]]) -> dict[Call, Op]:
     return {call: rival for call in calls if (rival := _rival(call, form, declared))}
 
 
+def is_usable(rule: Rule, ops: Iterable[Op]) -> bool:
+    """Whether it could run beside these declarations, neither refused nor left out."""
+    declared = _by_name(ops)
+    return all(
+        is_folded(call, form) and not _gives_way(call.op)
+        for form in rule.forms
+        for call in _contested(form, declared)
+    )
+
+
+def _gives_way(op: Op) -> bool:
+    return op.is_builtin and named(op.instruction).is_weak
+
+
 def without_hidden(rules: Sequence[Rule], scopes: Iterable[Scope]) -> list[Rule]:
     """Less what gives way to a declaration, even if no rule that runs mentions that."""
     shown = not_hidden([form for rule in rules for form in rule.forms], _declared(scopes))
@@ -135,8 +149,7 @@ def not_hidden(forms: Sequence[Form], ops: Iterable[Op]) -> dict[int, Form]:
     declared = _by_name(ops)
 
     def is_hidden(form: Form) -> bool:
-        used = (call.op for call in _contested(form, declared) if call.op.is_builtin)
-        return any(named(op.instruction).is_weak for op in used)
+        return any(_gives_way(call.op) for call in _contested(form, declared))
 
     return {id(form): form for form in forms if not is_hidden(form)}
 

@@ -350,3 +350,9 @@ def test_bad_input_changes_no_file(tmp_path, monkeypatch, arguments, message):
 
 def test_the_manual(tmp_path):
     assert run_examples(ROOT / "docs/discover.md", tmp_path) == 3
+
+
+def test_no_finding_builds_an_opcode_whose_name_the_rules_took(tmp_path):
+    own = "op iabs(a: int): int = iand(a, 0xff)"
+    found = discover(tmp_path, "imax(x, ineg(x))", "bcsel(ult(x, y), x, y)", rules=own)
+    assert found == ["bcsel(ult(a, b), a, b) => umin(a, b)"]
