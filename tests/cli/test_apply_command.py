@@ -321,3 +321,10 @@ def test_only_declared_instructions_say_what_a_dump_means(apply, tmp_path, name,
         f"32 %1 = load_const (0x00000001)\n32 %2 = {name} %1\n32 %3 = iadd %2, %9\n"
     )
     assert value in apply(*paths, "t.nir", "--verify", "-o", "-", rules="iadd(a, 0) => a").stdout
+
+
+def test_a_copy_keeps_its_meaning(apply):
+    rules = "op mov(a: uint): uint = {}\niadd(a, 0) => a"
+    assert apply("blur.nir", rules=rules.format("a")).exit_code == 0
+    refused = apply("blur.nir", rules=rules.format("inot(a)"))
+    assert refused.exit_code == 2 and "needs `mov` to be a copy" in refused.stderr

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from rewrite.core import table
+from rewrite.errors import error
 from rewrite.lang.terms import Op
+from rewrite.spec.equivalence import means
 
 _SIZED = re.compile(r"(.*\D)(1|8|16|32|64)")
 
@@ -41,6 +43,14 @@ def operand_lanes(op: Op, lanes: int) -> Sequence[int]:
 def vector(lanes: int) -> Op:
     """The opcode that joins this many single lanes."""
     return builtin("mov" if lanes == 1 else f"vec{lanes}")
+
+
+def check_copies(declared: Mapping[str, Op]) -> None:
+    """The engine sees through copies and makes them, whatever the rules are."""
+    for name in sorted(COPIES & declared.keys()):
+        op = declared[name]
+        if not (op.is_builtin or op.layer != "nir" or means(op, builtin(name))):
+            raise error(f"the NIR engine needs `{name}` to be a copy", op.span, "use another name")
 
 
 def builtin(name: str) -> Op:

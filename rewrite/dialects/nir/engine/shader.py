@@ -58,6 +58,7 @@ class NirShader(Shader):
 
     @classmethod
     def read(cls, lines: Sequence[str], start: int, file: str, target: Target) -> tuple[Self, int]:
+        opcodes.check_copies(target.ops)
         reading = reader.read_shader(lines, start, file, target)
         return cls(reading, target), reading.end
 
