@@ -328,3 +328,10 @@ def test_a_copy_keeps_its_meaning(apply):
     assert apply("blur.nir", rules=rules.format("a")).exit_code == 0
     refused = apply("blur.nir", rules=rules.format("inot(a)"))
     assert refused.exit_code == 2 and "needs `mov` to be a copy" in refused.stderr
+
+
+def test_why_says_that_no_value_is_known_to_be_undefined(apply, tmp_path):
+    (tmp_path / "t.nir").write_text("32 %1 = undefined\n32 %2 = iadd %1, %9\n")
+    rules = "fact is_undef(a) [undefined]\ngone: iadd(a, b) => b  if is_undef(a)"
+    said = apply("t.nir", "--why", "gone", rules=rules).stdout
+    assert "0 rewrites" in said and "whether a value is undefined" in said
