@@ -62,8 +62,12 @@ class Legaliser:
         return any(op.name == name for op in self.declared)
 
     def _unless_taken(self, encoding: Encoding, form: Encoded | None) -> Encoded | None:
-        """A built-in opcode has no form whose name a rule file has taken."""
-        return None if form and encoding.op.is_builtin and self.is_declared(form.name) else form
+        """A built-in opcode has no form whose name a rule file has taken.
+
+        A signed dot product is told apart by its neg bits.
+        """
+        by_name = encoding.op.is_builtin and not encoding.signed(self.gfx)
+        return None if form and by_name and self.is_declared(form.name) else form
 
     def is_legal(self, node: Node, result: Temp, site: Site) -> bool:
         if node.encoding.is_address:

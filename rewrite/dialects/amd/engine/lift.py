@@ -37,7 +37,7 @@ class _NotModelled(Exception):
 def spellings(declared: frozenset[Op]) -> dict[str, tuple[Encoding, tuple[int, ...]]]:
     """For each of ACO's names, the opcode and where each of its operands is printed.
 
-    A name that a rule file declares is no form of a built-in opcode.
+    A name that a rule file declares is no form of a built-in opcode, unless neg bits say so.
     """
     table = {}
     for name, encoding in encodings(declared).items():
@@ -45,14 +45,15 @@ def spellings(declared: frozenset[Op]) -> dict[str, tuple[Encoding, tuple[int, .
         same = [name, attributes.get("addk"), f"{name}_e64" if encoding.e64 else None]
         for spelling in filter(None, () if encoding.is_address else same):
             table[spelling] = encoding, tuple(range(len(encoding.op.sources)))
-        if encoding.signed_operands:  # Its neg bits choose among several, as in `Lifter._signed`.
-            table.setdefault(attributes["iu"], (encoding, (0, 1, 2)))
         if "mulk" in attributes:
             table[attributes["mulk"]] = encoding, (0, 2, 1)
     for op in declared:
         table.pop(op.name, None)
         if own := encodings(declared).get(op.name):
             table[op.name] = own, tuple(range(len(op.sources)))
+    for encoding in encodings(declared).values():
+        if encoding.signed_operands:  # Its neg bits choose among several, as in `Lifter._signed`.
+            table.setdefault(encoding.op.attributes["iu"], (encoding, (0, 1, 2)))
     return table
 
 
@@ -138,7 +139,7 @@ class Lifter:
         on_masks = encoding.op.is_builtin and _mask_opcodes(self.declared).get(opcode)
         if on_masks and any(map(self._is_mask_of_32, texts)):
             encoding = on_masks
-        if encoding.op.is_builtin and (signed := self._signed(opcode, texts)):
+        if signed := self._signed(opcode, texts):
             encoding, texts = signed
         else:
             _require(not encoding.signed_operands or opcode == encoding.op.name)
