@@ -13,7 +13,8 @@ from rewrite.check import reach
 from rewrite.core.dialect import dialect_of, dialects
 from rewrite.emit import python
 from rewrite.errors import Span, did_you_mean, error
-from rewrite.lang.rules import Rule
+from rewrite.lang.guards import Asks, conjuncts
+from rewrite.lang.rules import Form, Rule
 from rewrite.lang.terms import Call, Op, walk
 from rewrite.match.planner import labels
 from rewrite.optimise.problems import RulesLoop
@@ -130,6 +131,8 @@ class Driver:
         absent = [dialect.absent_from_dumps(form) for form in rule.forms if form.layer == layer]
         if all(absent):
             return absent[0]
+        if all(map(_needs_undef, (form for form in rule.forms if form.layer == layer))):
+            return "it asks whether a value is undefined, and here none is known to be"
         return reach.obstacle(rule, layer, [gfx]) if gfx else ""
 
 
@@ -245,6 +248,11 @@ def labels_named(name: str, rules: Sequence[Rule]) -> list[str]:
     return found
 
 
+def _needs_undef(form: Form) -> bool:
+    asked = (part for part in conjuncts(form.guard) if isinstance(part, Asks) and not part.negated)
+    return any("undefined" in part.op.attributes for part in asked)
+
+
 def _well_formed(rule: Rule) -> Rule:
     forms = tuple(form for form in rule.forms if not reach.malformed(form))
     return rule if forms == rule.forms else replace(rule, forms=forms)
@@ -254,5 +262,7 @@ def _opcodes(rules: Sequence[Rule]) -> dict[str, Op]:
     """The planner has checked that each name has one meaning, once weak ones have given way."""
     forms = (form for rule in rules for form in rule.forms)
     terms = (t for form in forms for side in (form.pattern, form.replacement) for t in walk(side))
-    ops = dict.fromkeys(term.op for term in terms if isinstance(term, Call))
+    ops = dict.fromkeys(
+        term.op for term in terms if isinstance(term, Call) and term.op.is_instruction
+    )
     return {op.name: op for op in sorted(ops, key=lambda op: not op.is_weak)}

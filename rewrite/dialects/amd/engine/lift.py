@@ -35,17 +35,25 @@ class _NotModelled(Exception):
 
 @cache
 def spellings(declared: frozenset[Op]) -> dict[str, tuple[Encoding, tuple[int, ...]]]:
-    """For each of ACO's names, the opcode and where each of its operands is printed."""
+    """For each of ACO's names, the opcode and where each of its operands is printed.
+
+    A name that a rule file declares is no form of a built-in opcode, unless neg bits say so.
+    """
     table = {}
     for name, encoding in encodings(declared).items():
         attributes = encoding.op.attributes
         same = [name, attributes.get("addk"), f"{name}_e64" if encoding.e64 else None]
         for spelling in filter(None, () if encoding.is_address else same):
             table[spelling] = encoding, tuple(range(len(encoding.op.sources)))
-        if encoding.signed_operands:  # Its neg bits choose among several, as in `Lifter._signed`.
-            table.setdefault(attributes["iu"], (encoding, (0, 1, 2)))
         if "mulk" in attributes:
             table[attributes["mulk"]] = encoding, (0, 2, 1)
+    for op in declared:
+        table.pop(op.name, None)
+        if own := encodings(declared).get(op.name):
+            table[op.name] = own, tuple(range(len(op.sources)))
+    for encoding in encodings(declared).values():
+        if encoding.signed_operands:  # Its neg bits choose among several, as in `Lifter._signed`.
+            table.setdefault(encoding.op.attributes["iu"], (encoding, (0, 1, 2)))
     return table
 
 
@@ -72,6 +80,8 @@ class Lifter:
 
     def copy(self, opcode: str, definitions: tuple[Temp, ...], rest: str) -> Copy | None:
         if opcode not in (*_WHOLE_COPIES, "p_split_vector", "p_extract_vector"):
+            return None
+        if any(op.name == opcode for op in self.declared):
             return None
         first, *others = (text.strip() for text in rest.split(","))
         bits = definitions[0].bits
@@ -126,8 +136,9 @@ class Lifter:
         *texts, last = re.split(r",\s+", rest.strip())
         last, *words = last.split() or [""]
         texts.append(last)
-        if opcode in _mask_opcodes(self.declared) and any(map(self._is_mask_of_32, texts)):
-            encoding = _mask_opcodes(self.declared)[opcode]
+        on_masks = encoding.op.is_builtin and _mask_opcodes(self.declared).get(opcode)
+        if on_masks and any(map(self._is_mask_of_32, texts)):
+            encoding = on_masks
         if signed := self._signed(opcode, texts):
             encoding, texts = signed
         else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -31,8 +31,15 @@ from rewrite.dialects.amd.engine.model import (
 )
 from rewrite.dialects.amd.engine.reader import Listing
 from rewrite.dialects.amd.engine.sharing import Common, identity
-from rewrite.dialects.amd.engine.sources import folded, in_lane, is_same, modified, resolved
-from rewrite.dialects.amd.engine.work import Work
+from rewrite.dialects.amd.engine.sources import (
+    folded,
+    in_lane,
+    is_same,
+    modified,
+    reads_garbage,
+    resolved,
+)
+from rewrite.dialects.amd.engine.work import Work, retained
 from rewrite.lang.terms import Op
 
 
@@ -91,7 +98,7 @@ class Rewrite:
         is_mask = self.result.bits == 1 and not self.result.is_scc
         if is_mask and not masks.may_replace(old, new, [*self.matched.values(), *nodes]):
             return False
-        if not self._pays(new):
+        if self._trusts_garbage(new) or not self._pays(new):
             return False
         if self.must_share or self.common:
             if not (self.must_share and isinstance(new, Node) and (sharing := self._shares(new))):
@@ -104,6 +111,24 @@ class Rewrite:
         set_node(root, new)
         self.listing.last_number = self._last_number
         return True
+
+    def _trusts_garbage(self, new: Node | Source) -> bool:
+        """Whether the proof may rest on bits beyond a narrow register that are still read.
+
+        The matcher saw zeros there, and took two reads for one value. That is a fair choice only
+        for reads that go away, or for one new read of a value that it knew nothing about.
+        """
+
+        def seen(sources: Iterable[Source]) -> list[Source]:
+            return [resolved(s, self.root.site) for s in sources if reads_garbage(s)]
+
+        reads = [source for node in self._new_nodes(new) for source in node.sources]
+        if isinstance(new, Source) and self.result.temp:
+            reads += [new] * self.result.temp.users.total()
+        staying = retained(self.matched, self._named)
+        old = seen(source for each in staying for source in self.matched[each].sources)
+        temps = [source.temp for source in (*old, *seen(reads))]
+        return not all(map(reads_garbage, old)) or None in temps or len({*temps}) < len(temps)
 
     def _pays(self, new: Node | Source) -> bool:
         """No matched instruction is folded into new ones and also stays, but `shared`."""
@@ -164,7 +189,7 @@ class Rewrite:
         if source.bits == 1 and source.temp is None and is_first and not old.is_scalar:
             # Like the compare that it replaces, this is 0 in inactive lanes.
             both = source, Source(self.legaliser.exec, 1)
-            return Node(encodings()["s_and_b64"], both)
+            return self._checked(Node(encodings()["s_and_b64"], both), result)
         return source
 
     def _redirected(self, built: Built) -> Node:
@@ -208,11 +233,13 @@ class Rewrite:
         return Source(instruction.definitions[is_second], bits, is_scc=bits == 1 and form.has_scc)
 
     def _existing(self, node: Node, is_second: bool) -> Instruction | None:
-        """One instruction gives both results. A matched one has flags, so only its second fits."""
+        """One instruction gives both results. Its flags and omod bear only on the first."""
         site = self.root.site
         matched = [each for each in [*self.matched][1:] if each.site.region == site.region]
         for each in (*self.made, *matched * is_second) if node.encoding.second else ():
             assert each.node
+            if not is_second and (each.node.flags, each.node.omod) != (node.flags, node.omod):
+                continue
             if each.node.encoding is node.encoding and each.node.clamp == node.clamp:
                 pairs = zip(each.node.sources, node.sources, strict=True)
                 if all(is_same(a, b, site) for a, b in pairs):

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from rewrite.core import table
+from rewrite.errors import error
 from rewrite.lang.terms import Op
+from rewrite.spec.equivalence import means
 
 _SIZED = re.compile(r"(.*\D)(1|8|16|32|64)")
 
@@ -13,7 +15,7 @@ _SIZED = re.compile(r"(.*\D)(1|8|16|32|64)")
 def find(name: str, declared: Mapping[str, Op]) -> Op | None:
     """The opcode of an instruction: `u2u` for `u2u16`. `declared` holds the user's own."""
     sized = _SIZED.fullmatch(name)
-    for candidate in (sized[1], name) if sized else (name,):
+    for candidate in (sized[1], name) if sized and name not in declared else (name,):
         op = declared.get(candidate) or table.find(candidate)
         is_instruction = op and op.kind == "op" and op.layer == "nir"
         if op and is_instruction and (candidate == name or "convert" in op.attributes):
@@ -41,6 +43,14 @@ def operand_lanes(op: Op, lanes: int) -> Sequence[int]:
 def vector(lanes: int) -> Op:
     """The opcode that joins this many single lanes."""
     return builtin("mov" if lanes == 1 else f"vec{lanes}")
+
+
+def check_copies(declared: Mapping[str, Op]) -> None:
+    """The engine sees through copies and makes them, whatever the rules are."""
+    for name in sorted(COPIES & declared.keys()):
+        op = declared[name]
+        if not (op.is_builtin or op.layer != "nir" or means(op, builtin(name))):
+            raise error(f"the NIR engine needs `{name}` to be a copy", op.span, "use another name")
 
 
 def builtin(name: str) -> Op:
