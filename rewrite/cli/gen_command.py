@@ -134,6 +134,7 @@ def command(
         "cpp": native,
         "rust": native,
         "nir-c": {**host, "proved": not no_check, "only": passes},
+        "aco-cpp": {"scopes": loaded.scopes.values()},
     }
     text = render(rules, name, **extras.get(target, {}))
 

@@ -6,7 +6,7 @@ the same rewrites, which `tests/dialects/amd/host` checks.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +20,9 @@ from rewrite.dialects.amd.obstacles import only_folded
 from rewrite.dialects.templates import render_file
 from rewrite.emit.text import identifier, is_c_name
 from rewrite.errors import error
-from rewrite.lang.rules import Rule
+from rewrite.lang.rules import Rule, Scope
 from rewrite.lang.terms import Call, Op, Swizzle, walk
+from rewrite.match.meanings import declared_instructions
 from rewrite.match.plan import Entry, Plan
 from rewrite.match.planner import deep_recursion, make_plans
 
@@ -36,7 +37,7 @@ class _Pass(NamedTuple):
     trees: dict[Op, str]
 
 
-def render(rules: Sequence[Rule], name: str) -> str:
+def render(rules: Sequence[Rule], name: str, scopes: Iterable[Scope] = ()) -> str:
     """`aco::NAME` runs the passes `main` and `late`, and `aco::NAME_PASS` runs one pass."""
     emitter, printer = AcoEmitter(), AcoPrinter()
     with deep_recursion():
@@ -59,7 +60,7 @@ def render(rules: Sequence[Rule], name: str) -> str:
         Path(__file__).parent,
         name=name,
         opcodes=opcodes,
-        table=opcodes.Table(declared_among(_opcodes(rules))),
+        table=opcodes.Table(declared_among(_opcodes(rules)), declared_instructions(scopes)),
         emitter=emitter,
         prelude=printer.prelude(nodes),
         definitions=definitions,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from rewrite.core.licences import can_refuse
 from rewrite.dialects.amd.encoding import NEVER, Encoding, encodings, second_result
 from rewrite.dialects.amd.generations import GENERATIONS, gfx_name
@@ -39,13 +41,15 @@ def is_modifier(op: Op) -> bool:
 
 
 class Table:
-    """The built-in instructions and those that a rule file declares, and their second results."""
+    """The built-in instructions and the declared ones that rules use, and their second results.
 
-    def __init__(self, declared: frozenset[Op]) -> None:
-        # One that is hidden by an opcode without a `format` has no spelling, but keeps its name.
-        self._spelled = encodings(declared)
+    No built-in one is spelled with a name that is `taken` by a declaration, used or not.
+    """
+
+    def __init__(self, used: frozenset[Op], taken: Iterable[str]) -> None:
+        self._taken = frozenset({*taken, *(op.name for op in used)})
         self._other: dict[Encoding, Encoding | None] = {}
-        for first in (encodings() | self._spelled).values():
+        for first in (encodings() | encodings(used)).values():
             self._other[first] = second = second_result(first)
             self._other |= {second: first} if second else {}
 
@@ -55,21 +59,30 @@ class Table:
     def rows(self) -> list[str]:
         """An initialiser of `OpInfo` for each."""
         return [
-            _row(form, other, form.op.name in self._spelled and not form.is_address)
+            _row(form, other, self._taken if form.op.is_builtin else frozenset())
             for form, other in self._other.items()
         ]
 
 
-def _row(form: Encoding, other: Encoding | None, is_spelled: bool) -> str:
+def _spellings(form: Encoding, taken: frozenset[str]) -> list[str]:
+    """ACO's name for each of its forms, or "". Neg bits tell a signed dot product's apart."""
     op, attributes = form.op, form.op.attributes
-    floats = [form.packed == "float" or source.base == "float" for source in op.sources]
     own = (gfx for gfx in GENERATIONS if gfx in form.generations)
-    spellings = [
+    by_name = [
         "" if form.signed(min(own, default=min(GENERATIONS))) else op.name,
         f"{op.name}_e64" if form.e64 else "",
         *(attributes.get(name, "") for name in ("addk", "mulk", "wave32")),
-        attributes["iu"] if form.signed_operands else "",
     ]
+    names = [name * (name not in taken) for name in by_name]
+    names.append(attributes["iu"] if form.signed_operands else "")
+    has_none = form.is_address or op.instruction != op.name or op.name in taken
+    return [""] * len(names) if has_none else names
+
+
+def _row(form: Encoding, other: Encoding | None, taken: frozenset[str]) -> str:
+    op, attributes = form.op, form.op.attributes
+    floats = [form.packed == "float" or source.base == "float" for source in op.sources]
+    swapped = "" if form.swapped in taken else form.swapped
     e64 = form.e64 or range(NEVER, NEVER)
     fields = [
         " | ".join(_traits(form)) or 0,
@@ -83,8 +96,8 @@ def _row(form: Encoding, other: Encoding | None, is_spelled: bool) -> str:
         sum(form.has_dpp(gfx) << index for index, gfx in enumerate(GENERATIONS)),
         f"Format::{form.format.upper()}",
         f"Op::{identifier(other.op.name) if other else 'none'}",
-        f"Op::{form.swapped or 'none'}",
-        *(f"aco_opcode::{name}" if name and is_spelled else "no_opcode" for name in spellings),
+        f"Op::{swapped or 'none'}",
+        *(f"aco_opcode::{name}" if name else "no_opcode" for name in _spellings(form, taken)),
     ]
     return f"{{{', '.join(map(str, fields))}}}"
 

@@ -38,10 +38,12 @@ class Result(NamedTuple):
 
 
 class Engines:
-    def __init__(self, mesa_src, folder, rules, name="under_test", host="", sanitize=False):
+    def __init__(
+        self, mesa_src, folder, rules, name="under_test", host="", sanitize=False, scopes=()
+    ):
         self.rules = rules
         source = Path(folder) / "under_test.cpp"
-        source.write_text(aco_cpp.render(rules, name) + host)
+        source.write_text(aco_cpp.render(rules, name, scopes) + host)
         parts, flags = aco(mesa_src), SANITIZE * sanitize
         harness = parts.compile(Path(__file__).with_name("harness.cpp"), "-O0")
         generated = parts.compile(source, "-O0", "-DREWRITE_TRACE", *WARNINGS, *flags)

@@ -31,6 +31,8 @@ is_marked(const Reg* reg, const Instr* reader, Site site, unsigned depth = mark_
 {
    if (!reader || reader->is_copy() || reader->node.may_select())
       return false;
+   if (reader->site.scope != site.scope) /* In a loop, it may have read an earlier turn's SGPR. */
+      return false;
    for (const Source& source : reader->node) {
       Source seen = resolved(source, site);
       if (seen.reg() == reg && seen.range && seen.bits == 32 && !seen.modifiers)

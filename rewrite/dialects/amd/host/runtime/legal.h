@@ -63,7 +63,10 @@ public:
             out.operands[i] = choices[i][chosen[i]];
          if (info.format == Format::PSEUDO)
             return choose_pseudo(node) ? &out : nullptr;
-         if (fits_bus(node) && (info.has(is_scalar) ? choose_scalar(info, result) : choose_format(node)))
+         /* A form has no opcode if a rule file has taken its name. */
+         if (fits_bus(node) &&
+             (info.has(is_scalar) ? choose_scalar(info, result) : choose_format(node)) &&
+             out.opcode != no_opcode)
             return &out;
 
          unsigned i = node.count;
@@ -110,7 +113,8 @@ private:
       const OpInfo& info = node.info();
       if (info.has(Trait(in_sgprs | is_scalar | is_packed | has_pairs | has_one_scalar)) ||
           gfx < info.since || gfx >= info.until || info.format == Format::PSEUDO ||
-          node.destination != Op::none || !fits_result(node, result))
+          (is_e64(info) ? info.e64 : info.opcode) == no_opcode || node.destination != Op::none ||
+          !fits_result(node, result))
          return false;
       unsigned scalars = 0, literals = 0;
       for (unsigned i = 0; i < node.count; i++) {
@@ -418,17 +422,19 @@ private:
    /* A multiply-add in VOP2, with its addend or a factor in the literal. */
    bool choose_literal_form(const OpInfo& info)
    {
-      if (info.addk == no_opcode || gfx < info.k_since)
+      if (info.count < 3 || gfx < info.k_since)
          return false;
       Supply* operands = out.operands;
       for (unsigned factor : {1, 0}) {
          bool adds = operands[factor].is_vgpr() && operands[2].is_literal();
-         if (!adds && !(operands[2].is_vgpr() && operands[factor].is_literal()))
+         bool multiplies = operands[2].is_vgpr() && operands[factor].is_literal();
+         aco_opcode opcode = adds ? info.addk : multiplies ? info.mulk : no_opcode;
+         if (opcode == no_opcode)
             continue;
          std::swap(operands[1], operands[factor]);
          if (!adds)
             std::swap(operands[1], operands[2]);
-         out.opcode = adds ? info.addk : info.mulk;
+         out.opcode = opcode;
          out.format = Format::VOP2;
          return true;
       }

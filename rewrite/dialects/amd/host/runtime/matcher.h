@@ -26,7 +26,11 @@ struct Value {
 
    bool equals(uint64_t value, unsigned n) const { return seen().value == value && bits() == n; }
 
-   bool is(const Value& other) const { return is_same(seen(), other.seen()); }
+   bool is(const Value& other) const
+   {
+      return is_same(seen(), other.seen()) &&
+             reads_garbage(*source) == reads_garbage(*other.source);
+   }
 };
 
 struct Candidate {

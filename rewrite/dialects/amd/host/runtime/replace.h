@@ -125,7 +125,7 @@ public:
       if (!is_first() || !gives_the_same(node.info(), root->node.info()))
          return replace(inner(node));
       if (declined || !legaliser.is_legal(node, root->defs[0]->temp.regClass(), root->site) ||
-          !keeps_inactive_lanes(&node, nullptr) || !pays(&node) ||
+          !keeps_inactive_lanes(&node, nullptr) || trusts_garbage(&node, nullptr) || !pays(&node) ||
           ((is_sharing || common) && !shares(node))) {
          /* Wishes are many, and each unused temporary would slow ACO's later passes too. */
          if (!work.made.empty())
@@ -153,7 +153,7 @@ public:
          return replace(Node{Op::s_and_b64, 0, 0, Op::none, 2, {value, plain(cx.exec_mask(), 1)}});
       }
       if ((!is_first() && !work.made.empty() && root->defs[0]->uses) ||
-          !keeps_inactive_lanes(nullptr, &value) || !pays(nullptr))
+          !keeps_inactive_lanes(nullptr, &value) || trusts_garbage(nullptr, &value) || !pays(nullptr))
          return false;
       for (Instr* instr : work.made)
          cx.add_reads(instr);
@@ -210,7 +210,7 @@ private:
       return !info.has(is_second) && info.has(kind) == old.has(kind);
    }
 
-   /* One instruction gives both results. A matched one has flags, so only its second fits. */
+   /* One instruction gives both results. Its flags and omod bear only on the first. */
    Instr* existing(const Node& node, bool second)
    {
       auto is_equal = [&](const Instr* instr)
@@ -224,7 +224,8 @@ private:
       if (!node.info().has(has_second))
          return nullptr;
       for (Instr* instr : work.made) {
-         if (is_equal(instr))
+         bool is_alike = instr->node.flags == node.flags && instr->node.omod == node.omod;
+         if ((second || is_alike) && is_equal(instr))
             return instr;
       }
       for (Instr* instr : work.matched) {
@@ -296,6 +297,40 @@ private:
             source.held_in = common->built->defs[0];
       }
       return true;
+   }
+
+   /* Whether the proof may rest on bits beyond a narrow register that are still read. The matcher
+    * saw zeros there, and took two reads for one value.
+    */
+   bool trusts_garbage(const Node* node, const Source* value) const
+   {
+      std::vector<const Reg*> read;
+      auto is_risky = [&](Source source, bool is_retained)
+      {
+         if (!reads_garbage(source))
+            return false;
+         Source seen = resolved(source, root->site);
+         if (seen.is_constant || (is_retained && !reads_garbage(seen)) || has(read, seen.reg()))
+            return true;
+         read.push_back(seen.reg());
+         return false;
+      };
+      auto has_risk = [&](const Node& each, bool is_retained)
+      {
+         return std::any_of(each.begin(), each.end(),
+                            [&](Source s) { return is_risky(s, is_retained); });
+      };
+      for (const Instr* instr : work.retained()) {
+         if (has_risk(instr->node, true))
+            return true;
+      }
+      for (const Instr* instr : work.made) {
+         if (has_risk(instr->node, false))
+            return true;
+      }
+      if (node)
+         return has_risk(*node, false);
+      return is_risky(*value, false) || (result.held_in->uses > 1 && reads_garbage(*value));
    }
 
    /* No matched instruction is folded into new ones and also stays, but `shared`. */

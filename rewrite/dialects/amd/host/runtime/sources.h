@@ -138,6 +138,22 @@ base_bits(Source source)
    return source.bits;
 }
 
+/* Whether it reads beyond a narrow register. Those bits may differ from one read to another. */
+inline bool
+reads_garbage(Source source)
+{
+   const Reg* reg = source.reg();
+   if (!reg || !reg->temp.regClass().is_subdword())
+      return false;
+   unsigned bits = base_bits(source);
+   while (source.modifiers >> link_bits)
+      source = unmodified(source);
+   Op first = source.modifiers ? source.outermost() : Op::none;
+   if (is_field(first))
+      bits = 8 * (selection_of(first).offset() + selection_of(first).size());
+   return (first == Op::lo || first == Op::pk_xx ? 16 : bits) > reg->bits();
+}
+
 inline bool
 has_only_signs(Source source)
 {

@@ -30,6 +30,8 @@ public:
       }
    }
 
+   const std::vector<Instr*>& retained() const { return reused; }
+
    /* The matched instructions that `node` and `made` would take in, and that would also stay. */
    const std::vector<Instr*>& staying(const Node* node)
    {
