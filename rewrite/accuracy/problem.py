@@ -8,10 +8,11 @@ from contextlib import suppress
 from rewrite.accuracy import exact
 from rewrite.core.graph import EXACT, Node, ordered
 from rewrite.core.lower import READING
-from rewrite.core.primitives import APPROXIMATE, ROUNDING
+from rewrite.core.primitives import APPROXIMATE
 from rewrite.core.vector_wide import MACHINE_BITS
 from rewrite.spec.accuracy import Goal
 from rewrite.spec.exact import FloatGraph
+from rewrite.spec.roundings import may_be_unrounded
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
 _COMPARISONS = ("ieee_lt", "ieee_le", "ieee_eq")
@@ -95,15 +96,8 @@ class _Expanding(FloatGraph):
         if not inner:
             return None
         if node.op == "flush":  # A widened float is not denormal, but a real number may be.
-            return None if self._may_be_unrounded(inner) else inner
+            return None if may_be_unrounded(inner, {}) else inner
         return self.apply(node.op, inner.bits, inner)
-
-    def _may_be_unrounded(self, node: Node) -> bool:
-        if node.op in ROUNDING or node.op in APPROXIMATE:
-            return node.detail == EXACT
-        return node.op != APPROXIMATION and any(
-            arg.is_float and self._may_be_unrounded(arg) for arg in node.args
-        )
 
     def _is_flushed(self, node: Node) -> bool:
         if node.op in ("ieee_neg", "ieee_abs", "ieee_min", "ieee_max"):

@@ -17,7 +17,7 @@ from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import Flags
 from rewrite.spec.roundings import knows_denormals
 from rewrite.spec.sides import USUAL, Side
-from rewrite.spec.tolerance import APPROXIMATION, Tolerance
+from rewrite.spec.tolerance import Tolerance
 
 
 class FloatGraph(OpenNans):
@@ -125,9 +125,6 @@ class Exact(Side):
     def _only_real(self, value: Value) -> Value:
         graph, node = self.graph, self.graph.to_float(value.node)
         return Value(node, graph.any(value.undefined, graph.negate(self._is_real(node))))
-
-    def is_unrounded(self, node: Node) -> bool:
-        return node.op != APPROXIMATION and super().is_unrounded(node)
 
     def _is_real(self, node: Node) -> Node:
         """Given that each step below it has a real value."""

@@ -17,6 +17,7 @@ from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
 from rewrite.lang.terms import Call, Op, below
 from rewrite.spec.instruction import Instructions
+from rewrite.spec.tolerance import APPROXIMATION
 
 Rounding = tuple[Call, int]  # the nth rounding inside an instruction
 
@@ -59,6 +60,22 @@ def _is_test(op: Op) -> bool:
     tests = (call for call in _steps(op) if _decides(call.op) or _reads_bits(call.op))
     tested = (arg for call in tests for arg in call.args)
     return any(map(_always_flushes, below(*tested)))
+
+
+def _hands_on(node: Node) -> bool:
+    """Its value is made of its operands' values or bits, with no step that would round."""
+    if node.op in ROUNDING or node.op in APPROXIMATE or node.op == APPROXIMATION:
+        return False
+    return node.op in GIVES_FLOAT or node.op not in READS_FLOAT
+
+
+def may_be_unrounded(node: Node, known: dict[Node, bool]) -> bool:
+    """It may be a real number that is no float, or be made of the bits of one."""
+    if not _hands_on(node):
+        return node.detail == EXACT
+    if node not in known:
+        known[node] = any(may_be_unrounded(arg, known) for arg in node.args)
+    return known[node]
 
 
 class Roundings(Instructions):
@@ -144,12 +161,7 @@ class Roundings(Instructions):
         return value._replace(undefined=graph.all(value.undefined, *is_open))
 
     def is_unrounded(self, node: Node) -> bool:
-        if node.op in ROUNDING or node.op in APPROXIMATE:
-            return node.detail == EXACT
-        if node not in self._unrounded:
-            hands_on = node.op in GIVES_FLOAT or node.op not in READS_FLOAT
-            self._unrounded[node] = hands_on and any(map(self.is_unrounded, node.args))
-        return self._unrounded[node]
+        return may_be_unrounded(node, self._unrounded)
 
     def _rounding(
         self,
