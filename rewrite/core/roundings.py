@@ -76,14 +76,14 @@ def _factors(graph: Graph, node: Node) -> Sequence[Node]:
         return _factors(graph, node.args[0])
     if node.op == "ieee_mul":
         return node.args
-    sign, operand = _sign_and_operand(node) or ("", node)
+    sign, operand = sign_and_operand(node) or ("", node)
     if not sign or not (factors := _factors(graph, operand)):
         return ()
     a, b = (graph.apply(sign, node.bits, each) for each in factors)
     return a, b if sign == "ieee_abs" else factors[1]
 
 
-def _sign_and_operand(node: Node) -> tuple[str, Node] | None:
+def sign_and_operand(node: Node) -> tuple[str, Node] | None:
     """If it is a negation or an absolute value. An input modifier does that on the bits."""
     sign = FORMATS[node.bits].sign
     if node.op in ("ieee_neg", "ieee_abs"):

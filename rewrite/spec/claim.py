@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from rewrite.core.conditions import same_value
@@ -54,12 +54,12 @@ class Claim:
         The instance is sound if this is never true, for some choices and some relaxation.
         """
         graph, new = self.graph, self.readings.replacement(way)
-        replacement = new.lanes(self.form.replacement)
+        new.lanes(self.form.replacement)
         unexplained = []
         for choice in choices:
             old = self.readings.pattern(choice, way, new)
-            pattern = old.lanes(self.form.pattern)
-            compare = partial(self._agrees, old, way, pattern, replacement)
+            old.lanes(self.form.pattern)
+            compare = partial(self._agrees, old, new, way)
             if self.new.effects:
                 written = old if way is None else self.readings.pattern(choice, None, self.new)
                 agrees = self._refines(written, compare)
@@ -109,39 +109,44 @@ class Claim:
         )
         return graph.any(graph.all(old.invalid, graph.negate(old.traps)), kept)
 
-    def _agrees(
-        self, old: Side, way: Relaxation, pattern: Lanes, replacement: Lanes, moot: Bits = ()
-    ) -> Node:
+    def _agrees(self, old: Side, new: Side, way: Relaxation, moot: Bits = ()) -> Node:
         graph, root = self.graph, self.form.pattern
+        pattern, replacement = old.lanes(root), new.lanes(self.form.replacement)
         same: floats.SameFloat = same_value
         signs_only = isinstance(way, relax.OverReals) and way.signs_only
         if old.real and relax.is_licensed_float(root, self.instance.licensed("inexact")):
             same = floats.same_number
         elif signs_only or ((root, "nsz") in self.instance.case.granted and root.op.gives_float):
             same = floats.same_but_for_zero_sign
-        pairs = list(zip(pattern, replacement, strict=True))
+        pairs = zip(pattern, replacement, strict=True)
         lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]
         lanes = [*map(graph.any, moot, lanes)] if moot else lanes
         if old.invalid is not old.malformed:  # No shader is, so the lanes that it reaches are moot.
             reached = (graph.all(old.invalid, v.undefined) for v in Invalidity(old).lanes(root))
             lanes = [*map(graph.any, lanes, reached)]
         # All that is known about the uses holds at once, so one view that agrees is enough.
-        views = []
-        for use in self.instance.case.uses:
-            nearest = [
-                graph.apply("bcsel", p.node.bits, agrees, r.node, p.node) if pairs[1:] else p.node
-                for agrees, (p, r) in zip(lanes, pairs, strict=True)
-            ]
-            results = nearest, [r.node for r in replacement]
-            stored = dict.fromkeys(  # Under `ftz`, a licensed result may be flushed or not.
-                tuple(tuple(old.stored(node, flushed) for node in side) for side in results)
-                for flushed in (False, True)
-            )
-            views.append(graph.all(*(self._looks_same(old, use.op, *each) for each in stored)))
+        uses = self.instance.case.uses
+        stored = dict.fromkeys(self._stored(old, new, lanes) if uses else ())
+        views = [graph.all(*(self._looks_same(old, u.op, *each) for each in stored)) for u in uses]
         stays_valid = graph.any(graph.negate(self.new.invalid), old.invalid)
         if self._may_pick_invalid(old):
             stays_valid = graph.all(stays_valid, *map(graph.negate, (old.invalid, old.malformed)))
         return graph.all(graph.any(graph.all(*lanes), *views, old.malformed), stays_valid)
+
+    def _stored(self, old: Side, new: Side, agree: Bits) -> Iterator[tuple[Bits, Bits]]:
+        """The two results as their readers get them: a licensed one may be flushed or not."""
+        for is_flushed in (False, True):
+            was, now = (
+                tuple(
+                    side.stored(side.flushed_after_all(lane.node) if is_flushed else lane.node)
+                    for lane in side.lanes(term)
+                )
+                for side, term in ((old, self.form.pattern), (new, self.form.replacement))
+            )
+            if was[1:]:  # A lane that agrees is one that the pattern may give.
+                lanes = zip(agree, now, was, strict=True)
+                was = tuple(self.graph.apply("bcsel", p.bits, same, r, p) for same, r, p in lanes)
+            yield was, now
 
     def _looks_same(self, old: Side, use: Op, was: Sequence[Node], now: Sequence[Node]) -> Node:
         graph, before, after = self.graph, old.view(use, was), old.view(use, now)

@@ -93,9 +93,15 @@ class Hardware(Side):
             formula = graph.to_float(steps.lanes(limit.form.replacement)[0].node)
             if not limit.form.accuracy:
                 return formula
-            tolerance = _as_far_as(graph, formula, self.tolerance(limit, operands, bits))
-        else:
-            tolerance = self.tolerance(limit, operands, bits)
+        exact = Exact(graph, *self._applied(limit, operands, bits))
+        tolerance = next(exact.tolerances(limit.form.accuracy, is_claimed=False))
+        # A limit is about the exact value, so it does not tell what a flush does to that.
+        always = {node for node in exact.unflushed if node.bits not in self.mode.ftz}
+        if always - {tolerance.exact}:
+            why = "flushes an inner step in every mode, which a limit cannot describe"
+            raise NoMeaning(limit.form.pattern.op, why)
+        if limit.inherits:
+            tolerance = _as_far_as(graph, formula, tolerance)
         anything = f"arbitrary:{name} {[each[0].node.number for each in operands]}"
         known = self._without_real_value(plain, operands[0][0].node)
         special = known or graph.to_float(graph.input(anything, bits))
@@ -105,7 +111,8 @@ class Hardware(Side):
         args = special, *tolerance._replace(bounds=bounds).nodes
         detail = " ".join([name, *(unit for _, unit in bounds)])
         node = graph.intern(APPROXIMATION, bits, True, args, detail)
-        return self.primitive_lane("flush", [self.defined(node)], bits, frozenset()).node
+        flags = frozenset({"always"} if always else ())
+        return self.primitive_lane("flush", [self.defined(node)], bits, flags).node
 
     def tolerance(self, limit: Limit, operands: Sequence[Lanes], bits: int) -> Tolerance:
         exact = Exact(self.graph, *self._applied(limit, operands, bits))

@@ -11,10 +11,11 @@ from functools import cache
 
 from rewrite.core.conditions import is_finite
 from rewrite.core.folding import primitives_of
-from rewrite.core.graph import EXACT, Graph, Node
+from rewrite.core.graph import EXACT, Graph, Node, ordered
 from rewrite.core.lower import Lanes, Value
 from rewrite.core.modes import Mode
-from rewrite.core.primitives import APPROXIMATE, GIVES_FLOAT, READS_FLOAT, ROUNDING
+from rewrite.core.primitives import APPROXIMATE, GIVES_FLOAT, KEEPS_ORDER, READS_FLOAT, ROUNDING
+from rewrite.core.roundings import sign_and_operand
 from rewrite.lang.terms import Call, Op, below
 from rewrite.spec.instruction import Instructions
 from rewrite.spec.tolerance import APPROXIMATION
@@ -94,7 +95,9 @@ class Roundings(Instructions):
         self.narrowing: Collection[Call] = ()
         self.met: list[Rounding] = []  # the roundings of `contracted`
         self.approximates = False  # Some instruction of `contracted` is approximate.
+        self.unflushed: set[Node] = set()  # the floats whose flush has been left out
         self._unrounded: dict[Node, bool] = {}
+        self._floats_flushed: dict[Node, Node] = {}
         self._is_testing = False  # One of the definitions that are being written out is a test.
         self._read: Sequence[Value] = ()  # the operands of the outermost of them
 
@@ -119,11 +122,18 @@ class Roundings(Instructions):
         graph, call, first = self.graph, self.inside, args[0]
         handed_on = bool(self.omitted or self.flushes) and self.is_unrounded(first.node)
         is_flush = name == "flush" and ("always" not in flags or not self._is_testing)
-        if is_flush and (handed_on or (call in self.real and not self.flushes)):
-            return Value(graph.to_float(first.node), first.undefined)
+        flushes_nothing = call in self.real and not self.flushes
+        if is_flush and (handed_on or flushes_nothing):
+            node = graph.to_float(first.node)
+            if "always" in flags or bits in self.mode.ftz:
+                node = node if flushes_nothing else self._with_floats_flushed(node)
+                self.unflushed.add(node)
+            return Value(node, first.undefined)
         if call and (name in ROUNDING or name in APPROXIMATE):
             if call in self.real:
                 value = self._exactly(name, args, bits)
+                if "early" in flags:
+                    self.unflushed.add(value.node)
                 if name == "ieee_atan2" and self.must_be_real:
                     value = self._only_off_origin(value, args)
                 # A conversion makes nothing unreal, and may hand a bound on to a comparison.
@@ -142,6 +152,27 @@ class Roundings(Instructions):
             return value
         unreal = graph.any(needed.undefined, *(each.undefined for each in self._read))
         return value._replace(undefined=graph.all(value.undefined, unreal))
+
+    def _with_floats_flushed(self, node: Node) -> Node:
+        """Only a real number escapes a flush, and not a float that may be chosen in its place."""
+        graph, node = self.graph, self.graph.to_float(node)
+        if node.detail == EXACT or node.op in ("flush", "ieee_round"):
+            return node
+        if node not in self._floats_flushed:
+            inner = node.args[0] if node.op == "to_float" else node
+            op, tests, operands = inner.op, inner.args[:0], inner.args
+            if op == "bcsel":
+                tests, operands = operands[:1], operands[1:]
+            elif signed := sign_and_operand(inner):
+                op, operands = signed[0], signed[1:]
+            if op in KEEPS_ORDER and self.is_unrounded(node):
+                flushed = [*map(self._with_floats_flushed, operands)]
+                is_same = flushed == [*map(graph.to_float, operands)]
+                result = node if is_same else graph.apply(op, node.bits, *tests, *flushed)
+            else:
+                result = graph.apply("flush", node.bits, node)
+            self._floats_flushed[node] = result
+        return self._floats_flushed[node]
 
     def short_circuited(self, name: str, args: Sequence[Value], value: Value) -> Value:
         """An `and` or `or` needs no operand once another settles it: `a > 0 and flog2(a) < 3`."""
@@ -198,17 +229,27 @@ class Roundings(Instructions):
         node = self.graph.apply("ieee_convert", bits, value.node, detail=direction)
         return Value(node, value.undefined)
 
-    def stored(self, node: Node, flushed: bool = False) -> Node:
+    def stored(self, node: Node) -> Node:
         """What a register holds of it: each real number is rounded, also if selected or packed."""
         if not self.is_unrounded(node):
             return node
         if node.is_float:
-            value = self.rounded(self.defined(node))
-            if flushed:
-                value = super().primitive_lane("flush", [value], node.bits, frozenset())
-            return value.node
-        args = tuple(self.stored(arg, flushed) for arg in node.args)
+            return self.rounded(self.defined(node)).node
+        args = tuple(map(self.stored, node.args))
         return self.graph.node(node.op, node.bits, False, args, node.detail)
+
+    def flushed_after_all(self, node: Node) -> Node:
+        """With each flush that was left out since the last step that computed on it."""
+        if not self.unflushed:
+            return node
+        graph, new = self.graph, dict[Node, Node]()
+        for each in ordered([node]):
+            new[each] = each
+            if each in self.unflushed:
+                new[each] = graph.apply("flush", each.bits, self.stored(each))
+            elif _hands_on(each) and (args := tuple(new[arg] for arg in each.args)) != each.args:
+                new[each] = graph.node(each.op, each.bits, each.is_float, args, each.detail)
+        return new[node]
 
     def _only_off_origin(self, angle: Value, point: Sequence[Value]) -> Value:
         """C's `atan2` gives a number at (0, 0), but that point has no angle."""

@@ -152,3 +152,54 @@ def test_a_view_may_read_a_flushed_result(mode, expected):
         f"fmul(1.0@32, 1.0) as r ~> fmul(1e-20, 1e-20) if seen(r) and {mode}"
     )
     assert status(text) == expected
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "fmax(fabs(a@32), 1.0) as r ~> fmax(fabs(a), 1e-40) if seen(r) and ftz",
+        "fmax(fabs(a@32), 1e-40) as r ~> 1.0 if seen(r) and ftz",
+        "layer vop3\nv_max_f32(|a|, 1.0) as r ~> v_mad_f32(1e-20, 1e-20, 0.0)"
+        " if seen(r) and not ftz and not r.clamp and not r.omod",
+    ],
+)
+def test_a_view_sees_every_flush_of_a_result(rule):
+    assert status(f"use seen(x: float32) = ieq(x, 0)\n{rule}") == "refuted"
+
+
+@pytest.mark.parametrize("value", ["{}", "fneg({})", "fmax({}, -1.0)"])
+@pytest.mark.parametrize(
+    ("test", "expected"), [("ieq(iand(a, 0x7fff), 0)", "refuted"), ("feq(a, 0.0)", "proved")]
+)
+def test_a_bound_flushes_a_float_that_is_selected_beside_a_product(value, test, expected):
+    selected = value.format("bcsel(c, a@16, fmul(a, 0.0))")
+    rule = f"b2f16(feq({selected}, 0.0)) ~> b2f16(ior(inot(c), {test})) within 1 ulp if ftz"
+    assert status(rule) == expected
+
+
+@pytest.mark.parametrize(("add", "expected"), [("raw_add", "refuted"), ("fadd", "proved")])
+def test_contracting_one_arm_leaves_the_flush_of_the_other(add, expected):
+    text = (
+        "op raw_add(a: float16, b: float16): float16 = flush(ieee_add(a, flush(b)))\n"
+        f"fadd(bcsel(c, a@16, fmul(x, y)), z) => bcsel(c, {add}(a, z), ffma(x, y, z))"
+        " if contract and ftz"
+    )
+    assert status(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "where", "expected"),
+    [
+        ("flush[always](frcp(a))", "", "refuted"),
+        ("flush[always](frcp(a))", "where |a| < 8192", "proved"),
+        ("fmul(flush[always](fdiv(0.5, a)), 2.0)", "", "unknown"),
+        ("frcp(a)", "", "proved"),
+    ],
+)
+def test_a_limit_does_not_hide_a_flush_in_every_mode(body, where, expected):
+    text = (
+        f"op inverse(a: float16): float16 = {body}\n"
+        "limit inverse(a@16) within 1 ulp\n"
+        f"frcp(a@16) ~> inverse(a) within 1 ulp {where} if not ftz"
+    )
+    assert status(text) == expected
