@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from rewrite.core.conditions import is_finite, is_zero
 from rewrite.core.graph import Node, OpenNans
 from rewrite.core.lower import GENERATION, NoMeaning, Unmodelled, Value, Variables
 from rewrite.core.primitives import KEEPS_ORDER, READS_FLOAT
-from rewrite.lang.literals import as_float, encode
+from rewrite.lang.literals import encode
 from rewrite.lang.rules import Accuracy
 from rewrite.lang.terms import FLOAT_SIZES, Call, below
 from rewrite.spec.caps import reaching_cap
+from rewrite.spec.infinities import SpelledOut
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import Flags
 from rewrite.spec.roundings import knows_denormals
@@ -64,11 +65,12 @@ class Exact(Side):
         self.real = below(instance.form.pattern)
         # Those of a limit may be any term, and what hardware gives for infinite ones is known.
         given = (value.node for lanes in variables.values() for value in lanes)
-        self._operands = {
+        operands = {
             graph.to_float(node)
             for node in given
             if node.op != "input" and node.bits in FLOAT_SIZES
         }
+        self.spelled_out = SpelledOut(graph, operands)
 
     def tolerances(self, accuracy: Accuracy | None, is_claimed: bool) -> Iterator[Tolerance]:
         """One for each float of the pattern.
@@ -147,26 +149,13 @@ class Exact(Side):
         nodes = [graph.to_float(arg.node) for arg in args]
         # An infinity that the rule spells out may be compared with.
         read = [node for node in nodes if node.op != "const" or name not in KEEPS_ORDER]
-        if any(map(self._may_be_spelled_out, read)):
+        if any(map(self.spelled_out.may_be_infinite, read)):
             raise Unmodelled(
                 "a step may compute on an infinity that is spelled out, and so have no real value"
                 " at ordinary inputs"
             )
         needs = [*map(self._is_real, read), self._in_domain(name, nodes[0], nodes[-1])]
         return value._replace(undefined=graph.any(value.undefined, *map(graph.negate, needs)))
-
-    def _may_be_spelled_out(self, node: Node) -> bool:
-        """It may be an infinite constant that has only been handed on."""
-        if node in self._operands:
-            return False
-        if any(math.isinf(as_float(c.value, c.bits)) for c in self.spelled_out(node)):
-            return True
-        if node.op in ("ieee_min", "ieee_max"):  # Anything else in them has been checked.
-            return self._absorbing(node) in {*node.args} - self._operands
-        return node.op == "bcsel" and any(map(self._may_be_spelled_out, node.args[1:]))
-
-    def spelled_out(self, node: Node) -> Mapping[Node, Node]:
-        return {} if node in self._operands else super().spelled_out(node)
 
     def _absorbing(self, extreme: Node) -> Node:
         return self.graph.number(-math.inf if extreme.op == "ieee_min" else math.inf, extreme.bits)

@@ -6,14 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from rewrite.core.conditions import is_infinite
 from rewrite.core.graph import Graph, Node, OpenNans
 from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
-from rewrite.core.primitives import CASTS, PRIMITIVES, READS_FLOAT
 from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, Var, instructions, walk
 from rewrite.spec import templates
 from rewrite.spec.effects import Effects
 from rewrite.spec.floats import holds_floats
+from rewrite.spec.infinities import SpelledOut
 from rewrite.spec.instances import Instance
 from rewrite.spec.instruction import PROMISES, RESULT, Flags
 from rewrite.spec.lanes import fetched, reads_another_lane
@@ -82,7 +81,7 @@ class Side(Roundings):
         )
         self._declared = False  # A user's definition is being written out.
         self._picked: dict[Node, Node | None] = {}
-        self._spelled_out: dict[Node, Mapping[Node, Node]] = {}
+        self.spelled_out = SpelledOut(graph)
 
     def lanes(self, term: Term) -> Lanes:
         sizing = self.instance.sizing
@@ -151,7 +150,7 @@ class Side(Roundings):
                 continue
             floats = self.floats(op, op.result, value) if "modifier" not in op.attributes else ()
             if must_be_real:
-                floats = [self.only_if_real(each) for each in floats]
+                floats = [*map(self._real_or_bound, floats)]
             slots = (Slot(call, RESULT, lane, half) for half in range(len(floats) or 1))
             pairs = zip(slots, floats or [value], strict=True)
             parts = [self._settled(call, slot, part, operands) for slot, part in pairs]
@@ -205,39 +204,8 @@ class Side(Roundings):
 
     def _real_or_bound(self, value: Value) -> Value:
         graph, unreal = self.graph, self.only_if_real(self.defined(value.node)).undefined
-        unreal = graph.all(unreal, graph.negate(self._is_bound(value.node)))
+        unreal = graph.all(unreal, graph.negate(self.spelled_out.where_infinite(value.node)))
         return value._replace(undefined=graph.any(value.undefined, unreal))
-
-    def _is_bound(self, node: Node) -> Node:
-        """It is an infinity that the rule spells out, though perhaps as an arm of a select."""
-        graph, constants = self.graph, self.spelled_out(node).items()
-        return graph.any(*(graph.all(is_infinite(graph, c), where) for c, where in constants))
-
-    def spelled_out(self, node: Node) -> Mapping[Node, Node]:
-        """The constants that it may be by a select and then a change of sign or bits, and where."""
-        if node in self._spelled_out:
-            return self._spelled_out[node]
-        graph, found = self.graph, dict[Node, Node]()
-        varying = {arg for arg in node.args if arg.op != "const"}
-        on_bits = node.op in PRIMITIVES and node.op not in READS_FLOAT
-        if node.op == "const":
-            found[node] = graph.true
-        elif node.op == "bcsel":
-            test, *arms = node.args
-            for arm, taken in zip(arms, (test, graph.negate(test)), strict=True):
-                for const, where in self.spelled_out(arm).items():
-                    found[const] = graph.any(found.get(const, graph.false), graph.all(taken, where))
-        elif node.op in CASTS:
-            for const, where in self.spelled_out(node.args[0]).items():
-                found[graph.const(const.value, const.bits, node.is_float)] = where
-        elif len(varying) == 1 and (on_bits or node.op in ("ieee_neg", "ieee_abs", "flush")):
-            (operand,) = varying
-            for const, where in self.spelled_out(operand).items():
-                args = tuple(const if arg is operand else arg for arg in node.args)
-                value = graph.node(node.op, node.bits, node.is_float, args, node.detail)
-                if value.op == "const":
-                    found[value] = graph.any(found.get(value, graph.false), where)
-        return self._spelled_out.setdefault(node, found)
 
     def _float_operand(self, arg: Term, lanes: Lanes) -> Lanes:
         source = producer(arg)

@@ -203,3 +203,29 @@ def test_a_limit_does_not_hide_a_flush_in_every_mode(body, where, expected):
         f"frcp(a@16) ~> inverse(a) within 1 ulp {where} if not ftz"
     )
     assert status(text) == expected
+
+
+@pytest.mark.parametrize(("bound", "expected"), [("", "refuted"), ("within 1 ulp", "unknown")])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "fmin(iand(b2b32(c), 0x7f800000), 5.0) ~> 0.0",
+        "fmin(fneg(bcsel(c, -inf, -1.0@32)), 5.0) ~> 1.0",
+        "fmin(f2f32(bcsel(c, inf, 1.0@16)), 5.0) ~> 1.0",
+        "fmin(fmax(bcsel(c, inf, 1.0@32), 0.0), 5.0) ~> 1.0",
+        "fmin(iand(ishr(n@32, 31), 0x7f800000), 5.0) ~> 0.0",
+        "fmin(fabs(ior(bcsel(c, inf, 1.0), iand(a@32, 0x80000000))), 5.0) ~> 1.0",
+        "fmin(bitfield_select(0x80000000, a@32, bcsel(c, inf, 1.0)), 0.0)"
+        " ~> bcsel(ilt(a, 0), -1.0, bcsel(c, 7.0, 0.0))",
+        "layer vop3\nv_pk_min_f16(pk_neg(v_cndmask_b32(0xbc00bc00, 0xfc00fc00, c)), 0x45004500)"
+        " ~> 0x3c003c00",
+        "layer vop3\nv_pk_min_f16(pk_yx(v_cndmask_b32(0x3c003c00, 0x7c007c00, c)), 0x45004500)"
+        " ~> 0x3c003c00",
+    ],
+)
+def test_an_infinity_is_still_spelled_out_once_it_is_handed_on(rule, bound, expected):
+    assert status(f"{rule} {bound}") == expected
+
+
+def test_a_mask_for_the_exponent_spells_out_no_infinity():
+    assert status("fmul(iand(a@16, 0x7c00), 0.0) ~> 0.0 within 1 ulp") == "proved"
