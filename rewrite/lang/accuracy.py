@@ -25,7 +25,7 @@ _MIRRORED = {">": "<", "<=": ">="}
 
 def type_accuracy(written: s.Accuracy, pattern: Call, typer: Typer) -> Accuracy:
     typer.part = Part.BODY
-    if not gives_floats(pattern) and not typer.problems:
+    if not typer.problems and not gives_floats(pattern):
         what = "no float" if _outcomes(pattern) == [pattern] else "a value that may be no float"
         message = f"`{pattern.op.name}` gives {what}, so it has no error to bound"
         typer.complain(message, written.span, "remove `within`")

@@ -194,6 +194,7 @@ limit(a, 0) => a
     ("text", "message"),
     [
         ("iadd(a, b) ~> iadd(b, a) within 1 ulp", "gives no float"),
+        ("layer vop3\n-v_mul_f16(a, b) ~> a within 1 ulp", "must be an instruction"),
         ("vec2(fneg(a@32), ineg(b@32)) ~> vec2(fneg(a), 0) within 1 ulp", "may be no float"),
         ("bcsel(c, fneg(a@32), -1) ~> fneg(a) within 1 ulp", "may be no float"),
         ("bcsel(c, 1.0@32, 2.0) ~> 1.5 within 1 abs", "may be no float"),
