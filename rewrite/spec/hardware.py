@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 from rewrite.core.conditions import is_finite, is_zero
-from rewrite.core.graph import EXACT, Node, ordered
+from rewrite.core.graph import EXACT, Graph, Node, ordered
 from rewrite.core.limits import Limits, vulkan
 from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
+from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE
 from rewrite.core.table import find
 from rewrite.lang.rules import Limit
 from rewrite.lang.terms import Op, Sizing, Var, walk
 from rewrite.spec.exact import Exact, FloatGraph
 from rewrite.spec.instances import Case, Instance
+from rewrite.spec.instruction import Instructions
 from rewrite.spec.sides import Side
 from rewrite.spec.tolerance import APPROXIMATION, Tolerance
 
@@ -71,6 +74,7 @@ class Hardware(Side):
         values = [[self.defined(lanes[0].node)] for lanes in operands]
         plain = Side(self.graph, self.instance, {}).apply(op, values, bits)[0]
         node = self._within(limit, values, self.graph.to_float(plain.node))
+        node = self._flushed(op, values, node)
         self._limited.add(node)
         undefined = self.graph.any(plain.undefined, *(each[0].undefined for each in operands))
         return [Value(node, undefined)]
@@ -96,8 +100,7 @@ class Hardware(Side):
         exact = Exact(graph, *self._applied(limit, operands, bits))
         tolerance = next(exact.tolerances(limit.form.accuracy, is_claimed=False))
         # A limit is about the exact value, so it does not tell what a flush does to that.
-        always = {node for node in exact.unflushed if node.bits not in self.mode.ftz}
-        if always - {tolerance.exact}:
+        if any(node.bits not in self.mode.ftz for node in exact.unflushed - {tolerance.exact}):
             why = "flushes an inner step in every mode, which a limit cannot describe"
             raise NoMeaning(limit.form.pattern.op, why)
         if limit.inherits:
@@ -110,9 +113,17 @@ class Hardware(Side):
             bounds += ((graph.number(1.0, 64), "ulp"),)
         args = special, *tolerance._replace(bounds=bounds).nodes
         detail = " ".join([name, *(unit for _, unit in bounds)])
-        node = graph.intern(APPROXIMATION, bits, True, args, detail)
-        flags = frozenset({"always"} if always else ())
-        return self.primitive_lane("flush", [self.defined(node)], bits, flags).node
+        return graph.intern(APPROXIMATION, bits, True, args, detail)
+
+    def _flushed(self, op: Op, operands: Sequence[Lanes], result: Node) -> Node:
+        """A limit does not say whether the result is flushed. The definition may."""
+        graph, bits = self.graph, result.bits
+        sizes = tuple(lanes[0].node.bits for lanes in operands)
+        is_sure = _flushes_result(op, sizes, bits, self.mode)
+        if result.op == "flush" or not (is_sure or bits in self.mode.ftz):
+            return result
+        chosen = graph.true if is_sure else graph.input(f"flushes:{result.number}", 1)
+        return graph.apply("bcsel", bits, chosen, graph.apply("flush", bits, result), result)
 
     def tolerance(self, limit: Limit, operands: Sequence[Lanes], bits: int) -> Tolerance:
         exact = Exact(self.graph, *self._applied(limit, operands, bits))
@@ -150,6 +161,16 @@ class Hardware(Side):
         if name == "roughly" and is_builtin and args[0].node in self._limited:
             return args[0]
         return super().primitive_lane(name, args, bits, flags)
+
+
+@cache
+def _flushes_result(op: Op, sizes: tuple[int, ...], bits: int, mode: Mode) -> bool:
+    if bits in mode.ftz and op.is_builtin:  # `fsqrt` needs no flush until it errs.
+        return "unflushed" not in op.attributes
+    lowering = Instructions(Graph(), mode)
+    inputs = (lowering.graph.input(str(i), size) for i, size in enumerate(sizes))
+    result = lowering.apply(op, [[lowering.defined(node)] for node in inputs], bits)[0].node
+    return lowering.graph.to_float(result).op == "flush"
 
 
 def _as_far_as(graph: FloatGraph, formula: Node, tolerance: Tolerance) -> Tolerance:

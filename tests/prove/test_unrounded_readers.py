@@ -229,3 +229,23 @@ def test_an_infinity_is_still_spelled_out_once_it_is_handed_on(rule, bound, expe
 
 def test_a_mask_for_the_exponent_spells_out_no_infinity():
     assert status("fmul(iand(a@16, 0x7c00), 0.0) ~> 0.0 within 1 ulp") == "proved"
+
+
+def test_a_formula_does_not_hide_a_flush_in_every_mode():
+    text = (
+        "op half(a: float16): float16 = flush[always](fmul(a, 0.5))\n"
+        "limit half(a@16) = fmul(a, 0.5)\n"
+        "fmul(a@16, 0.5) ~> half(a) within 1 ulp if not ftz"
+    )
+    assert status(text) == "refuted"
+
+
+@pytest.mark.parametrize(("flush", "expected"), [("flush", "proved"), ("", "refuted")])
+def test_a_limit_adds_no_flush_that_the_definition_lacks(flush, expected):
+    text = (
+        f"op half(a: float16): float16 = {flush}(ieee_mul(a, 0.5))\n"
+        "op scaled_up(a: float16): float16 = ieee_mul(a, 1024.0)\n"
+        "limit half(a@16) within 1 ulp\n"
+        "fmul(a@16, 0.0) ~> scaled_up(half(a)) within 0.001 abs where |a| < 0.0001 if ftz"
+    )
+    assert status(text) == expected
