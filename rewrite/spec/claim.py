@@ -125,7 +125,8 @@ class Claim:
             reached = (graph.all(old.invalid, v.undefined) for v in Invalidity(old).lanes(root))
             lanes = [*map(graph.any, lanes, reached)]
         # All that is known about the uses holds at once, so one view that agrees is enough.
-        uses = self.instance.case.uses
+        # Over the reals one zero may stand for the other, but not for what looks like the other.
+        uses = () if old.swaps_zeros else self.instance.case.uses
         stored = dict.fromkeys(self._stored(old, new, lanes) if uses else ())
         views = [graph.all(*(self._looks_same(old, u.op, *each) for each in stored)) for u in uses]
         stays_valid = graph.any(graph.negate(self.new.invalid), old.invalid)

@@ -73,6 +73,7 @@ class Side(Roundings):
         self.arbitrary: dict[Node, Slot] = {}  # the inputs that stand for undefined results
         self.open_flags: dict[Node, tuple[Call, str]] = {}
         self.opaque: list[Op] = []
+        self.swaps_zeros = False  # A zero result changes its sign, though it has no `nsz`.
         self.widths: dict[Slot, int] = {}  # the size of each of those
         # On a user's layer. On a built-in one, all that an instruction does is in its value.
         less_poison = instance.form.refines_poison and choice is None
@@ -274,8 +275,10 @@ class Side(Roundings):
                 return graph.false
             # Over the reals the two zeros are one result, but what reads one may tell them apart.
             is_result = operand == RESULT and call in only_given(self.instance.form.pattern)
-            is_free = (call, "nsz") in granted or (is_result and call in self.real)
-            return graph.true if is_free else graph.false
+            if (call, "nsz") in granted:
+                return graph.true
+            self.swaps_zeros |= is_result and call in self.real
+            return graph.const(is_result and call in self.real, 1)
 
         names = [n for n in PROMISES if n in call.op.attributes or call.op.is_float]
         names = [] if self.effects else names

@@ -249,3 +249,15 @@ def test_a_limit_adds_no_flush_that_the_definition_lacks(flush, expected):
         "fmul(a@16, 0.0) ~> scaled_up(half(a)) within 0.001 abs where |a| < 0.0001 if ftz"
     )
     assert status(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("bcsel(c, fsat(a@32), 2.0) as r ~> 1.0 if", "refuted"),
+        ("bcsel(c, fsat(a@32), 2.0) as r => 1.0 if nsz and", "proved"),
+        ("bcsel(c, fadd(a@32, 0.0), b) as r ~> bcsel(c, a, b) if", "proved"),
+    ],
+)
+def test_a_view_sees_the_other_zero_only_with_nsz(rule, expected):
+    assert status(f"use seen(x: float32) = ieq(x, 0)\n{rule} seen(r)") == expected
