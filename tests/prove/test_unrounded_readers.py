@@ -152,3 +152,112 @@ def test_a_view_may_read_a_flushed_result(mode, expected):
         f"fmul(1.0@32, 1.0) as r ~> fmul(1e-20, 1e-20) if seen(r) and {mode}"
     )
     assert status(text) == expected
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "fmax(fabs(a@32), 1.0) as r ~> fmax(fabs(a), 1e-40) if seen(r) and ftz",
+        "fmax(fabs(a@32), 1e-40) as r ~> 1.0 if seen(r) and ftz",
+        "layer vop3\nv_max_f32(|a|, 1.0) as r ~> v_mad_f32(1e-20, 1e-20, 0.0)"
+        " if seen(r) and not ftz and not r.clamp and not r.omod",
+    ],
+)
+def test_a_view_sees_every_flush_of_a_result(rule):
+    assert status(f"use seen(x: float32) = ieq(x, 0)\n{rule}") == "refuted"
+
+
+@pytest.mark.parametrize("value", ["{}", "fneg({})", "fmax({}, -1.0)"])
+@pytest.mark.parametrize(
+    ("test", "expected"), [("ieq(iand(a, 0x7fff), 0)", "refuted"), ("feq(a, 0.0)", "proved")]
+)
+def test_a_bound_flushes_a_float_that_is_selected_beside_a_product(value, test, expected):
+    selected = value.format("bcsel(c, a@16, fmul(a, 0.0))")
+    rule = f"b2f16(feq({selected}, 0.0)) ~> b2f16(ior(inot(c), {test})) within 1 ulp if ftz"
+    assert status(rule) == expected
+
+
+@pytest.mark.parametrize(("add", "expected"), [("raw_add", "refuted"), ("fadd", "proved")])
+def test_contracting_one_arm_leaves_the_flush_of_the_other(add, expected):
+    text = (
+        "op raw_add(a: float16, b: float16): float16 = flush(ieee_add(a, flush(b)))\n"
+        f"fadd(bcsel(c, a@16, fmul(x, y)), z) => bcsel(c, {add}(a, z), ffma(x, y, z))"
+        " if contract and ftz"
+    )
+    assert status(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "where", "expected"),
+    [
+        ("flush[always](frcp(a))", "", "refuted"),
+        ("flush[always](frcp(a))", "where |a| < 8192", "proved"),
+        ("fmul(flush[always](fdiv(0.5, a)), 2.0)", "", "unknown"),
+        ("frcp(a)", "", "proved"),
+    ],
+)
+def test_a_limit_does_not_hide_a_flush_in_every_mode(body, where, expected):
+    text = (
+        f"op inverse(a: float16): float16 = {body}\n"
+        "limit inverse(a@16) within 1 ulp\n"
+        f"frcp(a@16) ~> inverse(a) within 1 ulp {where} if not ftz"
+    )
+    assert status(text) == expected
+
+
+@pytest.mark.parametrize(("bound", "expected"), [("", "refuted"), ("within 1 ulp", "unknown")])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "fmin(iand(b2b32(c), 0x7f800000), 5.0) ~> 0.0",
+        "fmin(fneg(bcsel(c, -inf, -1.0@32)), 5.0) ~> 1.0",
+        "fmin(f2f32(bcsel(c, inf, 1.0@16)), 5.0) ~> 1.0",
+        "fmin(fmax(bcsel(c, inf, 1.0@32), 0.0), 5.0) ~> 1.0",
+        "fmin(iand(ishr(n@32, 31), 0x7f800000), 5.0) ~> 0.0",
+        "fmin(fabs(ior(bcsel(c, inf, 1.0), iand(a@32, 0x80000000))), 5.0) ~> 1.0",
+        "fmin(bitfield_select(0x80000000, a@32, bcsel(c, inf, 1.0)), 0.0)"
+        " ~> bcsel(ilt(a, 0), -1.0, bcsel(c, 7.0, 0.0))",
+        "layer vop3\nv_pk_min_f16(pk_neg(v_cndmask_b32(0xbc00bc00, 0xfc00fc00, c)), 0x45004500)"
+        " ~> 0x3c003c00",
+        "layer vop3\nv_pk_min_f16(pk_yx(v_cndmask_b32(0x3c003c00, 0x7c007c00, c)), 0x45004500)"
+        " ~> 0x3c003c00",
+    ],
+)
+def test_an_infinity_is_still_spelled_out_once_it_is_handed_on(rule, bound, expected):
+    assert status(f"{rule} {bound}") == expected
+
+
+def test_a_mask_for_the_exponent_spells_out_no_infinity():
+    assert status("fmul(iand(a@16, 0x7c00), 0.0) ~> 0.0 within 1 ulp") == "proved"
+
+
+def test_a_formula_does_not_hide_a_flush_in_every_mode():
+    text = (
+        "op half(a: float16): float16 = flush[always](fmul(a, 0.5))\n"
+        "limit half(a@16) = fmul(a, 0.5)\n"
+        "fmul(a@16, 0.5) ~> half(a) within 1 ulp if not ftz"
+    )
+    assert status(text) == "refuted"
+
+
+@pytest.mark.parametrize(("flush", "expected"), [("flush", "proved"), ("", "refuted")])
+def test_a_limit_adds_no_flush_that_the_definition_lacks(flush, expected):
+    text = (
+        f"op half(a: float16): float16 = {flush}(ieee_mul(a, 0.5))\n"
+        "op scaled_up(a: float16): float16 = ieee_mul(a, 1024.0)\n"
+        "limit half(a@16) within 1 ulp\n"
+        "fmul(a@16, 0.0) ~> scaled_up(half(a)) within 0.001 abs where |a| < 0.0001 if ftz"
+    )
+    assert status(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("bcsel(c, fsat(a@32), 2.0) as r ~> 1.0 if", "refuted"),
+        ("bcsel(c, fsat(a@32), 2.0) as r => 1.0 if nsz and", "proved"),
+        ("bcsel(c, fadd(a@32, 0.0), b) as r ~> bcsel(c, a, b) if", "proved"),
+    ],
+)
+def test_a_view_sees_the_other_zero_only_with_nsz(rule, expected):
+    assert status(f"use seen(x: float32) = ieq(x, 0)\n{rule} seen(r)") == expected
