@@ -16,6 +16,7 @@ from rewrite.lang.literals import encode
 from rewrite.lang.terms import Call, Literal, Op, Ref, Sizing, Swizzle, Term, Var, poison_of, walk
 
 GENERATION = "generation:"  # the input that `generation()` reads
+LANE = "lane:"  # the input that a `[this_lane]` opcode reads
 READING = "reading:"  # what the inputs for `[reading]` opcodes start with
 _DIRECTIONS = frozenset({"rne", "rtz", "ru", "rd"})
 _MODE_TESTS = {"flushing": "ftz", "rounding_to_zero": "rtz"}
@@ -157,6 +158,8 @@ class Lowering:
         self, op: Op, operands: Sequence[Lanes], bits: int, modifiers: frozenset[str]
     ) -> Lanes:
         if op.body is None:
+            if "this_lane" in op.attributes:
+                return [self.defined(self.graph.input(LANE, bits))]
             if "reading" not in op.attributes:
                 raise NoMeaning(op)
             return [self.defined(self.graph.input(READING + op.name, 1))]

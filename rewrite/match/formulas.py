@@ -11,7 +11,16 @@ from rewrite.core import formats
 from rewrite.core.conditions import is_nan
 from rewrite.core.folding import primitives_of
 from rewrite.core.graph import Graph, Node, ordered
-from rewrite.core.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value, Variables
+from rewrite.core.lower import (
+    GENERATION,
+    LANE,
+    READING,
+    Lanes,
+    Lowering,
+    NoMeaning,
+    Value,
+    Variables,
+)
 from rewrite.core.modes import IEEE, Mode
 from rewrite.errors import error
 from rewrite.lang import guards
@@ -107,6 +116,8 @@ class Formulas:
             if self._cases[key] is not self._graph.false or isinstance(wanted, int):
                 cases.append((row, self._cases[key]))
         inputs = {n.detail for n in ordered(node for _, node in cases) if n.op == "input"}
+        if LANE in inputs:
+            raise error("this cannot be compiled: it differs from lane to lane", term.span)
         modes = tuple(s for s in _SWITCHES if _input(s) in inputs)
         formula = Formula(len(constants), modes, tuple(cases), term_text(term))
         return Compiled(formula, constants, sizes)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from rewrite.core.display import hex_text, reading_of, value_text, variable_readings
 from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import NAN_INPUT, Node
-from rewrite.core.lower import GENERATION, READING, Lanes
+from rewrite.core.lower import GENERATION, LANE, READING, Lanes
 from rewrite.lang.enumerators import enumerated_variables
 from rewrite.lang.show import in_order, term_text
 from rewrite.lang.terms import Call, Term, Var, instructions, walk
@@ -15,7 +15,7 @@ from rewrite.prove.verdict import Counterexample, Kind, Shown
 from rewrite.prove.witnesses import Witnesses
 from rewrite.solve.samples import Point
 from rewrite.spec.claim import Claim
-from rewrite.spec.lanes import INACTIVE, LANE, WAVE
+from rewrite.spec.lanes import INACTIVE, WAVE
 from rewrite.spec.sides import Side
 
 

@@ -10,14 +10,13 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from rewrite.core.graph import Node
-from rewrite.core.lower import Lowering, NoMeaning, Value, Variables
+from rewrite.core.lower import LANE, Lowering, NoMeaning, Value, Variables
 from rewrite.core.table import named
 from rewrite.lang.terms import Call, Literal, Ref, Term, Var, walk
 from rewrite.spec.instances import Instance
 
 WAVE = 64
-LANE = "lane:"  # the names of inputs
-INACTIVE = "inactive lanes:"
+INACTIVE = "inactive lanes:"  # the name of an input
 
 
 def reads_another_lane(term: Term) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rewrite.core import vector
 from rewrite.core.graph import Graph, ordered
-from rewrite.core.lower import GENERATION, READING, Lowering
+from rewrite.core.lower import GENERATION, LANE, READING, Lowering
 from rewrite.core.modes import IEEE
 from rewrite.core.primitives import FORMATS, is_nan
 from rewrite.lang.literals import encode
@@ -53,7 +53,7 @@ def rows(op, sizes, count):
     return drawn
 
 
-def ours(op, sizes, operands, gfx, readings=()):
+def ours(op, sizes, operands, gfx, readings=(), lane=0):
     """The opcode's value on each row, with denormals kept and these readings answered "yes"."""
     graph = Graph()
     lowering = Lowering(graph, IEEE)
@@ -63,7 +63,7 @@ def ours(op, sizes, operands, gfx, readings=()):
         str(i): np.array(each, np.uint64) for i, each in enumerate(zip(*operands, strict=True))
     }
     for name in (node.detail for node in ordered([root]) if node.op == "input"):
-        answer = gfx if name == GENERATION else name.removeprefix(READING) in readings
+        answer = {GENERATION: gfx, LANE: lane}.get(name, name.removeprefix(READING) in readings)
         columns.setdefault(name, np.full(len(operands), answer, np.uint64))
     return np.broadcast_to(vector.run([root], columns)[root], len(operands)).tolist()
 

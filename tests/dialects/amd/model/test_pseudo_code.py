@@ -123,6 +123,16 @@ def test_every_opcode_is_compared():
     assert {name for name, each in OPCODES.items() if not generations_of(each)} == MISSING
 
 
+@pytest.mark.parametrize("name", ["v_mbcnt_lo_u32_b32", "v_mbcnt_hi_u32_b32"])
+def test_lanes_are_counted_alike_in_every_lane(name):
+    op, opcodes = OPCODES[name].op, manual("rdna3")
+    rows = [[0xFFFFFFFF, 0], *operands.rows(op, (32, 32), 3)]
+    for lane in range(64):
+        machines = (Machine(opcodes, S0=mask, S1=addend, laneId=lane) for mask, addend in rows)
+        expected = [machine.run(name)["D0"] % (1 << 32) for machine in machines]
+        assert operands.ours(op, (32, 32), rows, 110, lane=lane) == expected
+
+
 @pytest.mark.parametrize(
     ("name", "other"),
     [
