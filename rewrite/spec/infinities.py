@@ -49,7 +49,7 @@ class SpelledOut:
         zero = graph.const(0, node.bits, node.is_float)
         if node in self._given:
             return zero
-        if node.op == "const" or _is_condition(node):
+        if node.op == "const" or _condition(node):
             return node
         if node.op == "ieee_convert" and node.args[0].bits <= node.bits:
             return graph.apply(node.op, node.bits, self._part(node.args[0]), detail="rne")
@@ -70,8 +70,8 @@ class SpelledOut:
         graph, bits = self.graph, part.bits
         if part.op == "const":
             return frozenset([part])
-        if _is_condition(part):
-            return frozenset(graph.const(n, bits) for n in (0, -1 if part.op == "ishr" else 1))
+        if when_set := _condition(part):
+            return frozenset(graph.const(n, bits) for n in (0, when_set))
         operands = [each for each in map(self._constants, part.args) if each is not None]
         if len(operands) < len(part.args):
             return None
@@ -83,8 +83,15 @@ class SpelledOut:
         return frozenset(graph.node(part.op, bits, part.is_float, c, part.detail) for c in cases)
 
 
-def _is_condition(node: Node) -> bool:
-    """One bit, or a sign that is shifted all the way down, as for a mask."""
-    if node.op not in ("ishr", "ushr") or node.args[1].op != "const":
-        return node.bits == 1
-    return node.args[1].value % node.bits == node.bits - 1
+def _condition(node: Node) -> int:
+    """If the step keeps one bit's worth of its operand, as for a mask: its value that is not 0."""
+    if node.bits == 1:
+        return 1
+    if node.op in ("ishr", "ushr", "ishl") and node.args[1].op == "const":
+        top = node.bits - 1
+        when_set = {"ishr": -1, "ushr": 1, "ishl": 1 << top}[node.op]
+        return when_set if node.args[1].value % node.bits == top else 0
+    constants = [arg.value for arg in node.args if arg.op == "const"]
+    if node.op == "iand":
+        return next((mask for mask in constants if mask.bit_count() == 1), 0)
+    return int(node.op == "umin" and 1 in constants)

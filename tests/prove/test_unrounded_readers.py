@@ -214,6 +214,9 @@ def test_a_limit_does_not_hide_a_flush_in_every_mode(body, where, expected):
         "fmin(f2f32(bcsel(c, inf, 1.0@16)), 5.0) ~> 1.0",
         "fmin(fmax(bcsel(c, inf, 1.0@32), 0.0), 5.0) ~> 1.0",
         "fmin(iand(ishr(n@32, 31), 0x7f800000), 5.0) ~> 0.0",
+        "fmin(iand(ineg(iand(n@32, 1)), 0x7f800000), 5.0) ~> 0.0",
+        "fmin(imul(umin(n@32, 1), 0x7f800000), 5.0) ~> 0.0",
+        "fmin(iand(ishr(ishl(n@32, 31), 8), 0x7f800000), 5.0) ~> 0.0",
         "fmin(fabs(ior(bcsel(c, inf, 1.0), iand(a@32, 0x80000000))), 5.0) ~> 1.0",
         "fmin(bitfield_select(0x80000000, a@32, bcsel(c, inf, 1.0)), 0.0)"
         " ~> bcsel(ilt(a, 0), -1.0, bcsel(c, 7.0, 0.0))",
