@@ -111,28 +111,36 @@ class Claim:
 
     def _agrees(self, old: Side, new: Side, way: Relaxation, moot: Bits = ()) -> Node:
         graph, root = self.graph, self.form.pattern
-        pattern, replacement = old.lanes(root), new.lanes(self.form.replacement)
+        has_nsz = (root, "nsz") in self.instance.case.granted and root.op.gives_float
         same: floats.SameFloat = same_value
         signs_only = isinstance(way, relax.OverReals) and way.signs_only
         if old.real and relax.is_licensed_float(root, self.instance.licensed("inexact")):
             same = floats.same_number
-        elif signs_only or ((root, "nsz") in self.instance.case.granted and root.op.gives_float):
+        elif signs_only or has_nsz:
             same = floats.same_but_for_zero_sign
-        pairs = zip(pattern, replacement, strict=True)
-        lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]
-        lanes = [*map(graph.any, moot, lanes)] if moot else lanes
-        if old.invalid is not old.malformed:  # No shader is, so the lanes that it reaches are moot.
-            reached = (graph.all(old.invalid, v.undefined) for v in Invalidity(old).lanes(root))
-            lanes = [*map(graph.any, lanes, reached)]
+        lanes = self._lanes_agree(old, new, same, moot)
         # All that is known about the uses holds at once, so one view that agrees is enough.
         # Over the reals one zero may stand for the other, but not for what looks like the other.
         uses = () if old.swaps_zeros else self.instance.case.uses
-        stored = dict.fromkeys(self._stored(old, new, lanes) if uses else ())
+        given = lanes
+        if uses and lanes[1:] and not has_nsz:
+            given = self._lanes_agree(old, new, same_value, moot)
+        stored = dict.fromkeys(self._stored(old, new, given) if uses else ())
         views = [graph.all(*(self._looks_same(old, u.op, *each) for each in stored)) for u in uses]
         stays_valid = graph.any(graph.negate(self.new.invalid), old.invalid)
         if self._may_pick_invalid(old):
             stays_valid = graph.all(stays_valid, *map(graph.negate, (old.invalid, old.malformed)))
         return graph.all(graph.any(graph.all(*lanes), *views, old.malformed), stays_valid)
+
+    def _lanes_agree(self, old: Side, new: Side, same: floats.SameFloat, moot: Bits) -> Bits:
+        graph, root = self.graph, self.form.pattern
+        pairs = zip(old.lanes(root), new.lanes(self.form.replacement), strict=True)
+        lanes = [floats.agrees(graph, p, r.node, same) for p, r in pairs]
+        lanes = [*map(graph.any, moot, lanes)] if moot else lanes
+        if old.invalid is not old.malformed:  # No shader is, so the lanes that it reaches are moot.
+            reached = (graph.all(old.invalid, v.undefined) for v in Invalidity(old).lanes(root))
+            lanes = [*map(graph.any, lanes, reached)]
+        return lanes
 
     def _stored(self, old: Side, new: Side, agree: Bits) -> Iterator[tuple[Bits, Bits]]:
         """The two results as their readers get them: a licensed one may be flushed or not."""

@@ -264,3 +264,12 @@ def test_a_limit_adds_no_flush_that_the_definition_lacks(flush, expected):
 )
 def test_a_view_sees_the_other_zero_only_with_nsz(rule, expected):
     assert status(f"use seen(x: float32) = ieq(x, 0)\n{rule} seen(r)") == expected
+
+
+@pytest.mark.parametrize(("sign", "expected"), [("fneg", "refuted"), ("", "proved")])
+def test_a_view_of_a_vector_sees_no_other_zero_in_a_lane_that_agrees(sign, expected):
+    text = (
+        "use seen(x: float32x2): float32x1 = bcsel(ieq(x.x, 0), 0.0, x.y)\n"
+        f"vec2({sign}(fabs(fmul(a@32, 0.0))), fadd(b, c)) as r ~> vec2(0.0, 7.0) if seen(r)"
+    )
+    assert status(text) == expected
