@@ -50,6 +50,15 @@ Lanes = Sequence[Value]
 Variables = Mapping[str, Lanes]
 
 
+def identity(op: Op) -> str:
+    """Names what is unknown about an opcode. Two declarations may share a name, but not this."""
+    return op.name if op.is_builtin else f"{op.name} at {op.span}"
+
+
+def reading_name(input_name: str) -> str:
+    return input_name.removeprefix(READING).partition(" ")[0]
+
+
 @cache
 def has_cap(op: Op) -> bool:
     """Its definition caps an exponent: see `spec/caps.py`."""
@@ -162,7 +171,7 @@ class Lowering:
                 return [self.defined(self.graph.input(LANE, bits))]
             if "reading" not in op.attributes:
                 raise NoMeaning(op)
-            return [self.defined(self.graph.input(READING + op.name, 1))]
+            return [self.defined(self.graph.input(READING + identity(op), 1))]
         return self.part_of(op, op.body.term, operands, bits, modifiers)
 
     def part_of(

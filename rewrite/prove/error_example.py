@@ -13,7 +13,7 @@ from rewrite.accuracy.exact import Evaluation, Outcome, Sample, Undecided, outco
 from rewrite.accuracy.search import Search
 from rewrite.core.display import hex_text, reading_of, value_text, variable_readings
 from rewrite.core.graph import Node, ordered
-from rewrite.core.lower import READING
+from rewrite.core.lower import READING, reading_name
 from rewrite.lang.literals import encode
 from rewrite.lang.show import in_order, term_text
 from rewrite.lang.terms import instructions
@@ -118,7 +118,7 @@ def _notes(claim: BoundClaim, goal: Goal, values: Evaluation) -> Iterator[str]:
         if node.op == APPROXIMATION and values.has(node) and values(node.args[2]):
             yield from _approximation(node, values)
         elif node.op == "input" and str(node.detail).startswith(READING) and values(node):
-            yield f"if `{str(node.detail).removeprefix(READING)}` is true of the hardware"
+            yield f"if `{reading_name(str(node.detail))}` is true of the hardware"
     if any(values(value) for value in claim.new.undefined.values()):
         yield "a step of the replacement is undefined here, so it may give any value"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -12,7 +13,7 @@ from rewrite.errors import Span
 from rewrite.lang import guards as g
 from rewrite.lang.layers import Layer
 from rewrite.lang.rules import Form, Rule
-from rewrite.lang.terms import Call, Literal, Op, Ref, Swizzle, Term, Var, instructions
+from rewrite.lang.terms import Call, Literal, Op, Ref, Swizzle, Term, Var, below, instructions
 from rewrite.prove.verdict import Settings
 
 _PACKAGE = Path(__file__).parent.parent
@@ -22,7 +23,34 @@ def fingerprint(rule: Rule, settings: Settings) -> str:
     """It holds no place, so a rule that moves keeps its verdict."""
     modes = repr((rule.modes, rule.is_declaration and rule.name))
     parts = [prover_version(), repr(settings), modes, rule.problem, *map(_form, rule.forms)]
-    return _digest("\n".join(parts).encode())
+    return _digest("\n".join([*parts, repr(_mentions(rule))]).encode())
+
+
+def _mentions(rule: Rule) -> list[int]:
+    """Which mentions are of one declaration. Two that read alike have unknowns of their own."""
+    mentions = [op for form in rule.forms for op in _named_by(form) if not op.is_builtin]
+    numbers: dict[Op, int] = {}
+    for op in mentions:
+        if op not in numbers:
+            numbers[op] = len(numbers)
+            terms = (op.body.term, *(each.term for each in op.clauses)) if op.body else ()
+            mentions += [call.op for call in below(*filter(None, terms)) if not call.op.is_builtin]
+    return [numbers[op] for op in mentions]
+
+
+def _named_by(form: Form) -> Iterator[Op]:
+    terms = [form.pattern, form.replacement]
+    for atom in g.atoms(form.guard):
+        if isinstance(atom, g.Holds):
+            terms.append(atom.term)
+        elif isinstance(atom, g.Asks):
+            yield atom.op
+            terms += atom.args
+    if form.accuracy:
+        terms += filter(None, [form.accuracy.domain, *(size for size, _ in form.accuracy.bounds)])
+    yield from (call.op for call in below(*terms))
+    for limit in form.limits:
+        yield from _named_by(limit.form)
 
 
 @cache

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from rewrite.core.display import hex_text, reading_of, value_text, variable_readings
 from rewrite.core.evaluate import run_scalar
 from rewrite.core.graph import NAN_INPUT, Node
-from rewrite.core.lower import GENERATION, LANE, READING, Lanes
+from rewrite.core.lower import GENERATION, LANE, READING, Lanes, reading_name
 from rewrite.lang.enumerators import enumerated_variables
 from rewrite.lang.show import in_order, term_text
 from rewrite.lang.terms import Call, Term, Var, instructions, walk
@@ -136,7 +136,7 @@ def _notes(claim: Claim, nodes: Sequence[Node], point: Point) -> Iterator[str]:
         elif name == INACTIVE and value:
             yield f"if the other lanes of {value:#x} are inactive"
         elif name.startswith(READING) and value:
-            yield f"if `{name.removeprefix(READING)}` is true of the hardware"
+            yield f"if `{reading_name(name)}` is true of the hardware"
         elif name in flags and value:
             call, flag = flags[name]
             stays = ", which it keeps" * (call in claim.instance.retained)

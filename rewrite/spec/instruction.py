@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from rewrite.core.conditions import is_infinite, is_nan, is_zero
 from rewrite.core.graph import Graph, Node
-from rewrite.core.lower import Lanes, Value
+from rewrite.core.lower import Lanes, Value, identity
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE
 from rewrite.core.table import named
@@ -161,7 +161,7 @@ class Instructions(TypedLowering):
 
     def function_of(self, op: Op) -> str:
         """The name of the unknown function that an approximate opcode computes."""
-        return op.name if op.is_builtin else f"{op.name} at {op.span}"
+        return identity(op)
 
     def _as_read(self, op: Op, type_: Type, value: Value) -> Node:
         if type_.base != "float":

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from rewrite.core.graph import Graph, Node, OpenNans
-from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
+from rewrite.core.lower import Lanes, NoMeaning, Value, Variables, identity
 from rewrite.lang.terms import Call, Op, Ref, Swizzle, Term, Var, instructions, walk
 from rewrite.spec import templates
 from rewrite.spec.effects import Effects
@@ -252,7 +252,7 @@ class Side(Roundings):
     ) -> Node:
         """An input that is the same for one opcode on the very same operands, and for no other."""
         numbers = [[value.node.number for value in lanes] for lanes in operands]
-        instruction = f"{call.op.name}{sorted(self.instance.modifiers(call))}{numbers}"
+        instruction = f"{identity(call.op)}{sorted(self.instance.modifiers(call))}{numbers}"
         return self.graph.input(f"{kind}:{instruction} {bits} {slot.lane}.{slot.half}", bits)
 
     def _flags(self, call: Call) -> Flags:
