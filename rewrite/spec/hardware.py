@@ -14,7 +14,7 @@ from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE
 from rewrite.core.table import find
 from rewrite.lang.rules import Limit
-from rewrite.lang.terms import Op, Sizing, Var, walk
+from rewrite.lang.terms import Op, Sizing, Var, below, walk
 from rewrite.spec.exact import Exact, FloatGraph
 from rewrite.spec.instances import Case, Instance
 from rewrite.spec.instruction import Instructions
@@ -63,9 +63,11 @@ class Hardware(Side):
         limit = self.limits.get((op, bits))
         if op.kind != "op" and not self.inside:  # No hardware computes the guard's facts.
             return self._with_limits({}, op, operands, bits, modifiers)
-        if not limit or not _sizing(limit, operands, bits):
-            return super().write_out(op, operands, bits, modifiers)
         inner = find(op.attributes.get(op.ir.lowers, "")) if op.is_builtin else None
+        if not limit or not _sizing(limit, operands, bits):
+            if inner and (inner, bits) in self.limits and not _calls(op, inner):
+                raise NoMeaning(op, f"needs a limit of its own, since `{inner.name}` has one")
+            return super().write_out(op, operands, bits, modifiers)
         if inner and (inner, bits) in vulkan():  # That step comes before the output modifiers.
             limits = {**self.limits, (inner, bits): limit}
             return self._with_limits(limits, op, operands, bits, modifiers)
@@ -161,6 +163,12 @@ class Hardware(Side):
         if name == "roughly" and is_builtin and args[0].node in self._limited:
             return args[0]
         return super().primitive_lane(name, args, bits, flags)
+
+
+@cache
+def _calls(op: Op, other: Op) -> bool:
+    steps = below(op.body.term) if op.body else ()
+    return any(step.op is other or _calls(step.op, other) for step in steps)
 
 
 @cache

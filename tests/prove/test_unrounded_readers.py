@@ -273,3 +273,14 @@ def test_a_view_of_a_vector_sees_no_other_zero_in_a_lane_that_agrees(sign, expec
         f"vec2({sign}(fabs(fmul(a@32, 0.0))), fadd(b, c)) as r ~> vec2(0.0, 7.0) if seen(r)"
     )
     assert status(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"), [("", "unknown"), ("limit v_mul_f16(a, b) within 4 ulp", "refuted")]
+)
+def test_a_limit_for_a_nir_opcode_is_not_ignored_on_vop3(own, expected):
+    text = (
+        f"layer vop3\nlimit fmul(a@16, b) within 4 ulp\n{own}\n"
+        "v_add_f16(a, a) ~> v_mul_f16(a, 2.0) within 1 ulp where |a| < 100"
+    )
+    assert status(text) == expected
