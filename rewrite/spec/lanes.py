@@ -48,6 +48,8 @@ def fetched(
 
     terms = (*walk(instance.form.pattern), *walk(instance.form.replacement))
     reads = [term for term in terms if isinstance(term, Call) and reads_another_lane(term)]
+    if call not in reads:
+        raise NoMeaning(call.op, "is modelled only in a pattern or a replacement")
     wanted, value = source(call), graph.const(0, bits)
     is_lane = graph.apply("ult", 1, wanted, graph.const(WAVE, 32))
     for number, read in reversed([*enumerate(reads)]):  # The first read of a lane gives its value.

@@ -284,3 +284,8 @@ def test_a_limit_for_a_nir_opcode_is_not_ignored_on_vop3(own, expected):
         "v_add_f16(a, a) ~> v_mul_f16(a, 2.0) within 1 ulp where |a| < 100"
     )
     assert status(text) == expected
+
+
+def test_a_where_reads_no_other_lane():
+    text = "layer vop3\nv_mul_f32(a, 0.0) ~> 1.0 within 0 abs where ine(dpp(a, 0xb1), 0)"
+    assert status(text) == "unknown"
