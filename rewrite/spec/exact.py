@@ -105,6 +105,11 @@ class Exact(Side):
             for part in map(
                 self._only_real, self.floats(root.op, root.op.result, value) or [value]
             ):
+                if is_claimed and self.spelled_out.may_be_infinite(part.node):
+                    raise Unmodelled(
+                        "the pattern may give an infinity that is spelled out, of which a bound"
+                        " says nothing"
+                    )
                 is_real = graph.negate(graph.any(part.undefined, value.undefined))
                 yield Tolerance(part.node, is_real, applies, tuple(bounds))
 

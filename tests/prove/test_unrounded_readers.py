@@ -289,3 +289,15 @@ def test_a_limit_for_a_nir_opcode_is_not_ignored_on_vop3(own, expected):
 def test_a_where_reads_no_other_lane():
     text = "layer vop3\nv_mul_f32(a, 0.0) ~> 1.0 within 0 abs where ine(dpp(a, 0xb1), 0)"
     assert status(text) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        ("bcsel(flt(a@16, 0.0), inf, fmul(a, 1.0)) ~> a", "unknown"),
+        ("vec2(fmul(a@16, 1.0), inf) ~> vec2(a, 0.0)", "unknown"),
+        ("fmin(fmul(a@16, 1.0), inf) ~> a", "proved"),
+    ],
+)
+def test_a_bound_does_not_drop_an_infinity_that_the_pattern_gives(rule, expected):
+    assert status(f"{rule} within 1 ulp if not ftz") == expected
