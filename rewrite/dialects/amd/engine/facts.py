@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rewrite.core.modes import Mode
 from rewrite.dialects.amd.engine.model import Instruction, Site, Source, Temp, node_of
-from rewrite.dialects.amd.engine.sources import constant, folded, resolved
+from rewrite.dialects.amd.engine.sources import constant, folded, reads_garbage, resolved
 from rewrite.dialects.amd.facts import known_as
 from rewrite.dialects.amd.limits import CANONICAL_DEPTH, MARK_DEPTH, NEAR
 from rewrite.lang.terms import Op
@@ -66,6 +66,8 @@ def _is_narrow_load(temp: Temp | None) -> bool:
 
 def _is_canonical(source: Source, site: Site, depth: int) -> bool:
     """Whether it is no denormal that the mode would flush. Float results never are."""
+    if reads_garbage(source):
+        return False
     source = resolved(source, site)
     if source.temp is None:
         exponent = {16: 0x7C00, 32: 0xFF << 23, 64: 0x7FF << 52}[source.bits]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -33,13 +33,14 @@ from rewrite.dialects.amd.engine.reader import Listing
 from rewrite.dialects.amd.engine.sharing import Common, identity
 from rewrite.dialects.amd.engine.sources import (
     folded,
+    garbage_in,
     in_lane,
     is_same,
     modified,
     reads_garbage,
     resolved,
 )
-from rewrite.dialects.amd.engine.work import Work, retained
+from rewrite.dialects.amd.engine.work import Work
 from rewrite.lang.terms import Op
 
 
@@ -118,17 +119,25 @@ class Rewrite:
         The matcher saw zeros there, and took two reads for one value. That is a fair choice only
         for reads that go away, or for one new read of a value that it knew nothing about.
         """
-
-        def seen(sources: Iterable[Source]) -> list[Source]:
-            return [resolved(s, self.root.site) for s in sources if reads_garbage(s)]
-
-        reads = [source for node in self._new_nodes(new) for source in node.sources]
-        if isinstance(new, Source) and self.result.temp:
-            reads += [new] * self.result.temp.users.total()
-        staying = retained(self.matched, self._named)
-        old = seen(source for each in staying for source in self.matched[each].sources)
-        temps = [source.temp for source in (*old, *seen(reads))]
+        assert self.result.temp
+        reads = [source for node in self._new_nodes(new) for source in garbage_in(node)]
+        if isinstance(new, Source) and reads_garbage(new):
+            if not self.result.temp.used_once or any(user.copy for user in self.result.temp.users):
+                return True
+            reads.append(new)
+        old = [resolved(source, self.root.site) for source in self._garbage_left(new)]
+        temps = [resolved(source, self.root.site).temp for source in (*old, *reads)]
         return not all(map(reads_garbage, old)) or None in temps or len({*temps}) < len(temps)
+
+    def _garbage_left(self, new: Node | Source) -> list[Source]:
+        """The matched reads of it that stay, for the replacement or for any other reader."""
+        reads = [(each, s) for each, node in self.matched.items() for s in garbage_in(node)]
+        first = self.root.definitions[0]
+        if reads and (self.result.temp is first or not first.users):
+            named = [*self._named, new] if isinstance(new, Source) else self._named
+            dying = Work(self.matched, self._new_nodes(new), named).dying
+            reads = [(each, source) for each, source in reads if each not in dying]
+        return [source for _, source in reads]
 
     def _pays(self, new: Node | Source) -> bool:
         """No matched instruction is folded into new ones and also stays, but `shared`."""

@@ -7,12 +7,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rewrite.dialects.amd.engine.model import Instruction, Node, Site
-from rewrite.dialects.amd.engine.sources import resolved
+from rewrite.dialects.amd.engine.sources import value_key
 
 
 def identity(node: Node, site: Site) -> Hashable:
     """Equal for nodes of which one can stand for the others."""
-    sources = [resolved(source, site)._replace(hint="") for source in node.sources]
+    sources = [value_key(source, site) for source in node.sources]
     pair = frozenset(sources[:2]) if node.encoding.op.commutative else tuple(sources[:2])
     return node.encoding.op, node.flags, node.clamp, node.omod, site.region, pair, *sources[2:]
 

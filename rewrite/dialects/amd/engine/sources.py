@@ -5,14 +5,14 @@ Any chain of modifiers can be built here. `legal` decides whether hardware can e
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 
 from rewrite.core import folding
 from rewrite.core.evaluate import fold_op
 from rewrite.core.modes import Mode
 from rewrite.core.table import named
-from rewrite.dialects.amd.engine.model import Site, Source, Temp, node_of
+from rewrite.dialects.amd.engine.model import Node, Site, Source, Temp, node_of
 from rewrite.dialects.amd.limits import LONGEST_CHAIN
 from rewrite.lang.terms import Op
 
@@ -150,6 +150,15 @@ def reads_garbage(source: Source) -> bool:
     return (16 if first in ("lo", "pk_xx") else base_bits(source)) > source.temp.bits
 
 
+def garbage_in(node: Node) -> list[Source]:
+    """The operands whose garbage may show in its results."""
+    if node.encoding.op.name == "p_extract":
+        value, index, width, _ = node.sources
+        if value.temp and (index.value + 1) * width.value <= value.temp.bits:
+            return []
+    return [source for source in node.sources if reads_garbage(source)]
+
+
 def seen_through(source: Source, site: Site) -> list[Source]:
     """Operands with the source's value at this site: itself first, and last what rules see.
 
@@ -168,8 +177,13 @@ def resolved(source: Source, site: Site) -> Source:
     return seen_through(source, site)[-1]
 
 
+def value_key(source: Source, site: Site) -> Hashable:
+    """Equal for operands of which one can stand for the other. Garbage cannot stand for zeros."""
+    return resolved(source, site)._replace(hint=""), reads_garbage(source)
+
+
 def is_same(a: Source, b: Source, site: Site) -> bool:
-    return resolved(a, site)._replace(hint="") == resolved(b, site)._replace(hint="")
+    return value_key(a, site) == value_key(b, site)
 
 
 def _copied_from(source: Source, site: Site) -> Source | None:

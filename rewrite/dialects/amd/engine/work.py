@@ -9,7 +9,7 @@ from rewrite.dialects.amd.engine.model import Instruction, Node, Source, Temp
 from rewrite.dialects.amd.engine.sources import resolved
 
 
-def retained(matched: Mapping[Instruction, Node], named: Sequence[Source]) -> set[Instruction]:
+def _retained(matched: Mapping[Instruction, Node], named: Sequence[Source]) -> set[Instruction]:
     """The matched instructions that a replacement names, and those below them."""
     site = next(iter(matched)).site
     found: set[Instruction] = set()
@@ -29,10 +29,10 @@ class Work:
     ) -> None:
         """The root is the first of `matched`. The replacement reads `named` ones as they are."""
         self._matched, self._root = matched, next(iter(matched))
-        reused = retained(matched, named)
+        reused = _retained(matched, named)
         seen = (resolved(s, self._root.site).temp for node in new for s in node.sources)
         self._read = reused | {temp.producer for temp in seen if temp and temp.producer}
-        dying = self._dying()
+        self.dying = dying = self._dying()
         # Hardware widens an operand as it reads it, so doing that twice costs nothing.
         self.staying = [
             each

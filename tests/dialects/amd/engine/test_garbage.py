@@ -5,6 +5,7 @@ import pytest
 from tests.dialects.amd.engine.shaders import rewritten
 
 SPLIT = "v2b: %20, v2b: %21 = p_split_vector %1; "
+HIGH_WORD = "dst_sel:dword src0_sel:dword src1_sel:uword1"
 CASES = {
     "a retained instruction reads them": (
         "v_and_b32(0xffff, v_xor_b32(uword1(a), 5) as m) => m",
@@ -27,6 +28,43 @@ CASES = {
         "v_mov_b32(a) => a",
         "v1: %22 = v_mov_b32 %8; v1: %23 = v_sub_u32 %22, %22",
     ),
+    "two readers of a part must agree": (
+        "v_mov_b32(a) => a",
+        "v1b: %19 = p_unit_test; v1: %22 = v_mov_b32 %19; v2b: %20 = p_extract_vector %22, 0;"
+        " v2b: %23 = v_sub_u16 %20, %20",
+    ),
+    "a matched instruction stays for another reader": (
+        "v_and_b32(0xffff0000, v_xor_b32(uword1(a), 5)) => 0",
+        SPLIT + "v1: %22 = v_xor_b32 5, %21; v1: %23 = v_and_b32 0xffff0000, %22;"
+        " v1: %24 = v_sub_u32 %22, %23",
+    ),
+    "a matched instruction stays as a variable": (
+        "v_xor_b32(a, v_and_b32(0xffff0000, v_xor_b32(uword1(b), 5))) => a",
+        SPLIT + "v1: %22 = v_xor_b32 5, %21; v1: %23 = v_and_b32 0xffff0000, %22;"
+        " v1: %24 = v_xor_b32 %22, %23",
+    ),
+    "each reader would absorb the read": (
+        None,
+        "v1: %22 = v_xor_b32 %8, %1; v1: %23 = v_xor_b32 %22, %2; v1: %24 = v_xor_b32 %22, %3;"
+        " v1: %25 = v_sub_u32 %23, %24",
+    ),
+    "a new instruction has a twin with zeros": (
+        "v_xor_b32(v_add_u32(a, c) as m, v_add_u32(b, c) as n)"
+        " => v_xor_b32(v_add_co_u32(a, c), v_add_co_u32(b, c))  if not m.clamp and not n.clamp",
+        SPLIT + f"v1: %22 = v_add_u32 %21, %2; v1: %23 = v_add_u32 %2, %1 {HIGH_WORD};"
+        " v1: %24 = v_xor_b32 %22, %23",
+    ),
+    "another root wants the same step on zeros": (
+        None,
+        SPLIT + "v1: %19 = p_parallelcopy 0x41200000; v1: %22 = v_mul_f32 %2, %19;"
+        " v1: %23 = v_mul_f32 %22, %21; v1: %24 = v_mul_f32 %3, %19;"
+        f" v1: %25 = v_mul_f32 %24, %1 {HIGH_WORD}; exp %23, %25",
+    ),
+    "they may make a denormal of a zero": (
+        None,
+        "v2b: %20 = p_parallelcopy 0x0; v1: %21 = v_add_f32 %1, %2;"
+        " v1: %22 = v_cndmask_b32 %20, %21, %10; v1: %23 = v_mul_f32 1.0, %22",
+    ),
 }
 
 
@@ -39,3 +77,8 @@ def test_one_read_may_move():
     rules = "v_xor_b32(v_xor_b32(a, b), c) => v_xor3_b32(a, b, c)"
     code = SPLIT + "v1: %22 = v_xor_b32 %21, %2; v1: %23 = v_xor_b32 %22, %3"
     assert rewritten(code, rules=rules) == SPLIT + "v1: %23 = v_xor3_b32 %21, %2, %3"
+
+
+def test_an_extract_that_stays_shows_none():
+    code = SPLIT + "v1: %22 = p_extract %21, 0, 8, 0; v1: %23 = v_cvt_f32_u32 %22; exp %22, %23"
+    assert "v_cvt_f32_ubyte" in rewritten(code)

@@ -11,6 +11,11 @@ RULES = """layer vop3
 fact is_24bit(a: uint32) = ult(a, 0x1000000)
 kept:     v_and_b32(0xffff, v_xor_b32(uword1(a), 5) as m) => m
 twice:    v_and_b32(0xff, a) => v_xor3_b32(a, 0, v_lshlrev_b32(8, v_lshrrev_b32(8, a)))
+cleared:  v_and_b32(0xffff0000, v_xor_b32(uword1(a), 5)) => 0
+as_is:    v_or_b32(a, v_and_b32(0xff000000, v_xor_b32(uword1(b), 5))) => a
+moved:    v_mov_b32(a) => a
+carries:  v_min_u32(v_add_u32(a, c) as m, v_add_u32(b, c) as n)
+    => v_min_u32(v_add_co_u32(a, c), v_add_co_u32(b, c))  if not m.clamp and not n.clamp
 short:    v_xor_b32(a, v_lshrrev_b32(24, b)) => a  if is_24bit(b)
 promise:  s_cselect_b32(s_add_i32[nuw](a, b), s_add_i32(a, b), c)
     => s_cselect_b32(s_add_u32[nuw](a, b), s_add_u32(a, b), c)
@@ -27,12 +32,19 @@ op s_andn2_b32(a: uint32, b: uint32): uint32 [format=sop2, scc] = a
 op v_not_in_aco(a: uint32): uint32 [format=vop1] = a
 """
 TEN = Const(0x41200000)
+HIGH_WORD = {"sdwa": 1, "sel0": 16, "sel1": 10, "dst_sel": 16}
 
 
 @pytest.fixture(scope="module")
 def engines(mesa_src, tmp_path_factory):
     rules, scopes = load_text(RULES).rules, load_text(DECLARATIONS).scopes.values()
     return Engines(mesa_src, tmp_path_factory.mktemp("refusals"), rules, scopes=scopes)
+
+
+def assert_nothing_fires(engines, program):
+    [result] = engines.run(program)
+    assert not result.fired
+    engines.compare(program, result)
 
 
 @pytest.mark.parametrize("rule", ["kept", "twice"])
@@ -42,9 +54,48 @@ def test_no_rewrite_rests_on_the_bits_beyond_a_narrow_register(engines, rule):
     if rule == "kept":
         value = program.op("v_xor_b32", Const(5), value)
     program.keep(program.op("v_and_b32", Const(0xFFFF if rule == "kept" else 0xFF), value))
-    [result] = engines.run(program)
-    assert not result.fired
-    engines.compare(program, result)
+    assert_nothing_fires(engines, program)
+
+
+@pytest.mark.parametrize(("mask", "reader"), [(0xFFFF0000, "v_sub_u32"), (0xFF000000, "v_or_b32")])
+def test_no_instruction_stays_in_which_garbage_was_seen_as_zeros(engines, mask, reader):
+    program = Program(103, "v1")
+    _, half = program.raw("p_split_vector", "v2b v2b", *program.inputs)
+    value = program.op("v_xor_b32", Const(5), half)
+    program.keep(program.op(reader, value, program.op("v_and_b32", Const(mask), value)))
+    assert_nothing_fires(engines, program)
+
+
+def test_garbage_is_not_handed_to_two_readers_of_a_part(engines):
+    program = Program(103, "v1b")
+    whole = program.op("v_mov_b32", *program.inputs)
+    half, _ = program.raw("p_split_vector", "v2b v2b", whole)
+    program.keep(program.op("v_sub_u16", half, half))
+    assert_nothing_fires(engines, program)
+
+
+def test_an_instruction_on_garbage_stands_for_none_on_zeros(engines, amd):
+    program = Program(103, "v1 v1 v1")
+    whole, a, b = program.inputs
+    _, half = program.raw("p_split_vector", "v2b v2b", whole)
+    sums = program.op("v_add_u32", a, half), program.op("v_add_u32", a, whole, **HIGH_WORD)
+    program.keep(program.op("v_min_u32", *sums))
+    ten = program.copy("v1", TEN)
+    program.keep(program.op("v_mul_f32", program.op("v_mul_f32", a, ten), half))
+    program.keep(program.op("v_mul_f32", program.op("v_mul_f32", b, ten), whole, **HIGH_WORD))
+    assert_nothing_fires(engines, program)
+    assert_nothing_fires(amd, program)
+
+
+def test_the_library_neither_repeats_garbage_nor_takes_it_for_flushed(amd):
+    program = Program(103, "v2b v1 v1 v1 mask")
+    half, a, b, c, mask = program.inputs
+    shared = program.op("v_xor_b32", half, a)
+    program.keep(*(program.op("v_xor_b32", shared, other) for other in (b, c)))
+    arms = program.copy("v2b", Const(0, 16)), program.op("v_add_f32", a, b)
+    chosen = program.op("v_cndmask_b32", *arms, mask)
+    program.keep(program.op("v_mul_f32", Const(0x3F800000), chosen))
+    assert_nothing_fires(amd, program)
 
 
 @pytest.mark.parametrize(("kind", "fires"), [(0, True), (LOOP_EXIT, False)])

@@ -4,6 +4,8 @@
 inline bool
 is_canonical(Source source, Site site, unsigned depth = canonical_depth)
 {
+   if (reads_garbage(source))
+      return false;
    source = resolved(source, site);
    if (source.is_constant) {
       unsigned fraction = source.bits == 16 ? 10 : source.bits == 32 ? 23 : 52;

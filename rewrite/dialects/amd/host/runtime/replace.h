@@ -215,8 +215,7 @@ private:
    {
       auto is_equal = [&](const Instr* instr)
       {
-         auto same = [&](Source a, Source b)
-         { return is_same(resolved(a, root->site), resolved(b, root->site)); };
+         auto same = [&](Source a, Source b) { return is_same(a, b, root->site); };
          return instr->node.op == node.op && !((instr->node.flags ^ node.flags) & clamp) &&
                 instr->site.region == root->site.region &&
                 std::equal(node.begin(), node.end(), instr->node.begin(), same);
@@ -302,25 +301,23 @@ private:
    /* Whether the proof may rest on bits beyond a narrow register that are still read. The matcher
     * saw zeros there, and took two reads for one value.
     */
-   bool trusts_garbage(const Node* node, const Source* value) const
+   bool trusts_garbage(const Node* node, const Source* value)
    {
       std::vector<const Reg*> read;
-      auto is_risky = [&](Source source, bool is_retained)
+      auto is_risky = [&](Source source, bool is_old)
       {
-         if (!reads_garbage(source))
-            return false;
          Source seen = resolved(source, root->site);
-         if (seen.is_constant || (is_retained && !reads_garbage(seen)) || has(read, seen.reg()))
+         if (seen.is_constant || (is_old && !reads_garbage(seen)) || has(read, seen.reg()))
             return true;
          read.push_back(seen.reg());
          return false;
       };
-      auto has_risk = [&](const Node& each, bool is_retained)
+      auto has_risk = [&](const Node& each, bool is_old)
       {
-         return std::any_of(each.begin(), each.end(),
-                            [&](Source s) { return is_risky(s, is_retained); });
+         return std::any_of(each.begin(), each.end(), [&](Source s)
+                            { return shows_garbage(each, s) && is_risky(s, is_old); });
       };
-      for (const Instr* instr : work.retained()) {
+      for (const Instr* instr : garbage_left(node, value)) {
          if (has_risk(instr->node, true))
             return true;
       }
@@ -330,7 +327,29 @@ private:
       }
       if (node)
          return has_risk(*node, false);
-      return is_risky(*value, false) || (result.held_in->uses > 1 && reads_garbage(*value));
+      return reads_garbage(*value) &&
+             (result.held_in->uses > 1 || !cx.find_users(result.held_in) ||
+              cx.users[0]->is_copy() || is_risky(*value, false));
+   }
+
+   /* The matched instructions that read it and stay, for the replacement or any other reader. */
+   std::vector<const Instr*> garbage_left(const Node* node, const Source* value)
+   {
+      std::vector<const Instr*> left;
+      for (const Instr* instr : work.matched) {
+         auto shows = [&](Source s) { return shows_garbage(instr->node, s); };
+         if (std::any_of(instr->node.begin(), instr->node.end(), shows) && !has(left, instr))
+            left.push_back(instr);
+      }
+      depends_on_readers |= !left.empty();
+      if (!left.empty() && (is_first() || !root->defs[0]->uses)) {
+         if (value)
+            work.retain(*value);
+         work.staying(node);
+         auto dies = [&](const Instr* instr) { return !work.survives(instr); };
+         left.erase(std::remove_if(left.begin(), left.end(), dies), left.end());
+      }
+      return left;
    }
 
    /* No matched instruction is folded into new ones and also stays, but `shared`. */

@@ -11,7 +11,7 @@ identity(const Node& node, Site site)
       Source s = resolved(node.sources[i], site);
       id[i].first = s.is_constant ? s.value : s.held_in->temp.id();
       id[i].second = uint64_t(s.modifiers) << 32 | s.dpp << 16 | s.bits << 8 | s.is_scc << 1;
-      id[i].second |= s.is_constant;
+      id[i].second |= reads_garbage(node.sources[i]) << 2 | s.is_constant;
    }
    if (node.info().swapped == node.op && id[1] < id[0])
       std::swap(id[0], id[1]);

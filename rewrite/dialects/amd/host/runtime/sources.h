@@ -154,6 +154,15 @@ reads_garbage(Source source)
    return (first == Op::lo || first == Op::pk_xx ? 16 : bits) > reg->bits();
 }
 
+/* Whether an operand's garbage may show in the node's results. */
+inline bool
+shows_garbage(const Node& node, Source source)
+{
+   return reads_garbage(source) &&
+          (node.op != Op::p_extract ||
+           (node.sources[1].value + 1) * node.sources[2].value > source.held_in->bits());
+}
+
 inline bool
 has_only_signs(Source source)
 {
@@ -345,6 +354,13 @@ is_same(const Source& a, const Source& b)
    return a.is_constant == b.is_constant && a.bits == b.bits && a.modifiers == b.modifiers &&
           a.is_scc == b.is_scc && a.dpp == b.dpp &&
           (a.is_constant ? a.value == b.value : a.held_in == b.held_in);
+}
+
+/* Whether one operand can stand for the other. Garbage cannot stand for zeros. */
+inline bool
+is_same(Source a, Source b, Site site)
+{
+   return is_same(resolved(a, site), resolved(b, site)) && reads_garbage(a) == reads_garbage(b);
 }
 
 /* The operand number of the first of `inline_floats`. */

@@ -30,13 +30,12 @@ public:
       }
    }
 
-   const std::vector<Instr*>& retained() const { return reused; }
-
    /* The matched instructions that `node` and `made` would take in, and that would also stay. */
    const std::vector<Instr*>& staying(const Node* node)
    {
       stays.clear();
       read.clear();
+      dying.clear();
       for (auto each = matched.begin() + 1; each < matched.end(); ++each)
          note_counted(*each);
       if (reused.empty() && all_die_with_root())
@@ -65,6 +64,9 @@ public:
       return has(matched, inner) && matched[0]->reads(inner->defs[0]) && !has(read, inner) &&
              !inner->has_live_carry();
    }
+
+   /* After `staying`: whether a matched instruction is still read, by anything. */
+   bool survives(const Instr* instr) const { return !dying.empty() && !has(dying, instr); }
 
 private:
    std::vector<Instr*> reused, read, dying, stays;
