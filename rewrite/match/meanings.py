@@ -11,7 +11,7 @@ from rewrite.errors import Diagnostic, InputError
 from rewrite.lang.rules import Form, Rule, Scope
 from rewrite.lang.terms import Call, Op, Swizzle, Term, walk
 from rewrite.match.folding import is_folded, is_instruction
-from rewrite.spec.equivalence import are_interchangeable
+from rewrite.spec.equivalence import are_interchangeable, means
 
 
 def opcodes_of(form: Form) -> Iterator[Op]:
@@ -48,7 +48,15 @@ def _rival(call: Call, form: Form, declared: Mapping[str, list[Op]]) -> Op | Non
     sizes = {sizing[call.size] for sizing in form.sizings} if "convert" in op.attributes else ()
     names = (op.name, *map(op.sized_name, sorted(sizes)))
     claims = (other for name in names for other in declared.get(name, ()))
-    return next((other for other in claims if not are_interchangeable(op, other)), None)
+    return next((other for other in claims if not _agrees(other, op)), None)
+
+
+def _agrees(own: Op, op: Op) -> bool:
+    """A file may restate a built-in opcode. A weak one gives way even so, for the file's rules."""
+    if are_interchangeable(op, own):
+        return True
+    has_its_size = own.name in (op.name, op.sized_name(own.result.bits))
+    return op.is_builtin and not op.is_weak and has_its_size and means(own, op)
 
 
 def _contested(form: Form, declared: Mapping[str, list[Op]]) -> dict[Call, Op]:
