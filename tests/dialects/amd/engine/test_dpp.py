@@ -102,6 +102,12 @@ def test_it_reads_the_vgpr_and_not_what_was_copied_there(value):
     assert f"{copy}v1: %2" in rewritten(code, rules=FOLD)
 
 
+def test_verify_knows_what_a_copy_of_a_uniform_value_holds():
+    code = "s1: %18 = p_as_uniform %1; v1: %19 = p_parallelcopy %18;"
+    code += f" v1: %20 = v_mov_b32 %19 {SWAP}; v1: %21 = v_add_f32 %20, %2"
+    assert rewritten(code, rules=FOLD) == f"v1: %21 = v_add_f32 %1, %2 {SWAP}"
+
+
 @pytest.mark.parametrize(
     ("rule", "control"),
     [

@@ -2,6 +2,8 @@
 
 import pytest
 
+from rewrite.dialects.amd.engine.replace import Rewrite
+from rewrite.optimise.problems import Mismatch
 from tests.dialects.amd.engine.shaders import rewritten
 
 SPLIT = "v2b: %20, v2b: %21 = p_split_vector %1; "
@@ -82,3 +84,24 @@ def test_one_read_may_move():
 def test_an_extract_that_stays_shows_none():
     code = SPLIT + "v1: %22 = p_extract %21, 0, 8, 0; v1: %23 = v_cvt_f32_u32 %22; exp %22, %23"
     assert "v_cvt_f32_ubyte" in rewritten(code)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "a retained instruction reads them",
+        "a constant goes back into its register",
+        "two reads must cancel",
+    ],
+)
+def test_verify_would_see_a_rewrite_that_rests_on_them(case, monkeypatch):
+    monkeypatch.setattr(Rewrite, "_trusts_garbage", lambda *_: False)
+    rules, code = CASES[case]
+    with pytest.raises(Mismatch):
+        rewritten(code, rules=rules)
+
+
+def test_verify_lets_one_read_move_and_another_be_zeros():
+    rules = "v_xor_b32(v_lshrrev_b32(16, uword1(a)), v_not_b32(b)) => v_xnor_b32(0, b)"
+    code = SPLIT + "v1: %22 = v_lshrrev_b32 16, %21; v1: %23 = v_not_b32 %21;"
+    assert "v_xnor_b32" in rewritten(code + " v1: %24 = v_xor_b32 %22, %23", rules=rules)
