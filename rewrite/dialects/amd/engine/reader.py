@@ -168,13 +168,13 @@ class _Reader:
 
     @staticmethod
     def _lane_mask_kind(lines: Sequence[str]) -> str:
-        """The text leaves out the wave size, but a compare, carry or select shows it."""
+        """The text leaves out the wave size, but a compare, carry, select or exec shows it."""
         text = "\n".join(lines)
         if found := _LANE_MASK.search(text):
             return found[1] or found[2]
         if select := re.search(r"v_cndmask_b32\s.*%(\d+)", text):
             return "s1" if re.search(rf"\bs1:\s+\S*%{select[1]}\b", text) else "s2"
-        return "s2"
+        return "s1" if set(re.findall(r"%0:(exec\w*)", text)) == {"exec_lo"} else "s2"
 
     def _text(self, index: int) -> Instruction:
         line = self.lines[index]

@@ -47,3 +47,9 @@ def test_no_matcher_computes_one_for_a_guard():
 def test_a_fact_about_one_is_not_known():
     rules = f"fact is_above(a: uint32) = ieq({LOW}(a, 0), 0)\n{LOW}(a, b) => b  if is_above(a)"
     assert rewritten(INDEX, rules=rules) == INDEX
+
+
+def test_a_wave_of_32_is_still_one_without_its_last_compare():
+    code = f"s1: %20, s1: %21:scc = s_and_b32 %5, %0:exec_lo; v1: %22 = {LOW} %20, 0;"
+    code += " s1: %23 = v_cmp_gt_i32 %22, %2; v1: %24 = v_cndmask_b32 %22, %2, %23"
+    assert "v_cmp" not in rewritten(code)
