@@ -11,7 +11,7 @@ from rewrite.errors import Diagnostic, InputError
 from rewrite.lang.rules import Form, Rule, Scope
 from rewrite.lang.terms import Call, Op, Swizzle, Term, walk
 from rewrite.match.folding import is_folded, is_instruction
-from rewrite.spec.equivalence import are_interchangeable, means
+from rewrite.spec.equivalence import are_interchangeable
 
 
 def opcodes_of(form: Form) -> Iterator[Op]:
@@ -56,7 +56,11 @@ def _agrees(own: Op, op: Op) -> bool:
     if are_interchangeable(op, own):
         return True
     has_its_size = own.name in (op.name, op.sized_name(own.result.bits))
-    return op.is_builtin and not op.is_weak and has_its_size and means(own, op)
+    if not op.is_builtin or op.is_weak or not has_its_size:
+        return False
+    from rewrite.prove.restatements import restates  # The solver is slow to load.
+
+    return restates(own, op)
 
 
 def _contested(form: Form, declared: Mapping[str, list[Op]]) -> dict[Call, Op]:

@@ -62,17 +62,26 @@ def fits(op: Op, other: Op) -> bool:
 @cache
 def means(op: Op, other: Op, mode: Mode | None = None) -> bool:
     """Wherever `op` can be used, `other` gives the same: in this mode, or else in all."""
-    if not (fits(op, other) and has_value(op) and has_value(other)):
-        return False
-    if _beyond_value(op) or _beyond_value(other):
-        return op is other
-    for signature in {*signatures(op)} & {*signatures(other)}:
+    if not are_comparable(op, other):
+        return op is other and has_value(op)
+    return all(ours == theirs for ours, theirs in written_out(Graph(), op, other, mode))
+
+
+def are_comparable(op: Op, other: Op) -> bool:
+    """`other` fits, and their values are all that there is to compare."""
+    pair = op, other
+    return fits(op, other) and all(map(has_value, pair)) and not any(map(_beyond_value, pair))
+
+
+def written_out(
+    graph: Graph, op: Op, other: Op, mode: Mode | None = None
+) -> Iterator[tuple[list[Node], list[Node]]]:
+    """The nodes of each, at every size that both have: in this mode, or else in all."""
+    for signature in sorted({*signatures(op)} & {*signatures(other)}):
         matters = consulted(op, signature) | consulted(other, signature)
         for each in [mode] if mode else modes.every(matters):
-            lowering = _AsOne(each, op, other)
-            if [*lowering.nodes(op, signature)] != [*lowering.nodes(other, signature)]:
-                return False
-    return True
+            lowering = _AsOne(graph, each, op, other)
+            yield [*lowering.nodes(op, signature)], [*lowering.nodes(other, signature)]
 
 
 @cache
@@ -95,8 +104,8 @@ def are_interchangeable(a: Op, b: Op) -> bool:
 class _AsOne(Instructions):
     """If the two opcodes are approximate, they would be one instruction with one error."""
 
-    def __init__(self, mode: Mode, op: Op, other: Op) -> None:
-        super().__init__(Graph(), mode)
+    def __init__(self, graph: Graph, mode: Mode, op: Op, other: Op) -> None:
+        super().__init__(graph, mode)
         self._op, self._other = op, other
 
     def function_of(self, op: Op) -> str:
