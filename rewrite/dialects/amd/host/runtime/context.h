@@ -23,6 +23,7 @@ struct Context {
    Reg* spare_reg = nullptr; /* and for its result */
    size_t size = 0;
    bool changed = false;
+   bool has_narrow = false; /* some register is a half or a byte */
    uint32_t stamp = 0;
    Agenda agenda;
    std::vector<Instr*> addresses;
@@ -35,6 +36,8 @@ struct Context {
          regs(p->peekAllocationId()), memory(4096 + regs.size() * (sizeof(Instr) + sizeof(Use)))
    {
       regs[0].temp = Temp(0, p->lane_mask);
+      for (RegClass rc : p->temp_rc)
+         has_narrow |= rc.is_subdword();
    }
 
    /* The memory is not initialised. */
@@ -49,6 +52,7 @@ struct Context {
       if (!fits)
          reg->temp = program->allocateTmp(rc);
       reg->producer = producer;
+      has_narrow |= rc.is_subdword();
       return reg;
    }
 

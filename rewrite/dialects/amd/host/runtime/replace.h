@@ -303,6 +303,8 @@ private:
     */
    bool trusts_garbage(const Node* node, const Source* value)
    {
+      if (!cx.has_narrow)
+         return false;
       std::vector<const Reg*> read;
       auto is_risky = [&](Source source, bool is_old)
       {
