@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+
 from rewrite.core.graph import NAN_INPUT, Graph, Node, ordered
 from rewrite.core.lower import GENERATION, READING, Lanes, Lowering, NoMeaning, Value
 from rewrite.lang import guards as g
-from rewrite.lang.show import term_text
-from rewrite.lang.terms import Call, Term, unswizzled
+from rewrite.lang.terms import Call, Literal, Ref, Sizing, Swizzle, Term, Var, unswizzled
 from rewrite.spec.relaxations import variables
 from rewrite.spec.sides import Side
 
@@ -14,26 +15,29 @@ from rewrite.spec.sides import Side
 def admitted(guard: g.Guard, pattern: Side) -> Node:
     """`pattern` gives the matched values, each undefined if anything that it reads is."""
     # A switch says nothing about values. It matters only if it is asked for both ways.
-    senses = {(_switch(atom), getattr(atom, "negated", False)) for atom in g.atoms(guard)}
-    return _holds(guard, pattern, senses)
+    sizing = pattern.instance.sizing
+    senses = [(_switch(atom, sizing), getattr(atom, "negated", False)) for atom in g.atoms(guard)]
+    denied = {switch for switch, negated in senses if negated}
+    contested = (switch for switch, negated in senses if switch and not negated and switch in denied)
+    switches = {s: pattern.graph.input(f"switch:{i}", 1) for i, s in enumerate(contested)}
+    return _holds(guard, pattern, switches)
 
 
-def _holds(part: g.Guard, pattern: Side, senses: set[tuple[str, bool]]) -> Node:
+def _holds(part: g.Guard, pattern: Side, switches: dict[Hashable, Node]) -> Node:
     graph = pattern.graph
     if isinstance(part, g.AllOf | g.AnyOf):
         join = graph.all if isinstance(part, g.AllOf) else graph.any
-        return join(*[_holds(each, pattern, senses) for each in part.parts])
+        return join(*[_holds(each, pattern, switches) for each in part.parts])
     if isinstance(part, g.Holds):
         lanes = _computed(part.term, pattern)
         return graph.all(*(graph.all(graph.negate(v.undefined), v.node) for v in lanes))
     if isinstance(part, g.GfxIs):
         return _generation(graph, part)
-    name, negated = _switch(part), getattr(part, "negated", False)
+    negated = getattr(part, "negated", False)
     if isinstance(part, g.IsConst) and part.var.const and negated:
         return graph.false
     answer = graph.true
-    if name and (name, not negated) in senses:
-        switch = graph.input(f"switch:{name}", 1)
+    if switch := switches.get(_switch(part, pattern.instance.sizing)):
         answer = graph.negate(switch) if negated else switch
     return graph.all(answer, _vouched(part, pattern)) if isinstance(part, g.Asks) else answer
 
@@ -79,7 +83,8 @@ def _vouched(question: g.Asks, pattern: Side) -> Node:
     return graph.any(*undefined, graph.all(*(graph.any(v.undefined, v.node) for v in lanes)))
 
 
-def _switch(atom: g.Atom) -> str:
+def _switch(atom: g.Atom, sizing: Sizing) -> Hashable:
+    """Equal for two atoms only if a backend gives them one answer."""
     match atom:
         case g.OptionIs():
             return f"option.{atom.option.name}"
@@ -88,8 +93,24 @@ def _switch(atom: g.Atom) -> str:
         case g.IsConst():
             return f"is_const({atom.var.name})"
         case g.Asks():
-            return f"{atom.op.name}({', '.join(map(term_text, atom.args))})"
-    return ""
+            return atom.op, *(_operand(arg, sizing) for arg in atom.args)
+    return None
+
+
+def _operand(term: Term, sizing: Sizing) -> Hashable:
+    """Its text would not do, since two declarations may share a name."""
+    what: Hashable
+    if isinstance(term, Call):
+        what = term.op, term.flags, *(_operand(arg, sizing) for arg in term.args)
+    elif isinstance(term, Swizzle):
+        what = term.indices, _operand(term.value, sizing)
+    elif isinstance(term, Var):
+        what = term.name
+    elif isinstance(term, Literal):
+        what = term.text
+    else:
+        what = term.call if isinstance(term, Ref) else sizing[term.of]
+    return what, sizing[term.size], term.lanes
 
 
 def _generation(graph: Graph, test: g.GfxIs) -> Node:

@@ -9,6 +9,7 @@ from rewrite.sources import load, load_text
 
 READING = "op quirk(): bool1 [reading]\n"
 OPAQUE = "op slope(a: uint32): uint32 [opaque]\n"
+SMALL = "fact small(a: uint32) = ult(a, 256)\n"
 
 
 @pytest.mark.parametrize(
@@ -21,6 +22,18 @@ OPAQUE = "op slope(a: uint32): uint32 [opaque]\n"
             "refuted",
         ),
         (OPAQUE, "alias theirs = slope", "theirs(a) => slope(a)", "unknown"),
+        (
+            SMALL,
+            "alias tiny = small",
+            "iand(#a, 15) => a if a < 16 or small(a) and not tiny(a)",
+            "refuted",
+        ),
+        (
+            "op step(a: uint32): uint32 = iadd(a, 1)\n",
+            "alias next = step",
+            f"{SMALL}iand(#a, 15) => a if a < 16 or small(next(a)) and not small(step(a))",
+            "refuted",
+        ),
     ],
 )
 def test_a_second_declaration_is_independent(tmp_path, declaration, imported, rest, expected):
