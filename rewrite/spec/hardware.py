@@ -9,7 +9,7 @@ from functools import cache
 from rewrite.core.conditions import is_finite, is_zero
 from rewrite.core.graph import EXACT, Graph, Node, ordered
 from rewrite.core.limits import Limits, vulkan
-from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
+from rewrite.core.lower import Lanes, NoMeaning, Value, Variables, identity
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE
 from rewrite.core.table import find
@@ -50,11 +50,11 @@ class Hardware(Side):
         variables: Variables,
         limits: Limits,
         inherits: bool = False,
-        owner: str = "",
+        owners: tuple[Op, ...] = (),
     ) -> None:
-        """In the formula of an `owner`, approximations err apart from any others."""
+        """In the formula of `owners`, approximations err apart from any others."""
         super().__init__(graph, instance, variables, inherits=inherits)
-        self.applied, self.limits, self.owner = {}, limits, owner
+        self.applied, self.limits, self.owners = {}, limits, owners
         self._limited: set[Node] = set()
 
     def write_out(
@@ -92,10 +92,11 @@ class Hardware(Side):
 
     def _within(self, limit: Limit, operands: Sequence[Lanes], plain: Node) -> Node:
         graph, bits = self.graph, plain.bits
-        name = f"{self.owner}/{limit.form.pattern.op.name}".removeprefix("/")
+        owners = *self.owners, limit.form.pattern.op
+        whose = [*map(identity, owners)]
         if limit.inherits:
             others = {key: each for key, each in self.limits.items() if each is not limit}
-            steps = Hardware(graph, *self._applied(limit, operands, bits), others, owner=name)
+            steps = Hardware(graph, *self._applied(limit, operands, bits), others, owners=owners)
             formula = graph.to_float(steps.lanes(limit.form.replacement)[0].node)
             if not limit.form.accuracy:
                 return formula
@@ -107,15 +108,15 @@ class Hardware(Side):
             raise NoMeaning(limit.form.pattern.op, why)
         if limit.inherits:
             tolerance = _as_far_as(graph, formula, tolerance)
-        anything = f"arbitrary:{name} {[each[0].node.number for each in operands]}"
+        anything = f"arbitrary:{whose} {[each[0].node.number for each in operands]}"
         known = self._without_real_value(plain, operands[0][0].node)
         special = known or graph.to_float(graph.input(anything, bits))
         bounds = tolerance.bounds
         if bits in self.mode.rtz and limit not in vulkan().values():  # It may round as that says.
             bounds += ((graph.number(1.0, 64), "ulp"),)
         args = special, *tolerance._replace(bounds=bounds).nodes
-        detail = " ".join([name, *(unit for _, unit in bounds)])
-        return graph.intern(APPROXIMATION, bits, True, args, detail)
+        words = "/".join(op.name for op in owners), *(unit for _, unit in bounds)
+        return graph.intern(APPROXIMATION, bits, True, args, f"{' '.join(words)} of {whose}")
 
     def _flushed(self, op: Op, operands: Sequence[Lanes], result: Node) -> Node:
         """A limit does not say whether the result is flushed. The definition may."""

@@ -10,6 +10,7 @@ from rewrite.core.formats import FORMATS
 from rewrite.core.graph import Node
 
 # A node that stands for any float that its `Tolerance` allows, or that is correctly rounded.
+# Its detail is a name to show, the unit of each bound, "of", and whose error it is.
 APPROXIMATION = "approximation"
 
 
@@ -29,7 +30,7 @@ class Tolerance(NamedTuple):
     def of(approximation: Node) -> Tolerance:
         """Its first operand is its value where `exact` is not real. The rest are `nodes`."""
         _, exact, is_real, applies, *sizes = approximation.args
-        units = str(approximation.detail).split()[1:]
+        units = str(approximation.detail).partition(" of ")[0].split()[1:]
         return Tolerance(exact, is_real, applies, tuple(zip(sizes, units, strict=True)))
 
 

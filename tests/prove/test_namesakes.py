@@ -23,6 +23,12 @@ SMALL = "fact small(a: uint32) = ult(a, 256)\n"
         ),
         (OPAQUE, "alias theirs = slope", "theirs(a) => slope(a)", "unknown"),
         (
+            "op inv(a: float16): float16 = frcp(a)\nlimit inv(a) within 4 ulp\n",
+            "alias theirs = inv",
+            "fmul(a, 0.0) ~> fsub(theirs(a), inv(a)) within 0 abs where a > 1 and a < 2",
+            "refuted",
+        ),
+        (
             SMALL,
             "alias tiny = small",
             "iand(#a, 15) => a if a < 16 or small(a) and not tiny(a)",
