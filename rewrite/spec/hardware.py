@@ -95,7 +95,8 @@ class Hardware(Side):
         owners = *self.owners, limit.form.pattern.op
         whose = [*map(identity, owners)]
         if limit.inherits:
-            others = {key: each for key, each in self.limits.items() if each is not limit}
+            # A formula may come back to its own opcode, which is no more exact there than usual.
+            others = {**vulkan(), **{key: v for key, v in self.limits.items() if v is not limit}}
             steps = Hardware(graph, *self._applied(limit, operands, bits), others, owners=owners)
             formula = graph.to_float(steps.lanes(limit.form.replacement)[0].node)
             if not limit.form.accuracy:

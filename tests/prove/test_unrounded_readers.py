@@ -301,3 +301,12 @@ def test_a_where_reads_no_other_lane():
 )
 def test_a_bound_does_not_drop_an_infinity_that_the_pattern_gives(rule, expected):
     assert status(f"{rule} within 1 ulp if not ftz") == expected
+
+
+@pytest.mark.parametrize(("ulps", "expected"), [(1, "refuted"), (4, "proved")])
+def test_a_formula_that_comes_back_to_its_opcode_does_not_make_that_exact(ulps, expected):
+    text = (
+        "limit frcp(a@16) = fdiv(1.0, a)\nlimit fdiv(a@16, b) = fmul(a, frcp(b))\n"
+        f"frcp(a@16) ~> frcp(a) within {ulps} ulp where a > 1 and a < 2"
+    )
+    assert status(text) == expected
