@@ -12,7 +12,7 @@ from rewrite.core.limits import Limits, vulkan
 from rewrite.core.lower import Lanes, NoMeaning, Value, Variables, identity
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE
-from rewrite.core.table import find
+from rewrite.core.table import find, named
 from rewrite.lang.rules import Limit
 from rewrite.lang.terms import Op, Sizing, Var, below, walk
 from rewrite.spec.exact import Exact, FloatGraph
@@ -35,6 +35,16 @@ _AT_SPECIALS = {  # Where these have no real value, they give 0, an infinity or 
         "asin",
         "acos",
     )
+}
+
+# VOP3's definitions round with primitives, so they pass by a limit on the NIR opcode for the step.
+_BASIC = {
+    "ieee_add": "fadd",
+    "ieee_mul": "fmul",
+    "ieee_fma": "ffma",
+    "ieee_convert": "f2f",
+    "ieee_from_int": "i2f",
+    "ieee_from_uint": "u2f",
 }
 
 
@@ -63,12 +73,13 @@ class Hardware(Side):
         limit = self.limits.get((op, bits))
         if op.kind != "op" and not self.inside:  # No hardware computes the guard's facts.
             return self._with_limits({}, op, operands, bits, modifiers)
-        inner = find(op.attributes.get(op.ir.lowers, "")) if op.is_builtin else None
+        inner = find(op.attributes.get(op.ir.lowers, ""))
         if not limit or not _sizing(limit, operands, bits):
             if inner and (inner, bits) in self.limits and not _calls(op, inner):
-                raise NoMeaning(op, f"needs a limit of its own, since `{inner.name}` has one")
+                raise _ignores_limit(op, inner)
             return super().write_out(op, operands, bits, modifiers)
-        if inner and (inner, bits) in vulkan():  # That step comes before the output modifiers.
+        # That step comes before the output modifiers.
+        if inner and op.is_builtin and (inner, bits) in vulkan():
             limits = {**self.limits, (inner, bits): limit}
             return self._with_limits(limits, op, operands, bits, modifiers)
         if modifiers:
@@ -164,7 +175,18 @@ class Hardware(Side):
         is_builtin = self._owner and self._owner[0].is_builtin  # Its limit is its roughness.
         if name == "roughly" and is_builtin and args[0].node in self._limited:
             return args[0]
+        if self._owner and is_builtin and self._owner[0].ir.lowers and name in _BASIC:
+            basic = named(_BASIC[name])
+            limit = self.limits.get((basic, bits))
+            if limit and _sizing(limit, [[arg] for arg in args], bits):
+                raise _ignores_limit(self._owner[0], basic)
         return super().primitive_lane(name, args, bits, flags)
+
+
+def _ignores_limit(op: Op, limited: Op) -> NoMeaning:
+    if "packed" in op.attributes or not op.gives_float:
+        return NoMeaning(op, f"does not inherit the limit of `{limited.name}`, and can have none")
+    return NoMeaning(op, f"needs a limit of its own, since `{limited.name}` has one")
 
 
 @cache

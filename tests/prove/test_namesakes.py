@@ -31,13 +31,14 @@ SMALL = "fact small(a: uint32) = ult(a, 256)\n"
         (
             SMALL,
             "alias tiny = small",
-            "iand(#a, 15) => a if a < 16 or small(a) and not tiny(a)",
+            "iand(a, #k) => a if k == -1 or small(a) and not tiny(a)",
             "refuted",
         ),
         (
             "op step(a: uint32): uint32 = iadd(a, 1)\n",
             "alias next = step",
-            f"{SMALL}iand(#a, 15) => a if a < 16 or small(next(a)) and not small(step(a))",
+            "fact under(a: uint32, b: uint32) = ult(a, b)\n"
+            "iand(a, #k) => a if k == -1 or under(a, next(k)) and not under(a, step(k))",
             "refuted",
         ),
     ],

@@ -310,3 +310,30 @@ def test_a_formula_that_comes_back_to_its_opcode_does_not_make_that_exact(ulps, 
         f"frcp(a@16) ~> frcp(a) within {ulps} ulp where a > 1 and a < 2"
     )
     assert status(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("limit", "term"),
+    [
+        ("fmul(a@16, b)", "v_pk_mul_f16(a, 0x3c003c00)"),
+        ("fmul(a@16, b)", "v_mad_f16(a, 0.0, 1.0)"),
+        ("fmul(a@32, b)", "v_mul_legacy_f32(a, 0.0)"),
+        ("fadd(a@16, b)", "v_sub_f16(a, 0.0)"),
+        ("ffma(a@32, b, c)", "v_fma_mix_f32(a@16, 0.0@32, 1.0@32)"),
+        ("f2f32(a@16)", "v_cvt_f32_f16(a)"),
+        ("u2f32(a@32)", "v_cvt_f32_ubyte0(a)"),
+    ],
+)
+def test_no_vop3_opcode_passes_by_the_limit_of_a_step(limit, term):
+    text = f"limit {limit} within 4 ulp\nlayer vop3\n{term} ~> {term} within 1 ulp"
+    verdict = prove(load_text(text).rules[-1])
+    assert verdict.status == "unknown" and "limit" in verdict.reason
+
+
+def test_a_declared_opcode_does_not_pass_by_the_limit_of_its_nir_opcode():
+    text = (
+        "layer vop3\nlimit frcp(a@16) within 4 ulp\n"
+        "op my_rcp(a: float16): float16 [nir=frcp] = flush(ieee_div(1.0, flush(a)))\n"
+        "v_rcp_f16(a) ~> my_rcp(a) within 1 ulp where a > 1 and a < 2"
+    )
+    assert status(text) == "unknown"
