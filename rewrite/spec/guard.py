@@ -18,7 +18,7 @@ def admitted(guard: g.Guard, pattern: Side) -> Node:
     sizing = pattern.instance.sizing
     senses = [(_switch(atom, sizing), getattr(atom, "negated", False)) for atom in g.atoms(guard)]
     denied = {switch for switch, negated in senses if negated}
-    contested = (switch for switch, negated in senses if switch and not negated and switch in denied)
+    contested = (each for each, negated in senses if each and not negated and each in denied)
     switches = {s: pattern.graph.input(f"switch:{i}", 1) for i, s in enumerate(contested)}
     return _holds(guard, pattern, switches)
 
