@@ -9,10 +9,10 @@ from functools import cache
 from rewrite.core.conditions import is_finite, is_zero
 from rewrite.core.graph import EXACT, Graph, Node, ordered
 from rewrite.core.limits import Limits, vulkan
-from rewrite.core.lower import Lanes, NoMeaning, Value, Variables
+from rewrite.core.lower import Lanes, NoMeaning, Value, Variables, identity
 from rewrite.core.modes import Mode
 from rewrite.core.primitives import APPROXIMATE
-from rewrite.core.table import find
+from rewrite.core.table import find, named
 from rewrite.lang.rules import Limit
 from rewrite.lang.terms import Op, Sizing, Var, below, walk
 from rewrite.spec.exact import Exact, FloatGraph
@@ -37,6 +37,16 @@ _AT_SPECIALS = {  # Where these have no real value, they give 0, an infinity or 
     )
 }
 
+# VOP3's definitions round with primitives, so they pass by a limit on the NIR opcode for the step.
+_BASIC = {
+    "ieee_add": "fadd",
+    "ieee_mul": "fmul",
+    "ieee_fma": "ffma",
+    "ieee_convert": "f2f",
+    "ieee_from_int": "i2f",
+    "ieee_from_uint": "u2f",
+}
+
 
 class Hardware(Side):
     """Instructions round as they are written, but an opcode with a limit is only within that."""
@@ -50,11 +60,11 @@ class Hardware(Side):
         variables: Variables,
         limits: Limits,
         inherits: bool = False,
-        owner: str = "",
+        owners: tuple[Op, ...] = (),
     ) -> None:
-        """In the formula of an `owner`, approximations err apart from any others."""
+        """In the formula of `owners`, approximations err apart from any others."""
         super().__init__(graph, instance, variables, inherits=inherits)
-        self.applied, self.limits, self.owner = {}, limits, owner
+        self.applied, self.limits, self.owners = {}, limits, owners
         self._limited: set[Node] = set()
 
     def write_out(
@@ -63,12 +73,13 @@ class Hardware(Side):
         limit = self.limits.get((op, bits))
         if op.kind != "op" and not self.inside:  # No hardware computes the guard's facts.
             return self._with_limits({}, op, operands, bits, modifiers)
-        inner = find(op.attributes.get(op.ir.lowers, "")) if op.is_builtin else None
+        inner = find(op.attributes.get(op.ir.lowers, ""))
         if not limit or not _sizing(limit, operands, bits):
             if inner and (inner, bits) in self.limits and not _calls(op, inner):
-                raise NoMeaning(op, f"needs a limit of its own, since `{inner.name}` has one")
+                raise _ignores_limit(op, inner)
             return super().write_out(op, operands, bits, modifiers)
-        if inner and (inner, bits) in vulkan():  # That step comes before the output modifiers.
+        # That step comes before the output modifiers.
+        if inner and op.is_builtin and (inner, bits) in vulkan():
             limits = {**self.limits, (inner, bits): limit}
             return self._with_limits(limits, op, operands, bits, modifiers)
         if modifiers:
@@ -92,10 +103,12 @@ class Hardware(Side):
 
     def _within(self, limit: Limit, operands: Sequence[Lanes], plain: Node) -> Node:
         graph, bits = self.graph, plain.bits
-        name = f"{self.owner}/{limit.form.pattern.op.name}".removeprefix("/")
+        owners = *self.owners, limit.form.pattern.op
+        whose = [*map(identity, owners)]
         if limit.inherits:
-            others = {key: each for key, each in self.limits.items() if each is not limit}
-            steps = Hardware(graph, *self._applied(limit, operands, bits), others, owner=name)
+            # A formula may come back to its own opcode, which is no more exact there than usual.
+            others = {**vulkan(), **{key: v for key, v in self.limits.items() if v is not limit}}
+            steps = Hardware(graph, *self._applied(limit, operands, bits), others, owners=owners)
             formula = graph.to_float(steps.lanes(limit.form.replacement)[0].node)
             if not limit.form.accuracy:
                 return formula
@@ -107,15 +120,15 @@ class Hardware(Side):
             raise NoMeaning(limit.form.pattern.op, why)
         if limit.inherits:
             tolerance = _as_far_as(graph, formula, tolerance)
-        anything = f"arbitrary:{name} {[each[0].node.number for each in operands]}"
+        anything = f"arbitrary:{whose} {[each[0].node.number for each in operands]}"
         known = self._without_real_value(plain, operands[0][0].node)
         special = known or graph.to_float(graph.input(anything, bits))
         bounds = tolerance.bounds
         if bits in self.mode.rtz and limit not in vulkan().values():  # It may round as that says.
             bounds += ((graph.number(1.0, 64), "ulp"),)
         args = special, *tolerance._replace(bounds=bounds).nodes
-        detail = " ".join([name, *(unit for _, unit in bounds)])
-        return graph.intern(APPROXIMATION, bits, True, args, detail)
+        words = "/".join(op.name for op in owners), *(unit for _, unit in bounds)
+        return graph.intern(APPROXIMATION, bits, True, args, f"{' '.join(words)} of {whose}")
 
     def _flushed(self, op: Op, operands: Sequence[Lanes], result: Node) -> Node:
         """A limit does not say whether the result is flushed. The definition may."""
@@ -162,7 +175,18 @@ class Hardware(Side):
         is_builtin = self._owner and self._owner[0].is_builtin  # Its limit is its roughness.
         if name == "roughly" and is_builtin and args[0].node in self._limited:
             return args[0]
+        if self._owner and is_builtin and self._owner[0].ir.lowers and name in _BASIC:
+            basic = named(_BASIC[name])
+            limit = self.limits.get((basic, bits))
+            if limit and _sizing(limit, [[arg] for arg in args], bits):
+                raise _ignores_limit(self._owner[0], basic)
         return super().primitive_lane(name, args, bits, flags)
+
+
+def _ignores_limit(op: Op, limited: Op) -> NoMeaning:
+    if "packed" in op.attributes or not op.gives_float:
+        return NoMeaning(op, f"does not inherit the limit of `{limited.name}`, and can have none")
+    return NoMeaning(op, f"needs a limit of its own, since `{limited.name}` has one")
 
 
 @cache

@@ -9,6 +9,7 @@ from rewrite.sources import load, load_text
 
 READING = "op quirk(): bool1 [reading]\n"
 OPAQUE = "op slope(a: uint32): uint32 [opaque]\n"
+SMALL = "fact small(a: uint32) = ult(a, 256)\n"
 
 
 @pytest.mark.parametrize(
@@ -21,6 +22,25 @@ OPAQUE = "op slope(a: uint32): uint32 [opaque]\n"
             "refuted",
         ),
         (OPAQUE, "alias theirs = slope", "theirs(a) => slope(a)", "unknown"),
+        (
+            "op inv(a: float16): float16 = frcp(a)\nlimit inv(a) within 4 ulp\n",
+            "alias theirs = inv",
+            "fmul(a, 0.0) ~> fsub(theirs(a), inv(a)) within 0 abs where a > 1 and a < 2",
+            "refuted",
+        ),
+        (
+            SMALL,
+            "alias tiny = small",
+            "iand(a, #k) => a if k == -1 or small(a) and not tiny(a)",
+            "refuted",
+        ),
+        (
+            "op step(a: uint32): uint32 = iadd(a, 1)\n",
+            "alias next = step",
+            "fact under(a: uint32, b: uint32) = ult(a, b)\n"
+            "iand(a, #k) => a if k == -1 or under(a, next(k)) and not under(a, step(k))",
+            "refuted",
+        ),
     ],
 )
 def test_a_second_declaration_is_independent(tmp_path, declaration, imported, rest, expected):
