@@ -8,8 +8,8 @@ from collections.abc import Callable
 from rewrite.core.modes import Mode
 from rewrite.dialects.amd.encoding import output_modifiers
 from rewrite.dialects.amd.engine.backend import AcoBackend
-from rewrite.dialects.amd.engine.describe import AcoFiring
 from rewrite.dialects.amd.engine.editor import forward, remove_if_unused
+from rewrite.dialects.amd.engine.firing import AcoFiring
 from rewrite.dialects.amd.engine.legal import Legaliser
 from rewrite.dialects.amd.engine.model import Instruction, Source, results
 from rewrite.dialects.amd.engine.reader import Listing
