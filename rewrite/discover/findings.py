@@ -50,6 +50,10 @@ class Finding:
     def statement(self) -> str:
         return f"{self.name}: {self.text}"
 
+    @property
+    def added(self) -> Added:
+        return Added(self.name, rules_text([self]))
+
 
 def rules_text(findings: Sequence[Finding], comment: Callable[[Finding], str] | None = None) -> str:
     rules = [
@@ -85,14 +89,15 @@ class Findings:
         """One that was dropped does not come back."""
         key = language.layer, pass_name, text
         if key not in self._known:
-            self._known[key] = Finding(_name(draft, self._names), language, pass_name, text, draft)
-            if self._existing.admits(Added(key[2], rules_text([self._known[key]]))):
-                self.listed.append(self._known[key])
+            finding = Finding(_name(draft, self._names), language, pass_name, text, draft)
+            self._known[key] = finding
+            if self._existing.admits(finding.added):
+                self.listed.append(finding)
             self._is_changed = True
         return self._known[key]
 
     def _added(self) -> list[Added]:
-        return [Added(each.name, rules_text([each])) for each in self.listed]
+        return [each.added for each in self.listed]
 
     def _run(self, doing: str, trips: Sequence[Trip]) -> list[Measure]:
         with self._progress(doing) as resources:

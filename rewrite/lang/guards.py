@@ -150,6 +150,12 @@ def terms(guard: Guard) -> Iterator[Term]:
             yield from atom.args
 
 
+def undefined_terms(guard: Guard) -> list[Term]:
+    """Those that a fact says are undefined, however the guard holds."""
+    asked = (part for part in conjuncts(guard) if isinstance(part, Asks) and not part.negated)
+    return [part.args[0] for part in asked if "undefined" in part.op.attributes]
+
+
 def map_atoms(guard: Guard, change: Callable[[Atom], Guard]) -> Guard:
     if isinstance(guard, AllOf | AnyOf):
         join = all_of if isinstance(guard, AllOf) else any_of

@@ -9,14 +9,14 @@ from functools import cache
 from rewrite.core.table import named
 from rewrite.errors import Diagnostic, InputError
 from rewrite.lang.rules import Form, Rule, Scope
-from rewrite.lang.terms import Call, Op, Swizzle, Term, walk
+from rewrite.lang.terms import Call, Op, Swizzle, Term, below
 from rewrite.match.folding import is_folded, is_instruction
 from rewrite.spec.equivalence import are_interchangeable
 
 
 def opcodes_of(form: Form) -> Iterator[Op]:
-    terms = (*walk(form.pattern), *walk(form.replacement))
-    return (term.op for term in terms if isinstance(term, Call) and is_instruction(term.op, form))
+    calls = below(form.pattern, form.replacement)
+    return (call.op for call in calls if is_instruction(call.op, form))
 
 
 def _declared(scopes: Iterable[Scope]) -> Iterator[Op]:
@@ -67,8 +67,7 @@ def _contested(form: Form, declared: Mapping[str, list[Op]]) -> dict[Call, Op]:
     """Its instructions that have a rival, each with that."""
     if not (declared and form.ir.is_builtin):
         return {}
-    terms = (*walk(form.pattern), *walk(form.replacement))
-    calls = (term for term in terms if isinstance(term, Call) and term.op.is_instruction)
+    calls = (call for call in below(form.pattern, form.replacement) if call.op.is_instruction)
     return {call: rival for call in calls if (rival := _rival(call, form, declared))}
 
 

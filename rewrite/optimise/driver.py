@@ -13,8 +13,8 @@ from rewrite.check import reach
 from rewrite.core.dialect import dialect_of, dialects
 from rewrite.emit import python
 from rewrite.errors import Span, did_you_mean, error
-from rewrite.lang.guards import Asks, conjuncts
-from rewrite.lang.rules import Form, Rule
+from rewrite.lang.guards import undefined_terms
+from rewrite.lang.rules import Rule
 from rewrite.lang.terms import Call, Op, walk
 from rewrite.match.planner import labels
 from rewrite.optimise.problems import RulesLoop
@@ -131,7 +131,7 @@ class Driver:
         absent = [dialect.absent_from_dumps(form) for form in rule.forms if form.layer == layer]
         if all(absent):
             return absent[0]
-        if all(map(_needs_undef, (form for form in rule.forms if form.layer == layer))):
+        if all(undefined_terms(form.guard) for form in rule.forms if form.layer == layer):
             return "it asks whether a value is undefined, and here none is known to be"
         return reach.obstacle(rule, layer, [gfx]) if gfx else ""
 
@@ -246,11 +246,6 @@ def labels_named(name: str, rules: Sequence[Rule]) -> list[str]:
         )
         raise error(f"there is no rule `{name}` in the passes that run", hint=hint)
     return found
-
-
-def _needs_undef(form: Form) -> bool:
-    asked = (part for part in conjuncts(form.guard) if isinstance(part, Asks) and not part.negated)
-    return any("undefined" in part.op.attributes for part in asked)
 
 
 def _well_formed(rule: Rule) -> Rule:

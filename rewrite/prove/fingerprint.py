@@ -39,13 +39,8 @@ def _mentions(rule: Rule) -> list[int]:
 
 
 def _named_by(form: Form) -> Iterator[Op]:
-    terms = [form.pattern, form.replacement]
-    for atom in g.atoms(form.guard):
-        if isinstance(atom, g.Holds):
-            terms.append(atom.term)
-        elif isinstance(atom, g.Asks):
-            yield atom.op
-            terms += atom.args
+    yield from (atom.op for atom in g.atoms(form.guard) if isinstance(atom, g.Asks))
+    terms = [form.pattern, form.replacement, *g.terms(form.guard)]
     if form.accuracy:
         terms += filter(None, [form.accuracy.domain, *(size for size, _ in form.accuracy.bounds)])
     yield from (call.op for call in below(*terms))

@@ -54,6 +54,7 @@ class Claim:
         The instance is sound if this is never true, for some choices and some relaxation.
         """
         graph, new = self.graph, self.readings.replacement(way)
+        # Writing a side out also records what its instructions do, so it comes before comparing.
         new.lanes(self.form.replacement)
         unexplained = []
         for choice in choices:

@@ -122,9 +122,7 @@ class Instance:
 
     @cached_property
     def undefined_variables(self) -> list[str]:
-        """Those that a fact says are undefined, however the guard holds."""
-        asked = (p for p in g.conjuncts(self.case.rest) if isinstance(p, g.Asks) and not p.negated)
-        args = (part.args[0] for part in asked if "undefined" in part.op.attributes)
+        args = g.undefined_terms(self.case.rest)
         return [arg.name for arg in args if isinstance(arg, Var) and not arg.const]
 
     @cached_property

@@ -221,9 +221,7 @@ class _Inheritance:
         if not isinstance(term, Var):
             return isinstance(term, Literal) and not self._is_special(term)
         form = self._form
-        terms = [form.replacement]
-        for atom in g.atoms(form.guard):
-            terms += [atom.term] if isinstance(atom, g.Holds) else getattr(atom, "args", ())
+        terms = [form.replacement, *g.terms(form.guard)]
         if any(isinstance(each, Ref) for top in terms for each in walk(top)):
             return False
         reads = Counter(each.name for top in terms for each in walk(top) if isinstance(each, Var))

@@ -9,27 +9,13 @@ from rewrite.dialects.amd.engine.model import Instruction, Node, Source, Temp
 from rewrite.dialects.amd.engine.sources import resolved
 
 
-def _retained(matched: Mapping[Instruction, Node], named: Sequence[Source]) -> set[Instruction]:
-    """The matched instructions that a replacement names, and those below them."""
-    site = next(iter(matched)).site
-    found: set[Instruction] = set()
-    stack = list(named)
-    while stack:
-        temp = resolved(stack.pop(), site).temp
-        if temp and temp.producer in matched and temp.producer not in found:
-            assert temp.producer
-            found.add(temp.producer)
-            stack += matched[temp.producer].sources
-    return found
-
-
 class Work:
     def __init__(
         self, matched: Mapping[Instruction, Node], new: Sequence[Node], named: Sequence[Source]
     ) -> None:
         """The root is the first of `matched`. The replacement reads `named` ones as they are."""
         self._matched, self._root = matched, next(iter(matched))
-        reused = _retained(matched, named)
+        reused = self._at_and_below(named)
         seen = (resolved(s, self._root.site).temp for node in new for s in node.sources)
         self._read = reused | {temp.producer for temp in seen if temp and temp.producer}
         self.dying = dying = self._dying()
@@ -44,6 +30,17 @@ class Work:
         """Whether the root reads it, and the replacement does not."""
         is_operand = inner in self._matched and inner.definitions[0] in self._root.reads
         return is_operand and inner not in self._read and not inner.has_live_carry
+
+    def _at_and_below(self, named: Sequence[Source]) -> set[Instruction]:
+        found: set[Instruction] = set()
+        stack = list(named)
+        while stack:
+            temp = resolved(stack.pop(), self._root.site).temp
+            if temp and temp.producer in self._matched and temp.producer not in found:
+                assert temp.producer
+                found.add(temp.producer)
+                stack += self._matched[temp.producer].sources
+        return found
 
     def _dying(self) -> set[Instruction]:
         dying = {self._root}
